@@ -1,0 +1,87 @@
+"""Locally weighted regression: one pass over the distances serves every τ.
+
+On ordinary folds this is the estimator's own arithmetic (see `numerics.local_fit`). Under
+leave-one-out, each row is a query that gives itself no weight. A local linear fit does not depend on
+the columns' scales, but its weights do, so each query measures distance with the variances of the
+other rows: σ²₋ᵢ = (Σⱼ dⱼ² − dᵢ²·m/(m − 1)) / (m − 1), with d the deviations from the mean.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut, is_positive
+from selection.models.local import independent_columns
+from selection.numerics.local_fit import SINGULAR_STRAIN, predict_locally
+from selection.parallel import spread
+from selection.table import Subset
+
+_MOST_STRAIN = 1e6  # past it, the last digits of the inputs show in the eighth digit of the result
+_QUERIES_PER_TASK = 500
+
+
+class Local(Engine):
+    name = "local"
+    unsafe_because = "a nearly singular local system"
+
+    @property
+    def taus(self) -> list[float]:
+        return [settings["tau"] for settings in self.grid.settings]
+
+    def decline(self) -> str | None:
+        return self.unmodelled({"tau": is_positive}) or super().decline()
+
+    def predict(self, batch: Batch, out: HeldOut) -> None:
+        if self.problem.folds.leaves_one_out and self.problem.table.rows > 2:
+            for s, subset in enumerate(batch.subsets):
+                if not self.problem.unsteady[list(subset)].any():
+                    out.predictions[s], out.pending[s] = self._leave_one_out(subset)
+        self.by_fold(self._fold, batch, out, self.problem.n_jobs)
+
+    def _fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
+        predictions = np.full((*wanted.shape, len(encoded.test)), np.nan)
+        safe = wanted.copy()
+        for s in np.flatnonzero(wanted.any(axis=1)):
+            train, test = encoded.narrowed(batch.subsets[s])
+            taus = np.array(self.taus)[wanted[s]].tolist()
+            predicted, strain = predict_locally(train, encoded.y, independent_columns(train), test, taus)
+            predictions[s, wanted[s]] = predicted
+            # Unless these are the very numbers that refitting sees: column sums round differently in a subset.
+            if len(batch.subsets[s]) < len(encoded.widths):
+                safe[s, wanted[s]] = ~_delicate(strain).any(axis=1)
+        return predictions, safe & np.isfinite(predictions).all(axis=2)
+
+    def _leave_one_out(self, subset: Subset) -> tuple[np.ndarray, np.ndarray]:
+        problem, whole = self.problem, self.whole
+        X, rows = whole.narrowed(subset)[0], problem.folds.held_out
+        sloped, count = independent_columns(X), len(X)
+        deviation = X - X.mean(axis=0)
+        # A row that alone keeps a column independent has leverage 1.
+        leverage = np.square(np.linalg.qr(deviation[:, sloped])[0]).sum(axis=1) + 1 / count
+        unsafe = (leverage[rows] > 0.99) | problem.alone_in_a_level(subset)
+        # Whether a nearly dependent column gets a slope can turn on any one row.
+        unsafe |= not np.array_equal(independent_columns(X, 1e-5), independent_columns(X, 1e-9))
+        metric = np.ones((len(rows), X.shape[1]))
+        if self.grid.scale:
+            numeric = ~np.isin(whole.owners[whole.columns(subset)], list(problem.table.levels))
+            scaled = numeric & (np.ptp(X, axis=0) > 0)
+            squares = np.square(deviation[:, scaled])
+            remaining = squares.sum(axis=0) - squares[rows] * count / (count - 1)
+            metric[:, scaled] = (count - 1) / np.maximum(remaining, 1e-12)
+        tasks = [(rows[i : i + _QUERIES_PER_TASK], metric[i : i + _QUERIES_PER_TASK]) for i in range(0, len(rows), _QUERIES_PER_TASK)]
+        work = partial(_without_themselves, X, whole.y, sloped, self.taus)
+        parts = list(spread(work, tasks, problem.n_jobs, self.grid.name, threads=True))
+        predicted, strain = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+        return predicted, unsafe | _delicate(strain) | ~np.isfinite(predicted)
+
+
+def _without_themselves(
+    X: np.ndarray, y: np.ndarray, sloped: np.ndarray, taus: list[float], task: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    rows, metric = task
+    return predict_locally(X, y, sloped, X[rows], taus, left_out=rows, metric=metric)
+
+
+def _delicate(strain: np.ndarray) -> np.ndarray:
+    """Neither well conditioned nor clearly singular."""
+    return (strain > _MOST_STRAIN) & (strain < 2 * SINGULAR_STRAIN)

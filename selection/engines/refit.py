@@ -1,0 +1,84 @@
+"""One fresh fit per subset, grid point and fold: the meaning that every other engine must match."""
+
+import warnings
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selection.encoding import Encoding
+from selection.engines.base import Batch, HeldOut, Problem
+from selection.errors import notice, one_line
+from selection.family import Grid
+from selection.losses import Output
+from selection.parallel import spread
+from selection.table import densified
+
+_TASKS = 64  # enough to balance workers and move a progress bar; few enough to send the data with each
+
+
+@dataclass
+class _Fitted:
+    predictions: list[np.ndarray | None] = field(default_factory=list)
+    failures: dict[tuple[int, int], str] = field(default_factory=dict)
+    warned: dict[str, None] = field(default_factory=dict)
+
+
+def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
+    cells = np.argwhere(out.pending.transpose(0, 2, 1))  # subset, fold, point: neighbours share an encoding
+    tasks = np.array_split(cells, min(len(cells), _TASKS))
+    outcomes = spread(partial(_fit_cells, problem, grid, batch), tasks, problem.n_jobs, grid.name, threads=False)
+    warned: dict[str, None] = {}
+    for task, fitted in zip(tasks, outcomes, strict=True):
+        for (subset, fold, point), predicted in zip(task, fitted.predictions, strict=True):
+            out.predictions[subset, point, problem.folds.cells(fold)] = np.nan if predicted is None else predicted
+        out.failures = fitted.failures | out.failures
+        warned |= fitted.warned
+    for message in list(warned)[:3]:
+        notice(f"{grid.name}: {message}")
+
+
+def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) -> _Fitted:
+    fitted, encoded_for = _Fitted(), None
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("once", UserWarning)
+        for subset, fold, point in cells.tolist():
+            if (subset, point) in fitted.failures:
+                fitted.predictions.append(None)
+                continue
+            if encoded_for != (subset, fold):
+                encoded_for, rows = (subset, fold), problem.folds.train(fold)
+                table = problem.table.narrowed(batch.subsets[subset])
+                training = table.taking(rows)
+                encoding = Encoding(training, grid.scale)
+                train, test = map(encoding.apply, (training.values, table.values[problem.folds.test(fold)]))
+                if not grid.takes_sparse:
+                    train, test = densified(train), densified(test)
+            try:
+                # Copies, since an estimator may be set to overwrite its input.
+                model = grid.build(point).fit(train.copy(), problem.targets(rows))
+                predicted = model_output(model, test.copy(), problem.output, problem.classes)
+                if not np.isfinite(predicted).all():
+                    raise ValueError("the model predicted a value that is not finite")
+                fitted.predictions.append(predicted)
+            except Exception as error:  # any estimator may fail in any way, and the others must go on
+                fitted.failures[subset, point] = f"fold {fold}: {one_line(error)}"
+                fitted.predictions.append(None)
+    for warning in caught:
+        fitted.warned[f"{warning.category.__name__}: {str(warning.message).strip().splitlines()[0]}"] = None
+    return fitted
+
+
+def model_output(model: Any, X: Any, output: Output, classes: np.ndarray | None) -> np.ndarray:
+    """A fitted model's predictions in the form that a loss needs."""
+    if classes is None:
+        return np.asarray(model.predict(X), dtype=float).reshape(X.shape[0])
+    if output == "label":
+        return np.asarray(pd.Index(classes).get_indexer(np.ravel(model.predict(X))), dtype=float)
+    if output == "score" and hasattr(model, "decision_function"):
+        return np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0])
+    probability = np.zeros((X.shape[0], len(classes)))  # a class absent from training gets 0
+    probability[:, pd.Index(classes).get_indexer(model.classes_)] = model.predict_proba(X)
+    return probability[:, 1] if output == "score" else probability

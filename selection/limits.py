@@ -1,0 +1,12 @@
+"""Sizes past which we refuse, or leave a shortcut. docs/config.md states them."""
+
+POLYNOMIAL_TERMS = 5_000
+GRID_POINTS = 10_000  # per family
+FOLD_TABLE_CELLS = 50_000_000  # evaluations × folds
+DENSE_CELLS = 250_000_000  # a sparse, encoded or expanded matrix that is made dense
+LEVELS = 50  # indicators per categorical column
+CLASSES = 1_000
+SWEEP_JOBS = 10_000
+
+KERNEL_BYTES = 2 * 2**30  # all kernel matrices held at once
+CACHE_BYTES = 256 * 2**20  # per-fold work that an engine keeps between search steps

@@ -1,0 +1,103 @@
+"""Least squares on all monomials up to a degree."""
+
+import itertools
+import math
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import linalg
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils._param_validation import Interval
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from selection import limits
+from selection.errors import SelectionError
+from selection.table import check_dense_size
+
+
+def check_size(rows: int, inputs: int, indicators: int, degree: int) -> None:
+    terms = math.comb(inputs + degree, inputs) + indicators
+    if terms > limits.POLYNOMIAL_TERMS:
+        fitting = itertools.takewhile(
+            lambda d: math.comb(inputs + d, d) + indicators <= limits.POLYNOMIAL_TERMS, itertools.count(1)
+        )
+        highest = max(fitting, default=0)
+        lower = f"Keep grid.degree at {highest} or below, or use" if highest else "Use"
+        raise SelectionError(
+            f"A polynomial of degree {degree} in {inputs} columns has {terms:,} terms, past the limit of "
+            f"{limits.POLYNOMIAL_TERMS:,}. {lower} fewer columns (data.columns, features.max_features)."
+        )
+    check_dense_size(rows, terms, f"A polynomial of degree {degree}")
+
+
+def distinct_counts(X: np.ndarray) -> np.ndarray:
+    return np.asarray(1 + (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0))
+
+
+class Basis:
+    """Products of Chebyshev polynomials on each column's range, by rising total degree.
+
+    They span what raw monomials span, and stay well conditioned where those lose rank. A column
+    with two values is an indicator and enters linearly; one with k values stops at the power
+    k − 1, since higher powers add nothing. Stored models hold these attributes.
+    """
+
+    def __init__(self, X: np.ndarray, degree: int) -> None:
+        low, high, distinct = X.min(axis=0), X.max(axis=0), distinct_counts(X)
+        self.middle = (high + low) / 2
+        self.radius = np.where(distinct > 1, (high - low) / 2, 1.0)
+        curved = np.flatnonzero(distinct > 2).tolist()
+        check_size(len(X), len(curved), int((distinct == 2).sum()), degree)
+        # Each term is a list of [column, power].
+        self.terms = [[[int(column), 1]] for column in np.flatnonzero(distinct > 1)] if degree else []
+        self.counts = [0, len(self.terms)]  # how many terms each degree uses
+        for total in range(2, degree + 1):
+            for columns in itertools.combinations_with_replacement(curved, total):
+                term = [[column, columns.count(column)] for column in dict.fromkeys(columns)]
+                if all(power < distinct[column] for column, power in term):
+                    self.terms.append(term)
+            self.counts.append(len(self.terms))
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        unit = np.ascontiguousarray(((X - self.middle) / self.radius).T)
+        powers: list[list[Any]] = [[1.0, column] for column in unit]
+        design = np.empty((len(self.terms), len(X)))
+        for row, term in zip(design, self.terms, strict=True):
+            for factor, (column, power) in enumerate(term):
+                known = powers[column]
+                if power == len(known):  # terms rise in degree, so powers are met in order
+                    known.append(2 * known[1] * known[-1] - known[-2])
+                row[:] = row * known[power] if factor else known[power]
+        return design.T
+
+
+class PolynomialRegression(RegressorMixin, BaseEstimator):
+    """Least squares with an intercept on all monomials up to `degree`.
+
+    Columns with two distinct values enter linearly. Where the terms are linearly dependent,
+    the solution of least norm is taken.
+    """
+
+    _parameter_constraints: ClassVar = {"degree": [Interval(Integral, 0, None, closed="left")]}
+
+    def __init__(self, degree: int = 2) -> None:
+        self.degree = degree
+
+    def fit(self, X: Any, y: Any) -> "PolynomialRegression":
+        self._validate_params()
+        X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
+        self.basis_ = Basis(X, self.degree)
+        design = self.basis_(X)
+        centre, level = design.mean(axis=0), y.mean(dtype=float)
+        design -= centre
+        self.coef_ = np.zeros(0)
+        if design.size:
+            self.coef_ = linalg.lstsq(design, y - level, cond=1e-12, overwrite_a=True, check_finite=False)[0]
+        self.intercept_ = float(level - centre @ self.coef_)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float64, reset=False)
+        return np.asarray(self.basis_(X) @ self.coef_ + self.intercept_)

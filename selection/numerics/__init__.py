@@ -1,0 +1,1 @@
+"""Compiled inner loops. Importing any of them imports numba."""

@@ -1,0 +1,121 @@
+"""Loops that the solvers share, written so that LLVM vectorises them."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+# Sums may be reordered, the same way on every call; NaN and infinity keep their meaning.
+compiled: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+in_order: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+
+_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
+
+
+def _bitcast(source: Any, target: Any) -> Any:
+    def typer(typing_context: Any, value: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return builder.bitcast(arguments[0], context.get_value_type(target))
+
+        return target(source), emit
+
+    return intrinsic(typer)
+
+
+bits_of = _bitcast(types.float64, types.int64)
+float_of = _bitcast(types.int64, types.float64)
+
+
+@in_order
+def decay(values: np.ndarray, rate: float, cutoff: float, out: np.ndarray) -> None:
+    """out = exp(−rate · values) to 1e-15, and 0 where the exponent passes `cutoff` (at most 700).
+
+    libm's exp takes one value at a time, and would be most of every engine's work.
+    """
+    for i in range(len(values)):
+        exponent = rate * values[i]
+        x = -exponent if exponent < cutoff else 0.0
+        shifted = x * 1.4426950408889634 + _ROUNDER
+        twos = shifted - _ROUNDER
+        rest = (x - twos * 0.6931471803691238) - twos * 1.9082149292705877e-10
+        series = 0.0
+        for coefficient in _TAYLOR:
+            series = series * rest + coefficient
+        power = float_of((bits_of(shifted) + 1023) << 52)
+        out[i] = series * power if exponent < cutoff else 0.0
+
+
+@compiled
+def dot(a: np.ndarray, b: np.ndarray) -> float:
+    total = 0.0
+    for i in range(len(a)):
+        total += a[i] * b[i]
+    return total
+
+
+@compiled
+def weighted_moments(columns: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
+    """out[a, b] = Σᵢ weights[i] · columns[a, i] · columns[b, i]."""
+    size, rows = columns.shape
+    if size > 14:  # below this, BLAS spends longer packing than multiplying
+        weighted = np.empty_like(columns)
+        for a in range(size):
+            for i in range(rows):
+                weighted[a, i] = weights[i] * columns[a, i]
+        np.dot(weighted, columns.T, out)
+        return
+    for a in range(0, size, 2):  # 2 × 2 tiles halve the loads
+        a2 = min(a + 1, size - 1)
+        for b in range(0, a + 1, 2):
+            b2 = min(b + 1, size - 1)
+            p, q, r, s = columns[a], columns[a2], columns[b], columns[b2]
+            pr = ps = qr = qs = 0.0
+            for i in range(rows):
+                wp, wq = weights[i] * p[i], weights[i] * q[i]
+                pr += wp * r[i]
+                ps += wp * s[i]
+                qr += wq * r[i]
+                qs += wq * s[i]
+            out[a, b] = out[b, a] = pr
+            out[a, b2] = out[b2, a] = ps
+            out[a2, b] = out[b, a2] = qr
+            out[a2, b2] = out[b2, a2] = qs
+
+
+@compiled
+def cholesky(matrix: np.ndarray) -> bool:
+    """Overwrite the lower triangle with its factor L. False if it is not positive definite."""
+    for a in range(len(matrix)):
+        for b in range(a + 1):
+            rest = matrix[a, b]
+            for k in range(b):
+                rest -= matrix[a, k] * matrix[b, k]
+            if a > b:
+                matrix[a, b] = rest / matrix[b, b]
+            elif rest > 0:
+                matrix[a, a] = math.sqrt(rest)
+            else:
+                return False
+    return True
+
+
+@compiled
+def solve_lower(factor: np.ndarray, vector: np.ndarray) -> None:
+    """vector ← L⁻¹ vector."""
+    for a in range(len(vector)):
+        rest = vector[a]
+        for k in range(a):
+            rest -= factor[a, k] * vector[k]
+        vector[a] = rest / factor[a, a]
+
+
+@compiled
+def solve_upper(factor: np.ndarray, vector: np.ndarray) -> None:
+    """vector ← L⁻ᵀ vector."""
+    for a in range(len(vector) - 1, -1, -1):
+        vector[a] /= factor[a, a]
+        for k in range(a):
+            vector[k] -= factor[a, k] * vector[a]
