@@ -23,7 +23,7 @@ from selection.folds import make_folds
 from selection.losses import Loss, loss_named
 from selection.parallel import single_threaded
 from selection.search import Candidate, Selection, select
-from selection.table import as_table
+from selection.table import Subset, as_table
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class SelectionCV(BaseEstimator):
                 problem, posed.grids, posed.reach, posed.loss, self.rule, self.engine, posed.seed, posed.groups
             )
             winner = self._selection.winner
-            self.best_estimator_ = fit_candidate(problem, winner, problem.folds.fit_rows, column_names(X))
+            self.best_estimator_ = fit_candidate(problem, winner, problem.folds.fit_rows, column_names(X), winner.step.subset)
         if problem.classes is not None:
             self.classes_ = self.best_estimator_.classes_
         self._labels = list(X.columns) if isinstance(X, pd.DataFrame) else range(problem.table.features)
@@ -187,8 +187,8 @@ class SelectionCV(BaseEstimator):
         return Posed(problem, grids, reach_of(self.features, table.features, column_names(X)), loss, seed, groups)
 
 
-def fit_candidate(problem: Problem, candidate: Candidate, rows: Any, names: list[str] | None) -> Pipeline:
-    grid, subset, table = candidate.path.grid, candidate.step.subset, problem.table.taking(rows)
+def fit_candidate(problem: Problem, candidate: Candidate, rows: Any, names: list[str] | None, subset: Subset) -> Pipeline:
+    grid, table = candidate.path.grid, problem.table.taking(rows)
     dense = not (table.is_sparse and grid.takes_sparse)
     prepare = Prepare(list(subset), grid.scale, dense).learn(table, names)
     try:

@@ -36,6 +36,10 @@ class Step:
     se: np.ndarray  # (grid,)
     predictions: np.ndarray | None  # (grid, cells, …), kept while they may be needed
     changed: int | None = None  # the feature that was added or removed
+    of_folds: list[Subset] | None = None  # the filter's subset in each fold
+
+    def subset_of(self, fold: int) -> Subset:
+        return self.subset if self.of_folds is None else self.of_folds[fold]
 
     @property
     def subset(self) -> Subset:
@@ -165,7 +169,8 @@ class Evaluator:
             cells = np.concatenate([np.arange(folds.starts[fold], folds.starts[fold + 1]) for fold in chosen])
             whole.predictions[:, :, cells], whole.pending[:, :, chosen] = part.predictions, part.pending
             whole.failures = part.failures | whole.failures
-        return self._step(self._score([final], whole), 0, whole.predictions[0], None)
+        step = self._step(self._score([final], whole), 0, whole.predictions[0], None)
+        return replace(step, of_folds=of_folds)
 
     def _score(self, subsets: list[Subset], held_out: HeldOut) -> Scores:
         shape, predictions = held_out.pending.shape, held_out.predictions

@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from selection.errors import SelectionError, did_you_mean
 from selection.table import Subset
@@ -70,17 +69,13 @@ class Reach:
         left = self.features - self.widest
         return (free * (free + 1) - left * (left + 1)) // 2 + bool(self.keep)
 
-    def ln_subsets(self, size: int) -> float:
-        """ln of the number of subsets of one size."""
-        free, chosen = self.features - len(self.keep), size - len(self.keep)
-        return math.lgamma(free + 1) - math.lgamma(chosen + 1) - math.lgamma(free - chosen + 1)
+    def subsets_of(self, size: int) -> int:
+        return math.comb(self.features - len(self.keep), size - len(self.keep))
 
     @property
-    def ln_contenders(self) -> float:
-        """ln of the subsets that could have won on the held-out rows: all reachable ones after a search."""
-        if self.adaptive:
-            return float(special.logsumexp([self.ln_subsets(size) for size in self.sizes]))
-        return math.log(len(self.sizes))
+    def contenders(self) -> int:
+        """The subsets that could have won on the held-out rows: after a search, all that it could reach."""
+        return sum(map(self.subsets_of, self.sizes)) if self.adaptive else len(self.sizes)
 
 
 def reach_of(method: Any, features: int, names: list[str] | None) -> Reach:

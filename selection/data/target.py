@@ -1,0 +1,58 @@
+"""Whether a target is classes or numbers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selection import limits
+from selection.errors import SelectionError, listing, notice
+from selection.table import level_name
+
+_FEW, _SEVERAL = 10, 20  # distinct whole numbers: up to the first, classes; up to the second, possibly
+
+
+def choose_task(values: Any, name: str, asked: str, implied: str | None) -> str:
+    """`asked` is data.task; `implied` is the only task that the families or the loss can serve, if so."""
+    present = pd.unique(values[~pd.isna(values)])
+    if len(present) < 2:
+        held = f"only one value, {level_name(present[0])!r}" if len(present) else "no values"
+        raise SelectionError(f"The target {name!r} holds {held}. Choose a data.target with two classes or more.")
+    if isinstance(values, pd.Categorical):
+        if asked == "regression":
+            raise SelectionError(
+                f"data.task is regression, but the target {name!r} holds text ({listing(map(repr, present), 3)}). "
+                "Use data.task=classification, or another target."
+            )
+        task = "classification"
+    elif asked != "auto":
+        task = asked
+    elif len(present) == 2:
+        task = implied or "classification"
+    elif len(present) <= _SEVERAL and (present == present.round()).all():
+        task = implied or ("classification" if len(present) <= min(_FEW, len(values) / 3) else "regression")
+        other = "regression" if task == "classification" else "classification"
+        notice(
+            f"The target {name!r} holds {len(present)} distinct whole numbers, which could be classes or "
+            f"amounts. This run does {task}; data.task={other} does the other."
+        )
+    else:
+        task = "regression"
+    if task == "classification" and len(present) > min(limits.CLASSES, max(len(values) / 2, _FEW)):
+        raise SelectionError(
+            f"The target {name!r} has {len(present):,} distinct values in {len(values):,} rows, too many to be "
+            f"classes (the limit is {limits.CLASSES:,}, and half the rows). Use numbers with data.task=regression, "
+            "or another target."
+        )
+    return task
+
+
+def as_targets(values: Any, task: str, whole: bool) -> np.ndarray:
+    """scikit-learn takes whole numbers or text as classes, but not fractions."""
+    if isinstance(values, pd.Categorical):
+        return np.asarray(values, dtype=object)
+    if task == "regression":
+        return np.asarray(values)
+    if whole and (values != values.round()).any():
+        raise SelectionError("A further file's target holds fractions, but the classes are whole numbers. Correct it.")
+    return values.astype(np.int64) if whole else np.array([level_name(value) for value in values], object)

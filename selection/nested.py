@@ -1,0 +1,67 @@
+"""Nested cross-validation: resample the whole procedure, choice included."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from selection.baseline import baseline_error
+from selection.data.dataset import Rows
+from selection.engines.base import Problem
+from selection.engines.refit import model_output
+from selection.estimator import SelectionCV
+from selection.evaluate import Scoring, fold_errors, standard_errors
+from selection.folds import Folds
+from selection.parallel import spread
+from selection.table import Subset
+
+
+@dataclass(frozen=True)
+class OuterWinner:
+    family: str
+    params: dict[str, Any]
+    subset: Subset
+    inner_error: float
+    engine: str
+    predictions: np.ndarray
+
+
+@dataclass(frozen=True)
+class Nested:
+    problem: Problem  # with the outer folds
+    winners: list[OuterWinner]
+    error: float
+    se: float
+    fold_errors: np.ndarray
+    baseline: float
+
+    @property
+    def predictions(self) -> np.ndarray:
+        return np.concatenate([winner.predictions for winner in self.winners])
+
+
+def cross_validate(search: SelectionCV, rows: Rows, valid: Rows | None, outer: Folds, inner: list[Folds]) -> Nested:
+    """Run the fitted `search` afresh on each outer fold's training rows, with that fold's `inner` folds."""
+    whole, scoring = search._selection.problem, search._selection.scoring
+    problem = Problem(whole.table, whole.y[: len(rows)], whole.classes, outer, whole.output)
+    work = partial(_outer_fold, clone(search).set_params(n_jobs=1, cv=None), rows, valid, whole.output, whole.classes)
+    tasks = [(outer.only([fold]), folds) for fold, folds in enumerate(inner)]
+    winners = list(spread(work, tasks, search.n_jobs, "outer folds", threads=False))
+    predictions = np.concatenate([winner.predictions for winner in winners])[None]
+    errors, by_fold = fold_errors(problem, scoring.loss, predictions)
+    se = standard_errors(problem, Scoring(scoring.loss, 0.0, scoring.seed, scoring.groups), predictions, by_fold)
+    return Nested(problem, winners, float(errors[0]), float(se[0]), by_fold[0], baseline_error(problem, scoring.loss))
+
+
+def _outer_fold(
+    template: SelectionCV, rows: Rows, valid: Rows | None, output: Any, classes: Any, task: tuple[Folds, Folds]
+) -> OuterWinner:
+    fold, inner = task
+    training = rows.take(np.sort(fold.train(0)))  # sorted, to keep time order
+    training = training if valid is None else training.followed_by(valid)
+    search = clone(template).set_params(cv=inner).fit(training.X, training.y, training.groups)
+    model, winner = search.best_estimator_, search._selection.winner
+    predictions = model_output(model, rows.take(fold.test(0)).X, output, classes)
+    return OuterWinner(search.best_family_, search.best_params_, winner.step.subset, winner.error, winner.engine, predictions)

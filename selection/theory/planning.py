@@ -1,0 +1,57 @@
+"""How many rows an accuracy takes, and what accuracy some rows give."""
+
+from collections.abc import Callable
+
+from selection.errors import SelectionError
+from selection.theory.bounds import check, finite_class_gap, float64_gap, vc_gap
+
+_MOST_ROWS = 10**15
+
+
+def accuracy_from_rows(
+    rows: int, *, k: int | None = None, parameters: int | None = None, vc: int | None = None, delta: float = 0.05
+) -> float:
+    """The γ within which, on m rows, every hypothesis's error is its true error.
+
+    Give one of: `k` hypotheses, a number of 64-bit `parameters`, or a `vc` dimension.
+    """
+    check(delta)
+    if k is not None and parameters is None and vc is None:
+        return finite_class_gap(rows, k, delta)
+    if parameters is not None and k is None and vc is None:
+        return float64_gap(rows, parameters, delta)
+    if vc is not None and k is None and parameters is None:
+        return vc_gap(rows, vc, delta / 2)  # half for each side
+    raise SelectionError("Give exactly one of k (hypotheses), parameters (64-bit) and vc (dimension).")
+
+
+def rows_needed(
+    gamma: float, *, k: int | None = None, parameters: int | None = None, vc: int | None = None, delta: float = 0.05
+) -> int:
+    """The fewest rows for which `accuracy_from_rows` is at most γ."""
+    if not 0 < gamma < 1:
+        raise SelectionError(f"gamma is {gamma}, but it must lie strictly between 0 and 1, such as 0.05.")
+    rows = fewest_rows(lambda m: accuracy_from_rows(m, k=k, parameters=parameters, vc=vc, delta=delta) <= gamma)
+    if rows is None:
+        raise SelectionError(f"gamma={gamma} needs more than {_MOST_ROWS:.0e} rows. Ask for less.")
+    return rows
+
+
+def worst_case_rows(epsilon: float, vc: int, delta: float = 0.01) -> float:
+    """d / 320ε²: on some distribution, any learner needs this many rows to come within ε of the best."""
+    if not (0 < delta < 1 / 64 and 0 < epsilon <= 1 / 64 and vc >= 2):
+        raise SelectionError("The lower bound is stated only for delta < 1/64, 0 < epsilon ≤ 1/64 and vc ≥ 2.")
+    return vc / (320 * epsilon**2)
+
+
+def fewest_rows(enough: Callable[[int], bool], start: int = 1) -> int | None:
+    """The least m ≥ start at which `enough` holds, given that it then goes on holding."""
+    low, high = start - 1, start
+    while not enough(high):
+        low, high = high, 2 * high
+        if high > _MOST_ROWS:
+            return None
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (low, middle) if enough(middle) else (middle, high)
+    return high
