@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from selection.information import mutual_information
     from selection.models.local import LocallyWeightedRegression
     from selection.models.polynomial import PolynomialRegression
-    from selection.runner import run
+    from selection.launch import run
 
 __all__ = [
     "Backward",
@@ -39,7 +39,7 @@ _HOMES = {
     "SelectionCV": "estimator",
     "SelectionError": "errors",
     "mutual_information": "information",
-    "run": "runner",
+    "run": "launch",
 }
 
 

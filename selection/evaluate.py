@@ -91,7 +91,9 @@ def fold_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[
     return loss.weighted(y, predictions, ones, classes)[0], by_fold
 
 
-def standard_errors(problem: Problem, scoring: Scoring, predictions: np.ndarray, by_fold: np.ndarray) -> np.ndarray:
+def standard_errors(
+    problem: Problem, scoring: Scoring, predictions: np.ndarray, by_fold: np.ndarray
+) -> np.ndarray:
     folds, y, loss = problem.folds, problem.held_out_y, scoring.loss
     if len(y) < 2:
         return np.full(len(predictions), np.nan)
@@ -175,7 +177,9 @@ class Evaluator:
     def _score(self, subsets: list[Subset], held_out: HeldOut) -> Scores:
         shape, predictions = held_out.pending.shape, held_out.predictions
         with np.errstate(all="ignore"):
-            errors, by_fold = fold_errors(self.problem, self.scoring.loss, predictions.reshape(-1, *predictions.shape[2:]))
+            errors, by_fold = fold_errors(
+                self.problem, self.scoring.loss, predictions.reshape(-1, *predictions.shape[2:])
+            )
         errors, by_fold, failures = errors.reshape(shape[:2]), by_fold.reshape(shape), held_out.failures
         if not np.isfinite(errors).all():
             for s, point in np.argwhere(~np.isfinite(errors)).tolist():

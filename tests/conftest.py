@@ -8,7 +8,13 @@ os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
 os.environ.pop("MLFLOW_TRACKING_URI", None)
 
 settings.register_profile(
-    "seeded", phases=[Phase.explicit, Phase.generate], derandomize=True, deadline=None, database=None, max_examples=25, suppress_health_check=list(HealthCheck)
+    "seeded",
+    phases=[Phase.explicit, Phase.generate],
+    derandomize=True,
+    deadline=None,
+    database=None,
+    max_examples=25,
+    suppress_health_check=list(HealthCheck),
 )
 settings.register_profile("long", settings.get_profile("seeded"), max_examples=400)
 settings.load_profile("seeded")

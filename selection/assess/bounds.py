@@ -64,7 +64,9 @@ class _Run:
         _require(self.folds.strategy == "holdout", "applies to cv=holdout")
         cap, of = self._cap(self.folds.train(0))
         losses = unit_means(np.minimum(self._held_out_losses, cap), self._units)
-        entry = self._bound(lambda n: losses.mean() + cap * theory.finite_class_gap(n, self.k, self.delta), len(losses), of)
+        entry = self._bound(
+            lambda n: losses.mean() + cap * theory.finite_class_gap(n, self.k, self.delta), len(losses), of
+        )
         gap = cap * theory.finite_class_gap(len(losses), self.k, self.delta)
         trails = self.selection.rule == "best" and of == self.loss.name and self.groups is None
         return entry | self._kind() | {"gamma": gap, "trails_best_by": 2 * gap if trails else None}
@@ -79,10 +81,15 @@ class _Run:
     def kfold(self) -> dict[str, Any]:
         _require(self.folds.strategy == "kfold", "applies to k-fold, and says nothing for leave-one-out")
         cap, of = self._cap(self.folds.fit_rows)
-        clipped, cells = np.minimum(self._held_out_losses, cap) / cap, map(self.folds.cells, range(len(self.folds)))
+        clipped, cells = (
+            np.minimum(self._held_out_losses, cap) / cap,
+            map(self.folds.cells, range(len(self.folds))),
+        )
         by_fold = [unit_means(clipped[fold], self._units[fold]) for fold in cells]
         error = min(1.0, float(np.mean([losses.mean() for losses in by_fold])))
-        entry = self._bound(lambda n: cap * theory.kfold_bound(error, n, self.k, self.delta), min(map(len, by_fold)), of)
+        entry = self._bound(
+            lambda n: cap * theory.kfold_bound(error, n, self.k, self.delta), min(map(len, by_fold)), of
+        )
         if entry["rows_needed"]:
             entry["rows_needed"] *= len(self.folds) // self.folds.repeats
         return entry | self._kind(cap_seen=of != self.loss.name and self.loss_cap is None)
@@ -91,13 +98,17 @@ class _Run:
         _require(self.problem.class_count == 2, "applies to two classes")
         size = self._capacity()
         _require(size.dimension < 10**6, "the VC dimension is too large to say anything")
-        entry = self._on_training_rows(size, lambda m, delta: theory.vc_gap(m, size.dimension, delta, size.subsets))
+        entry = self._on_training_rows(
+            size, lambda m, delta: theory.vc_gap(m, size.dimension, delta, size.subsets)
+        )
         return entry | {"dimension": size.dimension}
 
     def float64(self) -> dict[str, Any]:
         _require(self.problem.class_count, "applies to classification")
         size = self._capacity()
-        entry = self._on_training_rows(size, lambda m, delta: theory.float64_gap(m, size.parameters, delta, size.subsets))
+        entry = self._on_training_rows(
+            size, lambda m, delta: theory.float64_gap(m, size.parameters, delta, size.subsets)
+        )
         return entry | {"parameters": size.parameters}
 
     def cv_normal(self) -> dict[str, Any]:
@@ -105,11 +116,17 @@ class _Run:
         _require(len(losses) > 1, "needs at least 2 held-out rows or groups")
         if len(losses) < _FEW_ROWS:
             units = "rows" if self.groups is None else "groups"
-            notice(f"cv_normal rests on {len(losses)} held-out {units}; below {_FEW_ROWS} it is often too low.")
+            notice(
+                f"cv_normal rests on {len(losses)} held-out {units}; below {_FEW_ROWS} it is often too low."
+            )
         mean, sd = self.selection.winner.error if self.groups is None else losses.mean(), losses.std(ddof=1)
         if sd == 0:
-            notice("Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it.")
-        return self._bound(lambda n: theory.normal_bound(mean, sd, n, self.k, self.delta), len(losses), self.loss.name)
+            notice(
+                "Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it."
+            )
+        return self._bound(
+            lambda n: theory.normal_bound(mean, sd, n, self.k, self.delta), len(losses), self.loss.name
+        )
 
     def test_set(self) -> dict[str, Any]:
         test = self._test()
@@ -124,7 +141,9 @@ class _Run:
         losses = losses if test.groups is None else unit_means(losses, test.groups)
         _require(len(losses) > 1, "needs at least 2 test rows or groups")
         mean, variance = losses.mean(), losses.var(ddof=1)
-        return self._bound(lambda n: cap * theory.bernstein(mean, variance, n, self.delta), len(losses), of, 1, baseline)
+        return self._bound(
+            lambda n: cap * theory.bernstein(mean, variance, n, self.delta), len(losses), of, 1, baseline
+        )
 
     def conformal(self) -> dict[str, Any]:
         _require(not self.problem.class_count, "applies to regression")
@@ -137,7 +156,15 @@ class _Run:
         constant = self.problem.y[self.folds.fit_rows].mean()
         value, plain = (float(np.sort(np.abs(test.y - guess))[rank - 1]) for guess in (test.plain, constant))
         of = "absolute residual of 90% of new rows"
-        return {"value": value, "of": of, "n": len(test.y), "k": 1, "ln_k": 0.0, "vacuous": value >= plain, "rank": rank}
+        return {
+            "value": value,
+            "of": of,
+            "n": len(test.y),
+            "k": 1,
+            "ln_k": 0.0,
+            "vacuous": value >= plain,
+            "rank": rank,
+        }
 
     def margin(self) -> dict[str, Any]:
         model = self.winner.model[-1]
@@ -202,7 +229,11 @@ class _Run:
         def at(rows: int) -> float:
             errors = -(-int(wrong.sum()) * rows // len(wrong))
             # The exact limit for a huge k is a sum over errors, so plans past any real size use a looser one.
-            return theory.binomial_bound(errors, rows, k, self.delta) if rows <= max(len(wrong), 10**6) else theory.kfold_bound(errors / rows, rows, k, self.delta)
+            return (
+                theory.binomial_bound(errors, rows, k, self.delta)
+                if rows <= max(len(wrong), 10**6)
+                else theory.kfold_bound(errors / rows, rows, k, self.delta)
+            )
 
         return self._bound(at, len(wrong), "zero_one", k, baseline)
 
@@ -210,11 +241,18 @@ class _Run:
         y = self.problem.y[self.folds.fit_rows]
         error, delta = float(np.mean(self.winner.training_labels != y)), self.delta / size.choices
         baseline = 1 - pd.Series(y).value_counts().max() / len(y)
-        entry = self._bound(lambda m: error + gap(m, delta), len(y), "zero_one", size.subsets * size.choices, baseline)
+        entry = self._bound(
+            lambda m: error + gap(m, delta), len(y), "zero_one", size.subsets * size.choices, baseline
+        )
         return entry | {"training_error": error, "gamma": gap(len(y), delta)}
 
     def _bound(
-        self, at: Callable[[int], float], rows: int, of: str, k: int | None = None, baseline: float | None = None
+        self,
+        at: Callable[[int], float],
+        rows: int,
+        of: str,
+        k: int | None = None,
+        baseline: float | None = None,
     ) -> dict[str, Any]:
         """`at` gives the bound on any number of rows, were the measured error to stay as it is."""
         k, baseline = k or self.k, self.selection.scoring.baseline if baseline is None else baseline

@@ -46,4 +46,6 @@ def parse(texts: Sequence[str], pattern: str) -> pd.Series:
     try:
         return pd.Series(pd.to_datetime(list(texts), format=pattern, errors="coerce", utc=True))
     except (ValueError, re.error) as error:
-        raise SelectionError(f"data.date_format={pattern!r} is not a format ({error}). Write it like %d/%m/%Y.") from None
+        raise SelectionError(
+            f"data.date_format={pattern!r} is not a format ({error}). Write it like %d/%m/%Y."
+        ) from None

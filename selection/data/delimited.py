@@ -27,7 +27,9 @@ def read_delimited(text: str, label: str, spec: DataSpec, wanted: Collection[str
     try:
         return _read(text, label, spec, wanted)
     except csv.Error as error:
-        raise SelectionError(f"{label} cannot be read as a table ({error}). Look for an unclosed quote.") from None
+        raise SelectionError(
+            f"{label} cannot be read as a table ({error}). Look for an unclosed quote."
+        ) from None
 
 
 def _read(text: str, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
@@ -93,7 +95,9 @@ def _guess_separator(top: list[str], wanted: Collection[str]) -> str:
 
     merits = {separator: merit(separator) for separator in _SEPARATORS.values()}
     best = max(merits, key=merits.__getitem__)
-    if best == " " and any(found == 0 and share >= merits[" "][1] for found, share in merits.values() if share):
+    if best == " " and any(
+        found == 0 and share >= merits[" "][1] for found, share in merits.values() if share
+    ):
         best = max(list(merits)[:-1], key=merits.__getitem__)  # the name was only a word of a longer one
     if merits[best][0] <= 0 and any(names_found([line.strip().strip('"')], wanted) for line in lines[:1]):
         return "\t"  # a single column, whose cells may hold commas or spaces
@@ -107,7 +111,9 @@ def _regular_columns(text: str, separator: str, width: int, lines_before: int) -
         table = arrow_csv.read_csv(
             io.BytesIO(text.encode()),
             arrow_csv.ReadOptions(column_names=names, skip_rows=lines_before, block_size=2**24),
-            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in text),
+            arrow_csv.ParseOptions(
+                delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in text
+            ),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
@@ -116,7 +122,9 @@ def _regular_columns(text: str, separator: str, width: int, lines_before: int) -
     return list(table.columns) if table.num_rows == lines - lines_before else None
 
 
-def _any_columns(text: str, separator: str, width: int, start: int, label: str, spec: DataSpec) -> list[pa.Array]:
+def _any_columns(
+    text: str, separator: str, width: int, start: int, label: str, spec: DataSpec
+) -> list[pa.Array]:
     skipped, blank = set(spec.skip_rows or ()), [""] * width
     records = itertools.islice(enumerate(_records(lines_of(text), separator), start=1), start, None)
     chunks: list[list[pa.Array]] = [[] for _ in blank]
@@ -127,7 +135,9 @@ def _any_columns(text: str, separator: str, width: int, start: int, label: str, 
             if number in skipped or not joined.strip():
                 row = blank
             elif "\n" in joined and any(_swallowed_rows(cell, separator, width) for cell in row):
-                raise SelectionError(f"{label}, row {number}: a quote is opened and not closed. Close or remove it.")
+                raise SelectionError(
+                    f"{label}, row {number}: a quote is opened and not closed. Close or remove it."
+                )
             elif len(row) < width or any(map(str.strip, row[width:])):
                 raise SelectionError(
                     f"{label}, row {number}: it has {len(row)} fields where the table has {width} "
@@ -142,4 +152,6 @@ def _any_columns(text: str, separator: str, width: int, start: int, label: str, 
 
 def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
     later = cell.split("\n")[1:]
-    return width > 1 and separator != " " and any(line.count(separator) == width - 1 > 0 for line in later[:-1])
+    return (
+        width > 1 and separator != " " and any(line.count(separator) == width - 1 > 0 for line in later[:-1])
+    )

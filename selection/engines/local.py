@@ -68,7 +68,10 @@ class Local(Engine):
             squares = np.square(deviation[:, scaled])
             remaining = squares.sum(axis=0) - squares[rows] * count / (count - 1)
             metric[:, scaled] = (count - 1) / np.maximum(remaining, 1e-12)
-        tasks = [(rows[i : i + _QUERIES_PER_TASK], metric[i : i + _QUERIES_PER_TASK]) for i in range(0, len(rows), _QUERIES_PER_TASK)]
+        tasks = [
+            (rows[i : i + _QUERIES_PER_TASK], metric[i : i + _QUERIES_PER_TASK])
+            for i in range(0, len(rows), _QUERIES_PER_TASK)
+        ]
         work = partial(_without_themselves, X, whole.y, sloped, self.taus)
         parts = list(spread(work, tasks, problem.n_jobs, self.grid.name, threads=True))
         predicted, strain = (np.hstack(arrays) for arrays in zip(*parts, strict=True))

@@ -41,7 +41,10 @@ class Logistic(Engine):
     def _fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
         problem = self.problem
         classes = (problem.class_count,) if problem.output == "probability" else ()
-        predictions, safe = np.zeros((*wanted.shape, len(encoded.test), *classes)), np.zeros(wanted.shape, bool)
+        predictions, safe = (
+            np.zeros((*wanted.shape, len(encoded.test), *classes)),
+            np.zeros(wanted.shape, bool),
+        )
         present = np.flatnonzero(np.bincount(encoded.y))
         if len(present) < 2:
             return predictions, safe
@@ -70,7 +73,9 @@ class Logistic(Engine):
             margins = np.concatenate([np.zeros_like(margins), margins], axis=-1)
         if self.problem.output == "label":
             ordered = np.sort(margins, axis=-1)
-            return present[margins.argmax(axis=-1)], (ordered[..., -1] - ordered[..., -2] > _ON_THE_BOUNDARY).all(-1)
+            return present[margins.argmax(axis=-1)], (
+                ordered[..., -1] - ordered[..., -2] > _ON_THE_BOUNDARY
+            ).all(-1)
         probability = np.zeros((*margins.shape[:-1], self.problem.class_count))
         probability[..., present] = special.softmax(margins, axis=-1)
         return probability, True

@@ -39,7 +39,13 @@ def predict_locally(
     columns, y = np.array(X.T, order="C"), np.array(y, dtype=float)
     step = max(1, _WORK_PER_CALL // (X.size * len(rates)))
     parts = [
-        _fit(columns, y, sloped, rates, *(np.array(a[i : i + step], order="C") for a in (queries, left_out, metric)))
+        _fit(
+            columns,
+            y,
+            sloped,
+            rates,
+            *(np.array(a[i : i + step], order="C") for a in (queries, left_out, metric)),
+        )
         for i in range(0, len(queries), step)
     ]
     return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])

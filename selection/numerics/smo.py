@@ -15,7 +15,9 @@ _INDEX_BITS = 2**16 - 1  # rows, which the kernel's memory budget keeps below th
 
 
 @compiled
-def rbf_block(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float, out: np.ndarray) -> None:
+def rbf_block(
+    products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float, out: np.ndarray
+) -> None:
     """Inner products and squared norms → exp(−γ‖a − b‖²)."""
     distance, value = np.empty(len(right)), np.empty(len(right))
     for a in range(len(left)):

@@ -81,7 +81,9 @@ class GramRoute:
             safe = found.trace < _MOST_TRACE
             if not alpha:
                 safe &= found.trace * _scale_ratio(squares, base, found.added) < MOST_CONDITION**2
-            self._write(sums, base, unit, found, safe, out.predictions[offset:, point], out.pending[offset:, point])
+            self._write(
+                sums, base, unit, found, safe, out.predictions[offset:, point], out.pending[offset:, point]
+            )
 
     def _write(
         self,
@@ -154,7 +156,12 @@ class GramRoute:
         test -= mean
         test[:, :-1] *= unit
         test[:, -1] = 1
-        return joint[:-1, :-1] * np.outer(unit, unit), joint[-1, :-1] * unit, shift[-1] + mean[-1], test.T.copy()
+        return (
+            joint[:-1, :-1] * np.outer(unit, unit),
+            joint[-1, :-1] * unit,
+            shift[-1] + mean[-1],
+            test.T.copy(),
+        )
 
 
 def _solutions(

@@ -1,0 +1,2 @@
+name: holdout
+fraction: 0.3

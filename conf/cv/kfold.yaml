@@ -1,0 +1,3 @@
+name: kfold
+folds: 10
+repeats: 1

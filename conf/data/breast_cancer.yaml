@@ -1,0 +1,2 @@
+# scikit-learn's bundled breast cancer data.
+source: breast_cancer

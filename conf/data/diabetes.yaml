@@ -1,0 +1,2 @@
+# scikit-learn's bundled diabetes data.
+source: diabetes

@@ -1,0 +1,2 @@
+# scikit-learn's bundled digits data.
+source: digits

@@ -1,0 +1,2 @@
+# scikit-learn's bundled iris data.
+source: iris

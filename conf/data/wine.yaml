@@ -1,0 +1,2 @@
+# scikit-learn's bundled wine data.
+source: wine

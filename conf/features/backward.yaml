@@ -1,0 +1,2 @@
+# Remove the least useful feature at each step.
+name: backward

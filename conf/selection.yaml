@@ -1,0 +1,62 @@
+# Every key, with its default. docs/config.md explains them.
+defaults:
+  - _self_
+  - data: sine
+  - families: []  # none named: the task picks a few
+  - features: all
+  - cv: kfold
+  - cv@outer: null
+  - experiments: null
+  - override hydra/hydra_logging: none
+  - override hydra/job_logging: none
+
+name: selection
+seed: 0
+
+data:
+  source: null
+  path: null
+  target: null
+  task: auto
+  columns: null
+  drop: null
+  categorical: null
+  missing: impute
+  group: null
+  time: null
+  valid_path: null
+  test_path: null
+  rows: null
+  format: null
+  header: null
+  header_row: null
+  skip_rows: null
+  na_values: null
+  separator: null
+  decimal: null
+  encoding: null
+  sheet: null
+  date_format: null
+
+families: {}
+features: {name: all, max_features: null, keep: null, k: null}
+cv: {name: kfold, folds: null, repeats: null, fraction: null, stratify: null}
+outer: {name: null, folds: null, repeats: null, fraction: null, stratify: null}
+test: {fraction: 0}
+
+loss: null
+rule: best
+bootstrap: true
+bounds: {delta: 0.05, loss_cap: null}
+
+engine: auto
+n_jobs: 1
+dask: null
+tracking: {enabled: true, uri: null, model: true, plots: true}
+format: table
+dry_run: false
+resume: true
+
+hydra:
+  output_subdir: null
+  job: {chdir: false}

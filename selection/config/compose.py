@@ -1,0 +1,107 @@
+"""Overrides → one composed config, as plain data."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from hydra import version
+from hydra._internal.config_loader_impl import ConfigLoaderImpl
+from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
+from hydra._internal.sources_registry import SourcesRegistry
+from hydra.core.plugins import Plugins
+from hydra.core.utils import JobRuntime, setup_globals
+from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import InterpolationResolutionError, OmegaConfBaseException
+
+from selection.config.overrides import key_of
+from selection.config.source import ProjectSource, options, roots
+from selection.errors import SelectionError, did_you_mean, listing
+
+PRIMARY = "selection"
+_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
+
+
+@dataclass(frozen=True)
+class Composed:
+    config: DictConfig
+    overrides: list[str]  # as Hydra accepted them
+    problems: list[str]
+
+
+def make_loader() -> ConfigLoaderImpl:
+    Plugins.instance()  # registers Hydra's own sources and launchers
+    SourcesRegistry.instance().register(ProjectSource)
+    setup_globals()
+    version.setbase("1.3")
+    JobRuntime().set("name", PRIMARY)
+    path = ConfigSearchPathImpl()
+    path.append("hydra", "pkg://hydra.conf")
+    for root in roots():
+        path.append("selection", f"{ProjectSource.scheme()}://{root}")
+    path.append("schema", "structured://")
+    return ConfigLoaderImpl(path)
+
+
+def compose(loader: ConfigLoaderImpl, overrides: list[str], mode: RunMode = RunMode.RUN) -> Composed:
+    """An unknown key is added for now, so that validation can report it together with all else."""
+    overrides, added = list(overrides), []
+    while True:
+        try:
+            config = loader.load_configuration(PRIMARY, overrides, mode)
+            break
+        except HydraException as error:
+            unknown = re.match(r"Could not override '([^']+)'\.\nTo append to your config", str(error))
+            plain = [o for o in overrides if unknown and o.partition("=")[0] == unknown[1]]
+            if not plain or plain[0].startswith("hydra"):
+                raise SelectionError(_explained(error)) from None
+            added += plain
+            overrides = [f"++{o}" if o in plain else o for o in overrides]
+    problems = []
+    for override in added:
+        parts = key_of(override).split(".")
+        selected = parts[0] == "families" and len(parts) > 3 and _has_estimator(config, parts[1])
+        if selected and parts[2] in ("grid", "estimator") and parts[3] != "_target_":
+            known = [key for key in config.families[parts[1]][parts[2]] if key != parts[3]]
+            problems.append(
+                f"{key_of(override)} is not in the family's file.{did_you_mean(parts[3], known)} "
+                f"To add it, write '+{override}'"
+            )
+    return Composed(config, overrides, problems)
+
+
+def plain(config: DictConfig) -> dict[str, Any]:
+    """The job's settings, with interpolations resolved."""
+    try:
+        return {
+            str(key): OmegaConf.to_container(value, resolve=True)
+            if OmegaConf.is_config(value := config[key])
+            else value
+            for key in config
+            if key != "hydra"
+        }
+    except OmegaConfBaseException as error:
+        escape = (
+            " To keep ${…} as text, write \\${…}." if isinstance(error, InterpolationResolutionError) else ""
+        )
+        raise SelectionError(f"{error.full_key}: {str(error).splitlines()[0]}.{escape}") from None
+
+
+def _has_estimator(config: DictConfig, family: str) -> bool:
+    return OmegaConf.select(config, f"families.{family}.estimator._target_") is not None
+
+
+def _explained(error: HydraException) -> str:
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, option = error.missing_cfg_file.rpartition("/")
+        if group == "hydra/launcher" and option in _EXTRAS:
+            return f"hydra/launcher={option} needs an extra: in the project's folder, pip install '.[{_EXTRAS[option]}]'"
+        known = error.options or options(group)
+        file = " For your own file, use data.path=…" if group == "data" else ""
+        return f"{group} has no option {option!r}.{did_you_mean(option, known)} It has: {listing(known, 30)}.{file}"
+    lines = [str(each).strip() for each in (error, error.__cause__ or error.__context__ or "")]
+    detail = lines[1].splitlines()[0] if lines[1] else ""
+    if "DictConfig" in detail and "ListConfig" in detail:
+        detail = "A mapping cannot replace a list. Write a range as text, like 1..10 or log:0.01..100:5."
+    return " ".join(f"{lines[0]} {detail}".split())

@@ -1,0 +1,69 @@
+"""A `_target_` and its arguments → an object. Nothing is interpolated, and imports can be restricted."""
+
+import pydoc
+from collections.abc import Collection
+from functools import partial
+from typing import Any
+
+from selection.errors import SelectionError, did_you_mean, one_line
+
+TRUSTED = ("sklearn", "selection")
+
+
+def within(name: str, modules: Collection[str]) -> bool:
+    return any(name == module or name.startswith(f"{module}.") for module in modules)
+
+
+def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
+    """With `allowed`, build only estimators, and only from those modules, scikit-learn and our own."""
+    if isinstance(spec, list):
+        return [build(item, key, allowed) for item in spec]
+    if not isinstance(spec, dict):
+        return spec
+    arguments = {name: build(value, f"{key}.{name}", allowed) for name, value in spec.items()}
+    if "_target_" not in spec:
+        return arguments
+    target, deferred = str(arguments.pop("_target_")), arguments.pop("_partial_", False)
+    kind = _imported(target, key, allowed)
+    if allowed is not None and arguments.get("memory"):
+        raise SelectionError(
+            f"{key}.memory would load pickles from a cache, which a stored config may not do."
+        )
+    try:
+        return partial(kind, **arguments) if deferred else kind(**arguments)
+    except Exception as error:
+        known = getattr(kind, "_get_param_names", list)()
+        unknown = [name for name in arguments if known and name not in known]
+        if unknown:
+            hint = did_you_mean(unknown[0], known)
+            raise SelectionError(
+                f"{key}.{unknown[0]}: {kind.__name__} has no such parameter.{hint}"
+            ) from None
+        raise SelectionError(f"{key}: {target} could not be built. {one_line(error)}") from None
+
+
+def _imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
+    def refusal(module: str) -> SelectionError:
+        return SelectionError(
+            f"{key} names {target}, which is not an estimator of scikit-learn's or our own. A stored config is "
+            f"someone's code: if you trust it, add --allow {module.split('.')[0]}"
+        )
+
+    if allowed is not None and (not within(target, (*TRUSTED, *allowed)) or "__" in target):
+        raise refusal(target)
+    try:
+        kind: Any = pydoc.locate(target)
+    except pydoc.ErrorDuringImport as error:
+        raise SelectionError(f"{key}._target_: importing {target} failed. {one_line(error)}") from None
+    if not callable(kind):
+        module, _, name = target.rpartition(".")
+        hint = did_you_mean(name, dir(pydoc.locate(module))) if module else ""
+        raise SelectionError(
+            f"{key}._target_: {target} was not found.{hint} Check its name, and that it is installed."
+        )
+    # A dotted name can walk from a trusted module into whatever that module imports.
+    home = str(getattr(kind, "__module__", target))
+    is_estimator = isinstance(kind, type) and hasattr(kind, "get_params")
+    if allowed is not None and not (within(home, allowed) or (within(home, TRUSTED) and is_estimator)):
+        raise refusal(home)
+    return kind

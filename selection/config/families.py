@@ -1,0 +1,148 @@
+"""The `families` section → `Family` objects; and the families that a task picks when none is named."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+from sklearn.base import clone, is_classifier
+
+from selection.config.estimators import build
+from selection.config.ranges import FORMS
+from selection.config.schema import FamilySpec, Settings
+from selection.config.source import family_file
+from selection.data.dataset import Dataset
+from selection.errors import SelectionError, notice
+from selection.family import Family, check_gives, expand
+from selection.losses import LOSSES
+
+TASKS = ("regression", "classification")
+_MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows
+
+
+def _for_task(name: str, spec: FamilySpec, task: str) -> FamilySpec:
+    """`_target_` may give one class per task."""
+    target = spec.estimator["_target_"]
+    if not isinstance(target, dict):
+        return spec
+    if task not in target:
+        raise SelectionError(f"families.{name}.estimator._target_ gives no class for {task}.")
+    return spec.model_copy(update={"estimator": spec.estimator | {"_target_": target[task]}})
+
+
+def build_family(name: str, spec: FamilySpec, allowed: Collection[str] | None) -> Family:
+    estimator = build(spec.estimator, f"families.{name}.estimator", allowed)
+    grid = {key: build(values, f"families.{name}.grid.{key}", allowed) for key, values in spec.grid.items()}
+    if allowed is not None and any(key.split("__")[-1] == "memory" for key in grid):
+        raise SelectionError(
+            f"families.{name}.grid sets a cache of pickles, which a stored config may not do."
+        )
+    return Family(estimator, grid, spec.scale, name)
+
+
+def problems_of(name: str, spec: FamilySpec, loss: Any, allowed: Collection[str] | None) -> list[str]:
+    """What is wrong with a family whatever the task turns out to be."""
+    tasks = TASKS if isinstance(spec.estimator["_target_"], dict) else TASKS[:1]
+    return min((_problems(name, spec, task, str(loss), allowed) for task in tasks), key=len)
+
+
+def _problems(
+    name: str, spec: FamilySpec, task: str, loss: str, allowed: Collection[str] | None
+) -> list[str]:
+    try:
+        family = build_family(name, _for_task(name, spec, task), allowed)
+        bare = expand([Family(family.estimator, name=name)], 0)[0]
+    except SelectionError as error:
+        return [str(error)]
+    axes = dict(family.grid or {})
+    found = _refused(family.estimator, {}, f"families.{name}.estimator")
+    for key, values in axes.items():
+        try:
+            expand([Family(family.estimator, {key: values}, name=name)], 0)
+        except SelectionError as error:
+            found.append(str(error))
+            continue
+        refusals = (
+            _refused(family.estimator, {key: value}, f"families.{name}.grid.{key}") for value in values
+        )
+        found += [] if found else next(filter(None, refusals), [])
+    try:
+        grid = bare if found else expand([family], 0)[0]
+        if loss in LOSSES:
+            if (LOSSES[loss].needs != "value") != is_classifier(grid.estimator):
+                kind = "classifier" if is_classifier(grid.estimator) else "regressor"
+                raise SelectionError(
+                    f"loss={loss} cannot score the family {name}, a {kind}. Change one of them."
+                )
+            check_gives(grid, LOSSES[loss], classes=2)
+    except SelectionError as error:
+        found.append(str(error))
+    return found
+
+
+def _refused(estimator: Any, point: dict[str, Any], key: str) -> list[str]:
+    """scikit-learn's own check of types and ranges, which it would otherwise make at each fit."""
+    if not hasattr(estimator, "_parameter_constraints"):
+        return []
+    try:
+        clone(estimator).set_params(**point)._validate_params()
+    except (ValueError, TypeError) as error:
+        forms = f" {FORMS}" if any(isinstance(value, str) for value in point.values()) else ""
+        return [f"{key}: {error}{forms}"]
+    return []
+
+
+def implied_task(settings: Settings, allowed: Collection[str] | None) -> str | None:
+    """The only task that the loss or the named families can serve."""
+    if settings.loss:
+        return TASKS[LOSSES[settings.loss].needs != "value"]
+    fixed = {
+        name: spec
+        for name, spec in settings.families.items()
+        if isinstance(spec.estimator.get("_target_"), str)
+    }
+    tasks = {
+        TASKS[is_classifier(build_family(name, spec, allowed).estimator)] for name, spec in fixed.items()
+    }
+    return tasks.pop() if len(tasks) == 1 else None
+
+
+def resolve_families(settings: Settings, dataset: Dataset, rows: int, columns: int) -> dict[str, FamilySpec]:
+    """The families that run, each with one class and a listed grid."""
+    chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
+    if not chosen:
+        for name, grid in _suited(settings, dataset, rows, columns).items():
+            spec, given = FamilySpec(**family_file(name)), settings.families.get(name, FamilySpec())
+            chosen[name] = FamilySpec(
+                estimator=spec.estimator | given.estimator,
+                grid=spec.grid | grid | given.grid,
+                scale=given.scale if "scale" in given.model_fields_set else spec.scale,
+            )
+    for name in settings.families:
+        if name not in chosen:
+            notice(
+                f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]')."
+            )
+    return {name: _for_task(name, spec, dataset.task) for name, spec in chosen.items()}
+
+
+def _suited(settings: Settings, dataset: Dataset, rows: int, columns: int) -> dict[str, dict[str, list[Any]]]:
+    small, dense = rows <= _MOST_QUADRATIC_ROWS, dataset.schema.sparse_indices is None
+    if dataset.classifies:
+        output = LOSSES[settings.loss or "zero_one"].output(len(set(dataset.rows.y)))
+        return {"logistic": {}} | ({"svm": {}} if small and output != "probability" else {})
+    if not dense or columns > rows / 2:
+        return {"ridge": {}}
+    inputs = sum(
+        kind != "category" for name, kind in dataset.schema.kinds.items() if name in dataset.features
+    )
+    most_terms = min(rows / 5, 150, 2e7 / rows)
+    degrees = [
+        degree for degree in range(2, 11) if inputs and math.comb(inputs + degree, degree) <= most_terms
+    ]
+    wanted: dict[str, Any] = {
+        "linear": {},
+        "ridge": {} if columns > 1 else None,
+        "polynomial": {"degree": degrees} if degrees else None,
+        "lwr": {} if small and inputs and columns <= 4 else None,
+    }
+    return {name: grid for name, grid in wanted.items() if grid is not None}

@@ -1,0 +1,68 @@
+"""Command-line overrides, made fit for Hydra's grammar."""
+
+import re
+from functools import cache
+
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
+from hydra.errors import HydraException
+
+from selection.config.source import GROUPS, check_single
+from selection.errors import SelectionError
+from selection.secrets import withhold
+
+_TEXT_KEYS = {
+    *("name", "tracking.uri", "dask", "data.path", "data.valid_path", "data.test_path", "data.target"),
+    *("data.group", "data.time", "data.sheet", "data.separator", "data.decimal", "data.date_format"),
+}
+_LIST_KEYS = {"data.columns", "data.drop", "data.categorical", "data.na_values", "features.keep"}
+
+
+@cache
+def parse(override: str) -> Override:
+    return OverridesParser.create().parse_overrides([override])[0]
+
+
+def key_of(override: str) -> str:
+    return override.partition("=")[0].lstrip("+~")
+
+
+def quoted(text: str) -> str:
+    return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + ("\\'" if m[2] else ""), text) + "'"
+
+
+def quoted_form(override: str) -> str:
+    key, _, value = override.partition("=")
+    if key.lstrip("+") not in _TEXT_KEYS and value.startswith("[") and value.endswith("]"):
+        return f"{key}=[{','.join(quoted(item.strip()) for item in value[1:-1].split(','))}]"
+    return f"{key}={quoted(value)}"
+
+
+def normalise(override: str) -> str:
+    """Quote names and paths where Hydra would refuse or change them, and explain what it cannot parse."""
+    key, equals, value = override.partition("=")
+    if not equals and not override.startswith("~"):
+        raise SelectionError(
+            f"{override!r} is not key=value. Quote an argument that holds spaces; a data file goes in data.path=…"
+        )
+    bare = key.lstrip("+")
+    if bare == "outer" or bare in (*GROUPS.values(), "experiments"):
+        key = GROUPS.get(bare, bare)
+    override = f"{key}{equals}{withhold(value) if bare == 'tracking.uri' else value}"
+    is_text = bare in _TEXT_KEYS | _LIST_KEYS and not re.search("^['\"]|[\\[,] *['\"]", value)
+    try:
+        parsed = parse(override)
+    except HydraException:
+        # Commas could be meant as a sweep, so then the user must say which.
+        if is_text and ("," not in value or value == "," or (bare in _LIST_KEYS and value.count("[") == 1)):
+            return quoted_form(override)
+        raise SelectionError(
+            f'Hydra cannot parse {override}. If the value is text, quote it inside: "{quoted_form(override)}"'
+        ) from None
+    if parsed.is_sweep_override():
+        return override
+    if key in (*GROUPS.values(), "experiments"):
+        check_single(key, parsed.value())
+    values = parsed.value() if isinstance(parsed.value(), list) else [parsed.value()]
+    changed = any(isinstance(item, int | float) for item in values)  # type: ignore[union-attr]
+    return quoted_form(override) if is_text and changed else override

@@ -1,0 +1,1 @@
+"""Findings → the result object, text, tables and plots."""

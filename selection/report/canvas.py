@@ -1,0 +1,72 @@
+"""What all plots share. No pyplot, so a notebook's own figures and style are left alone."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib import ticker
+from matplotlib.figure import Figure
+
+from selection.report.text import for_terminal, shortened
+
+BLUE, ORANGE, GREEN, RED, GREY = "#2166ac", "#e08214", "#1b7837", "#b2182b", "#666666"
+_STYLE = {
+    "text.parse_math": False,  # a $ in a name is a dollar sign
+    "text.usetex": False,
+    "font.size": 9,
+    "axes.titlesize": 10,
+    "axes.titlelocation": "left",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.use_mathtext": False,
+    "legend.frameon": False,
+    "legend.fontsize": 8,
+}
+
+
+@contextmanager
+def panels(
+    file: Path, count: int = 1, width: float = 7, height: float = 4, across: int = 1
+) -> Iterator[list[Any]]:
+    """Axes of the given size each, saved to `file`."""
+    across = min(across, count)
+    down = -(-count // across)
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(width * across, height * down), layout="tight")
+        yield [figure.add_subplot(down, across, place + 1) for place in range(count)]
+        figure.tight_layout()
+        figure.set_layout_engine(None)  # or saving would lay it out, and draw it, twice
+        figure.savefig(file, dpi=100)
+
+
+def label(text: object, most: int = 36) -> str:
+    return shortened(for_terminal(str(text)), most)
+
+
+def log_axis(axis: Any) -> None:
+    """A log scale with plain numbers: its default labels are mathtext."""
+    axis.axes.set(**{f"{axis.axis_name}scale": "log"})
+    low, high = sorted(axis.get_data_interval())
+    axis.set_major_locator(ticker.LogLocator(subs=(1,) if low <= 0 or high / low > 100 else (1, 2, 5)))
+    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_locator(ticker.NullLocator())
+
+
+def spans_decades(values: Sequence[Any], ratio: float = 30) -> bool:
+    known = [value for value in values if value is not None and value == value]
+    return bool(known) and min(known) > 0 and max(known) / min(known) >= ratio
+
+
+def name_rows(axes: Any, names: Sequence[str], most: int = 36) -> None:
+    axes.set_yticks(range(len(names)), [label(name, most) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+
+
+def mark_winner(axes: Any, x: float, y: float) -> None:
+    axes.plot([x], [y], "*", color=RED, markersize=14, label="winner", zorder=5)

@@ -1,0 +1,80 @@
+"""Several runs in one ranked table."""
+
+import math
+from typing import Any
+
+from selection.report.text import for_terminal, model_text, number, shortened, table
+
+Result = dict[str, Any]
+
+
+def comparable_error(result: Result, nested: bool = True) -> float:
+    """Never the test error: choosing by it would spend the test set."""
+    error = result["nested"]["error"] if nested and result["nested"] else result["best"]["cv_error"]
+    return math.inf if error is None else float(error)
+
+
+def rank(results: list[Result]) -> tuple[list[int], str]:
+    """Positions from best to worst within each loss, and the error that ranks them."""
+    nested = all(result["nested"] for result in results)
+    order = sorted(
+        range(len(results)), key=lambda i: (results[i]["loss"], comparable_error(results[i], nested))
+    )
+    return order, "nested_error" if nested else "cv_error"
+
+
+def bound_value(result: Result, name: str) -> float | None:
+    return next((bound["value"] for bound in result["bounds"] if bound["name"] == name), None)
+
+
+def ranked_lines(named: list[tuple[str, Result]], extra: dict[str, list[str]] | None = None) -> list[str]:
+    """`named` is in ranked order; `extra` are further columns."""
+    mixed = len({result["loss"] for _, result in named}) > 1
+    header = [
+        "run",
+        "loss",
+        "winner",
+        "features",
+        "training",
+        "cv_error",
+        "se",
+        "nested",
+        "baseline",
+        "cv_normal",
+    ]
+    rows = []
+    for place, (name, result) in enumerate(named):
+        best, nested = result["best"], result["nested"] or {}
+        errors = (
+            best["training_error"],
+            best["cv_error"],
+            best["se"],
+            nested.get("error"),
+            result["baseline"]["cv_error"],
+        )
+        rows.append(
+            [
+                *(
+                    shortened(name, 70),
+                    result["loss"] * mixed,
+                    shortened(model_text(best), 40),
+                    str(len(best["features"])),
+                ),
+                *map(number, (*errors, bound_value(result, "cv_normal"))),
+                *(column[place] for column in (extra or {}).values()),
+                result["run_id"] or "",
+            ]
+        )
+    return table([*header, *(extra or {}), "run id"], rows)
+
+
+def caveat(results: list[Result], by: str) -> str:
+    losses = {result["loss"] for result in results}
+    within = f" ({next(iter(losses))})" if len(losses) == 1 else ", within each loss"
+    return f"Ranked by {by}{within}. Picking the best of several runs is a selection too, so its error is optimistic."
+
+
+def sweep_table(named: list[tuple[str, Result]]) -> str:
+    results = [result for _, result in named]
+    order, by = rank(results)
+    return for_terminal("\n".join([*ranked_lines([named[i] for i in order]), caveat(results, by)]))

@@ -1,0 +1,173 @@
+"""A result in words, for the terminal and for the run's page."""
+
+from typing import Any
+
+from selection.errors import counted, listing
+from selection.report.text import for_markdown, for_terminal, model_text, number, table
+
+Result = dict[str, Any]
+_RANKED = 5
+
+
+def terminal_summary(result: Result, link: str | None = None) -> str:
+    sections = [
+        *_facts(result),
+        ("Ranking", "\n".join(_ranking(result))),
+        ("Bounds", "\n".join(_bounds(result))),
+    ]
+    sections.append(("Engines", "\n".join(map(engine_text, result["engines"]))))
+    if result["run_id"]:
+        sections.append(("Run", result["run_id"] + (f"\n{link}" if link else "")))
+    return labelled(sections)
+
+
+def labelled(sections: list[tuple[str, str]]) -> str:
+    lines = (f"{label:<10}" + text.replace("\n", "\n" + " " * 10) for label, text in sections if text)
+    return for_terminal("\n".join(lines))
+
+
+def markdown_summary(result: Result) -> str:
+    lines = [f"**{label}:** {for_markdown(text.replace(chr(10), ' '))}  " for label, text in _facts(result)]
+    # Early, since the page folds long text.
+    lines.insert(3, f"**Reproduce:** `selection reproduce {result['run_id']}`  ")
+    lines += ["", f"**Bounds** (each by itself, at δ = {result['delta']}):", ""]
+    lines += [
+        f"- {bound['name']}, {bound['kind']}: {for_markdown(_claim(bound))}, for {bound['covers']}{_remark(bound)}"
+        for bound in result["bounds"]
+        if bound["value"] is not None
+    ] or ["- none applies"]
+    return "\n".join(lines) + "\n"
+
+
+def engine_text(engine: dict[str, Any]) -> str:
+    text = f"{engine['family']}: {engine['engine']}"
+    if engine["engine"] == "refit":
+        return f"{text} ({engine['reason']})"
+    if engine["refitted"]:
+        return (
+            f"{text}; {engine['refitted']:,} of {engine['cells']:,} fits went to refit ({engine['reason']})"
+        )
+    return text
+
+
+def folds_text(cv: dict[str, Any]) -> str:
+    if cv["validation_rows"]:
+        return f"a validation file of {counted(cv['validation_rows'], 'row')}"
+    return f"{cv['strategy']}, {counted(cv['folds'], 'stratified fold' if cv['stratified'] else 'fold')}"
+
+
+def _facts(result: Result) -> list[tuple[str, str]]:
+    best, baseline, features = result["best"], result["baseline"]["cv_error"], result["data"]["features"]
+    score = f"cv_error {number(best['cv_error'])} ± {number(best['se'])} ({folds_text(result['cv'])}): "
+    score += "a selection score, so optimistic"
+    if best["rmse"] is not None:
+        score += f"\npooled RMSE {number(best['rmse'])}, R² {number(best['r2'])}"
+    verdict = "" if best["cv_error"] < baseline * (1 - 1e-9) else ", which the winner does not beat"
+    subset = (
+        f"all {len(features):,}"
+        if len(best["features"]) == len(features)
+        else f"{len(best['features']):,} of {len(features):,}"
+    )
+    tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
+    failed = [each for each in result["candidates"] if each["failure"]]
+    leaders = [f"{each['feature']} {each['bits']:.6f}" for each in result["ranking"][:_RANKED]]
+    facts = [
+        ("Estimate", "\n".join(_estimates(result))),
+        (
+            "Winner",
+            model_text(best) + (" (the simplest within one se of the best)" * (result["rule"] == "one_se")),
+        ),
+        ("Features", f"{subset}: {listing(best['features'], 12)}"),
+        ("Score", score),
+        ("Baseline", f"cv_error {number(baseline)} for the best constant{verdict}"),
+        ("Tied", tied and f"a paired test cannot tell these from the winner: {listing(tied, 6)}"),
+        ("Failed", failed and f"{listing(map(model_text, failed), 4)}; {failed[0]['failure']}"),
+        ("Bits", ", ".join(leaders)),
+        ("Data", result["data"]["summary"]),
+    ]
+    return [(label, text) for label, text in facts if text]
+
+
+def _estimates(result: Result) -> list[str]:
+    """The most honest first."""
+    loss, test, nested, bootstrap = (result[key] for key in ("loss", "test", "nested", "bootstrap"))
+
+    def interval(section: dict[str, Any]) -> str:
+        level = f"{100 * (1 - result['delta']):g}%"
+        return (
+            ""
+            if section["low"] is None
+            else f"; about {level}: {number(section['low'])} to {number(section['high'])}"
+        )
+
+    lines = []
+    if test:
+        lines.append(
+            f"{loss} {number(test['error'])} on {counted(test['rows'], 'sealed test row')} "
+            f"(baseline {number(test['baseline_error'])})"
+        )
+        if test["earlier_runs"]:
+            lines.append(
+                f"Warning: {counted(test['earlier_runs'], 'earlier run')} already scored these test rows. "
+                "Choosing among runs by this error makes it optimistic."
+            )
+    if nested:
+        stable = "" if nested["stability"] is None else f"; feature stability {nested['stability']:.2f}"
+        lines.append(
+            f"{loss} {number(nested['error'])} ± {number(nested['se'])} by nested CV "
+            f"({folds_text(nested['cv'])}){interval(nested)}{stable}"
+        )
+    if bootstrap:
+        lines.append(
+            f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction{interval(bootstrap)}"
+        )
+    return lines or [
+        f"none for {loss} that allows for the selection; cv@outer=kfold or test.fraction=0.2 gives one"
+    ]
+
+
+def _ranking(result: Result) -> list[str]:
+    best = result["best"]
+    ranked = sorted(
+        (each for each in result["candidates"] if not each["failure"]), key=lambda each: each["cv_error"]
+    )
+    if len(ranked) < 2:
+        return []
+    rows = [
+        [
+            model_text(each) + " ←" * won,
+            str(len(each["features"])),
+            number(each["cv_error"]),
+            number(each["se"]),
+        ]
+        for place, each in enumerate(ranked)
+        if (won := all(each[key] == best[key] for key in ("family", "params"))) or place < _RANKED
+    ]
+    more = [f"and {len(ranked) - len(rows)} more"] if len(ranked) > len(rows) else []
+    return table(["candidate", "features", "cv_error", "se"], rows) + more
+
+
+def _claim(bound: dict[str, Any]) -> str:
+    return f"{bound['of']} ≤ {number(bound['value'])}"
+
+
+def _remark(bound: dict[str, Any]) -> str:
+    remarks = ["vacuous"] if bound["vacuous"] else []
+    if bound["rows_needed"]:
+        remarks.append(f"useful from about {bound['rows_needed']:,} rows")
+    if bound.get("trails_best_by"):
+        remarks.append(f"trails the best by at most {number(bound['trails_best_by'])}")
+    if "support_fraction" in bound:
+        remarks.append(f"{bound['support_fraction']:.0%} of rows are support vectors")
+    return f" ({'; '.join(remarks)})" if remarks else ""
+
+
+def _bounds(result: Result) -> list[str]:
+    rows = [
+        [bound["name"], bound["kind"], _claim(bound), bound["covers"] + _remark(bound)]
+        for bound in result["bounds"]
+        if bound["value"] is not None
+    ]
+    if not rows:
+        return ["none applies; format=json gives each one's reason"]
+    return table([f"δ={result['delta']}", "kind", "each by itself", "covers"], rows)

@@ -1,0 +1,104 @@
+"""Where a store is, and the care that a local SQLite one needs."""
+
+import os
+import re
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from selection.errors import SelectionError, one_line
+from selection.secrets import redact, restore
+
+_SQLITE = "sqlite:///"
+_ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
+
+
+@dataclass(frozen=True, repr=False)
+class Location:
+    uri: str
+
+    @classmethod
+    def of(cls, given: str | None) -> "Location":
+        uri = restore(given) if given else os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
+        if uri.startswith(_SQLITE) and "?" not in uri:
+            return cls.of_file(Path(unquote(uri.removeprefix(_SQLITE))))
+        return cls.of_file(Path(uri)) if "://" not in uri and uri.endswith((".db", ".sqlite")) else cls(uri)
+
+    @classmethod
+    def of_file(cls, file: Path) -> "Location":
+        return cls(
+            _SQLITE + re.sub("[%?]", lambda match: quote(match[0]), file.expanduser().absolute().as_posix())
+        )
+
+    def __str__(self) -> str:
+        return redact(self.uri)
+
+    @property
+    def file(self) -> Path | None:
+        local = self.uri.startswith(_SQLITE) and "?" not in self.uri
+        return Path(unquote(self.uri.removeprefix(_SQLITE))) if local else None
+
+    @property
+    def is_server(self) -> bool:
+        return self.uri.startswith(("http://", "https://"))
+
+    def web(self, port: int = 5000) -> str:
+        return (
+            re.sub(r"://\S*@", "://", self.uri).rstrip("/") if self.is_server else f"http://127.0.0.1:{port}"
+        )
+
+    def link(self, experiment_id: str, run_id: str | None = None, port: int = 5000) -> str:
+        """Without its query, MLflow opens an experiment on an empty page."""
+        run = f"/{run_id}" if run_id else ""
+        return f"{self.web(port)}/#/experiments/{experiment_id}/runs{run}?workflowType=machine_learning"
+
+    def probe(self) -> None:
+        """Fail within seconds where MLflow would retry for minutes."""
+        try:
+            if self.is_server:
+                import requests
+
+                insecure = os.environ.get("MLFLOW_TRACKING_INSECURE_TLS", "").lower() in ("true", "1")
+                verify = not insecure and (os.environ.get("MLFLOW_TRACKING_SERVER_CERT_PATH") or True)
+                certificate = os.environ.get("MLFLOW_TRACKING_CLIENT_CERT_PATH")
+                requests.get(f"{self.web()}/health", timeout=4, verify=verify, cert=certificate)
+            elif self.uri.startswith(("postgresql", "mysql")):
+                import sqlalchemy
+
+                options = {"poolclass": sqlalchemy.NullPool, "connect_args": {"connect_timeout": 4}}
+                sqlalchemy.create_engine(self.uri, **options).connect().close()
+        except Exception as error:
+            raise SelectionError(
+                f"The tracking store at {self} does not answer ({redact(one_line(_root(error)))}). "
+                "Start it, correct tracking.uri or MLFLOW_TRACKING_URI, or set tracking.enabled=false."
+            ) from None
+
+
+def _root(error: BaseException) -> BaseException:
+    cause = error.__cause__ or error.__context__
+    return _root(cause) if cause else error
+
+
+def follow_move(file: Path) -> None:
+    """Point a store that was moved or copied at the `mlruns` beside it. MLflow keeps absolute paths."""
+    with closing(sqlite3.connect(file, timeout=60)) as database, database:
+        for experiment, old in database.execute(
+            "SELECT experiment_id, artifact_location FROM experiments"
+        ).fetchall():
+            _, found, tail = (old or "").rpartition("/mlruns/")
+            folder = file.parent / "mlruns" / tail
+            if not found or old in (folder.as_uri(), folder.as_posix()) or not folder.is_dir():
+                continue
+            runs = database.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", [experiment])
+            if not tail.startswith("selection-") and not any(
+                (folder / run).is_dir() for (run,) in runs.fetchall()
+            ):
+                continue  # the same number, in another store's folder
+            for table, column in _ARTIFACT_COLUMNS.items():
+                database.execute(
+                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
+                    f"WHERE experiment_id = :experiment AND substr({column}, 1, length(:old)) = :old",
+                    {"new": folder.as_uri(), "old": old, "experiment": experiment},
+                )

@@ -1,0 +1,104 @@
+"""The winner as an MLflow model."""
+
+import json
+import pickle
+import shutil
+from collections.abc import Collection
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from selection import __version__
+from selection.config.estimators import TRUSTED, within
+from selection.errors import SelectionError, listing, notice
+from selection.findings import Findings
+from selection.provenance import estimator_libraries
+from selection.secrets import redact
+
+_NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
+_PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy.random")
+
+
+def save_model(found: Findings, folder: Path) -> None:
+    import mlflow.sklearn
+    import skops.io
+
+    model = found.winner.model
+    libraries = (*_NEEDED, *estimator_libraries(found.plan.settings))
+    pins = [f"{name}=={metadata.version(name)}" for name in libraries]
+    options = {"signature": _signature(found), "pip_requirements": [*pins, _own_requirement()]}
+    try:
+        trusted = skops.io.get_untrusted_types(data=skops.io.dumps(model))
+        mlflow.sklearn.save_model(
+            model, folder, serialization_format="skops", skops_trusted_types=trusted, **options
+        )
+    except Exception:  # skops refuses what it cannot rebuild safely, in many ways
+        shutil.rmtree(folder, ignore_errors=True)
+        mlflow.sklearn.save_model(model, folder, serialization_format="cloudpickle", **options)
+        notice("The winner cannot be stored without pickle, so `selection predict` will need --allow pickle.")
+
+
+def load_model(folder: Path, allowed: Collection[str]) -> Any:
+    """We judge the file's types ourselves: the list that comes with a model is its author's word."""
+    import skops.io
+
+    flavour = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]["sklearn"]
+    content = (folder / Path(flavour["pickled_model"]).name).read_bytes()
+    if flavour["serialization_format"] != "skops":
+        if "pickle" not in allowed:
+            raise SelectionError(
+                "The model is a pickle, which can run any code. If you trust it, add --allow pickle"
+            )
+        return pickle.loads(content)
+    types = skops.io.get_untrusted_types(data=content)
+    if foreign := [name for name in types if not within(name, allowed) and not _is_trusted(name)]:
+        flags = " ".join(f"--allow {module}" for module in sorted({name.split(".")[0] for name in foreign}))
+        raise SelectionError(f"The model holds {listing(foreign)}. If you trust it, add {flags}")
+    return skops.io.loads(content, trusted=types)
+
+
+def _is_trusted(name: str) -> bool:
+    import pydoc
+
+    modules = (*TRUSTED, *_PLAIN_TYPES)
+    if not within(name, modules) or "__" in name:
+        return False
+    kind: Any = pydoc.locate(name)  # a trusted module also holds the names that it imports
+    home = f"{getattr(kind, '__module__', '')}.{getattr(kind, '__name__', '')}"
+    return isinstance(kind, type) and within(home, modules)
+
+
+def _signature(found: Findings) -> Any:
+    from mlflow.models import ModelSignature
+    from mlflow.types import ColSpec, Schema, TensorSpec
+    from mlflow.types.schema import AnyType
+
+    dataset, classes = found.plan.dataset, found.selection.problem.classes
+    answer = "double" if classes is None else "long" if classes.dtype.kind == "i" else "string"
+    if dataset.schema.sparse_indices:
+        inputs = [TensorSpec(np.dtype(float), (-1, len(dataset.features)))]
+    else:
+        # MLflow refuses integers for a double and gaps in a long, and pandas gives either for one column.
+        inputs = [
+            ColSpec(AnyType(), dataset.features[feature]) for feature in found.selection.winner.step.subset
+        ]
+    return ModelSignature(Schema(inputs), Schema([ColSpec(answer)]))
+
+
+def _own_requirement() -> str:
+    """Where this copy came from, as `pip freeze` says it: the bare name on an index may be a stranger's."""
+    try:
+        origin = json.loads(metadata.distribution("selection").read_text("direct_url.json") or "null")
+    except metadata.PackageNotFoundError:
+        origin = {"url": Path(__file__).parents[2].as_uri()}
+    if origin is None:
+        return f"selection=={__version__}"
+    vcs = origin.get("vcs_info")
+    return redact(
+        f"selection @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+        if vcs
+        else f"selection @ {origin['url']}"
+    )

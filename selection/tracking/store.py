@@ -1,0 +1,183 @@
+"""An open MLflow store."""
+
+import logging
+import socket
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from filelock import FileLock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+from mlflow.exceptions import MlflowException
+from mlflow.utils.time import get_current_time_millis
+
+from selection.errors import SelectionError, counted, notice, one_line
+from selection.report.text import FORMAT
+from selection.secrets import redact
+from selection.tracking import names
+from selection.tracking.location import Location, follow_move
+
+logging.getLogger("urllib3").setLevel(logging.ERROR)  # its retry warnings would repeat our one message
+
+
+class Store:
+    def __init__(self, location: Location, create: bool = True) -> None:
+        self.location, file = location, location.file
+        if file and not create and not file.exists():
+            raise SelectionError(
+                f"There is no store at {file}. Go to the project's folder, or name its store with tracking.uri=…"
+            )
+        with self.talking("opened"):
+            if file:
+                file.parent.mkdir(parents=True, exist_ok=True)
+            with self._lock():
+                if file and not file.exists():
+                    _create(file)
+                self.client = MlflowClient(location.uri)
+                if file:
+                    follow_move(file)
+
+    @contextmanager
+    def talking(self, verb: str) -> Iterator[None]:
+        """MLflow passes on whatever its database, HTTP or file layer raises."""
+        try:
+            yield
+        except SelectionError:
+            raise
+        except Exception as error:
+            message = f"The tracking store at {self.location} could not be {verb}: {one_line(error)}"
+            raise SelectionError(redact(message)) from None
+
+    def experiment(self, name: str) -> str:
+        with self.talking("written"), self._lock():
+            if (found := self.client.get_experiment_by_name(name)) is None:
+                file = self.location.file
+                beside = file and (file.parent / "mlruns" / f"selection-{uuid.uuid4().hex[:8]}").as_uri()
+                with suppress(MlflowException):  # another job may have just made it on a server
+                    return str(self.client.create_experiment(name, artifact_location=beside))
+                if (found := self.client.get_experiment_by_name(name)) is None:
+                    return str(self.client.create_experiment(name, artifact_location=beside))
+        if found.lifecycle_stage != "active":
+            raise SelectionError(
+                f"The experiment {name!r} was deleted. Restore it in MLflow, or set another name=…"
+            )
+        return str(found.experiment_id)
+
+    def start(self, experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]) -> str:
+        own = {names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: _process(psutil.Process())}
+        with self.talking("written"):
+            run_id = str(self.client.create_run(experiment, run_name=name, tags={**tags, **own}).info.run_id)
+            self.log(run_id, params=params)
+        return run_id
+
+    def log(
+        self,
+        run_id: str,
+        params: Mapping[str, Any] | None = None,
+        metrics: Mapping[str, Any] | None = None,
+        tags: Mapping[str, Any] | None = None,
+        at: int | None = None,
+    ) -> None:
+        """A metric is a number or a list of steps; None is left out."""
+        at = at or get_current_time_millis()
+        points = [
+            Metric(key, float(value), at, step)
+            for key, values in (metrics or {}).items()
+            for step, value in enumerate(values if isinstance(values, list) else [values])
+            if value is not None
+        ]
+        self.client.log_batch(
+            run_id,
+            points,
+            [Param(*pair) for pair in names.storable(params or {}).items()],
+            [RunTag(*pair) for pair in names.storable(tags or {}).items()],
+        )
+
+    def abandon(self, run_id: str, status: str, why: str) -> None:
+        """Mark a run and its children, as far as the store still answers."""
+        with suppress(Exception):
+            experiment = self.client.get_run(run_id).info.experiment_id
+            for child in self.children(experiment, run_id):
+                self.client.set_terminated(child.info.run_id, status)
+            self.log(run_id, tags={names.ERROR_TAG: redact(why)})
+            self.client.set_terminated(run_id, status)
+
+    def mark_abandoned(self, experiment: str, job: str | None = None) -> None:
+        """Mark runs whose process is gone. Of another machine's, we can only tell by meeting its `job` again."""
+        marked = 0
+        for run in self.search(
+            [experiment], f"attributes.status = 'RUNNING' and tags.`{names.FORMAT_TAG}` != ''"
+        ):
+            process = run.data.tags.get(names.PROCESS_TAG, "")
+            here = process.startswith(f"{socket.gethostname()} ")
+            if (
+                not _is_alive(process)
+                if here
+                else job is not None and run.data.tags.get(names.JOB_TAG) == job
+            ):
+                self.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")
+                marked += 1
+        if marked:
+            notice(f"Marked {counted(marked, 'unfinished run')} of a process that is gone as KILLED.")
+
+    def finished(
+        self, tag: str, value: str, experiment: str | None = None, *, part: bool = False
+    ) -> list[Any]:
+        """Finished runs by a tag, newest first. `value` is always our own hash or id, never users' text."""
+        assert value.replace("-", "").isalnum()
+        match = f"LIKE '%{value}%'" if part else f"= '{value}'"
+        experiments = [experiment] if experiment else [each.experiment_id for each in self.experiments()]
+        return self.search(experiments, f"tags.`{tag}` {match} and attributes.status = 'FINISHED'")
+
+    def children(self, experiment: str, run_id: str) -> list[Any]:
+        return self.search([experiment], f"tags.`{names.PARENT_TAG}` = '{run_id}'")
+
+    def experiments(self) -> list[Any]:
+        return self._pages(self.client.search_experiments)
+
+    def search(self, experiments: list[str], query: str) -> list[Any]:
+        return self._pages(self.client.search_runs, experiments, query) if experiments else []
+
+    def _pages(self, ask: Any, *arguments: Any) -> list[Any]:
+        found, token = [], None
+        with self.talking("read"):
+            while True:
+                page = ask(*arguments, page_token=token)
+                found += page
+                if not (token := page.token):
+                    return found
+
+    def _lock(self) -> AbstractContextManager[Any]:
+        return FileLock(f"{self.location.file}.lock") if self.location.file else nullcontext()
+
+
+def _create(file: Path) -> None:
+    """Build the schema aside: a kill among MLflow's migrations would leave a store that never opens again."""
+    from mlflow.store.db.utils import _initialize_tables
+    from sqlalchemy import NullPool, create_engine
+
+    draft = file.with_name(f"{file.name}.new")
+    for leftover in (draft, Path(f"{draft}-journal")):
+        leftover.unlink(missing_ok=True)
+    _initialize_tables(create_engine(Location.of_file(draft).uri, poolclass=NullPool))
+    draft.replace(file)
+
+
+def _process(process: psutil.Process) -> str:
+    return f"{socket.gethostname()} {process.pid} {process.create_time():.0f}"
+
+
+def _is_alive(tag: str) -> bool:
+    try:
+        _, pid, started = tag.rsplit(" ", 2)
+        process = psutil.Process(int(pid))
+        # The start time tells a reused pid, but drifts with the clock.
+        return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - float(started)) < 10
+    except (psutil.NoSuchProcess, ValueError):
+        return False
+    except psutil.AccessDenied:
+        return True

@@ -1,0 +1,80 @@
+"""A finished run, read back from a store."""
+
+import json
+import re
+import tempfile
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+from mlflow.exceptions import MlflowException
+
+from selection.errors import SelectionError, one_line
+from selection.report.text import FORMAT
+from selection.secrets import redact
+from selection.tracking import names
+from selection.tracking.store import Store
+
+
+class StoredRun:
+    def __init__(self, store: Store, run: Any) -> None:
+        self.store, self.run, self.id, tags = store, run, str(run.info.run_id), run.data.tags
+        if not (version := tags.get(names.FORMAT_TAG, "")).isdigit():
+            if parent := tags.get(names.PARENT_TAG):
+                raise SelectionError(
+                    f"Run {self.id} is one candidate of a larger run. Use its parent, {parent}."
+                )
+            raise SelectionError(
+                f"Run {self.id} was not made by selection. Use the id that a selection run printed."
+            )
+        if int(version) > FORMAT:
+            raise SelectionError(
+                f"Run {self.id} has format {version}, newer than this version's {FORMAT}. Upgrade selection to open it."
+            )
+        if run.info.status != "FINISHED":
+            why = f" {tags[names.ERROR_TAG]}" if names.ERROR_TAG in tags else ""
+            raise SelectionError(
+                f"Run {self.id} has not finished: it is {run.info.status}.{why} Use a finished run."
+            )
+
+    @classmethod
+    def by_id(cls, store: Store, run_id: str) -> "StoredRun":
+        if not re.fullmatch("[0-9a-f]{32}", run_id := run_id.strip().lower()):
+            raise SelectionError(
+                f"{run_id!r} is not a run id. Give all 32 characters, as the run printed them."
+            )
+        with store.talking("read"):
+            try:
+                return cls(store, store.client.get_run(run_id))
+            except MlflowException as error:
+                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
+                    raise
+        raise SelectionError(
+            f"There is no run {run_id} in {store.location}. Check the id, or set tracking.uri=…"
+        )
+
+    @cached_property
+    def _downloads(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="selection-")
+
+    def artifact(self, name: str) -> Path:
+        try:
+            return Path(self.store.client.download_artifacts(self.id, name, self._downloads.name))
+        except Exception as error:
+            raise SelectionError(
+                redact(f"Run {self.id} lacks its {name} ({one_line(error)}). Keep mlruns/ beside mlflow.db.")
+            ) from None
+
+    @cached_property
+    def result(self) -> dict[str, Any]:
+        return dict(json.loads(self.artifact("result.json").read_bytes()))
+
+    @cached_property
+    def reading(self) -> dict[str, Any]:
+        return dict(json.loads(self.artifact("reading.json").read_bytes()))
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """Plain YAML: `${…}` in it is text."""
+        return dict(yaml.safe_load(self.artifact("config.yaml").read_bytes()))
