@@ -1,6 +1,6 @@
 import sys
 
-from selection.cli import main
+from selection.cli import command
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(command())

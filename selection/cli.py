@@ -1,10 +1,11 @@
 """The `selection` command."""
 
 import contextlib
+import gc
+import io
 import os
 import signal
 import sys
-import threading
 from importlib import import_module
 
 from selection import __version__
@@ -46,13 +47,22 @@ groups, to which conf/ and experiments/ in the working folder add:
 {groups}"""
 
 
-def main(arguments: list[str] | None = None) -> int:
-    arguments = sys.argv[1:] if arguments is None else arguments
+def command() -> int:
+    """`main`, in a process of its own."""
     for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
+        if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running job is marked
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running job is marked
+    # Imports make a million lasting objects. Searching them for cycles, again and again and once more
+    # on exit, would be a quarter of a run's time.
+    gc.set_threshold(100_000, 5, 10)
+    try:
+        return main(sys.argv[1:])
+    finally:
+        gc.freeze()
+
+
+def main(arguments: list[str]) -> int:
     try:
         with notices_to_stderr():
             return _dispatch(arguments)

@@ -156,6 +156,10 @@ def _warn_of_folds(plan: Plan, posed: Posed) -> None:
     for key, name in strategies.items():
         if settings.data.time and name not in (None, "time") and not (key == "cv" and plan.dataset.valid):
             notice(f"{key}={name} mixes past and future rows; {key}=time keeps the order of data.time.")
+    if settings.timed:
+        notice(
+            "Time-ordered rows are not independent: no guarantee applies, and intervals are likely too narrow."
+        )
     if "time" in strategies.values() and not settings.data.time:
         notice("data.time is not set, so the rows are taken to be in time order already.")
     if posed.loss.name == "auc_error":

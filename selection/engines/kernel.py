@@ -7,8 +7,8 @@ classes are pairs that vote, as in libsvm.
 When the kernel does not depend on the row left out (no scaling, imputation, `gamma="scale"` or
 balanced weights), leave-one-out starts from the solution on all rows: see `numerics.smo.without_each`.
 
-A solve stops at libsvm's default tolerance if every held-out row is then far from the boundary, and
-otherwise goes on to a tight one, so the labels are those of the converged solution.
+A label needs only the sign of a decision value, which the last digits of a solve do not change. So
+the tolerance is tightened until every held-out row is 50 tolerances from the boundary, or it is 1e-8.
 """
 
 import itertools
@@ -23,7 +23,7 @@ from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut,
 from selection.numerics import smo
 from selection.table import Subset
 
-_LOOSE, _TIGHT, _DOUBT = 1e-3, 1e-8, 2e-2
+_DEFAULT_TOLERANCE = 1e-3  # libsvm's
 _MOST_STEPS, _STEPS_PER_CALL = 20_000_000, 50_000  # Ctrl-C is only seen between calls
 _SINGLE_PRECISION = 6e-8
 _BLOCK_ROWS = 128
@@ -44,7 +44,7 @@ class Kernel(Engine):
             "kernel": lambda kernel: kernel in ("rbf", "linear"),
             "gamma": lambda gamma: is_positive(gamma) or gamma in ("scale", "auto"),
             "class_weight": is_class_weight,
-            "tol": lambda tol: is_positive(tol) and tol <= _LOOSE,
+            "tol": lambda tol: is_positive(tol) and tol <= _DEFAULT_TOLERANCE,
         }
         inert = (
             "cache_size",
@@ -87,7 +87,7 @@ class Kernel(Engine):
                 machine = _Machine(train[rows], signs, weights[rows], gamma)
                 held_out = _kernel(test, train[rows], gamma, np.float64)
                 decisions.append(
-                    [machine.decide(cost, held_out, self._doubt) for cost in self._costs(points)]
+                    [machine.decide(cost, held_out, self._signs_only) for cost in self._costs(points)]
                 )
                 del machine  # before the next pair's kernel is made
             predictions[s, points], clear = self._outputs(np.array(decisions), present)
@@ -110,16 +110,16 @@ class Kernel(Engine):
                 inside = np.isin(held_out, rows)  # the pair's other rows were never trained on
                 others = _kernel(X[held_out[~inside]], X[rows], gamma, np.float64)
                 for at_cost, cost in zip(of_pair, self._costs(points), strict=True):
-                    at_cost[~inside] = machine.decide(cost, others, np.inf)
+                    at_cost[~inside] = machine.decide(cost, others, False)
                     at_cost[inside] = machine.without_each(
-                        np.searchsorted(rows, held_out[inside]), self._doubt
+                        np.searchsorted(rows, held_out[inside]), self._signs_only
                     )
             predictions[points], clear = self._outputs(decisions, present)
             pending[points] = ~clear | problem.alone_in_a_level(subset)
 
     @property
-    def _doubt(self) -> float:
-        return _DOUBT if self.problem.output == "label" else np.inf
+    def _signs_only(self) -> bool:
+        return self.problem.output == "label"
 
     def _costs(self, points: list[int]) -> list[float]:
         return [float(self.grid.settings[point]["C"]) for point in points]
@@ -142,12 +142,12 @@ class _Machine:
 
     def __init__(self, X: np.ndarray, signs: np.ndarray, weights: np.ndarray, gamma: float | None) -> None:
         self.kernel = _kernel(X, X, gamma, np.float32)
-        self.diagonal = self.kernel.diagonal().astype(float)
+        self.diagonal = self.kernel.diagonal().copy()
         self.signs, self.weights, self.linear = signs, weights, gamma is None
         self.beta, self.gradient = np.zeros(len(X)), signs.copy()
         self.cost, self.solved = 0.0, True
 
-    def decide(self, cost: float, held_out: np.ndarray, doubt: float) -> np.ndarray:
+    def decide(self, cost: float, held_out: np.ndarray, signs_only: bool) -> np.ndarray:
         """Decision values at `cost`; NaN if they cannot be trusted."""
         if self.cost:
             smo.raise_cost(self.signs, self.beta, self.gradient, cost / self.cost)
@@ -155,27 +155,25 @@ class _Machine:
         self.low, self.high = np.minimum(reach, 0), np.maximum(reach, 0)
         np.copyto(self.beta, reach, where=np.abs(self.beta) > np.abs(reach) * (1 - 1e-13))
         # Past this much rounding in the kernel, the answer depends on how libsvm rounds.
-        rounding = _SINGLE_PRECISION * self.diagonal.max()
-        self.solved &= not (self.linear and rounding * cost > 10 * _DOUBT)
-        for tolerance in (_LOOSE, _TIGHT):
-            self.solved = (
-                self.solved and self._solve(tolerance) and rounding * np.linalg.norm(self.beta) < _LOOSE
-            )
+        rounding = _SINGLE_PRECISION * float(self.diagonal.max())
+        self.solved &= not (self.linear and rounding * cost > 100 * _DEFAULT_TOLERANCE)
+        tolerance = _DEFAULT_TOLERANCE if signs_only else smo.TIGHT
+        while tolerance:
+            self.solved = self.solved and self._solve(tolerance)
+            self.solved &= rounding * np.linalg.norm(self.beta) < _DEFAULT_TOLERANCE
             if not self.solved:
                 return np.full(len(held_out), np.nan)
             decisions = held_out @ self.beta + smo.intercept(self.low, self.high, self.beta, self.gradient)[0]
-            if np.abs(decisions).min(initial=0 if np.isinf(doubt) else doubt) >= doubt:
-                break
+            tolerance = smo.next_tolerance(tolerance, float(np.abs(decisions).min(initial=np.inf)))
         return np.asarray(decisions)
 
-    def without_each(self, rows: np.ndarray, doubt: float) -> np.ndarray:
+    def without_each(self, rows: np.ndarray, signs_only: bool) -> np.ndarray:
         if not self.solved:
             return np.full(len(rows), np.nan)
         state = self.kernel, self.diagonal, self.signs, self.low, self.high, self.beta, self.gradient
+        first = 10 * _DEFAULT_TOLERANCE if signs_only else smo.TIGHT
         parts = np.array_split(rows, 1 + len(rows) // 256)
-        return np.concatenate(
-            [smo.without_each(*state, part, _LOOSE, _TIGHT, doubt, _MOST_STEPS) for part in parts]
-        )
+        return np.concatenate([smo.without_each(*state, part, first, _MOST_STEPS) for part in parts])
 
     def _solve(self, tolerance: float) -> bool:
         state = self.kernel, self.diagonal, self.low, self.high, self.beta, self.gradient

@@ -69,6 +69,12 @@ class Logistic(Engine):
         """Margins (subsets, points, rows, outputs) → what the loss needs, and where no tie decides it."""
         if self.problem.output == "score":
             return margins[..., 0], True
+        if len(present) == 2 and self.problem.output == "label":
+            return present[(margins[..., 0] > 0).astype(int)], np.abs(margins[..., 0]).min(
+                -1
+            ) > _ON_THE_BOUNDARY
+        if self.problem.class_count == 2:
+            return special.expit(margins * [-1, 1]), True
         if len(present) == 2:
             margins = np.concatenate([np.zeros_like(margins), margins], axis=-1)
         if self.problem.output == "label":

@@ -27,6 +27,7 @@ def _bitcast(source: Any, target: Any) -> Any:
 
 bits_of = _bitcast(types.float64, types.int64)
 float_of = _bitcast(types.int64, types.float64)
+single_bits_of = _bitcast(types.float32, types.int32)
 
 
 @in_order

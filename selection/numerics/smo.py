@@ -8,8 +8,10 @@ a gradient more than `tolerance` above one that can fall. Pairs are chosen by se
 
 import numpy as np
 
-from selection.numerics.primitives import bits_of, compiled, decay, dot, float_of
+from selection.numerics.primitives import bits_of, compiled, decay, dot, single_bits_of
 
+TIGHT = 1e-8
+_CLEARANCE = 50
 _BLOCKED = 1e30  # added to a gradient, it takes a coefficient at its bound out of the running
 _INDEX_BITS = 2**16 - 1  # rows, which the kernel's memory budget keeps below this
 
@@ -46,6 +48,27 @@ def _ranked(value: float, index: int) -> int:
 
 
 @compiled
+def _partner(
+    gradient: np.ndarray,
+    no_fall: np.ndarray,
+    diagonal: np.ndarray,
+    row: np.ndarray,
+    top: float,
+    own: float,
+    tolerance: float,
+) -> int:
+    """The coefficient whose fall gains the most, or -1. A rough gain will do, so it is in single precision."""
+    least, flat, nothing = np.float32(tolerance), np.float32(1e-12), np.float32(0)
+    best, value_bits = np.int32(0), np.int32(~_INDEX_BITS)
+    for t in range(len(gradient)):
+        gap = np.float32(top - (gradient[t] + no_fall[t]))
+        curve = np.float32(own) + diagonal[t] - (row[t] + row[t])
+        gain = gap * gap / (curve if curve > flat else flat) if gap > least else nothing
+        best = max(best, np.int32((single_bits_of(gain) & value_bits) | t))
+    return best & _INDEX_BITS if best & value_bits else -1
+
+
+@compiled
 def solve(
     kernel: np.ndarray,
     diagonal: np.ndarray,
@@ -71,17 +94,11 @@ def solve(
             best = max(best, _ranked(gradient[t] - no_rise[t], t))
         i = best & _INDEX_BITS
         top, row_i, own = gradient[i] - no_rise[i], kernel[i], diagonal[i]
-        best = np.int64(0)
-        for t in range(rows):
-            gap = top - (gradient[t] + no_fall[t])
-            curve = own + diagonal[t] - 2.0 * row_i[t]
-            gain = gap * gap / (curve if curve > 1e-12 else 1e-12) if gap > tolerance else 0.0
-            best = max(best, (bits_of(gain) & ~_INDEX_BITS) | t)
-        if float_of(best & ~_INDEX_BITS) == 0:
+        j = _partner(gradient, no_fall, diagonal, row_i, top, own, tolerance)
+        if j < 0:
             return True
-        j = best & _INDEX_BITS
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
-        move = min((top - gradient[j]) / max(own + diagonal[j] - 2.0 * row_i[j], 1e-12), room_i, room_j)
+        move = min((top - gradient[j]) / max(own - 2.0 * row_i[j] + diagonal[j], 1e-12), room_i, room_j)
         beta[i] = high[i] if move == room_i else beta[i] + move
         beta[j] = low[j] if move == room_j else beta[j] - move
         for t in (i, j):
@@ -139,9 +156,7 @@ def without_each(
     beta: np.ndarray,
     gradient: np.ndarray,
     rows: np.ndarray,
-    loose: float,
-    tight: float,
-    doubt: float,
+    first_tolerance: float,
     most_steps: int,
 ) -> np.ndarray:
     """Each of `rows`' decision value when the SVM is trained without it; NaN if that did not converge.
@@ -173,9 +188,17 @@ def without_each(
             b[heir] = limit[heir] if given == room else b[heir] + given
             _add_row(g, kernel[heir], -given)
             spare -= given
-        for tolerance in (loose, tight):
+        tolerance = first_tolerance
+        while tolerance:
             done = solve(kernel, diagonal, lo, hi, b, g, tolerance, most_steps)
             decisions[n] = signs[row] - g[row] + intercept(lo, hi, b, g)[0] if done else np.nan
-            if not abs(decisions[n]) < doubt:
-                break
+            tolerance = next_tolerance(tolerance, abs(decisions[n]))
     return decisions
+
+
+@compiled
+def next_tolerance(tolerance: float, nearest: float) -> float:
+    """What to solve to next, given the held-out decision `nearest` to 0; or 0 if its sign is settled."""
+    if tolerance <= TIGHT or not nearest < _CLEARANCE * tolerance:
+        return 0.0
+    return max(min(0.8 * nearest / _CLEARANCE, tolerance / 2), TIGHT)

@@ -5,7 +5,7 @@ Each route fills what it can do exactly, and leaves the rest to the next:
 | route       | serves                                             |
 |-------------|----------------------------------------------------|
 | `leverage`  | leave-one-out, and its search steps                |
-| `gram`      | ridge, and search steps under any other folds      |
+| `gram`      | linear and ridge models, and their search steps    |
 | `factorise` | all degrees of one subset and fold, from one QR    |
 """
 
@@ -62,8 +62,7 @@ class LeastSquares(Engine):
             self._leverage.predict(batch, out)
         if one_out and not model.penalised:
             return
-        steps = batch.base is not None and model.degrees is None
-        if (model.penalised or steps) and out.pending.any():
+        if model.degrees is None and out.pending.any():
             self._gram.predict(batch, out)
         if not model.penalised and out.pending.any():
             self.by_fold(partial(predict_fold, model), batch, out, self.problem.n_jobs)

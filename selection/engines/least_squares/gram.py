@@ -68,8 +68,9 @@ class GramRoute:
             for point, alpha in enumerate(self.model.alphas):
                 if batch.base is not None:
                     self._solve(self._kept, batch, alpha, point, out, 0)
-                for s in np.flatnonzero(out.pending[:, point, folds].all(axis=1)) if alpha else ():
-                    self._solve(self._kept, Batch([batch.subsets[s]]), alpha, point, out, s)
+                if alpha or batch.base is None:  # else the QR route is the better second try
+                    for s in np.flatnonzero(out.pending[:, point, folds].any(axis=1)):
+                        self._solve(self._kept, Batch([batch.subsets[s]]), alpha, point, out, s)
 
     def _solve(self, sums: _Sums, batch: Batch, alpha: float, point: int, out: HeldOut, offset: int) -> None:
         chosen = np.zeros(self.problem.table.features, bool)
@@ -136,9 +137,10 @@ class GramRoute:
         table = self.problem.table
         if table.levels or table.has_missing.any() or self.problem.folds.training:
             return None
-        shifted = np.column_stack([table.values, self.problem.y])
-        shift = shifted.mean(axis=0)
-        shifted -= shift
+        shift = np.append(table.values.mean(axis=0), self.problem.y.mean())
+        shifted = np.empty((table.rows, len(shift)))
+        np.subtract(table.values, shift[:-1], out=shifted[:, :-1])
+        shifted[:, -1] = self.problem.y - shift[-1]
         return shifted, shift, shifted.sum(axis=0), shifted.T @ shifted
 
     def _downdated(self, fold: int) -> tuple[np.ndarray, np.ndarray, float, np.ndarray] | None:
@@ -153,14 +155,15 @@ class GramRoute:
         if not (squares > np.maximum(0.05 * products.diagonal(), 1e-14 * rows * shift**2)).all():
             return None
         unit = np.sqrt(rows / squares[:-1]) if self.engine.grid.scale else np.ones(len(mean) - 1)
-        test -= mean
-        test[:, :-1] *= unit
-        test[:, -1] = 1
+        test = np.subtract(test.T, mean[:, None], order="C")
+        if self.engine.grid.scale:
+            test[:-1] *= unit[:, None]
+        test[-1] = 1
         return (
             joint[:-1, :-1] * np.outer(unit, unit),
             joint[-1, :-1] * unit,
             shift[-1] + mean[-1],
-            test.T.copy(),
+            test,
         )
 
 

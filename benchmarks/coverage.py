@@ -1,0 +1,196 @@
+"""How often is each bound and interval missed? python -m benchmarks.coverage [TRIALS]
+
+Each trial writes a sample to a file and runs the product on it. True errors are exact on noise, and
+otherwise measured on 50,000 fresh rows.
+"""
+
+import logging
+import sys
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from selection import inference, theory
+from selection.config.source import family_file
+from selection.config.validate import validate
+from selection.estimator import fit_candidate
+from selection.runner import Job, Outcome, execute
+
+DELTA = 0.05
+Checks = Iterator[tuple[str, str, float]]  # what, its kind, and 1 for a miss (or the error, for a bias)
+
+
+def noise(random: np.random.Generator, rows: int, columns: int) -> pd.DataFrame:
+    return (
+        pd.DataFrame(random.normal(size=(rows, columns)))
+        .add_prefix("x")
+        .assign(y=random.integers(2, size=rows))
+    )
+
+
+def classes(random: np.random.Generator, rows: int) -> pd.DataFrame:
+    X = random.normal(size=(rows, 3))
+    return (
+        pd.DataFrame(X)
+        .add_prefix("x")
+        .assign(y=(X @ [3, -2, 0] + random.logistic(size=rows) > 0).astype(int))
+    )
+
+
+def sine(random: np.random.Generator, rows: int) -> pd.DataFrame:
+    x = random.uniform(-3, 3, rows)
+    return pd.DataFrame({"x": x, "y": np.sin(x) + random.normal(0, 0.3, rows)})
+
+
+@cache
+def population(source: Any) -> pd.DataFrame:
+    return source(np.random.default_rng(2**31), 50_000)
+
+
+def run(sample: pd.DataFrame, seed: int, **config: Any) -> tuple[Outcome, dict[str, Any]]:
+    logging.getLogger("selection").setLevel(logging.ERROR)
+    with tempfile.TemporaryDirectory() as folder:
+        sample.to_csv(path := f"{folder}/sample.csv", index=False)
+        common = {"seed": seed, "data": {"path": path, "target": "y"}, "tracking": {"enabled": False}}
+        outcome = execute(Job(validate(common | config)))
+    return outcome, {bound["name"]: bound for bound in outcome.result["bounds"]}
+
+
+def true_losses(model: Any, source: Any) -> np.ndarray:
+    rows = population(source)
+    return np.square(model.predict(rows.drop(columns="y")) - rows["y"].to_numpy())  # 0-1 for labels 0 and 1
+
+
+def fold_losses(outcome: Outcome, source: Any) -> np.ndarray:
+    """The true losses of the winner's settings, trained on each fold's training rows."""
+    problem, winner = outcome.findings.selection.problem, outcome.findings.selection.winner
+    models = (fit_candidate(problem, winner, train, None, winner.step.subset) for train, _ in problem.folds)
+    return np.concatenate([true_losses(model, source) for model in models])
+
+
+def missed(bounds: dict[str, Any], truth: float, *names: str) -> Checks:
+    for name in names:
+        yield f"`{name}`", bounds[name]["kind"], truth > bounds[name]["value"]
+
+
+def outside(section: dict[str, float], truth: float) -> bool:
+    return not section["low"] <= truth <= section["high"]
+
+
+def with_too_small_k(outcome: Outcome, bounds: dict[str, Any], k: int, what: str) -> Checks:
+    rows = bounds["binomial"]["n"]
+    errors = round(outcome.result["best"]["cv_error"] * rows)
+    yield from missed(bounds, 0.5, "binomial", "finite_class", "cv_normal")
+    yield f"`binomial` with {what}", "wrong", theory.binomial_bound(errors, rows, k, DELTA) < 0.5
+
+
+def best_of_fifty(seed: int) -> Checks:
+    tree = {"_target_": "sklearn.tree.ExtraTreeClassifier", "max_features": 1}
+    families = {"tree": {"estimator": tree, "grid": {"random_state": "1..50"}}}
+    sample = noise(np.random.default_rng(seed), 500, 20)
+    outcome, bounds = run(sample, seed, families=families, cv={"name": "holdout", "stratify": False})
+    yield from with_too_small_k(outcome, bounds, 1, "k = 1")
+    yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], 0.5)
+    yield "`cv_error`", "bias", outcome.result["best"]["cv_error"] - 0.5
+    yield "bootstrap estimate", "bias", outcome.result["bootstrap"]["error"] - 0.5
+
+
+def search_on_noise(seed: int) -> Checks:
+    outcome, bounds = run(
+        noise(np.random.default_rng(seed), 330, 200),
+        seed,
+        families={"logistic": family_file("logistic") | {"grid": {"C": 1}}},
+        features={"name": "forward", "max_features": 15},
+        cv={"name": "holdout", "stratify": False},
+    )
+    yield from with_too_small_k(
+        outcome, bounds, outcome.findings.selection.reach.evaluations, "k = subsets visited"
+    )
+
+
+def two_classes(seed: int) -> Checks:
+    outcome, bounds = run(
+        classes(np.random.default_rng(seed), 600),
+        seed,
+        families={"logistic": family_file("logistic")},
+        cv={"name": "kfold", "folds": 5, "stratify": False},
+        outer={"name": "kfold", "folds": 5},
+        test={"fraction": 0.25},
+    )
+    truth = true_losses(outcome.findings.winner.model, classes).mean()
+    yield from missed(bounds, truth, "test_set", "vc", "float64")
+    yield from missed(bounds, fold_losses(outcome, classes).mean(), "kfold", "cv_normal")
+    yield "nested interval", "approximate", outside(outcome.result["nested"], truth)
+    yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], truth)
+
+
+def clipped_regression(seed: int) -> Checks:
+    options = {"cv": {"name": "holdout"}, "test": {"fraction": 0.25}, "bounds": {"loss_cap": 0.5}}
+    families = {"polynomial": family_file("polynomial")}
+    outcome, bounds = run(sine(np.random.default_rng(seed), 1000), seed, families=families, **options)
+    shipped = true_losses(outcome.findings.winner.model, sine)
+    yield from missed(bounds, np.minimum(shipped, 0.5).mean(), "test_set")
+    yield from missed(bounds, np.sqrt(np.quantile(shipped, 0.9)), "conformal")
+    yield from missed(bounds, np.minimum(fold_losses(outcome, sine), 0.5).mean(), "finite_class")
+
+
+def degrees_by_loo(rows: int, seed: int) -> Checks:
+    families = {"polynomial": family_file("polynomial")}
+    outcome, bounds = run(
+        sine(np.random.default_rng(seed), rows), seed, families=families, cv={"name": "loo"}
+    )
+    truth = true_losses(outcome.findings.winner.model, sine).mean()
+    yield from missed(bounds, truth, "cv_normal")
+    yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], truth)
+
+
+def paired_degrees(seed: int) -> Checks:
+    sample, held_out, truths = sine(np.random.default_rng(seed), 300), [], []
+    for degree in (2, 3):
+        families = {"polynomial": family_file("polynomial") | {"grid": {"degree": degree}}}
+        outcome, _ = run(sample, seed, families=families, cv={"name": "kfold", "folds": 5}, bootstrap=False)
+        selection = outcome.findings.selection
+        held_out.append(np.square(selection.winner.predictions - selection.problem.held_out_y))
+        truths.append(fold_losses(outcome, sine).mean())
+    gaps = held_out[0] - held_out[1]
+    half = inference.normal_interval(gaps, DELTA)[0]
+    yield "paired interval", "approximate", abs(gaps.mean() - (truths[0] - truths[1])) > half
+
+
+CASES = {
+    "best of 50 trees on noise, hold-out": best_of_fifty,
+    "forward search on noise, 15 of 200 columns, hold-out": search_on_noise,
+    "logistic, 600 rows, 5-fold, nested, test set": two_classes,
+    "10 degrees, 1,000 rows, hold-out, test set, loss cap": clipped_regression,
+    **{f"10 degrees, {rows:,} rows, LOO": partial(degrees_by_loo, rows) for rows in (50, 200, 1000)},
+    "degree 2 against 3, 300 rows, 5-fold": paired_degrees,
+}
+
+
+def _trial(case: str, seed: int) -> list[tuple[str, str, float]]:
+    return list(CASES[case](seed))
+
+
+def study(case: str, trials: int, n_jobs: int = 1) -> dict[tuple[str, str], float]:
+    values = defaultdict(list)
+    for checks in Parallel(n_jobs)(delayed(_trial)(case, seed) for seed in range(trials)):
+        for what, kind, value in checks:
+            values[what, kind].append(value)
+    return {key: float(np.mean(each)) for key, each in values.items()}
+
+
+if __name__ == "__main__":
+    from benchmarks import coverage  # workers find a module's functions by name, but not a script's
+
+    print("| problem | statement | kind | missed |\n|---|---|---|---|")
+    for name in CASES:
+        means = coverage.study(name, int(sys.argv[1]) if sys.argv[1:] else 500, n_jobs=-1)
+        for place, ((what, kind), mean) in enumerate(means.items()):
+            shown = f"{mean:+.3f}" if kind == "bias" else f"{mean:.1%}"
+            print(f"| {'' if place else name} | {what} | {kind} | {shown} |", flush=True)

@@ -1,0 +1,82 @@
+"""What reading, tracking and sweeping cost: python -m benchmarks.overhead [reading] [tracking] [sweep]"""
+
+import contextlib
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pyarrow
+
+from benchmarks.speed import timed
+from selection.data.load import load
+from selection.data.spec import DataSpec
+
+SELECTION = [sys.executable, "-m", "selection"]
+BARE = "import mlflow\nwith mlflow.start_run(): mlflow.log_metric('error', 1)"
+
+
+def run(command: list[str]) -> float:
+    quiet = os.environ | {"MLFLOW_DISABLE_TELEMETRY": "true"}
+    return timed(lambda: subprocess.run(command, check=True, capture_output=True, env=quiet))[0]
+
+
+def reading() -> None:
+    pyarrow.set_cpu_count(1)  # as pandas
+    for rows in (100_000, 1_000_000):
+        random = np.random.default_rng(0)
+        frame = pd.DataFrame(random.normal(size=(rows, 18)).round(5)).add_prefix("x")
+        frame = frame.assign(kind=random.choice(["north", "south", "east"], rows), y=random.normal(size=rows))
+        frame.mask(random.random(frame.shape) < 0.01).to_csv("large.csv", index=False)
+        ours = min(timed(lambda: load(DataSpec(path="large.csv", target="y"), 0))[0] for _ in range(3))
+        theirs = min(timed(lambda: pd.read_csv("large.csv"))[0] for _ in range(3))
+        print(f"{rows:,} × 20: ours {ours:.2f} s, pandas {theirs:.2f} s, ratio {ours / theirs:.2f}")
+
+
+def tracking() -> None:
+    commands = {
+        "whole command": SELECTION,
+        "without plots": [*SELECTION, "tracking.plots=false"],
+        "without the model": [*SELECTION, "tracking.model=false"],
+        "without tracking": [*SELECTION, "tracking.enabled=false"],
+        "bare MLflow script": [sys.executable, "-c", BARE],
+    }
+    print(f"first command, which makes the store: {run(SELECTION):.1f} s")
+    rounds = [{name: run(command) for name, command in commands.items()} for _ in range(5)]
+    took = {name: statistics.median(each[name] for each in rounds) for name in commands}
+    print("".join(f"{name}: {value:.1f} s\n" for name, value in took.items()), end="")
+    print(
+        f"tracking / bare: {(took['whole command'] - took['without tracking']) / took['bare MLflow script']:.2f}"
+    )
+
+
+def sweep() -> None:
+    jobs = ["-m", "experiments=polynomial_degree"]
+    process = psutil.Popen(
+        [*SELECTION, *jobs, "seed=range(200)"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
+    marks = [
+        (time.perf_counter(), process.memory_info().rss / 2**20)
+        for line in process.stderr
+        if line[:1] == b"["
+    ]
+    assert process.wait() == 0 and len(marks) == 200
+    for first, last in ((10, 50), (50, 100), (100, 150), (150, 198)):
+        each = (marks[last][0] - marks[first][0]) / (last - first)
+        print(f"jobs {first}–{last}: {each:.2f} s each, then {marks[last][1]:.0f} MB")
+    print(f"the same sweep again, all skipped: {run([*SELECTION, *jobs, 'seed=range(200)']):.0f} s")
+    print(f"without tracking: {run([*SELECTION, *jobs, 'seed=range(200)', 'tracking.enabled=false']):.0f} s")
+    heavy = [*SELECTION, "-m", "data=wine", "families=[forest]", "seed=range(12)", "resume=false"]
+    one, two = run(heavy), run([*heavy, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"])
+    print(f"12 forest jobs: {one:.0f} s serial, {two:.0f} s on 2 workers, speed-up {one / two:.2f}")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["reading", "tracking", "sweep"]:
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            {"reading": reading, "tracking": tracking, "sweep": sweep}[part]()
