@@ -11,7 +11,6 @@ import time
 import numpy as np
 import pandas as pd
 import psutil
-import pyarrow
 
 from benchmarks.speed import timed
 from selection.data.load import load
@@ -27,7 +26,6 @@ def run(command: list[str]) -> float:
 
 
 def reading() -> None:
-    pyarrow.set_cpu_count(1)  # as pandas
     for rows in (100_000, 1_000_000):
         random = np.random.default_rng(0)
         frame = pd.DataFrame(random.normal(size=(rows, 18)).round(5)).add_prefix("x")

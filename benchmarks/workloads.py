@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.datasets import load_breast_cancer, make_classification, make_regression
-from sklearn.feature_selection import SequentialFeatureSelector, mutual_info_classif
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.feature_selection import SequentialFeatureSelector, mutual_info_classif
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, StratifiedKFold
 from sklearn.pipeline import make_pipeline

@@ -11,9 +11,9 @@ if TYPE_CHECKING:
     from selection.family import Family
     from selection.features import Backward, Forward, MutualInfo
     from selection.information import mutual_information
+    from selection.launch import run
     from selection.models.local import LocallyWeightedRegression
     from selection.models.polynomial import PolynomialRegression
-    from selection.launch import run
 
 __all__ = [
     "Backward",

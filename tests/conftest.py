@@ -1,6 +1,8 @@
 import os
+import shutil
 
 import pytest
+from helpers import Cli
 from hypothesis import HealthCheck, Phase, settings
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
@@ -23,6 +25,26 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def cli(capsys):
+    return Cli(capsys)
+
+
+@pytest.fixture(scope="session")
+def _empty_store(tmp_path_factory):
+    from selection.runner import open_store
+
+    file = tmp_path_factory.mktemp("empty") / "mlflow.db"
+    open_store(str(file))
+    return file
+
+
+@pytest.fixture
+def store(_empty_store, _in_a_scratch_folder):
+    """An empty store in the working folder. Copying one is seconds quicker than making one."""
+    shutil.copy(_empty_store, "mlflow.db")
 
 
 def pytest_sessionfinish(session):

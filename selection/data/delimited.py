@@ -1,4 +1,4 @@
-"""Delimited text → a `Sheet`."""
+"""Delimited text, as UTF-8 with Unix line ends → a `Sheet`."""
 
 import csv
 import io
@@ -11,19 +11,21 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from selection.data.sheet import HEAD_ROWS, Sheet, assemble, find_first_row, names_found
+from selection.data.column import MISSING
+from selection.data.sheet import HEAD_ROWS, Sheet, assemble, find_first_row, is_filled, names_found
 from selection.data.spec import DataSpec
 from selection.errors import SelectionError
 
 # In the order that settles ties: commas and spaces also occur inside cells.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
+_PLAIN = re.compile(r"-?(\d{1,12}\.?|\d*\.\d+)([eE][+-]?\d+)?")  # longer codes might not fit a double
 
 
-def lines_of(text: str) -> Iterator[str]:
-    return (match.group() for match in re.finditer(r"[^\n]*\n|[^\n]+", text))
+def lines_of(text: bytes) -> Iterator[str]:
+    return map(bytes.decode, io.BytesIO(text))
 
 
-def read_delimited(text: str, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
+def read_delimited(text: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
     try:
         return _read(text, label, spec, wanted)
     except csv.Error as error:
@@ -32,7 +34,7 @@ def read_delimited(text: str, label: str, spec: DataSpec, wanted: Collection[str
         ) from None
 
 
-def _read(text: str, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
+def _read(text: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
     top = list(itertools.islice(lines_of(text), HEAD_ROWS + (spec.header_row or 0)))
     separator = _given_separator(spec.separator) if spec.separator else _guess_separator(top, wanted)
     reader = _records(top, separator)
@@ -50,8 +52,12 @@ def _read(text: str, label: str, spec: DataSpec, wanted: Collection[str]) -> She
             header = ["", *header]  # as R's write.table saves row names
         width = len(header)
     columns = None
-    if separator != " " and not re.search(rf'(^|{re.escape(separator)}) +"', text if '"' in text else ""):
-        columns = _regular_columns(text, separator, width, last_lines[start - 1] if start else 0)
+    if separator != " " and not (b'"' in text and re.search(f'{re.escape(separator)} +"'.encode(), text)):
+        numeric = _plainly_numeric(body, width, separator, spec) if len(head) >= HEAD_ROWS else []
+        before = last_lines[start - 1] if start else 0
+        # Parsing numbers at once is several times faster; whatever is unusual is read again as text.
+        for typed in dict.fromkeys([tuple(numeric), ()]):
+            columns = columns or _regular_columns(text, separator, width, before, typed)
     if columns is None:
         columns = _any_columns(text, separator, width, start, label, spec)
     sheet = assemble(label, header, columns, start + 1 + np.arange(len(columns[0])), spec)
@@ -69,7 +75,7 @@ def _has_row_names(body: list[list[str]]) -> bool:
 
 def _given_separator(given: str) -> str:
     separator = _SEPARATORS.get(given, "\t" if given == "\\t" else given)
-    if len(separator) != 1 or separator in '"\n\r':
+    if len(separator.encode()) != 1 or separator in '"\n\r':
         raise SelectionError(f"data.separator must be one character, or one of: {', '.join(_SEPARATORS)}.")
     return separator
 
@@ -104,26 +110,44 @@ def _guess_separator(top: list[str], wanted: Collection[str]) -> str:
     return best if merits[best][0] >= 0 else ","
 
 
-def _regular_columns(text: str, separator: str, width: int, lines_before: int) -> list[pa.Array] | None:
+def _plainly_numeric(body: list[list[str]], width: int, separator: str, spec: DataSpec) -> list[int]:
+    """Columns that start with numbers which can be read in one way only."""
+    cells = [
+        [row[place] for row in body if len(row) == width and row[place] not in MISSING]
+        for place in range(width)
+    ]
+    numeric = [place for place in range(width) if cells[place] and all(map(_PLAIN.fullmatch, cells[place]))]
+    decided = any(re.search(r"\.(\d\d?|\d{4,})$", cell) for place in numeric for cell in cells[place])
+    commas = spec.decimal or any(
+        re.fullmatch(r"[-+\d.]*\d,[\d.,]+", cell) for column in cells for cell in column
+    )
+    return numeric if (decided or separator == ",") and not commas else []
+
+
+def _regular_columns(
+    text: bytes, separator: str, width: int, lines_before: int, numeric: Collection[int]
+) -> list[pa.Array] | None:
     """The quick way, where every line is one row of the same width."""
-    names = [str(place) for place in range(width)]
+    types = {str(place): pa.float64() if place in numeric else pa.string() for place in range(width)}
+    quoted, end = b'"' in text, len(text[-1000:]) - len(text[-1000:].rstrip(b"\n"))
     try:
         table = arrow_csv.read_csv(
-            io.BytesIO(text.encode()),
-            arrow_csv.ReadOptions(column_names=names, skip_rows=lines_before, block_size=2**24),
-            arrow_csv.ParseOptions(
-                delimiter=separator, ignore_empty_lines=False, newlines_in_values='"' in text
-            ),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            pa.BufferReader(pa.py_buffer(text)[: len(text) - end]),
+            arrow_csv.ReadOptions(column_names=list(types), skip_rows=lines_before, block_size=2**22),
+            arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=quoted),
+            arrow_csv.ConvertOptions(column_types=types, null_values=MISSING),
         )
     except pa.ArrowInvalid:
         return None
-    lines = text.count("\n") + (not text.endswith("\n"))
-    return list(table.columns) if table.num_rows == lines - lines_before else None
+    if quoted and table.num_rows != text.count(b"\n") + 1 - end - lines_before:
+        return None
+    if numeric and not np.logical_or.reduce([is_filled(column) for column in table.columns]).all():
+        return None  # only text tells an empty row from a row of NA
+    return list(table.columns)
 
 
 def _any_columns(
-    text: str, separator: str, width: int, start: int, label: str, spec: DataSpec
+    text: bytes, separator: str, width: int, start: int, label: str, spec: DataSpec
 ) -> list[pa.Array]:
     skipped, blank = set(spec.skip_rows or ()), [""] * width
     records = itertools.islice(enumerate(_records(lines_of(text), separator), start=1), start, None)

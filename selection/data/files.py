@@ -74,7 +74,7 @@ def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> S
         return _read_parquet(content, label)
     if kind == "excel":
         return _read_excel(content, label, spec, wanted)
-    text, encoding = _decoded(content, label, spec)
+    text, encoding = _as_utf8(content, label, spec)
     del content
     if kind == "libsvm" or (kind is None and _is_libsvm(text)):
         return _read_libsvm(text, label)
@@ -83,43 +83,46 @@ def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> S
     return sheet
 
 
-def _decoded(content: bytes, label: str, spec: DataSpec) -> tuple[str, str]:
+def _as_utf8(content: bytes, label: str, spec: DataSpec) -> tuple[bytes, str]:
+    """The text with Unix line ends, and the encoding that it had."""
     from bs4 import UnicodeDammit
 
-    if not content:
-        raise SelectionError(f"{label} is empty. Export the data again.")
     try:
         named = [codecs.lookup(spec.encoding).name] if spec.encoding else []
     except LookupError:
         raise SelectionError(
             f"data.encoding={spec.encoding} is unknown. Use a name such as cp1251."
         ) from None
-    decoded = UnicodeDammit(
-        content, known_definite_encodings=named, user_encodings=["utf-8", "cp1252", "latin-1"]
-    )
-    text, encoding = decoded.unicode_markup or "", str(decoded.original_encoding)
+    encoding = "utf-8"
+    if named or not content.isascii():  # two more copies of a large file would be a third of its reading time
+        decoded = UnicodeDammit(
+            content, known_definite_encodings=named, user_encodings=["utf-8", "cp1252", "latin-1"]
+        )
+        content, encoding = (decoded.unicode_markup or "").encode(), str(decoded.original_encoding)
     if named and encoding != named[0]:
         raise SelectionError(
             f"{label} is not written in data.encoding={spec.encoding}. Correct or remove that key."
         )
-    if text[:2000].count("\0") > len(text[:2000]) / 20 or re.search("[\1-\10]", text[:2000]):
+    if (top := content[:2000]).count(b"\0") > len(top) / 20 or re.search(b"[\1-\10]", top):
         raise SelectionError(
             f"{label} is not text, Excel or Parquet. Save it as one of those, or set data.encoding (utf-16-le?)."
         )
-    return text.replace("\0", "").replace("\r\n", "\n").replace("\r", "\n"), encoding
+    if b"\r" in content:
+        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return content.replace(b"\0", b""), encoding
 
 
-def _is_libsvm(text: str) -> bool:
+def _is_libsvm(text: bytes) -> bool:
     top = [line.strip() for line in itertools.islice(lines_of(text), 20)]
     lines = [line for line in top if line and not line.startswith("#")]
     return any(":" in line for line in lines) and all(map(_LIBSVM_LINE.fullmatch, lines[:3]))
 
 
-def _read_libsvm(text: str, label: str) -> SparseFile:
+def _read_libsvm(text: bytes, label: str) -> SparseFile:
     from sklearn.datasets import load_svmlight_file
 
     try:
-        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+        X, y = load_svmlight_file(io.BytesIO(text), zero_based=True)
     except (ValueError, OverflowError) as error:
         raise SelectionError(
             f"{label} is not valid LIBSVM ({error}). Each line is a label, then index:value by rising index."

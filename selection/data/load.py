@@ -96,7 +96,7 @@ def _table(sheet: Sheet, spec: DataSpec, implied_task: str | None) -> Dataset:
         )
     task = choose_task(values[roles.target], roles.target, spec.task, implied_task)
     target = values[roles.target]
-    whole = not isinstance(target, pd.Categorical) and not (target % 1 > 0).any()
+    whole = not isinstance(target, pd.Categorical) and not (target > np.floor(target)).any()
     rows, dropped = _rows(values, sheet, roles, spec, task, whole)
     dataset = Dataset(
         sheet.label, rows, roles.features, roles.target, task, schema, dropped=dropped, left_out=left_out

@@ -107,8 +107,9 @@ class Reader:
                 values = column.plain
                 if values is None:
                     values = np.append(column.styles[column.fitting_styles[0]], np.nan)[column.distinct[0]]
-                if np.isfinite(values[-1]) and np.count_nonzero(np.nan_to_num(values[:-1])) > 3:
-                    sums.append(values[-1] != 0 and np.isclose(values[-1], np.nansum(values[:-1]), 1e-4, 0))
+                if np.isfinite(values[-1]) and np.count_nonzero(np.nan_to_num(values[:-1][-1000:])) > 3:
+                    total = values[:-1].sum(where=~np.isnan(values[:-1]))
+                    sums.append(values[-1] != 0 and np.isclose(values[-1], total, 1e-4, 0))
             elif not column.typed_date and (last := column.distinct[0][-1]) >= 0 and column.counts[last] == 1:
                 labelled |= bool(_TOTAL.fullmatch(column.distinct[1][last]))
         if labelled or (len(sums) > 1 and 2 * sum(sums) > len(sums)):

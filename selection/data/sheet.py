@@ -96,8 +96,10 @@ def assemble(
     label: str, header: list[str] | None, columns: list[Any], numbers: np.ndarray, spec: DataSpec
 ) -> Sheet:
     """Trim text cells, drop empty rows and columns, and name the rest."""
-    columns = [pc.utf8_trim_whitespace(column) for column in columns]
-    filled = [np.asarray(pc.not_equal(column, "")) for column in columns]
+    columns = [
+        pc.utf8_trim_whitespace(column) if column.type == pa.string() else column for column in columns
+    ]
+    filled = [is_filled(column) for column in columns]
     keep = np.logical_or.reduce(filled) & ~np.isin(numbers, spec.skip_rows or [])
     if not keep.any():
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
@@ -114,6 +116,10 @@ def assemble(
     sheet.header_is_suspect = header is not None and spec.header is None and _looks_like_data(names, columns)
     check_unique_names(sheet)
     return sheet
+
+
+def is_filled(column: Any) -> np.ndarray:
+    return np.asarray(pc.not_equal(column, "") if column.type == pa.string() else column.is_valid())
 
 
 def check_unique_names(sheet: Sheet) -> None:

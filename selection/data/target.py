@@ -14,7 +14,14 @@ _FEW, _SEVERAL = 10, 20  # distinct whole numbers: up to the first, classes; up 
 
 def choose_task(values: Any, name: str, asked: str, implied: str | None) -> str:
     """`asked` is data.task; `implied` is the only task that the families or the loss can serve, if so."""
-    present = pd.unique(values[~pd.isna(values)])
+    known = values[~pd.isna(values)]
+    if (
+        asked != "classification"
+        and isinstance(known, np.ndarray)
+        and len(np.unique(known[:1000])) > _SEVERAL
+    ):
+        return "regression"
+    present = pd.unique(known)
     if len(present) < 2:
         held = f"only one value, {level_name(present[0])!r}" if len(present) else "no values"
         raise SelectionError(

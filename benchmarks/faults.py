@@ -1,0 +1,77 @@
+"""Faults, tried for real: python -m benchmarks.faults"""
+
+import contextlib
+import json
+import random
+import socket
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from benchmarks.overhead import SELECTION
+from benchmarks.speed import timed
+from selection.runner import open_store
+
+QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+
+
+def statuses() -> Counter[str]:
+    store = open_store(None)
+    runs = store.search([each.experiment_id for each in store.experiments()], "tags.`selection.format` != ''")
+    return Counter(run.info.status for run in runs)
+
+
+def crowd() -> None:
+    jobs = [
+        subprocess.Popen([*SELECTION, "experiments=polynomial_degree", f"seed={i}"], **QUIET)
+        for i in range(16)
+    ]
+    print(
+        f"16 at once on a fresh store: exit statuses {dict(Counter(job.wait() for job in jobs))}, runs {dict(statuses())}"
+    )
+
+
+def kills() -> None:
+    jobs, moments = 60, random.Random(0)
+    sweep = [*SELECTION, "-m", "experiments=polynomial_degree", f"seed=range({jobs})", "format=json"]
+    for kill in range(20):
+        process = subprocess.Popen(sweep, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+        if kill < 3:  # while the store is being made
+            while not Path("mlflow.db.lock").exists():
+                time.sleep(0.05)
+        else:  # once it has passed what was finished
+            next(line for line in process.stderr if line.startswith(b"[") and b"skipped" not in line)
+        time.sleep(moments.uniform(0, 2))
+        assert process.poll() is None
+        process.kill()
+        process.wait()
+
+    def numbers(*more: str) -> list[Any]:
+        lines = subprocess.run([*sweep, *more], capture_output=True, check=True).stdout.splitlines()
+        return [
+            [result[key] for key in ("best", "candidates", "bootstrap", "bounds")]
+            for result in map(json.loads, lines)
+        ]
+
+    same = numbers() == numbers("tracking.enabled=false")
+    print(f"{jobs} jobs killed 20 times: runs {dict(statuses())}, equal to an undisturbed sweep: {same}")
+
+
+def dead_server() -> None:
+    for state in ("refusing", "silent"):
+        with socket.socket() as server:
+            server.bind(("127.0.0.1", 0))
+            if state == "silent":
+                server.listen()
+            command = [*SELECTION, f"tracking.uri=http://127.0.0.1:{server.getsockname()[1]}"]
+            took, done = timed(lambda command=command: subprocess.run(command, **QUIET))
+        print(f"a {state} server: exit status {done.returncode} after {took:.1f} s")
+
+
+if __name__ == "__main__":
+    for trial in (crowd, kills, dead_server):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            trial()

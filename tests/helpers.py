@@ -1,0 +1,130 @@
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+import pytest
+
+import selection
+from selection.cli import main
+
+ROOT = Path(__file__).parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+COMMAND = [sys.executable, "-m", "selection"]
+LEAN = ["tracking.plots=false", "tracking.model=false"]
+
+needs_reference_data = pytest.mark.skipif(
+    not SHARED.is_dir(), reason="the public reference data are not in ../shared/data"
+)
+
+
+def untracked(*overrides):
+    return selection.run(["tracking.enabled=false", *overrides])
+
+
+def refusal(*overrides):
+    with pytest.raises(selection.SelectionError) as caught:
+        untracked(*overrides)
+    return str(caught.value)
+
+
+def bound(result, name):
+    return next(each for each in result["bounds"] if each["name"] == name)
+
+
+def errors(entries):
+    return [entry["cv_error"] for entry in entries]
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+    return name
+
+
+class Cli:
+    """The command, run in this process."""
+
+    def __init__(self, capsys):
+        self.capsys = capsys
+
+    def __call__(self, *arguments, status=0):
+        self.capsys.readouterr()
+        code = main([str(argument) for argument in arguments])
+        self.out, self.err = self.capsys.readouterr()
+        assert code == status, self.out + self.err
+        return self.out
+
+    def json(self, *arguments, status=0):
+        return json.loads(self(*arguments, "format=json", status=status))
+
+    def lines(self, *arguments, status=0):
+        return [json.loads(line) for line in self(*arguments, "format=json", status=status).splitlines()]
+
+    def fails(self, *arguments):
+        self(*arguments, status=1)
+        assert "SELECTION_DEBUG" not in self.err and "Traceback" not in self.err
+        return self.err
+
+
+def client(uri=None):
+    from mlflow import MlflowClient
+
+    return MlflowClient(uri or f"sqlite:///{Path('mlflow.db').absolute()}")
+
+
+def parent_runs(uri=None):
+    store = client(uri)
+    runs = store.search_runs([each.experiment_id for each in store.search_experiments()], max_results=10_000)
+    return [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.1)
+    return value
+
+
+def is_healthy(port, path="health"):
+    import requests
+
+    try:
+        return requests.get(f"http://127.0.0.1:{port}/{path}", timeout=5).ok
+    except requests.RequestException:
+        return False
+
+
+@contextmanager
+def running(command, env=None, **options):
+    """A process that is ended, with all that it started, on leaving."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
+    process = psutil.Popen(command, env=os.environ | {"PATH": path} | (env or {}), **options)
+    try:
+        yield process
+    finally:
+        kill_tree(process)
+
+
+def kill_tree(process):
+    if process.poll() is None:
+        family = [process, *process.children(recursive=True)]
+        for each in family:
+            try:
+                each.kill()
+            except psutil.NoSuchProcess:
+                continue
+        process.wait()
