@@ -37,7 +37,7 @@ def test_a_sweep_is_opened_compared_and_its_plot_shown(cli, store):
         page.goto(link)
         for name in ("cv=holdout", "cv=kfold"):
             row = page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
-            row.get_by_role("checkbox").check()
+            row.get_by_role("checkbox").first.check()
         page.get_by_role("button", name="Compare", exact=True).click()
         expect(page.get_by_text(re.compile("Comparing 2 Runs", re.IGNORECASE)).first).to_be_visible()
         expect(page.get_by_text("bound/cv_normal", exact=True).last).to_be_attached()

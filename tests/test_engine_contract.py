@@ -102,7 +102,7 @@ def test_engine_equals_refit_and_really_runs(name, strategy, method):
 @pytest.mark.parametrize("cv", ["holdout", 4, "loo"])
 @pytest.mark.parametrize("name", FAMILIES)
 def test_missing_values_and_many_classes(name, cv):
-    engine, family = FAMILIES[name]
+    family = FAMILIES[name][1]
     X, y = mixed_data(45, classes=3 * is_classifier(family.estimator), missing=True)
     fast, slow = both(family, X, y, cv=cv)
     assert_same(fast, slow)

@@ -70,7 +70,8 @@ def test_on_noise_nested_cv_is_at_chance_and_the_inner_score_is_not(method):
         coverage.noise(np.random.default_rng(seed), 60, 40).to_csv("d.csv", index=False)
         options = (
             f"features={method}",
-            "features.max_features=5",
+            "features.max_features=8",
+            "features.k=1..8",
             "cv.folds=5",
             "cv@outer=kfold",
             "outer.folds=4",

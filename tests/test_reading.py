@@ -115,7 +115,7 @@ def test_numbers_come_back_exactly(rows, separator, end, missing, seed):
         (lines("a,y", *(f"{i}.5,{i}" for i in range(300)), "x,1", "2,3"), ["'x' (row 302)"]),
         (CLEAN.replace("7.0", "inf"), ["'size'", "row 7", "infinite"]),
         (CLEAN.replace("kind", "size"), ["more than one column named 'size'"]),
-        (lines(HEADER, "mm,,kg", *ROWS), ["'kg' (row 2)", "data.skip_rows=[2]"]),
+        (lines(HEADER, "mm,,kg", *ROWS), ["'mm' (row 2)", "data.skip_rows=[2]"]),
         (lines(HEADER, *ROWS, "1250.625,,32"), ["row 10", "totals"]),
         (lines(HEADER, *ROWS, ",Total,"), ["row 10", "totals"]),
         (lines(HEADER, *ROWS[:4], "1,tea", *ROWS[4:]), ["row 6", "2 fields"]),

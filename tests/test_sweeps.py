@@ -64,7 +64,7 @@ def test_resume(cli, store):
         == 3
     )
     cli(*sweep, "resume=false")
-    cli(*sweep[1:], "seed=0")  # a single run always runs
+    cli(*(each for each in sweep if each not in ("-m", "seed=0,1,2")))  # a single run always runs
     assert len(parent_runs()) == 7
     write("d.csv", Path("d.csv").read_text() + "1,2\n")
     cli(*sweep)

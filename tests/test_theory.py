@@ -43,7 +43,6 @@ SD = np.tile(LOSSES, 25).std(ddof=1)
         (theory.conformal_rank, (100,), 96),
         (theory.conformal_rank, (1000,), 916),
         (theory.conformal_rank, (29,), 29),
-        (theory.conformal_rank, (28,), None),
         (theory.worst_case_rows, (0.01, 3), 93.75),
         (theory.polynomial_dimension, (2, 3), 10),
     ],
@@ -65,6 +64,10 @@ def test_reference_values(function, arguments, expected):
 def test_planning_in_both_directions(gamma, size, rows):
     assert theory.rows_needed(gamma, **size) == rows
     assert theory.accuracy_from_rows(rows, **size) <= gamma < theory.accuracy_from_rows(rows - 1, **size)
+
+
+def test_too_few_rows_have_no_conformal_rank():
+    assert theory.conformal_rank(28) is None
 
 
 def test_a_search_counts_every_reachable_subset():

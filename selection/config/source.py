@@ -75,9 +75,9 @@ class ProjectSource(FileConfigSource):
         if group == "experiments":
             header["package"] = header["package"] or "_global_"
             _choices_to_defaults(content)
-        elif group == "families" and content.keys() & {"estimator", "grid", "_target_"}:
-            if header["package"] in (None, "_group_", "families"):
-                content = {file.stem: {"grid": {}, "scale": False} | content}
+        unnamed = header["package"] in (None, "_group_", "families")
+        if group == "families" and unnamed and content.keys() & {"estimator", "grid", "_target_"}:
+            content = {file.stem: {"grid": {}, "scale": False} | content}
         if isinstance(tracking := content.get("tracking"), dict) and isinstance(tracking.get("uri"), str):
             tracking["uri"] = withhold(tracking["uri"])
         return ConfigResult(

@@ -71,9 +71,9 @@ def find_first_row(head: list[list[str]], spec: DataSpec, wanted: Collection[str
     if not rows:
         raise SelectionError(f"{label} is empty. Export the data again.")
     usual = sorted(map(_filled, rows.values()))[(len(rows) - 1) * 3 // 4 if len(rows) > 8 else -1]
+    numbers = {i for i, row in rows.items() if any(_NUMBER.fullmatch(cell.strip()) for cell in row[:50])}
     if spec.header is False:
         shape = Counter(map(len, rows.values())).most_common(1)[0][0]
-        numbers = {i for i, row in rows.items() if any(_NUMBER.fullmatch(cell.strip()) for cell in row)}
         starts = [
             i for i, row in rows.items() if len(row) == shape and (2 * _filled(row) > usual or i in numbers)
         ]
@@ -83,7 +83,8 @@ def find_first_row(head: list[list[str]], spec: DataSpec, wanted: Collection[str
         found = {i: names_found(row, wanted) for i, row in rows.items() if i in full or _filled(row) > 1}
         most = max(found.values(), default=0)
         named = [i for i in found if most and found[i] == most]
-        starts = [i for i in named if i in full] or named or full
+        complete = [i for i in named if _filled(rows[i]) + (not rows[i][0].strip()) >= usual and i not in numbers]
+        starts = complete or [i for i in named if i in full] or named or full
     first = (starts or list(rows))[0]
     if above := [i + 1 for i in rows if i < first]:
         notice(
