@@ -75,6 +75,7 @@ SAME = {
     "pandas index, saved twice": FRAME.to_csv(index_label="Unnamed: 0"),
     "R row names": lines(HEADER, *(f'"{i + 1}",{row}' for i, row in enumerate(ROWS))),
     "a name in every row": FRAME.assign(who=list("abcdefgh")).to_csv(index=False),
+    "one text in every row": FRAME.assign(source="export").to_csv(index=False),
     "copy of the target": FRAME.assign(again=Y).to_csv(index=False),
     "gzip": gzip.compress(CLEAN.encode()),
     "parquet": FRAME.set_axis(range(5, 21, 2))

@@ -294,7 +294,10 @@ def _sparse_like(source: Sheet | SparseFile, schema: Schema) -> Any:
 
 
 def _check_classes(dataset: Dataset) -> None:
-    classes = set(pd.unique(dataset.rows.y))
+    counts = pd.Series(dataset.rows.y).value_counts()
+    classes = set(counts.index)
+    if lone := counts.index[counts == 1].tolist():
+        notice(f"The class {listing(map(repr, lone), 3)} has a single row. Check that its label is no slip.")
     if len(classes) < 2:
         raise SelectionError(
             f"Only one class of {dataset.target!r} is left once rows are dropped. Try data.missing=impute."

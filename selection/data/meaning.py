@@ -73,6 +73,8 @@ class Reader:
         if column.is_numeric:
             return None
         counts = column.counts
+        if counts.tolist() == [len(column.row_numbers)]:
+            return "the same in every row"
         if counts.max() == 1 and len(counts) >= max(3, len(column.row_numbers) / 2):
             if not (unnamed or _INDEX_NAME.fullmatch(name)):
                 column.check_not_spoiled_numbers()

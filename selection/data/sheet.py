@@ -83,7 +83,9 @@ def find_first_row(head: list[list[str]], spec: DataSpec, wanted: Collection[str
         found = {i: names_found(row, wanted) for i, row in rows.items() if i in full or _filled(row) > 1}
         most = max(found.values(), default=0)
         named = [i for i in found if most and found[i] == most]
-        complete = [i for i in named if _filled(rows[i]) + (not rows[i][0].strip()) >= usual and i not in numbers]
+        complete = [
+            i for i in named if _filled(rows[i]) + (not rows[i][0].strip()) >= usual and i not in numbers
+        ]
         starts = complete or [i for i in named if i in full] or named or full
     first = (starts or list(rows))[0]
     if above := [i + 1 for i in rows if i < first]:
