@@ -27,20 +27,12 @@ Checks = Iterator[tuple[str, str, float]]  # what, its kind, and 1 for a miss (o
 
 
 def noise(random: np.random.Generator, rows: int, columns: int) -> pd.DataFrame:
-    return (
-        pd.DataFrame(random.normal(size=(rows, columns)))
-        .add_prefix("x")
-        .assign(y=random.integers(2, size=rows))
-    )
+    return pd.DataFrame(random.normal(size=(rows, columns))).add_prefix("x").assign(y=random.integers(2, size=rows))
 
 
 def classes(random: np.random.Generator, rows: int) -> pd.DataFrame:
     X = random.normal(size=(rows, 3))
-    return (
-        pd.DataFrame(X)
-        .add_prefix("x")
-        .assign(y=(X @ [3, -2, 0] + random.logistic(size=rows) > 0).astype(int))
-    )
+    return pd.DataFrame(X).add_prefix("x").assign(y=(X @ [3, -2, 0] + random.logistic(size=rows) > 0).astype(int))
 
 
 def sine(random: np.random.Generator, rows: int) -> pd.DataFrame:
@@ -109,9 +101,7 @@ def search_on_noise(seed: int) -> Checks:
         features={"name": "forward", "max_features": 15},
         cv={"name": "holdout", "stratify": False},
     )
-    yield from with_too_small_k(
-        outcome, bounds, outcome.findings.selection.reach.evaluations, "k = subsets visited"
-    )
+    yield from with_too_small_k(outcome, bounds, outcome.findings.selection.reach.evaluations, "k = subsets visited")
 
 
 def two_classes(seed: int) -> Checks:
@@ -142,9 +132,7 @@ def clipped_regression(seed: int) -> Checks:
 
 def degrees_by_loo(rows: int, seed: int) -> Checks:
     families = {"polynomial": family_file("polynomial")}
-    outcome, bounds = run(
-        sine(np.random.default_rng(seed), rows), seed, families=families, cv={"name": "loo"}
-    )
+    outcome, bounds = run(sine(np.random.default_rng(seed), rows), seed, families=families, cv={"name": "loo"})
     truth = true_losses(outcome.findings.winner.model, sine).mean()
     yield from missed(bounds, truth, "cv_normal")
     yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], truth)

@@ -25,13 +25,9 @@ def statuses() -> Counter[str]:
 
 
 def crowd() -> None:
-    jobs = [
-        subprocess.Popen([*SELECTION, "experiments=polynomial_degree", f"seed={i}"], **QUIET)
-        for i in range(16)
-    ]
-    print(
-        f"16 at once on a fresh store: exit statuses {dict(Counter(job.wait() for job in jobs))}, runs {dict(statuses())}"
-    )
+    jobs = [subprocess.Popen([*SELECTION, "experiments=polynomial_degree", f"seed={i}"], **QUIET) for i in range(16)]
+    exits = Counter(job.wait() for job in jobs)
+    print(f"16 at once on a fresh store: exit statuses {dict(exits)}, runs {dict(statuses())}")
 
 
 def kills() -> None:
@@ -52,8 +48,7 @@ def kills() -> None:
     def numbers(*more: str) -> list[Any]:
         lines = subprocess.run([*sweep, *more], capture_output=True, check=True).stdout.splitlines()
         return [
-            [result[key] for key in ("best", "candidates", "bootstrap", "bounds")]
-            for result in map(json.loads, lines)
+            [result[key] for key in ("best", "candidates", "bootstrap", "bounds")] for result in map(json.loads, lines)
         ]
 
     same = numbers() == numbers("tracking.enabled=false")

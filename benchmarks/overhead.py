@@ -48,21 +48,13 @@ def tracking() -> None:
     rounds = [{name: run(command) for name, command in commands.items()} for _ in range(5)]
     took = {name: statistics.median(each[name] for each in rounds) for name in commands}
     print("".join(f"{name}: {value:.1f} s\n" for name, value in took.items()), end="")
-    print(
-        f"tracking / bare: {(took['whole command'] - took['without tracking']) / took['bare MLflow script']:.2f}"
-    )
+    print(f"tracking / bare: {(took['whole command'] - took['without tracking']) / took['bare MLflow script']:.2f}")
 
 
 def sweep() -> None:
     jobs = ["-m", "experiments=polynomial_degree"]
-    process = psutil.Popen(
-        [*SELECTION, *jobs, "seed=range(200)"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    )
-    marks = [
-        (time.perf_counter(), process.memory_info().rss / 2**20)
-        for line in process.stderr
-        if line[:1] == b"["
-    ]
+    process = psutil.Popen([*SELECTION, *jobs, "seed=range(200)"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    marks = [(time.perf_counter(), process.memory_info().rss / 2**20) for line in process.stderr if line[:1] == b"["]
     assert process.wait() == 0 and len(marks) == 200
     for first, last in ((10, 50), (50, 100), (100, 150), (150, 198)):
         each = (marks[last][0] - marks[first][0]) / (last - first)

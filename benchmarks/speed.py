@@ -43,23 +43,12 @@ def beside_peer(name: str) -> str:
         first, answer = timed(ours)
         usual, peak = median_time(ours), peak_megabytes()
         slow, expected = timed(peer)
-    np.testing.assert_allclose(
-        answer, expected, workload.rtol, workload.atol * 1.001, err_msg=f"{name} disagrees"
-    )
+    np.testing.assert_allclose(answer, expected, workload.rtol, workload.atol * 1.001, err_msg=f"{name} disagrees")
     ratio = slow / usual
     reached = "goal" if ratio >= workload.goal else "floor" if ratio >= workload.floor else "MISSED"
     shown = f"{ratio:,.0f}×" if ratio >= 10 else f"{ratio:.2f}×"
     targets = f"{workload.floor:,.5g} / {workload.goal:,.5g}" if workload.floor > 1 else "0.91 / 1"
-    cells = (
-        workload.title,
-        workload.peer,
-        seconds(slow),
-        seconds(usual),
-        shown,
-        targets,
-        reached,
-        seconds(first),
-    )
+    cells = (workload.title, workload.peer, seconds(slow), seconds(usual), shown, targets, reached, seconds(first))
     return "| " + " | ".join(cells) + f" | {peak:.0f} MB |"
 
 
@@ -83,9 +72,7 @@ def main() -> None:
     parser.add_argument("--scale", action="store_true", help="time ours alone, at ten times the rows")
     options = parser.parse_args()
     if not options.scale:
-        print(
-            "| workload | peer | peer's time | ours | ratio | floor / goal | reached | first call | peak memory |"
-        )
+        print("| workload | peer | peer's time | ours | ratio | floor / goal | reached | first call | peak memory |")
         print("|---" * 9 + "|")
         for name in options.workloads or WORKLOADS:
             print(in_new_process(beside_peer, name), flush=True)
@@ -96,10 +83,7 @@ def main() -> None:
         for factor in (10, 1000) if name == "degrees" else (10,):
             took, peak = in_new_process(at_size, name, factor)
             rows = WORKLOADS[name].rows * factor
-            print(
-                f"| `{name}` | {rows:,} | {seconds(took)} | {took / base:,.1f}× | {peak:,.0f} MB |",
-                flush=True,
-            )
+            print(f"| `{name}` | {rows:,} | {seconds(took)} | {took / base:,.1f}× | {peak:,.0f} MB |", flush=True)
 
 
 if __name__ == "__main__":

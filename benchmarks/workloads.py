@@ -76,9 +76,7 @@ def _search(estimator: Any, method: Any, size: int, X: Any, y: Any, cv: Any, los
     scoring = {"squared_error": "neg_mean_squared_error", "log_loss": "neg_log_loss"}[loss]
     scale = loss == "log_loss"
     model = make_pipeline(StandardScaler(), estimator) if scale else estimator
-    peer = SequentialFeatureSelector(
-        model, n_features_to_select=size, direction=direction, scoring=scoring, cv=cv
-    )
+    peer = SequentialFeatureSelector(model, n_features_to_select=size, direction=direction, scoring=scoring, cv=cv)
     ours = SelectionCV([Family(estimator, scale=scale)], features=method, cv=cv, loss=loss)
     return lambda: _walked_to(ours.fit(X, y)), lambda: peer.fit(X, y).get_support(indices=True)
 
@@ -97,9 +95,7 @@ def information(rows: int) -> tuple[Call, Call]:
     random = np.random.default_rng(0)
     X = sparse.random(rows, 5000, density=0.01, format="csr", random_state=random, data_rvs=np.ones)
     y = random.integers(2, size=rows)
-    return lambda: mutual_information(
-        X, y
-    ), lambda: mutual_info_classif(X, y, discrete_features=True) / np.log(2)
+    return lambda: mutual_information(X, y), lambda: mutual_info_classif(X, y, discrete_features=True) / np.log(2)
 
 
 def bandwidths(rows: int) -> tuple[Call, Call]:
@@ -154,9 +150,7 @@ def forest(rows: int) -> tuple[Call, Call]:
 GRID, SFS = "GridSearchCV", "SequentialFeatureSelector"
 WORKLOADS = {
     "degrees": Workload("degree 1–10, LOO, 1,000 rows", GRID, 1000, 1000, 10_000, degrees),
-    "forward": Workload(
-        "forward, least squares, 5,000 × 100, 15 steps, 10-fold", SFS, 5000, 300, 2000, forward
-    ),
+    "forward": Workload("forward, least squares, 5,000 × 100, 15 steps, 10-fold", SFS, 5000, 300, 2000, forward),
     "backward": Workload("backward, least squares, 2,000 × 40, 10-fold", SFS, 2000, 300, 2000, backward),
     "information": Workload(
         "mutual information, sparse binary 10,000 × 5,000",
@@ -169,9 +163,7 @@ WORKLOADS = {
     ),
     "bandwidths": Workload("LWR, 20 τ, LOO, 2,000 rows", "statsmodels KernelReg", 2000, 10, 100, bandwidths),
     # The peer stops at libsvm's default tolerance, where a row on the boundary can fall on either side.
-    "svm_folds": Workload(
-        "RBF SVM, 11 C, 10-fold, 2,000 × 100", GRID, 2000, 10, 100, svm_folds, atol=1 / 2000
-    ),
+    "svm_folds": Workload("RBF SVM, 11 C, 10-fold, 2,000 × 100", GRID, 2000, 10, 100, svm_folds, atol=1 / 2000),
     "svm_loo": Workload(
         "RBF SVM, 5 C, LOO, 500 × 30, unscaled, fixed gamma", GRID, 500, 30, 300, svm_loo, atol=1 / 500
     ),

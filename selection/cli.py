@@ -92,14 +92,9 @@ def _dispatch(arguments: list[str]) -> int:
     elif "--version" in arguments:
         print(f"selection {__version__}")
     elif first.isalpha():
-        raise SelectionError(
-            f"{first!r} is not a command.{did_you_mean(first, COMMANDS)} See selection --help"
-        )
+        raise SelectionError(f"{first!r} is not a command.{did_you_mean(first, COMMANDS)} See selection --help")
     elif "--cfg" in arguments:
-        print(
-            _composed([argument for argument in arguments if argument not in ("--cfg", "job", "--resolve")]),
-            end="",
-        )
+        print(_composed([argument for argument in arguments if argument not in ("--cfg", "job", "--resolve")]), end="")
     else:
         _launch(arguments)
     return 0
@@ -109,12 +104,8 @@ def _launch(arguments: list[str]) -> None:
     from selection.launch import SWEEP_FLAGS, launch
     from selection.parallel import show_progress
 
-    if flags := [
-        argument for argument in arguments if argument.startswith("-") and argument not in SWEEP_FLAGS
-    ]:
-        raise SelectionError(
-            f"{flags[0]} is not an option. Settings are written key=value; see selection --help"
-        )
+    if flags := [argument for argument in arguments if argument.startswith("-") and argument not in SWEEP_FLAGS]:
+        raise SelectionError(f"{flags[0]} is not an option. Settings are written key=value; see selection --help")
     show_progress.set(True)
     results = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # whatever an estimator or a launcher prints is no result

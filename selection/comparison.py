@@ -23,18 +23,9 @@ def compare(runs: list[StoredRun], delta: float) -> tuple[dict[str, Any], list[R
     entries, leaders = [], list[StoredRun]()
     for run, settings in zip(runs, _differing_settings(runs), strict=True):
         result = run.result
-        entry = {
-            "run_id": run.id,
-            "name": run.run.info.run_name,
-            "settings": settings,
-            "loss": result["loss"],
-        }
+        entry = {"run_id": run.id, "name": run.run.info.run_name, "settings": settings, "loss": result["loss"]}
         entry |= {"best": result["best"], "baseline": result["baseline"], "estimate": result["estimate"]}
-        entry |= {
-            "nested_error": result["nested"] and result["nested"]["error"],
-            "paired": None,
-            "unpaired": None,
-        }
+        entry |= {"nested_error": result["nested"] and result["nested"]["error"], "paired": None, "unpaired": None}
         if leader := next((leader for leader in leaders if not _obstacle(leader.result, result)), None):
             entry["paired"] = _paired(leader, run, delta)
         else:
@@ -50,9 +41,7 @@ def compare(runs: list[StoredRun], delta: float) -> tuple[dict[str, Any], list[R
 
 def _differing_settings(runs: list[StoredRun]) -> list[dict[str, Any]]:
     """Without what merely follows from another choice, such as cv.folds beside cv."""
-    flat = [
-        names.setting_params({k: v for k, v in run.config.items() if k not in INCIDENTAL}) for run in runs
-    ]
+    flat = [names.setting_params({k: v for k, v in run.config.items() if k not in INCIDENTAL}) for run in runs]
 
     def option(key: str, settings: dict[str, Any]) -> Any:
         parts = key.split(".")
@@ -87,9 +76,7 @@ def _paired(leader: StoredRun, run: StoredRun, delta: float) -> dict[str, Any]:
     level = _level(leader.result, run.result)
     tables = [pd.read_parquet(each.artifact("tables/held_out.parquet")) for each in (leader, run)]
     first, second = (table[table["level"] == level] for table in tables)
-    units = min(
-        first["unit"], second["unit"], key=lambda column: column.nunique()
-    )  # groups, if either has them
+    units = min(first["unit"], second["unit"], key=lambda column: column.nunique())  # groups, if either has them
     gaps = inference.unit_means(second["loss"].to_numpy() - first["loss"].to_numpy(), np.asarray(units))
     half, _, p = inference.normal_interval(gaps, delta)
     mean = gaps.mean()

@@ -23,9 +23,7 @@ class Encoding:
 
     def __init__(self, training: Table, scale: bool) -> None:
         self.scale = scale
-        self.indicators = {
-            feature: _indicated(training.values[:, feature].astype(int)) for feature in training.levels
-        }
+        self.indicators = {feature: _indicated(training.values[:, feature].astype(int)) for feature in training.levels}
         self.widths = np.ones(training.features, int)
         for feature, codes in self.indicators.items():
             self.widths[feature] = len(codes)

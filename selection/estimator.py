@@ -100,14 +100,7 @@ class SelectionCV(BaseEstimator):
         validate_data(self, X if isinstance(X, pd.DataFrame) else problem.table.values, skip_check_array=True)
         with single_threaded():
             self._selection: Selection = select(
-                problem,
-                posed.grids,
-                posed.reach,
-                posed.loss,
-                self.rule,
-                self.engine,
-                posed.seed,
-                posed.groups,
+                problem, posed.grids, posed.reach, posed.loss, self.rule, self.engine, posed.seed, posed.groups
             )
             winner = self._selection.winner
             self.best_estimator_ = fit_candidate(
@@ -177,9 +170,7 @@ class SelectionCV(BaseEstimator):
     def _pose(self, X: Any, y: Any, groups: Any) -> Posed:
         for key, allowed in (("rule", ("best", "one_se")), ("engine", ("auto", "refit"))):
             if getattr(self, key) not in allowed:
-                raise SelectionError(
-                    f"{key} must be {' or '.join(map(repr, allowed))}, not {getattr(self, key)!r}."
-                )
+                raise SelectionError(f"{key} must be {' or '.join(map(repr, allowed))}, not {getattr(self, key)!r}.")
         state = self.random_state
         seed = int(state if isinstance(state, Integral) else check_random_state(state).randint(2**31))
         grids = expand(self.families, seed)
@@ -195,9 +186,7 @@ class SelectionCV(BaseEstimator):
         folds = make_folds(self.cv, table.values, coded, classifies, groups, seed)
         output = loss.output(0 if classes is None else len(classes))
         problem = Problem(table, coded, classes, folds, output, self.n_jobs)
-        return Posed(
-            problem, grids, reach_of(self.features, table.features, column_names(X)), loss, seed, groups
-        )
+        return Posed(problem, grids, reach_of(self.features, table.features, column_names(X)), loss, seed, groups)
 
 
 def fit_candidate(
@@ -207,13 +196,9 @@ def fit_candidate(
     dense = not (table.is_sparse and grid.takes_sparse)
     prepare = Prepare(list(subset), grid.scale, dense).learn(table, names)
     try:
-        model = grid.build(candidate.point).fit(
-            prepare.encode(table.narrowed(subset)).copy(), problem.targets(rows)
-        )
+        model = grid.build(candidate.point).fit(prepare.encode(table.narrowed(subset)).copy(), problem.targets(rows))
     except Exception as error:
-        raise SelectionError(
-            f"The winner, of {grid.name}, could not be refitted: {one_line(error)}"
-        ) from error
+        raise SelectionError(f"The winner, of {grid.name}, could not be refitted: {one_line(error)}") from error
     return Pipeline([("prepare", prepare), ("model", model)])
 
 
@@ -229,9 +214,7 @@ def _targets(y: Any, classifies: bool) -> tuple[np.ndarray, np.ndarray | None]:
         return y.astype(float), None
     kind = type_of_target(y, input_name="y", raise_unknown=True)
     if kind not in ("binary", "multiclass"):
-        raise SelectionError(
-            f"Unknown label type: {kind}. A classifier needs classes; use a regression family."
-        )
+        raise SelectionError(f"Unknown label type: {kind}. A classifier needs classes; use a regression family.")
     classes, coded = np.unique(y, return_inverse=True)
     if len(classes) < 2:
         raise SelectionError(f"y holds only one class, {classes[0]!r}. A classifier needs at least two.")

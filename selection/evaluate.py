@@ -85,15 +85,13 @@ def fold_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[
         return by_fold.mean(axis=1), by_fold
     classes, ones = np.unique(y), np.ones((1, len(y)))
     by_fold = np.full((len(predictions), len(folds)), np.nan)
-    for fold in np.flatnonzero(folds.sizes >= len(classes)):
+    for fold in np.flatnonzero(folds.sizes >= len(classes)).tolist():
         cells = folds.cells(fold)
         by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], ones[:, cells], classes)[0]
     return loss.weighted(y, predictions, ones, classes)[0], by_fold
 
 
-def standard_errors(
-    problem: Problem, scoring: Scoring, predictions: np.ndarray, by_fold: np.ndarray
-) -> np.ndarray:
+def standard_errors(problem: Problem, scoring: Scoring, predictions: np.ndarray, by_fold: np.ndarray) -> np.ndarray:
     folds, y, loss = problem.folds, problem.held_out_y, scoring.loss
     if len(y) < 2:
         return np.full(len(predictions), np.nan)

@@ -98,8 +98,7 @@ def _expanded(family: Family, name: str, seed: int) -> Grid:
             raise SelectionError(f"families.{name}.grid.{key} is empty. Give it at least one value.")
     if (size := math.prod(map(len, axes.values()))) > limits.GRID_POINTS:
         raise SelectionError(
-            f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. "
-            "Use fewer values."
+            f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
         )
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     return Grid(name, estimator, points, bool(family.scale))

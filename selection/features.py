@@ -87,18 +87,10 @@ def reach_of(method: Any, features: int, names: list[str] | None) -> Reach:
     if name is None:
         raise SelectionError(f"features must be None, Forward(), Backward() or MutualInfo(), not {method!r}.")
     wanted = [method.keep] if isinstance(method.keep, str | Integral) else method.keep
-    keep = tuple(
-        sorted({_position(feature, features, names) for feature in (() if wanted is None else wanted)})
-    )
-    most = (
-        features
-        if method.max_features is None
-        else min(_count(method.max_features, "max_features"), features)
-    )
+    keep = tuple(sorted({_position(feature, features, names) for feature in (() if wanted is None else wanted)}))
+    most = features if method.max_features is None else min(_count(method.max_features, "max_features"), features)
     if most < len(keep):
-        raise SelectionError(
-            f"features.max_features is {most}, but features.keep names {len(keep)}. Raise it."
-        )
+        raise SelectionError(f"features.max_features is {most}, but features.keep names {len(keep)}. Raise it.")
     least = max(1, len(keep))
     if name != "mutual_info":
         return Reach(name, features, keep, list(range(least, most + 1)))
@@ -121,6 +113,4 @@ def _position(feature: Any, features: int, names: list[str] | None) -> int:
     if names and feature in names:
         return names.index(feature)
     hint = did_you_mean(str(feature), names or ())
-    raise SelectionError(
-        f"features.keep names {feature!r}, which is not one of the {features} features.{hint}"
-    )
+    raise SelectionError(f"features.keep names {feature!r}, which is not one of the {features} features.{hint}")

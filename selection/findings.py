@@ -29,12 +29,7 @@ class Findings:
 
 
 def investigate(plan: Plan) -> Findings:
-    settings, splits, rows, delta = (
-        plan.settings,
-        plan.splits,
-        plan.with_validation,
-        plan.settings.bounds.delta,
-    )
+    settings, splits, rows, delta = (plan.settings, plan.splits, plan.with_validation, plan.settings.bounds.delta)
     with single_threaded():
         with _cluster(settings.dask):
             search = plan.search.fit(rows.X, rows.y, rows.groups)
@@ -59,9 +54,7 @@ def _cluster(address: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise SelectionError(
-            "dask=… needs an extra: in the project's folder, pip install '.[dask]'"
-        ) from None
+        raise SelectionError("dask=… needs an extra: in the project's folder, pip install '.[dask]'") from None
     try:
         client = Client(address, timeout=10)
         client.wait_for_workers(1, timeout=60)

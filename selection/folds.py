@@ -139,9 +139,7 @@ class Strategy:
             return Folds.of(rows, splits, strategy="kfold")
         return self._k_fold(rows, folds, labels, groups, seed)
 
-    def _hold_out(
-        self, rows: int, units: int, noun: str, labels: Any, groups: np.ndarray | None, seed: int
-    ) -> Folds:
+    def _hold_out(self, rows: int, units: int, noun: str, labels: Any, groups: np.ndarray | None, seed: int) -> Folds:
         fraction = self.fraction or 0.3
         held = math.ceil(fraction * units)
         if held >= units:
@@ -167,9 +165,7 @@ class Strategy:
         splitter = kind(folds, shuffle=True, random_state=shared)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
-            splits = [
-                split for _ in range(repeats) for split in splitter.split(np.empty(rows), labels, groups)
-            ]
+            splits = [split for _ in range(repeats) for split in splitter.split(np.empty(rows), labels, groups)]
         if stratified and not all(len(test) for _, test in splits):  # few groups can leave a fold empty
             return replace(self, stratify=False)._k_fold(rows, folds, labels, groups, seed)
         return Folds.of(rows, splits, strategy="kfold", repeats=repeats, stratified=stratified)

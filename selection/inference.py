@@ -39,9 +39,7 @@ def holm(p_values: list[float]) -> np.ndarray:
     """P-values adjusted so that the chance of any false finding among them stays at the level used."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum(
-        1, np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
-    )
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)))
     return adjusted
 
 

@@ -66,9 +66,7 @@ def _binned(block: np.ndarray) -> np.ndarray:
 
 def _counts(codes: np.ndarray, values: int, labels: np.ndarray, classes: int) -> np.ndarray:
     cells = (labels[:, None] * values + codes) * codes.shape[1] + np.arange(codes.shape[1])
-    return np.bincount(cells.ravel(), minlength=classes * values * codes.shape[1]).reshape(
-        classes, values, -1
-    )
+    return np.bincount(cells.ravel(), minlength=classes * values * codes.shape[1]).reshape(classes, values, -1)
 
 
 def _sparse_counts(matrix: Any, labels: np.ndarray, totals: np.ndarray) -> np.ndarray | None:
@@ -90,6 +88,4 @@ def _from_counts(counts: np.ndarray) -> np.ndarray:
     """Counts (classes, values, features) → bits."""
     rows = counts[:, :, 0].sum()
     independent = counts.sum(axis=0, keepdims=True) * (counts[:, :, :1].sum(axis=1, keepdims=True) / rows)
-    return np.asarray(
-        np.maximum(special.rel_entr(counts, independent).sum(axis=(0, 1)) / (rows * np.log(2)), 0)
-    )
+    return np.asarray(np.maximum(special.rel_entr(counts, independent).sum(axis=(0, 1)) / (rows * np.log(2)), 0))

@@ -30,9 +30,7 @@ def run(overrides: Sequence[str] = ()) -> Any:
 def launch(arguments: list[str], show: Callable[[str], None]) -> Any:
     """`show` gets what belongs on standard output, as it becomes known."""
     if str(Path.cwd()) not in sys.path:
-        sys.path.append(
-            str(Path.cwd())
-        )  # for an estimator in the user's own module; last, so it shadows nothing
+        sys.path.append(str(Path.cwd()))  # for an estimator in the user's own module; last, so it shadows nothing
     overrides = [normalise(argument) for argument in arguments if argument not in SWEEP_FLAGS]
     loader = make_loader()
     swept = [override for override in overrides if parse(override).is_sweep_override()]
@@ -66,12 +64,7 @@ def run_name(overrides: Sequence[str]) -> str:
         key, value = key_of(override), override.partition("=")[2].replace("'", "")
         if key.split(".")[0].split("/")[0] in (*INCIDENTAL, "hydra", "name"):
             continue
-        short = (
-            key.removeprefix("families.")
-            .replace(".grid.", ".")
-            .replace(".estimator.", ".")
-            .removeprefix("data.")
-        )
+        short = key.removeprefix("families.").replace(".grid.", ".").replace(".estimator.", ".").removeprefix("data.")
         value = Path(value).name if key.endswith("path") else value
         parts.append(value if key in ("experiments", "data.path") else f"{short}={value}")
     return " ".join(parts)

@@ -116,7 +116,5 @@ def loss_named(name: str | None, classifies: bool) -> Loss:
     if name not in suitable:
         task = "classification" if classifies else "regression"
         hint = "" if name in LOSSES else did_you_mean(str(name), suitable)
-        raise SelectionError(
-            f"loss={name} is not a loss for {task}.{hint} Use one of: {', '.join(suitable)}."
-        )
+        raise SelectionError(f"loss={name} is not a loss for {task}.{hint} Use one of: {', '.join(suitable)}.")
     return LOSSES[name]

@@ -42,34 +42,21 @@ class Nested:
         return np.concatenate([winner.predictions for winner in self.winners])
 
 
-def cross_validate(
-    search: SelectionCV, rows: Rows, valid: Rows | None, outer: Folds, inner: list[Folds]
-) -> Nested:
+def cross_validate(search: SelectionCV, rows: Rows, valid: Rows | None, outer: Folds, inner: list[Folds]) -> Nested:
     """Run the fitted `search` afresh on each outer fold's training rows, with that fold's `inner` folds."""
     whole, scoring = search._selection.problem, search._selection.scoring
     problem = Problem(whole.table, whole.y[: len(rows)], whole.classes, outer, whole.output)
-    work = partial(
-        _outer_fold, clone(search).set_params(n_jobs=1, cv=None), rows, valid, whole.output, whole.classes
-    )
+    work = partial(_outer_fold, clone(search).set_params(n_jobs=1, cv=None), rows, valid, whole.output, whole.classes)
     tasks = [(outer.only([fold]), folds) for fold, folds in enumerate(inner)]
     winners = list(spread(work, tasks, search.n_jobs, "outer folds", threads=False))
     predictions = np.concatenate([winner.predictions for winner in winners])[None]
     errors, by_fold = fold_errors(problem, scoring.loss, predictions)
-    se = standard_errors(
-        problem, Scoring(scoring.loss, 0.0, scoring.seed, scoring.groups), predictions, by_fold
-    )
-    return Nested(
-        problem, winners, float(errors[0]), float(se[0]), by_fold[0], baseline_error(problem, scoring.loss)
-    )
+    se = standard_errors(problem, Scoring(scoring.loss, 0.0, scoring.seed, scoring.groups), predictions, by_fold)
+    return Nested(problem, winners, float(errors[0]), float(se[0]), by_fold[0], baseline_error(problem, scoring.loss))
 
 
 def _outer_fold(
-    template: SelectionCV,
-    rows: Rows,
-    valid: Rows | None,
-    output: Any,
-    classes: Any,
-    task: tuple[Folds, Folds],
+    template: SelectionCV, rows: Rows, valid: Rows | None, output: Any, classes: Any, task: tuple[Folds, Folds]
 ) -> OuterWinner:
     fold, inner = task
     training = rows.take(np.sort(fold.train(0)))  # sorted, to keep time order

@@ -20,11 +20,7 @@ def digest(*parts: Any) -> str:
     hasher = hashlib.sha256()
     for part in parts:
         hasher.update(
-            part.tobytes()
-            if hasattr(part, "tobytes")
-            else part
-            if isinstance(part, bytes)
-            else repr(part).encode()
+            part.tobytes() if hasattr(part, "tobytes") else part if isinstance(part, bytes) else repr(part).encode()
         )
         hasher.update(b"\0")
     return hasher.hexdigest()

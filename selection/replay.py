@@ -29,18 +29,7 @@ _CONVERGED: dict[str, dict[str, Any]] = {
     "kernel": {"tol": 1e-6},
     "logistic": {"tol": 1e-10, "max_iter": 1000, "solver": "newton-cg"},
 }
-_COMPARED = (
-    "best",
-    "baseline",
-    "candidates",
-    "path",
-    "ranking",
-    "bootstrap",
-    "nested",
-    "test",
-    "surrogates",
-    "bounds",
-)
+_COMPARED = ("best", "baseline", "candidates", "path", "ranking", "bootstrap", "nested", "test", "surrogates", "bounds")
 _NOT_RESULTS = {"engine", "earlier_runs", "failure", "reason", "covers", "hash"}
 _OF_THE_FINAL_FIT = {"training_error", "nested", "test", "surrogates", "test_set", "vc", "float64", "margin"}
 
@@ -56,9 +45,12 @@ class Verdict:
 
     def text(self) -> str:
         how = f"within a relative {self.tolerance:g}" if self.tolerance else "bit for bit"
-        changed = f"Changed: {'; '.join(self.changed) or 'nothing that is recorded (data, library versions, code, machine)'}."
+        changed = (
+            f"Changed: {'; '.join(self.changed) or 'nothing that is recorded (data, library versions, code, machine)'}."
+        )
         if self.matches:
-            said = f"Run {self.of} is reproduced: its {self.fold_errors:,} fold errors, winner, subset and bounds match {how}."
+            compared = f"its {self.fold_errors:,} fold errors, winner, subset and bounds"
+            said = f"Run {self.of} is reproduced: {compared} match {how}."
             return f"{said}\n{changed}" if self.changed else said
         return f"Run {self.of} is not reproduced {how}.\nFirst difference: {self.difference}\n{changed}"
 
@@ -82,17 +74,12 @@ def replay(
     config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
     config["tracking"] |= tracking
     settings = validate(config, allowed=allowed)
-    if (
-        not settings.data.path
-        and data_hashes(settings.data, settings.seed)["path"] != old["data"]["hashes"]["path"]
-    ):
+    if not settings.data.path and data_hashes(settings.data, settings.seed)["path"] != old["data"]["hashes"]["path"]:
         raise SelectionError(
             f"The embedded data {settings.data.source} have another hash than when run {run.id} was made."
         )
     name, splits = f"reproduce {run.run.info.run_name}", load_splits(run.artifact("splits.npz"))
-    outcome = execute(
-        Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, allowed=allowed, splits=splits)
-    )
+    outcome = execute(Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, allowed=allowed, splits=splits))
     assert outcome.findings
     new = outcome.result
     changed = list(_changes(old["environment"], new["environment"]))
@@ -117,23 +104,15 @@ def replay(
 def _locate(run: StoredRun, key: str, given: str | None) -> str:
     """The file with the stored hash: where it was, or as far from the store or the working folder as it was."""
     stored, store_file = run.config["data"][key], run.store.location.file
-    moves = [
-        (run.reading["store_folder"], store_file and store_file.parent),
-        (run.reading["folder"], Path.cwd()),
-    ]
+    moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
     places = (
         [given]
         if given
-        else [
-            *(os.path.normpath(now / os.path.relpath(stored, then)) for then, now in moves if then and now),
-            stored,
-        ]
+        else [*(os.path.normpath(now / os.path.relpath(stored, then)) for then, now in moves if then and now), stored]
     )
     present = [place for place in places if given or Path(place).is_file()]
     if not present:
-        raise SelectionError(
-            f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…"
-        )
+        raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…")
     for place in present:
         if file_hash(place, f"data.{key}") == run.result["data"]["hashes"][key]:
             return place
@@ -186,16 +165,10 @@ class _Comparer:
     def in_folds(self, old: pd.DataFrame, new: pd.DataFrame) -> str | None:
         shared, keys = min(len(old), len(new)), ["family", "params", "features", "fold"]
         before, after = old["error"].to_numpy()[:shared], new["error"].to_numpy()[:shared]
-        other = np.logical_or.reduce(
-            [np.asarray(old[key][:shared]) != np.asarray(new[key][:shared]) for key in keys]
-        )
+        other = np.logical_or.reduce([np.asarray(old[key][:shared]) != np.asarray(new[key][:shared]) for key in keys])
         differs = other | ~np.isclose(after, before, self.tolerance, self.floor, equal_nan=True)
         if not differs.any():
-            return (
-                None
-                if len(old) == len(new)
-                else f"there were {len(old):,} fold errors, and now are {len(new):,}."
-            )
+            return None if len(old) == len(new) else f"there were {len(old):,} fold errors, and now are {len(new):,}."
         at = int(differs.argmax())
         then, now = ("{} {} on {}, fold {}".format(*frame[keys].iloc[at]) for frame in (old, new))
         return (
@@ -214,10 +187,10 @@ class _Comparer:
             by_name = [{bound["name"]: bound for bound in bounds} for bounds in (old, new)]
             for bound in by_name[0].values() if self.tolerance else ():
                 bound.pop("rows_needed", None)  # a count near 10⁹ moves with the last digits
-            yield from self.within(*by_name, "bound")
+            yield from self.within(by_name[0], by_name[1], "bound")
         elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-            for place, pair in enumerate(zip(old, new, strict=True)):
-                yield from self.within(*pair, f"{where}[{place}]")
+            for place, (before, after) in enumerate(zip(old, new, strict=True)):
+                yield from self.within(before, after, f"{where}[{place}]")
         elif old != new:
             numbers = isinstance(old, float) and isinstance(new, float)
             if not (numbers and math.isclose(old, new, rel_tol=self.tolerance, abs_tol=self.floor)):

@@ -49,9 +49,7 @@ class Outcome:
     def text(self, style: str) -> str:
         if style == "json":
             return json.dumps(self.result, allow_nan=False)
-        return (
-            plan_text(self.result) if self.result.get("dry_run") else terminal_summary(self.result, self.link)
-        )
+        return plan_text(self.result) if self.result.get("dry_run") else terminal_summary(self.result, self.link)
 
 
 def execute(job: Job) -> Outcome:
@@ -120,15 +118,11 @@ def _tracked(job: Job, plan: Plan, notices: list[str]) -> Outcome:
         except SelectionError as error:
             where = "" if folder.parent == upload.PENDING else f" {folder}"
             where += f" tracking.uri={store.location}" if settings.tracking.uri else ""
-            outcome.unstored = (
-                f"{error}\nThe result is kept in {folder}. Send it later with: selection upload{where}"
-            )
+            outcome.unstored = f"{error}\nThe result is kept in {folder}. Send it later with: selection upload{where}"
         return outcome
     except BaseException as error:
         interrupted = not isinstance(error, Exception)
-        store.abandon(
-            run_id, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error)
-        )
+        store.abandon(run_id, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
         if not (folder / "record.json").exists():
             upload.discard(folder)
         raise
@@ -159,7 +153,5 @@ def _earlier(store: "Store", experiment: str, key: str, sweep: str) -> Outcome |
             upload.discard(folder)
     sweeps = [*runs[0].data.tags.get(names.SWEEP_TAG, "").split(), sweep]
     with store.talking("written"):
-        store.log(
-            stored.id, tags={names.SWEEP_TAG: " ".join(list(dict.fromkeys(sweeps))[-_SWEEPS_REMEMBERED:])}
-        )
+        store.log(stored.id, tags={names.SWEEP_TAG: " ".join(list(dict.fromkeys(sweeps))[-_SWEEPS_REMEMBERED:])})
     return Outcome(stored.result, store.location.link(experiment, stored.id), skipped=True)

@@ -95,9 +95,7 @@ class Selection:
     def contenders(self, paths: list[Path] | None = None) -> list[Candidate]:
         """All that may win, in the order that breaks ties: fewer features, then as declared."""
         most = max(self.reach.sizes)
-        steps = [
-            (path, step) for path in paths or self.paths for step in path.steps if len(step.subset) <= most
-        ]
+        steps = [(path, step) for path in paths or self.paths for step in path.steps if len(step.subset) <= most]
         steps.sort(key=lambda pair: len(pair[1].subset))
         return [Candidate(path, step, point) for path, step in steps for point in range(len(path.grid))]
 
@@ -111,14 +109,7 @@ class Selection:
 
 
 def select(
-    problem: Problem,
-    grids: list[Grid],
-    reach: Reach,
-    loss: Loss,
-    rule: str,
-    mode: str,
-    seed: int,
-    groups: Any,
+    problem: Problem, grids: list[Grid], reach: Reach, loss: Loss, rule: str, mode: str, seed: int, groups: Any
 ) -> Selection:
     check_feasible(problem, grids, reach, loss)
     scoring = Scoring(loss, baseline_error(problem, loss), seed, groups)
@@ -129,18 +120,14 @@ def select(
         if reach.adaptive:
             steps = _walk(evaluator, reach)
         elif rankings:
-            steps = [
-                _top(evaluator, rankings, size) for size in tracked(reach.sizes, "sizes", len(reach.sizes))
-            ]
+            steps = [_top(evaluator, rankings, size) for size in tracked(reach.sizes, "sizes", len(reach.sizes))]
         else:
             steps = [evaluator.best_of(Batch([tuple(range(reach.features))]))]
         paths.append(Path(grid, steps, evaluator.archive, evaluator.choice.name, evaluator.choice.reason))
     selection = Selection(problem, scoring, reach, rule, paths, bits)
     winner = selection.winner
     if winner.failure:
-        raise SelectionError(
-            f"Every candidate failed. The first, of {winner.path.grid.name}: {winner.failure}"
-        )
+        raise SelectionError(f"Every candidate failed. The first, of {winner.path.grid.name}: {winner.failure}")
     if winner.step.predictions is None:
         again = Evaluator(problem, winner.path.grid, scoring, mode).predict(Batch([winner.step.subset]))
         winner.step.predictions = again.predictions[0]
@@ -202,11 +189,7 @@ def _forget_losers(steps: list[Step], most: int) -> None:
     """Keep one step's predictions: a long path's would not fit in memory."""
     holding = [step for step in steps if step.predictions is not None]
     holding.sort(
-        key=lambda step: (
-            len(step.subset) > most,
-            np.fmin.reduce(step.errors, initial=np.inf),
-            len(step.subset),
-        )
+        key=lambda step: (len(step.subset) > most, np.fmin.reduce(step.errors, initial=np.inf), len(step.subset))
     )
     for step in holding[1:]:
         step.predictions = None
@@ -224,9 +207,7 @@ def _rank(problem: Problem, reach: Reach) -> tuple[np.ndarray, list[np.ndarray]]
         return information.ranking(forced)[: reach.widest].copy()
 
     folds, bits = problem.folds, scores(problem.folds.fit_rows)
-    rankings = [
-        leaders(scores(folds.train(fold))) for fold in tracked(range(len(folds)), "ranking", len(folds))
-    ]
+    rankings = [leaders(scores(folds.train(fold))) for fold in tracked(range(len(folds)), "ranking", len(folds))]
     return bits, [*rankings, leaders(bits)]
 
 

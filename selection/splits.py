@@ -35,9 +35,7 @@ def make_splits(
     used, sealed = _seal(dataset, test_fraction, timed, seed)
     if most_rows is not None:
         if most_rows > len(used):
-            raise SelectionError(
-                f"data.rows is {most_rows}, but there are only {len(used)} rows to use. Lower it."
-            )
+            raise SelectionError(f"data.rows is {most_rows}, but there are only {len(used)} rows to use. Lower it.")
         # A prefix of one order, so that the samples of a learning curve hold each other.
         order = np.arange(len(used))[::-1] if timed else np.random.RandomState(seed).permutation(len(used))
         used = np.sort(used[order[:most_rows]])
@@ -52,9 +50,8 @@ def make_splits(
         count = len(used[part])
         if dataset.valid is not None and strategy is cv:
             return Folds.validation(count, len(dataset.valid))
-        return strategy.split(
-            count, *(None if each is None else each[part] for each in (labels, groups)), seed
-        )
+        own_labels, own_groups = (None if each is None else each[part] for each in (labels, groups))
+        return strategy.split(count, own_labels, own_groups, seed)
 
     folds = split(cv, slice(None))
     if outer is None:
@@ -113,9 +110,7 @@ def _check_classes(dataset: Dataset, used: Rows, sealed: np.ndarray, fraction: f
             f"data.test_path has {counted(len(tested), 'row')}, too few to hold all {len(counts)} classes. Add rows."
         )
     if len(tested) and (absent := set(counts.index) - set(tested)):
-        notice(
-            f"The test rows hold no {listing(sorted(map(str, absent)))}, so they say nothing of that class."
-        )
+        notice(f"The test rows hold no {listing(sorted(map(str, absent)))}, so they say nothing of that class.")
     known = set(used.y)
     further = [*tested, *(() if dataset.valid is None else dataset.valid.y)]
     if len(known) < 2 or not known.issuperset(further):

@@ -55,12 +55,7 @@ class _Task:
             chosen = settings()
             outcome = execute(Job(chosen, name, self.sweep))
             text = outcome.text(chosen.format) if chosen.format == "json" or chosen.dry_run else None
-            report |= {
-                "result": outcome.result,
-                "skipped": outcome.skipped,
-                "text": text,
-                "failure": outcome.unstored,
-            }
+            report |= {"result": outcome.result, "skipped": outcome.skipped, "text": text, "failure": outcome.unstored}
         except Exception as error:
             report["failure"] = redact(str(error) if isinstance(error, SelectionError) else one_line(error))
         draft = self.folder / f"{position}.new"
@@ -97,10 +92,7 @@ class _Ledger:
             self.collect()
 
     def _time_left(self) -> str:
-        ran, left = (
-            sum(not report["skipped"] for report in self.reports),
-            (self.total or 0) - len(self.reports),
-        )
+        ran, left = (sum(not report["skipped"] for report in self.reports), (self.total or 0) - len(self.reports))
         if not ran or left <= 0:
             return ""
         minutes, seconds = divmod(round((time.monotonic() - self.started) / ran * left), 60)
@@ -116,9 +108,7 @@ def _status(report: dict[str, Any]) -> str:
     return f"{done}cv_error {number(report['result']['best']['cv_error'])}"
 
 
-def sweep(
-    loader: ConfigLoaderImpl, overrides: list[str], show: Callable[[str], None]
-) -> list[dict[str, Any]]:
+def sweep(loader: ConfigLoaderImpl, overrides: list[str], show: Callable[[str], None]) -> list[dict[str, Any]]:
     sweep_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     own_folder = Path(".selection/sweeps", sweep_id).absolute()
     placed = any(key_of(override) == "hydra.sweep.dir" for override in overrides)
@@ -142,10 +132,7 @@ def sweep(
         store = open_store(settings.tracking.uri)
     own_folder.mkdir(parents=True)
     swept = [key_of(override) for override in arguments if override not in shared]
-    task, ledger = (
-        _Task(sweep_id, own_folder, swept),
-        _Ledger(own_folder, len(jobs) if is_grid else None, show),
-    )
+    task, ledger = (_Task(sweep_id, own_folder, swept), _Ledger(own_folder, len(jobs) if is_grid else None, show))
     if is_grid and hydra.launcher._target_.endswith("BasicLauncher"):
         # As that launcher would, without composing every job again or keeping each one's config to the end.
         for position, (job, checked) in enumerate(jobs):
@@ -153,9 +140,7 @@ def sweep(
             ledger.collect()
         crash = None
     else:
-        crash = _through_hydra(
-            loader, master.config, task, ledger, [job for job, _ in jobs] if is_grid else None
-        )
+        crash = _through_hydra(loader, master.config, task, ledger, [job for job, _ in jobs] if is_grid else None)
     reports = sorted(ledger.reports, key=lambda report: report["position"])
     failures = [f"{report['name']}: {report['failure']}" for report in reports if report["failure"]]
     if crash:
@@ -179,20 +164,14 @@ def sweep(
 
 
 def _grid(arguments: list[str]) -> list[list[str]]:
-    parsed = {
-        key_of(argument): parse(argument) for argument in arguments
-    }  # the command line has the last word
+    parsed = {key_of(argument): parse(argument) for argument in arguments}  # the command line has the last word
     if continuous := [each.input_line for each in parsed.values() if each.is_interval_sweep()]:
-        raise SelectionError(
-            f"{continuous[0]} needs a sweeper that samples. List the values, as in 0.1,1,10."
-        )
+        raise SelectionError(f"{continuous[0]} needs a sweeper that samples. List the values, as in 0.1,1,10.")
     count = 1
     for each in (each for each in parsed.values() if each.is_sweep_override()):
         count *= sum(1 for _ in zip(range(limits.SWEEP_JOBS + 1), each.sweep_iterator(), strict=False))
     if not 0 < count <= limits.SWEEP_JOBS:
-        raise SelectionError(
-            f"A sweep has from 1 to {limits.SWEEP_JOBS:,} jobs, and this has {count:,} or more."
-        )
+        raise SelectionError(f"A sweep has from 1 to {limits.SWEEP_JOBS:,} jobs, and this has {count:,} or more.")
     return [
         [normalise(override) for override in job]
         for job in BasicSweeper.split_arguments(list(parsed.values()), None)[0]
@@ -208,10 +187,7 @@ def _checked(loader: ConfigLoaderImpl, jobs: list[list[str]]) -> list[tuple[list
         except SelectionError as error:
             problems.setdefault(str(error), []).append(run_name(job))
     if problems:
-        lines = [
-            f"{counted(len(names), 'job')}, such as {names[0]}: {problem}"
-            for problem, names in problems.items()
-        ]
+        lines = [f"{counted(len(names), 'job')}, such as {names[0]}: {problem}" for problem, names in problems.items()]
         raise SelectionError("No job was started.\n" + "\n".join(lines))
     return checked
 

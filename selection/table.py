@@ -99,7 +99,7 @@ def elapsed_days(dates: pd.Series) -> np.ndarray:
 def densified(matrix: Any) -> np.ndarray:
     if not sparse.issparse(matrix):
         return np.asarray(matrix)
-    check_dense_size(*matrix.shape, "The sparse data")
+    check_dense_size(matrix.shape[0], matrix.shape[1], "The sparse data")
     return np.asarray(matrix.toarray())
 
 

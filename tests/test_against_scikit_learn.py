@@ -66,9 +66,7 @@ def test_svm_fold_errors_equal_grid_search():
     costs, folds = [0.01, 0.1, 1, 10, 100], ms.StratifiedKFold(10, shuffle=True, random_state=0)
     ours = SelectionCV([Family(SVC(), {"C": costs}, scale=True)]).fit(X, y)
     theirs = ms.GridSearchCV(make_pipeline(StandardScaler(), SVC()), {"svc__C": costs}, cv=folds).fit(X, y)
-    assert fold_errors(ours) == approx(
-        1 - np.array([theirs.cv_results_[f"split{i}_test_score"] for i in range(10)]).T
-    )
+    assert fold_errors(ours) == approx(1 - np.array([theirs.cv_results_[f"split{i}_test_score"] for i in range(10)]).T)
     assert ours.results_["se"].tolist() == approx(fold_errors(ours).std(axis=1, ddof=1) / np.sqrt(10))
     assert (ours.predict(X) == theirs.predict(X)).all()
 
@@ -81,12 +79,7 @@ def test_svm_fold_errors_equal_grid_search():
         (Strategy("holdout"), True, True, ms.GroupShuffleSplit(1, test_size=0.3, random_state=7)),
         (Strategy("kfold"), False, False, ms.KFold(10, shuffle=True, random_state=7)),
         (Strategy("kfold", stratify=False), True, False, ms.KFold(10, shuffle=True, random_state=7)),
-        (
-            Strategy("kfold", 3, 2),
-            True,
-            False,
-            ms.RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=7),
-        ),
+        (Strategy("kfold", 3, 2), True, False, ms.RepeatedStratifiedKFold(n_splits=3, n_repeats=2, random_state=7)),
         (Strategy("kfold", 3), False, True, ms.GroupKFold(3, shuffle=True, random_state=7)),
         (Strategy("kfold", 3), True, True, ms.StratifiedGroupKFold(3, shuffle=True, random_state=7)),
         (Strategy("loo"), False, False, ms.LeaveOneOut()),
@@ -118,9 +111,7 @@ def test_a_forest_is_seeded_and_sees_rows_in_the_splitters_order():
 
 def test_imputation_encoding_and_scaling_stay_inside_the_fold():
     random = np.random.default_rng(0)
-    X = pd.DataFrame(
-        {"a": random.normal(5, 3, 60), "kind": random.choice(list("pqr"), 60), "two": ["u", "v"] * 30}
-    )
+    X = pd.DataFrame({"a": random.normal(5, 3, 60), "kind": random.choice(list("pqr"), 60), "two": ["u", "v"] * 30})
     X.loc[::6, "a"], X.loc[3, "kind"], X.loc[7, "a"] = np.nan, "once", 500
     y = random.normal(size=60)
     prepare = make_column_transformer(
@@ -131,9 +122,7 @@ def test_imputation_encoding_and_scaling_stay_inside_the_fold():
         with pytest.warns(UserWarning, match="unknown categories"):
             expected = -ms.cross_val_score(make_pipeline(prepare, model), X, y, cv=TEN, scoring=MSE)
         ours = fold_errors(SelectionCV([Family(model, scale=True)]).fit(X, y))[0]
-        assert ours == approx(
-            expected, rel=1e-2 if isinstance(model, KNeighborsRegressor) else 1e-8
-        )  # tied distances
+        assert ours == approx(expected, rel=1e-2 if isinstance(model, KNeighborsRegressor) else 1e-8)  # tied distances
 
 
 @pytest.mark.parametrize("classes", [2, 3])
@@ -162,9 +151,7 @@ def test_classification_losses(loss, classes):
 
 def test_a_pooled_loss_has_no_fold_errors_under_leave_one_out():
     X, y = load_iris(return_X_y=True)
-    search = SelectionCV([Family(LogisticRegression(), scale=True)], cv="loo", loss="balanced_error").fit(
-        X, y
-    )
+    search = SelectionCV([Family(LogisticRegression(), scale=True)], cv="loo", loss="balanced_error").fit(X, y)
     assert np.isnan(fold_errors(search)).all() and 0 < search.best_error_ < 0.1
     assert search._selection.scoring.baseline == approx(2 / 3)
 
@@ -189,9 +176,7 @@ def test_the_baseline_is_the_best_constant(loss, dummy, scoring, rows, cv):
     X, y = DIABETES[0][:rows], DIABETES[1][:rows]
     y = (y > 120).astype(int) if loss == "log_loss" else y
     search = SelectionCV([Family(dummy)], cv=cv, loss=loss).fit(X, y)
-    assert search._selection.scoring.baseline == approx(
-        -ms.cross_val_score(dummy, X, y, cv=cv, scoring=scoring).mean()
-    )
+    assert search._selection.scoring.baseline == approx(-ms.cross_val_score(dummy, X, y, cv=cv, scoring=scoring).mean())
 
 
 def test_the_leave_one_out_baseline_is_not_wrong_on_every_row():
@@ -205,9 +190,7 @@ def test_standard_errors_of_one_split_and_of_repeats():
     losses = np.square(Ridge().fit(X[train], y[train]).predict(X[test]) - y[test])
     one = SelectionCV([Family(Ridge())], cv="holdout").fit(X, y)
     assert one.results_["se"][0] == approx(losses.std(ddof=1) / np.sqrt(len(test)))
-    repeated = SelectionCV(
-        [Family(Ridge())], cv=ms.RepeatedKFold(n_splits=4, n_repeats=3, random_state=0)
-    ).fit(X, y)
+    repeated = SelectionCV([Family(Ridge())], cv=ms.RepeatedKFold(n_splits=4, n_repeats=3, random_state=0)).fit(X, y)
     assert repeated.results_["se"][0] == approx(fold_errors(repeated).std(ddof=1) / 2)
 
 
@@ -223,9 +206,7 @@ def test_search_follows_sequential_feature_selector(method, direction):
 @pytest.mark.parametrize("method", [Forward, Backward, MutualInfo])
 def test_kept_features_are_in_every_subset(method):
     X, y = load_diabetes(return_X_y=True, as_frame=True)
-    search = SelectionCV([Family(LinearRegression())], features=method(max_features=2, keep=["sex"])).fit(
-        X, y
-    )
+    search = SelectionCV([Family(LinearRegression())], features=method(max_features=2, keep=["sex"])).fit(X, y)
     assert len(search.best_features_) == 2 and "sex" in search.best_features_
     assert all(1 in subset for scores in search._selection.paths[0].archive for subset in scores.subsets)
 
@@ -242,13 +223,8 @@ def test_the_filter_ranks_inside_each_fold():
 @given(seed=st.integers(0, 1000), values=st.sampled_from([2, 5, 10, 11, 500]), classes=st.integers(2, 4))
 def test_mutual_information_equals_counting(seed, values, classes):
     random = np.random.default_rng(seed)
-    X, y = (
-        random.integers(values, size=(83, 4)) * (random.random((83, 4)) < 0.7),
-        random.integers(classes, size=83),
-    )
-    codes = [
-        x if len(set(x)) <= 10 else np.searchsorted(np.quantile(x, np.arange(1, 10) / 10), x) for x in X.T
-    ]
+    X, y = (random.integers(values, size=(83, 4)) * (random.random((83, 4)) < 0.7), random.integers(classes, size=83))
+    codes = [x if len(set(x)) <= 10 else np.searchsorted(np.quantile(x, np.arange(1, 10) / 10), x) for x in X.T]
     expected = [metrics.mutual_info_score(x, y) / np.log(2) for x in codes]
     assert mutual_information(X, y) == approx(expected, abs=1e-12)
     assert mutual_information(sparse.csr_array(X), y) == approx(expected, abs=1e-12)
@@ -272,8 +248,7 @@ def test_ties_go_to_fewer_features_and_then_to_declared_order():
 
 def test_one_se_takes_the_smallest_subset_within_reach():
     best, simple = (
-        SelectionCV([Family(LinearRegression())], features=Forward(), rule=r).fit(*DIABETES)
-        for r in ("best", "one_se")
+        SelectionCV([Family(LinearRegression())], features=Forward(), rule=r).fit(*DIABETES) for r in ("best", "one_se")
     )
     limit = best.best_error_ + best.results_["se"][0]
     steps = best._selection.paths[0].steps
@@ -291,9 +266,7 @@ def test_a_failed_fit_is_recorded_and_cannot_win():
 
 def test_it_works_inside_a_pipeline_and_cross_val_score():
     X, y = load_iris(return_X_y=True)
-    ours = make_pipeline(
-        StandardScaler(), SelectionCV([Family(SVC(), {"C": [0.01, 1]})], cv=ms.StratifiedKFold(3))
-    )
+    ours = make_pipeline(StandardScaler(), SelectionCV([Family(SVC(), {"C": [0.01, 1]})], cv=ms.StratifiedKFold(3)))
     theirs = make_pipeline(StandardScaler(), ms.GridSearchCV(SVC(), {"C": [0.01, 1]}, cv=3))
     assert ms.cross_val_score(ours, X, y) == approx(ms.cross_val_score(theirs, X, y))
 
@@ -317,9 +290,7 @@ def test_local_regression_equals_a_plain_loop(seed, tau, columns):
         expected.append(np.linalg.lstsq(np.column_stack([root, (X - query) * root[:, None]]), y * root)[0][0])
     assert LocallyWeightedRegression(tau).fit(X, y).predict(queries) == approx(expected, abs=1e-10)
     twice = np.column_stack([X, X]), np.column_stack([queries, queries])  # repeated columns only add distance
-    assert LocallyWeightedRegression(tau * np.sqrt(2)).fit(twice[0], y).predict(twice[1]) == approx(
-        expected, abs=1e-10
-    )
+    assert LocallyWeightedRegression(tau * np.sqrt(2)).fit(twice[0], y).predict(twice[1]) == approx(expected, abs=1e-10)
 
 
 @pytest.mark.parametrize(

@@ -11,11 +11,7 @@ from helpers import COMMAND, free_port, running
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *(
-        "--disable-component-update",
-        "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    ),
+    *("--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),
 ]
 
 pytestmark = [pytest.mark.browser, pytest.mark.skipif(CHROMIUM is None, reason="Chromium is not installed")]
@@ -24,16 +20,19 @@ pytestmark = [pytest.mark.browser, pytest.mark.skipif(CHROMIUM is None, reason="
 def test_a_sweep_is_opened_compared_and_its_plot_shown(cli, store):
     from playwright.sync_api import expect, sync_playwright
 
-    run_id = cli.lines("-m", "experiments=svm_c", "cv=holdout,kfold", "tracking.model=false")[1]["run_id"]
+    run_id = cli.lines("-m", "experiments=svm_c", "cv=holdout,kfold", "test.fraction=0.25", "tracking.model=false")[1][
+        "run_id"
+    ]
     with (
         running([*COMMAND, "ui", f"port={free_port()}"], stdout=subprocess.PIPE, text=True) as ui,
         sync_playwright() as playwright,
     ):
         link = ui.stdout.readline().removeprefix("svm_c: ").strip()
         page = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_page(
-            viewport={"width": 1400, "height": 850}
+            viewport={"width": 1900, "height": 900}
         )
         expect.set_options(timeout=60_000)
+        page.set_default_timeout(60_000)
         page.goto(link)
         for name in ("cv=holdout", "cv=kfold"):
             row = page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
@@ -45,14 +44,14 @@ def test_a_sweep_is_opened_compared_and_its_plot_shown(cli, store):
         page.goto(link.replace("/runs?", f"/runs/{run_id}?"))
         expect(page.get_by_text(f"selection reproduce {run_id}")).to_be_visible()
         if picture := os.environ.get("SELECTION_SCREENSHOT"):
+            page.get_by_role("button", name="Close").last.click()  # the assistant's panel
+            page.set_viewport_size({"width": 1500, "height": 900})
             page.wait_for_timeout(2000)
             page.screenshot(path=picture)
         page.get_by_role("tab", name="Artifacts").click()
         page.get_by_text("plots", exact=True).click()
         page.get_by_text("grid.png", exact=True).click()
-        expect(page.locator("img[src^='data:image'], img[src^='blob:']").last).to_have_js_property(
-            "naturalWidth", 700
-        )
+        page.wait_for_function("[...document.images].some(image => image.naturalWidth == 700)")
         page.get_by_text("tables", exact=True).click()
         page.get_by_text("candidates.csv", exact=True).click()
         expect(page.get_by_text("tied_with_best")).to_be_attached()

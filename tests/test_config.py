@@ -22,9 +22,7 @@ def test_every_shipped_experiment_runs(name):
     for result in found if isinstance(found, list) else [found]:
         assert result["name"] == name and result["best"]["cv_error"] < result["baseline"]["cv_error"]
         assert all((each["value"] is None) != (each["reason"] is None) for each in result["bounds"])
-        assert all(
-            each["engine"] != "refit" or each["family"] in ("knn", "forest") for each in result["engines"]
-        )
+        assert all(each["engine"] != "refit" or each["family"] in ("knn", "forest") for each in result["engines"])
 
 
 def test_the_primary_config_lists_every_key():
@@ -87,11 +85,7 @@ def test_grids(written, values):
 
 
 def test_grids_on_the_command_line():
-    assert grid(untracked("families=[ridge]", "families.ridge.grid.alpha=log:1e-1..10"), "alpha") == [
-        0.1,
-        1,
-        10,
-    ]
+    assert grid(untracked("families=[ridge]", "families.ridge.grid.alpha=log:1e-1..10"), "alpha") == [0.1, 1, 10]
     assert grid(untracked("families=[ridge]", "families.ridge.grid.alpha=1e-3"), "alpha") == [0.001]
     assert grid(
         untracked("families=[ridge]", "families.ridge.grid.alpha=1", "+families.ridge.grid.tol=[1,2]"), "tol"
@@ -101,9 +95,9 @@ def test_grids_on_the_command_line():
 def test_unused_settings_are_ignored_with_a_notice():
     result = untracked("families=[linear]", "cv=loo", "cv.folds=3", "features.k=2", "families.svm.grid.C=1")
     assert result["cv"]["folds"] == 300
-    assert [
-        any(key in text for text in result["notices"]) for key in ("cv.folds", "features.k", "families.svm")
-    ] == [True] * 3
+    assert [any(key in text for text in result["notices"]) for key in ("cv.folds", "features.k", "families.svm")] == [
+        True
+    ] * 3
 
 
 def test_settings_reach_a_family_that_the_task_picked():
@@ -114,15 +108,7 @@ def test_settings_reach_a_family_that_the_task_picked():
 def test_all_problems_are_reported_at_once():
     write("experiments/mine.yaml", "families: [svm]\nsede: 1\ncv:\n  fold: 5\nloss: brier\n")
     text = refusal("experiments=mine", "rule=bst", "+families.svm.grid.gama=[1]", "n_jobs=many")
-    for words in (
-        "6 problems",
-        "'seed'",
-        "'cv.folds'",
-        "'best'",
-        "'gamma'",
-        "n_jobs is 'many'",
-        "loss=brier needs",
-    ):
+    for words in ("6 problems", "'seed'", "'cv.folds'", "'best'", "'gamma'", "n_jobs is 'many'", "loss=brier needs"):
         assert words in text
 
 
@@ -140,10 +126,7 @@ def test_all_problems_are_reported_at_once():
         ("families=[ridge] families.ridge.grid.alpha=range(1,5)", "add -m"),
         ("families=[ridge] families.ridge.grid.tol=[1]", "'+families.ridge.grid.tol=[1]'"),
         ("families=[ridge] +families.ridge.estimator.alfa=1", "Did you mean 'alpha'"),
-        (
-            "families=[ridge] families.ridge.estimator._target_=sklearn.linear_model.Rigde",
-            "Did you mean 'Ridge'",
-        ),
+        ("families=[ridge] families.ridge.estimator._target_=sklearn.linear_model.Rigde", "Did you mean 'Ridge'"),
         ("families.smv.grid.C=1", "Did you mean 'svm'"),
         ("families=[smv]", "Did you mean 'svm'"),
         ("experiments=svmc", "Did you mean 'svm_c'"),
@@ -166,19 +149,13 @@ def test_a_yaml_error_names_its_file_and_line():
     assert "mine.yaml, line 3" in refusal("experiments=mine")
 
 
-@pytest.mark.parametrize(
-    "name", ["Price (€)", "a.b [m]", "größe", "2024", "1e3", "007", "it's", "x=1", "true"]
-)
+@pytest.mark.parametrize("name", ["Price (€)", "a.b [m]", "größe", "2024", "1e3", "007", "it's", "x=1", "true"])
 def test_names_and_paths_need_no_quotes(name):
     pd.DataFrame({name: [i**2 / 7 for i in range(30)], f"{name}2": range(30), "z": 1}).to_csv(
         f"{name}.csv", index=False
     )
     result = untracked(
-        f"data.path={name}.csv",
-        f"data.target={name}",
-        "data.header=true",
-        "data.drop=[z]",
-        "families=[linear]",
+        f"data.path={name}.csv", f"data.target={name}", "data.header=true", "data.drop=[z]", "families=[linear]"
     )
     assert (result["data"]["target"], result["data"]["features"]) == (name, [f"{name}2"])
 
@@ -201,8 +178,6 @@ def test_commands_and_options(cli):
     "arguments", [["--help"], ["families=[svm]", "sede=1"], ["tracking.enabled=false", "families=[linear]"]]
 )
 def test_mlflow_is_not_imported_needlessly(arguments):
-    script = (
-        f"import sys; from selection.cli import main; main({arguments}); sys.exit('mlflow' in sys.modules)"
-    )
+    script = f"import sys; from selection.cli import main; main({arguments}); sys.exit('mlflow' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert done.returncode == 0 and done.stdout + done.stderr

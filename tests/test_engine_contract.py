@@ -73,9 +73,7 @@ def archive(search, field):
 
 def assert_same(fast, slow, rtol=1e-8):
     floor = 1e-12 * slow._selection.scoring.baseline
-    np.testing.assert_allclose(
-        archive(fast, "fold_errors"), archive(slow, "fold_errors"), rtol=rtol, atol=floor
-    )
+    np.testing.assert_allclose(archive(fast, "fold_errors"), archive(slow, "fold_errors"), rtol=rtol, atol=floor)
     assert (fast.best_params_, fast.best_features_) == (slow.best_params_, slow.best_features_)
 
 
@@ -152,11 +150,7 @@ def raw_predictions(family, X, y, cv, loss=None):
     problem, grid = posed.problem, posed.grids[0]
     engine = engines.choose_engine(problem, grid, "auto").engine
     assert engine is not None
-    steps = (
-        Batch([(0, 1), (0, 2)], (0,), [1, 2]),
-        Batch([(1, 2), (0, 1)], (0, 1, 2), [0, 2]),
-        Batch([(0, 1, 2)]),
-    )
+    steps = (Batch([(0, 1), (0, 2)], (0,), [1, 2]), Batch([(1, 2), (0, 1)], (0, 1, 2), [0, 2]), Batch([(0, 1, 2)]))
     return [
         np.concatenate([engines.predict(problem, grid, each, batch).predictions for batch in steps])
         for each in (engine, None)
@@ -211,9 +205,7 @@ def test_svm_labels_differ_only_at_the_boundary(seed, flaw, cv, separable, weigh
 @pytest.mark.parametrize("name", ["linear", "ridge", "ridge_raw"])
 def test_more_columns_than_rows(name, method, cv):
     random = np.random.default_rng(1)
-    assert_same(
-        *both(FAMILIES[name][1], random.normal(size=(6, 8)), random.normal(size=6), cv=cv, features=method)
-    )
+    assert_same(*both(FAMILIES[name][1], random.normal(size=(6, 8)), random.normal(size=6), cv=cv, features=method))
 
 
 @pytest.mark.parametrize("name", ["svm", "svm_raw", "logistic", "polynomial", "lwr"])
@@ -288,7 +280,5 @@ def test_n_jobs_changes_no_bit(name, engine):
     family = FAMILIES[name][1]
     X, y = mixed_data(60, 2 * is_classifier(family.estimator), missing=True)
     for method in Forward(2), MutualInfo([1, 2]):
-        one, two = (
-            SelectionCV([family], cv=4, features=method, engine=engine, n_jobs=n).fit(X, y) for n in (1, 2)
-        )
+        one, two = (SelectionCV([family], cv=4, features=method, engine=engine, n_jobs=n).fit(X, y) for n in (1, 2))
         np.testing.assert_array_equal(archive(one, "fold_errors"), archive(two, "fold_errors"))

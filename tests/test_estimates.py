@@ -36,14 +36,10 @@ def test_nested_cv_equals_cross_val_score_of_a_grid_search():
     inner, outer = (ms.KFold(folds, shuffle=True, random_state=0) for folds in (4, 3))
     grid, mse = {"ridge__alpha": [1000, 100, 10, 1, 0.1, 0.01]}, "neg_mean_squared_error"
     search = ms.GridSearchCV(make_pipeline(StandardScaler(), Ridge()), grid, cv=inner, scoring=mse)
-    theirs = ms.cross_validate(
-        search, *load_diabetes(return_X_y=True), cv=outer, scoring=mse, return_estimator=True
-    )
+    theirs = ms.cross_validate(search, *load_diabetes(return_X_y=True), cv=outer, scoring=mse, return_estimator=True)
     folds = result["nested"]["folds"]
     assert [fold["error"] for fold in folds] == approx(-theirs["test_score"])
-    assert [fold["params"]["alpha"] for fold in folds] == [
-        e.best_params_["ridge__alpha"] for e in theirs["estimator"]
-    ]
+    assert [fold["params"]["alpha"] for fold in folds] == [e.best_params_["ridge__alpha"] for e in theirs["estimator"]]
     assert {fold["engine"] for fold in folds} == {"least_squares"}
     assert result["estimate"] == {"kind": "nested", "error": approx(-theirs["test_score"].mean())}
 
@@ -111,9 +107,7 @@ def test_no_split_divides_a_group(strategy):
     plan = make_plan(validate(raw))
     groups, splits = plan.used.groups, plan.splits
     assert not set(groups) & set(plan.sealed.groups)
-    inner = [
-        (groups[np.sort(train)], folds) for (train, _), folds in zip(splits.outer, splits.inner, strict=True)
-    ]
+    inner = [(groups[np.sort(train)], folds) for (train, _), folds in zip(splits.outer, splits.inner, strict=True)]
     for labels, folds in [(groups, splits.folds), (groups, splits.outer), *inner]:
         assert all(not set(labels[train]) & set(labels[test]) for train, test in folds)
 
@@ -123,12 +117,7 @@ def test_time_runs_forward_at_every_level_and_has_no_guarantee():
     data = {"path": "d.csv", "target": "y", "time": "day", "columns": ["day", "a"]}
     plan = make_plan(
         validate(
-            {
-                "data": data,
-                "cv": {"name": "time"},
-                "outer": {"name": "time", "folds": 2},
-                "test": {"fraction": 0.25},
-            }
+            {"data": data, "cv": {"name": "time"}, "outer": {"name": "time", "folds": 2}, "test": {"fraction": 0.25}}
         )
     )
     assert plan.used.X["day"].tolist() == list(range(90)) and plan.sealed.X["day"].min() == 90
@@ -170,11 +159,7 @@ def test_bounds_on_the_error_rate_whatever_the_loss():
 
 def test_regression_bounds_clip_and_scale():
     result = untracked(
-        "data=diabetes",
-        "families=[ridge]",
-        "families.ridge.grid.alpha=1",
-        "test.fraction=0.25",
-        "bounds.loss_cap=9000",
+        "data=diabetes", "families=[ridge]", "families.ridge.grid.alpha=1", "test.fraction=0.25", "bounds.loss_cap=9000"
     )
     X, y = load_diabetes(return_X_y=True)
     used, sealed = map(np.sort, next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(X)))
@@ -204,9 +189,7 @@ def test_vc_dimension_counts_indicators_and_imputed_columns():
     frame.to_csv("d.csv", index=False)
     svm = *FILE, "families=[svm]", "families.svm.grid.C=1"
     assert bound(untracked(*svm, "families.svm.estimator.kernel=linear"), "vc")["dimension"] == 2 + 1 + 3 + 1
-    assert bound(untracked(*svm, "families.svm.estimator.kernel=poly"), "vc")["dimension"] == math.comb(
-        6 + 3, 3
-    )
+    assert bound(untracked(*svm, "families.svm.estimator.kernel=poly"), "vc")["dimension"] == math.comb(6 + 3, 3)
     rbf = untracked(*svm)
     assert bound(rbf, "vc")["value"] is None and bound(rbf, "float64")["value"] is None
     assert bound(rbf, "margin")["kind"] == "diagnostic" and 0 < bound(rbf, "margin")["diameter"] <= 2

@@ -78,10 +78,7 @@ SAME = {
     "one text in every row": FRAME.assign(source="export").to_csv(index=False),
     "copy of the target": FRAME.assign(again=Y).to_csv(index=False),
     "gzip": gzip.compress(CLEAN.encode()),
-    "parquet": FRAME.set_axis(range(5, 21, 2))
-    .sample(frac=1, random_state=0)
-    .sort_index()
-    .to_parquet(index=True),
+    "parquet": FRAME.set_axis(range(5, 21, 2)).sample(frac=1, random_state=0).sort_index().to_parquet(index=True),
 }
 
 
@@ -170,9 +167,7 @@ def test_excel_sheets_titles_and_dates():
         sheet.append(["A title"])
         sheet.append([None, "size", "kind", "y", "when"])
         for day, (size, kind, y) in enumerate(zip(SIZE, KIND, Y, strict=True), start=1):
-            sheet.append(
-                [None, None if np.isnan(size) else size, kind, y + offset, pd.Timestamp(2024, 1, 9 - day)]
-            )
+            sheet.append([None, None if np.isnan(size) else size, kind, y + offset, pd.Timestamp(2024, 1, 9 - day)])
     book.save("d.xlsx")
     assert_clean(read(name="d.xlsx"))
     assert read(name="d.xlsx", sheet="Second", time="when").rows.y.tolist() == [y + 100 for y in Y[::-1]]
@@ -184,15 +179,11 @@ def test_libsvm_stays_sparse():
     dataset = read("+1 1:0.5 3:2 \r\n-1 2:1\n+1\n", target=None, test_path="test.svm")
     assert sparse.issparse(dataset.rows.X) and dataset.features == ["c1", "c2", "c3"]
     assert dataset.rows.X.toarray().tolist() == [[0.5, 0, 2], [0, 1, 0], [0, 0, 0]]
-    assert dataset.rows.y.tolist() == [1, -1, 1] and dataset.test.X.toarray().tolist() == [
-        [2, 0, 0],
-        [0, 1, 0],
-    ]
+    assert dataset.rows.y.tolist() == [1, -1, 1] and dataset.test.X.toarray().tolist() == [[2, 0, 0], [0, 1, 0]]
 
 
 @pytest.mark.parametrize(
-    "spelling",
-    ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y", "%B %d, %Y", "%Y%m%d", "%Y/%m/%d"],
+    "spelling", ["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y", "%B %d, %Y", "%Y%m%d", "%Y/%m/%d"]
 )
 def test_dates_sort_the_rows(spelling):
     days = pd.to_datetime(["2024-02-01", "2023-12-25", "2024-01-02", "2024-01-02", "2024-11-03"])
@@ -240,16 +231,10 @@ def test_integer_codes_and_thousands_of_levels():
     random = np.random.default_rng(0)
     code = random.integers(3, size=6000)
     frame = pd.DataFrame(
-        {
-            "code": code,
-            "town": random.integers(3000, size=6000),
-            "y": (code == 1) + random.normal(0, 0.1, 6000),
-        }
+        {"code": code, "town": random.integers(3000, size=6000), "y": (code == 1) + random.normal(0, 0.1, 6000)}
     )
     frame.to_csv("d.csv", index=False)
-    result = untracked(
-        "data.path=d.csv", "data.target=y", "data.categorical=[code,town]", "families=[linear]"
-    )
+    result = untracked("data.path=d.csv", "data.target=y", "data.categorical=[code,town]", "families=[linear]")
     assert result["data"]["categorical"] == ["code", "town"]
     assert result["best"]["cv_error"] == pytest.approx(0.01, rel=0.1)
 
@@ -264,8 +249,6 @@ def test_limits_are_refused_before_any_fit():
     assert "fold errors, past the limit" in refusal(
         *file, "families=[ridge]", "families.ridge.grid.alpha=1..100", "cv=loo", "features=backward"
     )
-    assert "past the limit of 10,000" in refusal(
-        "families=[ridge]", "families.ridge.grid.alpha=1..999999999999"
-    )
+    assert "past the limit of 10,000" in refusal("families=[ridge]", "families.ridge.grid.alpha=1..999999999999")
     write("wide.svm", "".join(f"{i}.5 {i + 1}:1 200000:1\n" for i in range(2000)))
     assert "dense matrix" in refusal("data.path=wide.svm", "families=[lwr]")

@@ -30,9 +30,7 @@ def test_auto_degree_by_leave_one_out():
 
 def test_auto_degree_by_ten_folds_and_one_se():
     result = on("Auto.csv", *AUTO, "rule=one_se")
-    assert errors(result["candidates"])[:4] == approx(
-        [24.20766449, 19.18533142, 19.27626666, 19.47848402], abs=1e-8
-    )
+    assert errors(result["candidates"])[:4] == approx([24.20766449, 19.18533142, 19.27626666, 19.47848402], abs=1e-8)
     assert result["best"]["params"] == {"degree": 2}
     assert result["best"]["rmse"] ** 2 == approx(19.16860181, abs=1e-8)
 
@@ -40,16 +38,8 @@ def test_auto_degree_by_ten_folds_and_one_se():
 @pytest.mark.parametrize(
     ("method", "changes", "at_nine"),
     [
-        (
-            "forward",
-            "CRBI Hits Division PutOuts AtBat Walks CWalks CRuns Years League NewLeague Assists",
-            106894.1741,
-        ),
-        (
-            "backward",
-            "CHits CHmRun RBI Runs HmRun Years NewLeague Errors League Assists CAtBat CRuns",
-            107025.5111,
-        ),
+        ("forward", "CRBI Hits Division PutOuts AtBat Walks CWalks CRuns Years League NewLeague Assists", 106894.1741),
+        ("backward", "CHits CHmRun RBI Runs HmRun Years NewLeague Errors League Assists CAtBat CRuns", 107025.5111),
     ],
 )
 def test_hitters_search(method, changes, at_nine):
@@ -92,11 +82,7 @@ def test_nist_residual_sum_of_squares(file, degree, certified, loo):
 
 def test_house_votes_ranking():
     result = on(
-        "house-votes-84.data",
-        "data.header=false",
-        "data.target=c0",
-        "features=mutual_info",
-        "families=[logistic]",
+        "house-votes-84.data", "data.header=false", "data.target=c0", "features=mutual_info", "families=[logistic]"
     )
     assert [each["feature"] for each in result["ranking"][:5]] == ["c4", "c3", "c5", "c12", "c8"]
     expected = [0.7400326561, 0.4323187296, 0.4224504869, 0.3742511421, 0.3402256828]

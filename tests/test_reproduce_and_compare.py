@@ -137,9 +137,7 @@ def test_runs_that_cannot_be_opened(cli):
     assert "Upgrade" in cli.fails("reproduce", run_id)
 
 
-@pytest.mark.parametrize(
-    "fixture", sorted((ROOT / "tests/stored").glob("format_*.zip")), ids=lambda file: file.stem
-)
+@pytest.mark.parametrize("fixture", sorted((ROOT / "tests/stored").glob("format_*.zip")), ids=lambda file: file.stem)
 def test_what_a_release_stored_still_opens(cli, fixture, tmp_path, monkeypatch):
     zipfile.ZipFile(fixture).extractall(tmp_path / "project")
     monkeypatch.chdir(tmp_path / "project")
@@ -151,18 +149,13 @@ def test_what_a_release_stored_still_opens(cli, fixture, tmp_path, monkeypatch):
 
 
 def test_paired_differences(cli):
-    results = cli.lines(
-        "-m", "families=[polynomial]", "families.polynomial.grid.degree=1,7,8", "cv=loo", *LEAN
-    )
+    results = cli.lines("-m", "families=[polynomial]", "families.polynomial.grid.degree=1,7,8", "cv=loo", *LEAN)
     compared = cli.json("compare", *(each["run_id"] for each in results), "plot=curve.png")
     best, near, far = compared["runs"]
     assert [each["settings"] for each in (best, near, far)] == [
         {"families.polynomial.grid.degree": [d]} for d in (7, 8, 1)
     ]
-    losses = [
-        pd.read_parquet(stored(each["run_id"], "tables/fold_errors.parquet"))["error"]
-        for each in (near, best)
-    ]
+    losses = [pd.read_parquet(stored(each["run_id"], "tables/fold_errors.parquet"))["error"] for each in (near, best)]
     gaps = losses[0] - losses[1]
     assert (near["paired"]["low"], near["paired"]["high"]) == approx(
         stats.norm.interval(0.95, gaps.mean(), stats.sem(gaps))

@@ -11,9 +11,18 @@ import pytest
 from helpers import COMMAND, LEAN, free_port, is_healthy, kill_tree, parent_runs, running, wait_for, write
 
 PASSWORD = "s3cret-Pw"
-INITDB = next(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))), None) or shutil.which(
-    "initdb"
-)
+INITDB = next(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))), None) or shutil.which("initdb")
+WAITS = """
+import os, time
+from sklearn.linear_model import Ridge
+
+class Waits(Ridge):
+    def fit(self, X, y):
+        open("fitting", "w").close()
+        while not os.path.exists("go"):
+            time.sleep(0.1)
+        return super().fit(X, y)
+"""
 
 pytestmark = [
     pytest.mark.servers,
@@ -50,10 +59,7 @@ def database():
         with running(server, cwd=folder, **owner):
             wait_for(
                 lambda: (
-                    subprocess.run(
-                        [programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]
-                    ).returncode
-                    == 0
+                    subprocess.run([programs / "pg_isready", "-q", "-h", "127.0.0.1", "-p", str(port)]).returncode == 0
                 )
             )
             yield f"postgresql+psycopg2://ann:{PASSWORD}@127.0.0.1:{port}/postgres"
@@ -65,18 +71,7 @@ def serve(database, tmp_path_factory):
 
     def command(port):
         store = ["--backend-store-uri", database, "--artifacts-destination", str(folder / "artifacts")]
-        mlflow = [
-            sys.executable,
-            "-m",
-            "mlflow",
-            "server",
-            "--host",
-            "127.0.0.1",
-            "-p",
-            str(port),
-            "--workers",
-            "1",
-        ]
+        mlflow = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "-p", str(port), "--workers", "1"]
         return running([*mlflow, *store], {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}, cwd=folder)
 
     command.folder = folder
@@ -87,26 +82,15 @@ def test_every_command_works_through_a_server_that_goes_down(cli, serve, monkeyp
     port = free_port()
     uri = f"http://ann:{PASSWORD}@127.0.0.1:{port}"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-    # This estimator waits in its fit until the server is gone.
-    waiting = "    def fit(self, X, y):\n        open('fitting', 'w')\n        while not os.path.exists('go'): time.sleep(0.1)\n"
-    write(
-        "waits.py",
-        f"import os, time\nfrom sklearn.linear_model import Ridge\nclass Waits(Ridge):\n{waiting}        return super().fit(X, y)\n",
-    )
+    write("waits.py", WAITS)
     write("conf/families/waits.yaml", "estimator: {_target_: waits.Waits}")
     with serve(port) as server:
         wait_for(lambda: is_healthy(port))
-        first, second = (
-            each["run_id"] for each in cli.lines("-m", "families=[linear],[lwr]", "tracking.plots=false")
-        )
+        first, second = (each["run_id"] for each in cli.lines("-m", "families=[linear],[lwr]", "tracking.plots=false"))
         said = cli.err + cli("compare", first, second) + cli("reproduce", second, *LEAN) + cli("ui")
         assert "they differ" in said and "bit for bit" in said
-        assert float(cli("predict", second, write("new.csv", "x\n0.8\n")).split()[1]) == pytest.approx(
-            1, abs=0.2
-        )
-        with running(
-            [*COMMAND, "families=[waits]", "name=outage", *LEAN], stderr=subprocess.PIPE, text=True
-        ) as job:
+        assert float(cli("predict", second, write("new.csv", "x\n0.8\n")).split()[1]) == pytest.approx(1, abs=0.2)
+        with running([*COMMAND, "families=[waits]", "name=outage", *LEAN], stderr=subprocess.PIPE, text=True) as job:
             wait_for(Path("fitting").exists)
             kill_tree(server)
             Path("go").touch()
@@ -117,20 +101,11 @@ def test_every_command_works_through_a_server_that_goes_down(cli, serve, monkeyp
         uploaded = cli("upload").strip()
         assert {run.info.run_id: run.info.status for run in parent_runs(uri)}[uploaded] == "FINISHED"
         assert PASSWORD not in said + repr(parent_runs(uri))
-    assert not Path("mlruns").exists() and list(
-        serve.folder.glob(f"artifacts/*/{uploaded}/artifacts/result.json")
-    )
+    assert not Path("mlruns").exists() and list(serve.folder.glob(f"artifacts/*/{uploaded}/artifacts/result.json"))
 
 
 def test_a_password_reaches_the_database_and_nothing_else(cli, database, tmp_path):
-    sweep = (
-        "-m",
-        "families=[linear]",
-        "seed=0,1",
-        "name=direct",
-        f"tracking.uri={database}",
-        "tracking.plots=false",
-    )
+    sweep = ("-m", "families=[linear]", "seed=0,1", "name=direct", f"tracking.uri={database}", "tracking.plots=false")
     said = cli(*sweep) + cli.err + cli("--cfg", f"tracking.uri={database}")
     runs = [run for run in parent_runs(database) if run.data.params["name"] == "direct"]
     assert len(runs) == 2 and PASSWORD not in said + repr(runs)

@@ -59,10 +59,7 @@ def test_resume(cli, store):
     sweep = *SWEEP, "data.path=d.csv", "data.target=y"
     first = cli.lines(*sweep)
     assert cli.lines(*sweep, "n_jobs=2") == first and cli.err.count("skipped") == 3
-    assert (
-        len(cli.json("compare", next(word for word in cli.err.split() if word.startswith("sweep=")))["runs"])
-        == 3
-    )
+    assert len(cli.json("compare", next(word for word in cli.err.split() if word.startswith("sweep=")))["runs"]) == 3
     cli(*sweep, "resume=false")
     cli(*(each for each in sweep if each not in ("-m", "seed=0,1,2")))  # a single run always runs
     assert len(parent_runs()) == 7
@@ -76,16 +73,11 @@ def test_a_stopped_sweep_is_marked_and_resumed(cli, store, monkeypatch, sent, ma
     slow_family(monkeypatch, pause=600)
     sweep = "-m", "families=[linear],[slow]", *LEAN
     # A shell's background jobs inherit an ignored SIGINT.
-    with running(
-        [*COMMAND, *sweep], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
-    ) as process:
+    with running([*COMMAND, *sweep], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
         wait_for(fitting)
         process.send_signal(sent)
         process.wait(60)
-    assert sorted(run.info.status for run in parent_runs()) == [
-        "FINISHED",
-        "KILLED" if marked_at_once else "RUNNING",
-    ]
+    assert sorted(run.info.status for run in parent_runs()) == ["FINISHED", "KILLED" if marked_at_once else "RUNNING"]
     monkeypatch.setenv("PAUSE", "0")
     cli(*sweep)
     assert sorted(run.info.status for run in parent_runs()) == ["FINISHED", "FINISHED", "KILLED"]
@@ -129,15 +121,7 @@ def test_a_store_that_is_down_is_named_without_its_password(cli, scheme, silent)
 def test_a_launcher_gives_the_serial_results(cli, store, launcher):
     write("d.csv", "x,y\n" + "".join(f"{i},{i * i % 7}.5\n" for i in range(30)))
     write("conf/families/own.yaml", "estimator: {_target_: sklearn.linear_model.Ridge}")
-    sweep = (
-        "-m",
-        "data.path=d.csv",
-        "data.target=y",
-        "families=[own]",
-        "cv.folds=3,99,5",
-        "resume=false",
-        *LEAN,
-    )
+    sweep = ("-m", "data.path=d.csv", "data.target=y", "families=[own]", "cv.folds=3,99,5", "resume=false", *LEAN)
     serial = cli.lines(*sweep, status=1)
     done = subprocess.run(
         [*COMMAND, *sweep, "format=json", f"hydra/launcher={launcher}"], capture_output=True, text=True
@@ -149,14 +133,9 @@ def test_a_launcher_gives_the_serial_results(cli, store, launcher):
 
 def test_a_job_returns_its_error_and_never_the_test_sets(tmp_path):
     raw = {"tracking": {"enabled": False}, "test": {"fraction": 0.2}}
-    task, expected = (
-        _Task("id", tmp_path, []),
-        untracked("data.source=null", "test.fraction=0.2", "cv@outer=holdout"),
-    )
+    task, expected = (_Task("id", tmp_path, []), untracked("data.source=null", "test.fraction=0.2", "cv@outer=holdout"))
     assert task.run(0, [], lambda: validate(raw)) == expected["best"]["cv_error"]
-    assert (
-        task.run(1, [], lambda: validate(raw | {"outer": {"name": "holdout"}})) == expected["nested"]["error"]
-    )
+    assert task.run(1, [], lambda: validate(raw | {"outer": {"name": "holdout"}})) == expected["nested"]["error"]
 
 
 def test_a_dask_cluster_that_loses_a_worker(monkeypatch):
@@ -165,34 +144,10 @@ def test_a_dask_cluster_that_loses_a_worker(monkeypatch):
     Path(f"fitting-{os.getpid()}").unlink()
     address, env = f"tcp://127.0.0.1:{free_port()}", {"PAUSE": "0.4", "PYTHONPATH": os.getcwd()}
     dask = [sys.executable, "-m", "dask"]
-    worker = [
-        *dask,
-        "worker",
-        address,
-        "--host",
-        "127.0.0.1",
-        "--nthreads",
-        "1",
-        "--no-nanny",
-        "--no-dashboard",
-    ]
-    scheduler = [
-        *dask,
-        "scheduler",
-        "--host",
-        address,
-        "--no-dashboard",
-        "--dashboard-address",
-        "127.0.0.1:0",
-    ]
+    worker = [*dask, "worker", address, "--host", "127.0.0.1", "--nthreads", "1", "--no-nanny", "--no-dashboard"]
+    scheduler = [*dask, "scheduler", "--host", address, "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     worker += ["--dashboard-address", "127.0.0.1:0"]
-    command = [
-        *COMMAND,
-        "families=[slow,polynomial,lwr]",
-        f"dask={address}",
-        "tracking.enabled=false",
-        "format=json",
-    ]
+    command = [*COMMAND, "families=[slow,polynomial,lwr]", f"dask={address}", "tracking.enabled=false", "format=json"]
     with (
         running(scheduler, env),
         running(worker, env) as first,

@@ -78,9 +78,7 @@ def test_a_search_counts_every_reachable_subset():
 def test_bounds_stay_finite_for_any_number_of_candidates():
     k = 2**3000
     rate = theory.binomial_bound(10, 20_000, k)
-    assert np.logaddexp.reduce(stats.binom.logpmf(range(11), 20_000, rate)) == approx(
-        math.log(0.05) - math.log(k)
-    )
+    assert np.logaddexp.reduce(stats.binom.logpmf(range(11), 20_000, rate)) == approx(math.log(0.05) - math.log(k))
     assert rate < theory.kfold_bound(10 / 20_000, 20_000, k) < theory.finite_class_gap(20_000, k) < 1
     assert 60 < theory.normal_bound(0, 1, 1, k) < 65
 

@@ -31,17 +31,12 @@ def children(run_id):
 
 
 def steps(run_id, key):
-    return [
-        point.value
-        for point in sorted(client().get_metric_history(run_id, key), key=lambda point: point.step)
-    ]
+    return [point.value for point in sorted(client().get_metric_history(run_id, key), key=lambda point: point.step)]
 
 
 def birds(rows=60):
     random = np.random.default_rng(0)
-    frame = pd.DataFrame(
-        {"mass": random.integers(10, 99, rows), "isle": random.choice(["north", "south"], rows)}
-    )
+    frame = pd.DataFrame({"mass": random.integers(10, 99, rows), "isle": random.choice(["north", "south"], rows)})
     frame["wing"], frame["spare"] = random.normal(size=rows).round(2), random.normal(size=rows).round(2)
     frame["bird"] = np.where(frame["mass"] + 40 * (frame["isle"] == "north") > 75, "gull", "tern")
     frame.to_csv("birds.csv", index=False)
@@ -52,18 +47,12 @@ BIRDS = "data.path=birds.csv", "data.target=bird", "families=[logistic]", "cv.fo
 
 
 def test_a_sweep_over_strategies_can_be_read_back(cli):
-    results = cli.lines(
-        "-m", "experiments=svm_c", "cv=holdout,kfold,loo", "families.svm.grid.C=[0.1,1]", *LEAN
-    )
+    results = cli.lines("-m", "experiments=svm_c", "cv=holdout,kfold,loo", "families.svm.grid.C=[0.1,1]", *LEAN)
     runs = {run.info.run_id: run for run in parent_runs()}
     assert len(runs) == 3 and len({run.data.tags["selection.sweep"] for run in runs.values()}) == 1
     for result, strategy, folds in zip(results, ("holdout", "kfold", "loo"), (1, 10, 569), strict=True):
         run = runs[run_id := result["run_id"]]
-        assert (run.info.run_name, run.info.status, run.data.params["cv"]) == (
-            f"cv={strategy}",
-            "FINISHED",
-            strategy,
-        )
+        assert (run.info.run_name, run.info.status, run.data.params["cv"]) == (f"cv={strategy}", "FINISHED", strategy)
         assert run.data.params["best.features"] == ", ".join(result["best"]["features"])
         assert run.data.metrics["bound/cv_normal"] == bound(result, "cv_normal")["value"]
         assert len(history := steps(run_id, "fold_error")) == folds
@@ -104,9 +93,7 @@ def test_a_failed_or_interrupted_run_is_marked(cli, monkeypatch):
     monkeypatch.setattr(runner, "investigate", interrupt)
     cli(status=130)
     runs = {run.info.status: run for run in parent_runs()}
-    assert (
-        runs.keys() == {"FAILED", "KILLED"} and "n_neighbors" in runs["FAILED"].data.tags["selection.error"]
-    )
+    assert runs.keys() == {"FAILED", "KILLED"} and "n_neighbors" in runs["FAILED"].data.tags["selection.error"]
     assert "has not finished" in cli.fails("reproduce", runs["KILLED"].info.run_id)
 
 
@@ -122,10 +109,7 @@ def test_reusing_the_test_rows_is_counted(cli):
     ("overrides", "plots"),
     [
         ("experiments=polynomial_degree", "grid fit"),
-        (
-            "experiments=mutual_info features.k=[1,5] cv.folds=3 cv@outer=holdout",
-            "grid ranking stability surrogates",
-        ),
+        ("experiments=mutual_info features.k=[1,5] cv.folds=3 cv@outer=holdout", "grid ranking stability surrogates"),
         ("experiments=backward_search", "path"),
     ],
 )
@@ -141,9 +125,7 @@ def test_users_text_stays_text(cli):
     options = "families=[logistic]", "features=mutual_info", "features.k=4", "name=it's ' or 1=1"
     result = cli.json("data.path=odd.csv", "data.target='\\${y}'", *options)
     run_id = result["run_id"]
-    assert result["best"]["features"] == ODD and not any(
-        "could not be stored" in text for text in result["notices"]
-    )
+    assert result["best"]["features"] == ODD and not any("could not be stored" in text for text in result["notices"])
     note = client().get_run(run_id).data.tags["mlflow.note.content"]
     assert not set("<|$") & set(note) and f"selection reproduce {run_id}" in note
     assert yaml.safe_load(artifact(run_id, "config.yaml").read_bytes())["data"]["target"] == "${y}"
@@ -178,9 +160,7 @@ def test_every_shipped_family_is_stored_without_pickle(cli, family):
 
 def test_a_sparse_model_predicts(cli):
     write("d.svm", "".join(f"{i % 2} {1 + i % 2}:{1 + i / 50} 7:{i % 3}\n" for i in range(30)))
-    run_id = cli.json("data.path=d.svm", "families=[svm]", "features=mutual_info", "tracking.plots=false")[
-        "run_id"
-    ]
+    run_id = cli.json("data.path=d.svm", "families=[svm]", "features=mutual_info", "tracking.plots=false")["run_id"]
     assert cli("predict", run_id, write("new.svm", "0 2:1.2\n0 1:1.2\n")).split() == ["prediction", "1", "0"]
 
 
@@ -194,29 +174,12 @@ def test_the_model_loads_in_a_fresh_process_and_is_served(cli):
     uri, port = f"runs:/{run_id}/model", free_port()
     script = f"import mlflow, pandas; print(*mlflow.pyfunc.load_model('{uri}').predict(pandas.read_csv('birds.csv')))"
     with running(
-        [
-            sys.executable,
-            "-m",
-            "mlflow",
-            "models",
-            "serve",
-            "-m",
-            uri,
-            "--env-manager",
-            "local",
-            "-p",
-            str(port),
-        ]
+        [sys.executable, "-m", "mlflow", "models", "serve", "-m", uri, "--env-manager", "local", "-p", str(port)]
     ):
-        assert (
-            subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split()
-            == expected
-        )
+        assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout.split() == expected
         wait_for(lambda: is_healthy(port, "ping"))
         rows = frame.drop(columns="bird").to_dict("records")
-        answer = requests.post(
-            f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows}, timeout=60
-        )
+        answer = requests.post(f"http://127.0.0.1:{port}/invocations", json={"dataframe_records": rows}, timeout=60)
         assert answer.json()["predictions"] == expected
         gap = {"dataframe_records": [rows[0] | {"mass": None, "isle": "new"}, rows[1]]}
         assert requests.post(f"http://127.0.0.1:{port}/invocations", json=gap, timeout=60).ok

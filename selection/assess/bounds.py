@@ -81,10 +81,7 @@ class _Run:
     def kfold(self) -> dict[str, Any]:
         _require(self.folds.strategy == "kfold", "applies to k-fold, and says nothing for leave-one-out")
         cap, of = self._cap(self.folds.fit_rows)
-        clipped, cells = (
-            np.minimum(self._held_out_losses, cap) / cap,
-            map(self.folds.cells, range(len(self.folds))),
-        )
+        clipped, cells = (np.minimum(self._held_out_losses, cap) / cap, map(self.folds.cells, range(len(self.folds))))
         by_fold = [unit_means(clipped[fold], self._units[fold]) for fold in cells]
         error = min(1.0, float(np.mean([losses.mean() for losses in by_fold])))
         entry = self._bound(
@@ -98,9 +95,7 @@ class _Run:
         _require(self.problem.class_count == 2, "applies to two classes")
         size = self._capacity()
         _require(size.dimension < 10**6, "the VC dimension is too large to say anything")
-        entry = self._on_training_rows(
-            size, lambda m, delta: theory.vc_gap(m, size.dimension, delta, size.subsets)
-        )
+        entry = self._on_training_rows(size, lambda m, delta: theory.vc_gap(m, size.dimension, delta, size.subsets))
         return entry | {"dimension": size.dimension}
 
     def float64(self) -> dict[str, Any]:
@@ -116,17 +111,11 @@ class _Run:
         _require(len(losses) > 1, "needs at least 2 held-out rows or groups")
         if len(losses) < _FEW_ROWS:
             units = "rows" if self.groups is None else "groups"
-            notice(
-                f"cv_normal rests on {len(losses)} held-out {units}; below {_FEW_ROWS} it is often too low."
-            )
+            notice(f"cv_normal rests on {len(losses)} held-out {units}; below {_FEW_ROWS} it is often too low.")
         mean, sd = self.selection.winner.error if self.groups is None else losses.mean(), losses.std(ddof=1)
         if sd == 0:
-            notice(
-                "Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it."
-            )
-        return self._bound(
-            lambda n: theory.normal_bound(mean, sd, n, self.k, self.delta), len(losses), self.loss.name
-        )
+            notice("Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it.")
+        return self._bound(lambda n: theory.normal_bound(mean, sd, n, self.k, self.delta), len(losses), self.loss.name)
 
     def test_set(self) -> dict[str, Any]:
         test = self._test()
@@ -241,18 +230,11 @@ class _Run:
         y = self.problem.y[self.folds.fit_rows]
         error, delta = float(np.mean(self.winner.training_labels != y)), self.delta / size.choices
         baseline = 1 - pd.Series(y).value_counts().max() / len(y)
-        entry = self._bound(
-            lambda m: error + gap(m, delta), len(y), "zero_one", size.subsets * size.choices, baseline
-        )
+        entry = self._bound(lambda m: error + gap(m, delta), len(y), "zero_one", size.subsets * size.choices, baseline)
         return entry | {"training_error": error, "gamma": gap(len(y), delta)}
 
     def _bound(
-        self,
-        at: Callable[[int], float],
-        rows: int,
-        of: str,
-        k: int | None = None,
-        baseline: float | None = None,
+        self, at: Callable[[int], float], rows: int, of: str, k: int | None = None, baseline: float | None = None
     ) -> dict[str, Any]:
         """`at` gives the bound on any number of rows, were the measured error to stay as it is."""
         k, baseline = k or self.k, self.selection.scoring.baseline if baseline is None else baseline

@@ -43,9 +43,7 @@ class Winner:
     def training_error(self) -> float:
         problem, predicted = self.problem, self.training_labels
         if problem.output != self._plain:
-            predicted = model_output(
-                self.model[-1], self.encoded_training_rows, problem.output, problem.classes
-            )
+            predicted = model_output(self.model[-1], self.encoded_training_rows, problem.output, problem.classes)
         return self.loss.error(problem.y[problem.folds.fit_rows], predicted)
 
     @cached_property
@@ -78,10 +76,7 @@ class Winner:
         problem = self.problem
         y = sealed.y if problem.classes is None else pd.Index(problem.classes).get_indexer(sealed.y)
         outputs = {
-            kind: model_output(self.model, sealed.X, kind, problem.classes)
-            for kind in {self._plain, problem.output}
+            kind: model_output(self.model, sealed.X, kind, problem.classes) for kind in {self._plain, problem.output}
         }
         baseline = constant_error(self.loss, problem.y[problem.folds.fit_rows], y, problem.class_count)
-        return Tested(
-            y, sealed.groups, outputs[self._plain], self.loss.error(y, outputs[problem.output]), baseline
-        )
+        return Tested(y, sealed.groups, outputs[self._plain], self.loss.error(y, outputs[problem.output]), baseline)

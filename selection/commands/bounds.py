@@ -55,16 +55,13 @@ def number_list(text: str) -> Any:
 
 
 def main(arguments: list[str]) -> int:
-    questions = "".join(
-        f"  {name:<14}{what} ({', '.join(needs)})\n" for name, (what, needs, _) in _QUESTIONS.items()
-    )
+    questions = "".join(f"  {name:<14}{what} ({', '.join(needs)})\n" for name, (what, needs, _) in _QUESTIONS.items())
     parser = Parser("bounds", f"questions:\n{questions}\n{_EXAMPLES}", store=False, formats=True)
     parser.add_argument("question", nargs="?")
     keys = list(dict.fromkeys(key for _, needs, may in _QUESTIONS.values() for key in needs + may))
     for key in keys:
         parser.add_argument(
-            f"--{key}",
-            type=whole if key in _WHOLE else number_list if key in ("points", "losses") else finite,
+            f"--{key}", type=whole if key in _WHOLE else number_list if key in ("points", "losses") else finite
         )
     options = parser.read(arguments)
     given = {key: value for key in keys if (value := getattr(options, key)) is not None}
@@ -79,8 +76,7 @@ def main(arguments: list[str]) -> int:
         parser.error(f"{question} needs {', '.join(needs)}, and may take {', '.join(may)}")
     answer = _answerers()[question](**given)
     text = "\n".join(
-        f"{key}: {f'{value:.7g}' if isinstance(value, float) else json.dumps(value)}"
-        for key, value in answer.items()
+        f"{key}: {f'{value:.7g}' if isinstance(value, float) else json.dumps(value)}" for key, value in answer.items()
     )
     print(json.dumps({"question": question, **given, **answer}) if options.format == "json" else text)
     return 0

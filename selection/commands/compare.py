@@ -10,20 +10,12 @@ from selection.errors import SelectionError, did_you_mean
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser(
-        "compare", "Rank runs, with paired differences where they share data and folds.", formats=True
-    )
+    parser = Parser("compare", "Rank runs, with paired differences where they share data and folds.", formats=True)
     parser.add_argument("run_ids", nargs="*", metavar="RUN_ID")
     parser.add_argument("--experiment", metavar="NAME", help="all finished runs of an experiment")
-    parser.add_argument(
-        "--sweep", metavar="ID", help="all finished runs of a sweep, by the id that it printed"
-    )
-    parser.add_argument(
-        "--plot", type=Path, metavar="FILE", help="also draw the comparison: .png, .svg or .pdf"
-    )
-    parser.add_argument(
-        "--delta", type=float, default=0.05, help="intervals and tests err this often (default 0.05)"
-    )
+    parser.add_argument("--sweep", metavar="ID", help="all finished runs of a sweep, by the id that it printed")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the comparison: .png, .svg or .pdf")
+    parser.add_argument("--delta", type=float, default=0.05, help="intervals and tests err this often (default 0.05)")
     options = parser.read(arguments)
     if not (options.run_ids or options.experiment or options.sweep):
         parser.error("Give run ids, experiment=NAME or sweep=ID")
@@ -38,11 +30,7 @@ def main(arguments: list[str]) -> int:
 
     check(options.delta)
     compared, results = compare(_runs(open_store(options.uri, create=False), options), options.delta)
-    print(
-        json.dumps(compared, allow_nan=False)
-        if options.format == "json"
-        else comparison_text(compared, results)
-    )
+    print(json.dumps(compared, allow_nan=False) if options.format == "json" else comparison_text(compared, results))
     if options.plot:
         draw_comparison(compared, results, options.plot)
     return 0
@@ -62,9 +50,7 @@ def _runs(store: Any, options: Any) -> list[Any]:
         found += store.search([known[options.experiment]], query)
     if options.sweep:
         if not re.fullmatch(r"\d{8}-\d{6}-[0-9a-f]{4}", options.sweep):
-            raise SelectionError(
-                f"{options.sweep!r} is not a sweep's id. They look like 20260131-235959-1a2b."
-            )
+            raise SelectionError(f"{options.sweep!r} is not a sweep's id. They look like 20260131-235959-1a2b.")
         found += store.finished(names.SWEEP_TAG, options.sweep, part=True)
     runs += [StoredRun(store, run) for run in reversed(found)]
     if not runs:

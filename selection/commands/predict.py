@@ -55,9 +55,7 @@ def main(arguments: list[str]) -> int:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise SelectionError(
-            f"output={options.output} cannot be written ({error}). Name another file."
-        ) from None
+        raise SelectionError(f"output={options.output} cannot be written ({error}). Name another file.") from None
     return 0
 
 
@@ -67,9 +65,7 @@ def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
     carried = {key: stored.get(key) for key in FILE_KEYS if key not in _OF_ONE_FILE}
     given = {key: text for key in FILE_KEYS if (text := getattr(options, f"data.{key}")) is not None}
     try:
-        typed = {
-            key: yaml.safe_load(given[key]) for key in given.keys() & {"header", "header_row", "skip_rows"}
-        }
+        typed = {key: yaml.safe_load(given[key]) for key in given.keys() & {"header", "header_row", "skip_rows"}}
         if "na_values" in given:
             typed["na_values"] = [item.strip(" '\"") for item in given["na_values"].strip("[]").split(",")]
     except yaml.YAMLError:
@@ -86,8 +82,6 @@ def _predictions(model: Any, X: Any) -> Any:
         notice(f"{gaps:,} of {len(X):,} rows have missing values, which are filled in as in training.")
     frame = pd.DataFrame({"prediction": model.predict(X)})
     if hasattr(model, "predict_proba"):
-        chances = pd.DataFrame(
-            model.predict_proba(X), columns=[f"probability_{label}" for label in model.classes_]
-        )
+        chances = pd.DataFrame(model.predict_proba(X), columns=[f"probability_{label}" for label in model.classes_])
         frame = frame.join(chances)
     return frame

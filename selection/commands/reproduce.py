@@ -11,9 +11,7 @@ from selection.report.text import for_terminal
 
 
 def main(arguments: list[str]) -> int:
-    description = (
-        "Run a stored run again from its own config and folds. Exits with 0 only if the numbers match."
-    )
+    description = "Run a stored run again from its own config and folds. Exits with 0 only if the numbers match."
     parser = Parser("reproduce", description, formats=True)
     parser.add_argument("run_id")
     for key in PATH_KEYS:
@@ -32,17 +30,10 @@ def main(arguments: list[str]) -> int:
     show_progress.set(True)
     run = StoredRun.by_id(open_store(options["uri"], create=False), options["run_id"])
     paths = {key: path for key in PATH_KEYS if (path := options[f"data.{key}"])}
-    tracking = {
-        key: text == "true" for key in ("enabled", "model", "plots") if (text := options[f"tracking.{key}"])
-    }
+    tracking = {key: text == "true" for key in ("enabled", "model", "plots") if (text := options[f"tracking.{key}"])}
     with redirect_stdout(sys.stderr):
         verdict, outcome = replay(
-            run,
-            paths,
-            options["engine"],
-            options["n_jobs"],
-            tracking | {"uri": options["uri"]},
-            options["allow"],
+            run, paths, options["engine"], options["n_jobs"], tracking | {"uri": options["uri"]}, options["allow"]
         )
     if options["format"] == "json":
         print(json.dumps(outcome.result | {"reproduction": vars(verdict)}))

@@ -14,9 +14,7 @@ from selection.report.text import for_terminal
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser(
-        "ui", "Serve MLflow's UI on this machine, lean, and print a link to each experiment's runs."
-    )
+    parser = Parser("ui", "Serve MLflow's UI on this machine, lean, and print a link to each experiment's runs.")
     parser.add_argument("--port", type=int, default=5000)
     options = parser.read(arguments)
     from selection.runner import open_store
@@ -24,23 +22,17 @@ def main(arguments: list[str]) -> int:
     store = open_store(options.uri, create=False)
     location = store.location
     experiments = [each for each in store.experiments() if each.name != "Default"] or store.experiments()
-    links = "\n".join(
-        f"{each.name}: {location.link(each.experiment_id, port=options.port)}" for each in experiments
-    )
+    links = "\n".join(f"{each.name}: {location.link(each.experiment_id, port=options.port)}" for each in experiments)
     if location.is_server:  # it serves its own
         print(for_terminal(links))
         return 0
     if not 0 < options.port < 65536 or _answers(options.port):
-        raise SelectionError(
-            f"Port {options.port} is in use or out of range. Choose another, such as port=5001."
-        )
+        raise SelectionError(f"Port {options.port} is in use or out of range. Choose another, such as port=5001.")
     # The store goes by the environment, where other users cannot read its password.
     lean = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = ["-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(options.port), "--workers", "1"]
     server = psutil.Popen(
-        [sys.executable, *command, "--uvicorn-opts", "--log-level warning"],
-        env=os.environ | lean,
-        stdout=sys.stderr,
+        [sys.executable, *command, "--uvicorn-opts", "--log-level warning"], env=os.environ | lean, stdout=sys.stderr
     )
     try:
         log.info("Starting MLflow's UI…")

@@ -82,9 +82,7 @@ def plain(config: DictConfig) -> dict[str, Any]:
             if key != "hydra"
         }
     except OmegaConfBaseException as error:
-        escape = (
-            " To keep ${…} as text, write \\${…}." if isinstance(error, InterpolationResolutionError) else ""
-        )
+        escape = " To keep ${…} as text, write \\${…}." if isinstance(error, InterpolationResolutionError) else ""
         raise SelectionError(f"{error.full_key}: {str(error).splitlines()[0]}.{escape}") from None
 
 
@@ -96,7 +94,9 @@ def _explained(error: HydraException) -> str:
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, option = error.missing_cfg_file.rpartition("/")
         if group == "hydra/launcher" and option in _EXTRAS:
-            return f"hydra/launcher={option} needs an extra: in the project's folder, pip install '.[{_EXTRAS[option]}]'"
+            return (
+                f"hydra/launcher={option} needs an extra: in the project's folder, pip install '.[{_EXTRAS[option]}]'"
+            )
         known = error.options or options(group)
         file = " For your own file, use data.path=…" if group == "data" else ""
         return f"{group} has no option {option!r}.{did_you_mean(option, known)} It has: {listing(known, 30)}.{file}"

@@ -26,19 +26,15 @@ def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
     target, deferred = str(arguments.pop("_target_")), arguments.pop("_partial_", False)
     kind = _imported(target, key, allowed)
     if allowed is not None and arguments.get("memory"):
-        raise SelectionError(
-            f"{key}.memory would load pickles from a cache, which a stored config may not do."
-        )
+        raise SelectionError(f"{key}.memory would load pickles from a cache, which a stored config may not do.")
     try:
         return partial(kind, **arguments) if deferred else kind(**arguments)
     except Exception as error:
-        known = getattr(kind, "_get_param_names", list)()
+        known: list[str] = getattr(kind, "_get_param_names", list)()
         unknown = [name for name in arguments if known and name not in known]
         if unknown:
             hint = did_you_mean(unknown[0], known)
-            raise SelectionError(
-                f"{key}.{unknown[0]}: {kind.__name__} has no such parameter.{hint}"
-            ) from None
+            raise SelectionError(f"{key}.{unknown[0]}: {kind.__name__} has no such parameter.{hint}") from None
         raise SelectionError(f"{key}: {target} could not be built. {one_line(error)}") from None
 
 
@@ -58,9 +54,7 @@ def _imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
     if not callable(kind):
         module, _, name = target.rpartition(".")
         hint = did_you_mean(name, dir(pydoc.locate(module))) if module else ""
-        raise SelectionError(
-            f"{key}._target_: {target} was not found.{hint} Check its name, and that it is installed."
-        )
+        raise SelectionError(f"{key}._target_: {target} was not found.{hint} Check its name, and that it is installed.")
     # A dotted name can walk from a trusted module into whatever that module imports.
     home = str(getattr(kind, "__module__", target))
     is_estimator = isinstance(kind, type) and hasattr(kind, "get_params")

@@ -33,9 +33,7 @@ def build_family(name: str, spec: FamilySpec, allowed: Collection[str] | None) -
     estimator = build(spec.estimator, f"families.{name}.estimator", allowed)
     grid = {key: build(values, f"families.{name}.grid.{key}", allowed) for key, values in spec.grid.items()}
     if allowed is not None and any(key.split("__")[-1] == "memory" for key in grid):
-        raise SelectionError(
-            f"families.{name}.grid sets a cache of pickles, which a stored config may not do."
-        )
+        raise SelectionError(f"families.{name}.grid sets a cache of pickles, which a stored config may not do.")
     return Family(estimator, grid, spec.scale, name)
 
 
@@ -45,9 +43,7 @@ def problems_of(name: str, spec: FamilySpec, loss: Any, allowed: Collection[str]
     return min((_problems(name, spec, task, str(loss), allowed) for task in tasks), key=len)
 
 
-def _problems(
-    name: str, spec: FamilySpec, task: str, loss: str, allowed: Collection[str] | None
-) -> list[str]:
+def _problems(name: str, spec: FamilySpec, task: str, loss: str, allowed: Collection[str] | None) -> list[str]:
     try:
         family = build_family(name, _for_task(name, spec, task), allowed)
         bare = expand([Family(family.estimator, name=name)], 0)[0]
@@ -61,18 +57,14 @@ def _problems(
         except SelectionError as error:
             found.append(str(error))
             continue
-        refusals = (
-            _refused(family.estimator, {key: value}, f"families.{name}.grid.{key}") for value in values
-        )
+        refusals = (_refused(family.estimator, {key: value}, f"families.{name}.grid.{key}") for value in values)
         found += [] if found else next(filter(None, refusals), [])
     try:
         grid = bare if found else expand([family], 0)[0]
         if loss in LOSSES:
             if (LOSSES[loss].needs != "value") != is_classifier(grid.estimator):
                 kind = "classifier" if is_classifier(grid.estimator) else "regressor"
-                raise SelectionError(
-                    f"loss={loss} cannot score the family {name}, a {kind}. Change one of them."
-                )
+                raise SelectionError(f"loss={loss} cannot score the family {name}, a {kind}. Change one of them.")
             check_gives(grid, LOSSES[loss], classes=2)
     except SelectionError as error:
         found.append(str(error))
@@ -95,14 +87,8 @@ def implied_task(settings: Settings, allowed: Collection[str] | None) -> str | N
     """The only task that the loss or the named families can serve."""
     if settings.loss:
         return TASKS[LOSSES[settings.loss].needs != "value"]
-    fixed = {
-        name: spec
-        for name, spec in settings.families.items()
-        if isinstance(spec.estimator.get("_target_"), str)
-    }
-    tasks = {
-        TASKS[is_classifier(build_family(name, spec, allowed).estimator)] for name, spec in fixed.items()
-    }
+    fixed = {name: spec for name, spec in settings.families.items() if isinstance(spec.estimator.get("_target_"), str)}
+    tasks = {TASKS[is_classifier(build_family(name, spec, allowed).estimator)] for name, spec in fixed.items()}
     return tasks.pop() if len(tasks) == 1 else None
 
 
@@ -119,9 +105,7 @@ def resolve_families(settings: Settings, dataset: Dataset, rows: int, columns: i
             )
     for name in settings.families:
         if name not in chosen:
-            notice(
-                f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]')."
-            )
+            notice(f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]').")
     return {name: _for_task(name, spec, dataset.task) for name, spec in chosen.items()}
 
 
@@ -132,13 +116,9 @@ def _suited(settings: Settings, dataset: Dataset, rows: int, columns: int) -> di
         return {"logistic": {}} | ({"svm": {}} if small and output != "probability" else {})
     if not dense or columns > rows / 2:
         return {"ridge": {}}
-    inputs = sum(
-        kind != "category" for name, kind in dataset.schema.kinds.items() if name in dataset.features
-    )
+    inputs = sum(kind != "category" for name, kind in dataset.schema.kinds.items() if name in dataset.features)
     most_terms = min(rows / 5, 150, 2e7 / rows)
-    degrees = [
-        degree for degree in range(2, 11) if inputs and math.comb(inputs + degree, degree) <= most_terms
-    ]
+    degrees = [degree for degree in range(2, 11) if inputs and math.comb(inputs + degree, degree) <= most_terms]
     wanted: dict[str, Any] = {
         "linear": {},
         "ridge": {} if columns > 1 else None,

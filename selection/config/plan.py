@@ -63,28 +63,19 @@ class Plan:
         return self.search._pose(rows.X, rows.y, rows.groups)
 
 
-def make_plan(
-    settings: Settings, allowed: Collection[str] | None = None, splits: Splits | None = None
-) -> Plan:
+def make_plan(settings: Settings, allowed: Collection[str] | None = None, splits: Splits | None = None) -> Plan:
     """`allowed` and `splits` are for replaying a stored run."""
     settings = _without_unused_keys(settings)
     dataset = load(settings.data, settings.seed, implied_task(settings, allowed))
     if splits is None:
-        cv, outer = (
-            _strategy(settings.cv, "cv"),
-            _strategy(settings.outer, "outer") if settings.outer.name else None,
-        )
+        cv, outer = (_strategy(settings.cv, "cv"), _strategy(settings.outer, "outer") if settings.outer.name else None)
         splits = make_splits(
             dataset, cv, outer, settings.test.fraction, settings.data.rows, settings.timed, settings.seed
         )
     levels = dataset.schema.levels
     columns = sum(min(len(levels[name]), LEVELS) if name in levels else 1 for name in dataset.features)
     specs = resolve_families(settings, dataset, len(splits.used), columns)
-    paths = {
-        key: str(Path(path).expanduser().absolute())
-        for key in PATH_KEYS
-        if (path := getattr(settings.data, key))
-    }
+    paths = {key: str(Path(path).expanduser().absolute()) for key in PATH_KEYS if (path := getattr(settings.data, key))}
     data = settings.data.model_copy(update=paths | ({"source": None} if settings.data.path else {}))
     families = [build_family(name, spec, allowed) for name, spec in specs.items()]
     _check_task(families, dataset)
@@ -112,9 +103,7 @@ def _without_unused_keys(settings: Settings) -> Settings:
     changes: dict[str, Any] = {}
     for key in ("cv", "outer", "features"):
         section = getattr(settings, key)
-        unused = [
-            k for k, value in section if value is not None and k not in ("name", *_USES.get(section.name, ()))
-        ]
+        unused = [k for k, value in section if value is not None and k not in ("name", *_USES.get(section.name, ()))]
         for name in unused:
             notice(f"{key}.{name} is ignored, as {GROUPS[key]}={section.name or 'null'} does not use it.")
         changes[key] = section.model_copy(update=dict.fromkeys(unused))
@@ -157,15 +146,11 @@ def _warn_of_folds(plan: Plan, posed: Posed) -> None:
         if settings.data.time and name not in (None, "time") and not (key == "cv" and plan.dataset.valid):
             notice(f"{key}={name} mixes past and future rows; {key}=time keeps the order of data.time.")
     if settings.timed:
-        notice(
-            "Time-ordered rows are not independent: no guarantee applies, and intervals are likely too narrow."
-        )
+        notice("Time-ordered rows are not independent: no guarantee applies, and intervals are likely too narrow.")
     if "time" in strategies.values() and not settings.data.time:
         notice("data.time is not set, so the rows are taken to be in time order already.")
     if posed.loss.name == "auc_error":
         if len(np.unique(problem.held_out_y)) < 2:
             raise SelectionError("The held-out rows hold one class, so auc_error is undefined. Use cv=kfold.")
         if problem.folds.leaves_one_out:
-            notice(
-                "Pooled AUC under leave-one-out is biased low, so auc_error is too high. cv=kfold avoids that."
-            )
+            notice("Pooled AUC under leave-one-out is biased low, so auc_error is too high. cv=kfold avoids that.")

@@ -40,6 +40,4 @@ def _from_text(text: str) -> list[Any]:
 
 def _check_size(text: str, count: int) -> None:
     if count > limits.GRID_POINTS:
-        raise SelectionError(
-            f"{text} has {count:,} values, past the limit of {limits.GRID_POINTS:,}. Use fewer."
-        )
+        raise SelectionError(f"{text} has {count:,} values, past the limit of {limits.GRID_POINTS:,}. Use fewer.")

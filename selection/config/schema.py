@@ -8,9 +8,7 @@ from selection.config.ranges import grid_values
 from selection.data.spec import DataSpec
 from selection.section import Count, Section, Text, Texts
 
-LossName = Literal[
-    "squared_error", "absolute_error", "zero_one", "log_loss", "brier", "balanced_error", "auc_error"
-]
+LossName = Literal["squared_error", "absolute_error", "zero_one", "log_loss", "brier", "balanced_error", "auc_error"]
 StrategyName = Literal["holdout", "kfold", "loo", "group", "time"]
 
 
@@ -23,8 +21,7 @@ def _workers(count: int) -> int:
 class FamilySpec(Section):
     estimator: dict[str, Any] = Field(default_factory=dict)
     grid: Annotated[
-        dict[str, Annotated[list[Any], BeforeValidator(grid_values)]],
-        BeforeValidator(lambda grid: grid or {}),
+        dict[str, Annotated[list[Any], BeforeValidator(grid_values)]], BeforeValidator(lambda grid: grid or {})
     ] = Field(default_factory=dict)
     scale: bool = False
 

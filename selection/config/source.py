@@ -39,9 +39,7 @@ def options(group: str) -> list[str]:
 def family_file(name: str) -> dict[str, Any]:
     """A family's settings as `families=[name]` would give them."""
     root = next(root for root in roots() if _file(root, f"families/{name}"))
-    loaded: Any = OmegaConf.to_container(
-        ProjectSource("selection", str(root)).load_config(f"families/{name}").config
-    )
+    loaded: Any = OmegaConf.to_container(ProjectSource("selection", str(root)).load_config(f"families/{name}").config)
     return dict(loaded.get(name, loaded))
 
 
@@ -80,9 +78,7 @@ class ProjectSource(FileConfigSource):
             content = {file.stem: {"grid": {}, "scale": False} | content}
         if isinstance(tracking := content.get("tracking"), dict) and isinstance(tracking.get("uri"), str):
             tracking["uri"] = withhold(tracking["uri"])
-        return ConfigResult(
-            self.provider, f"{self.scheme()}://{self.path}", OmegaConf.create(content), header
-        )
+        return ConfigResult(self.provider, f"{self.scheme()}://{self.path}", OmegaConf.create(content), header)
 
 
 def _read(file: Path) -> dict[Any, Any]:
@@ -93,13 +89,9 @@ def _read(file: Path) -> dict[Any, Any]:
     except yaml.MarkedYAMLError as error:
         mark, opened = error.problem_mark, error.context_mark
         since = f" ({error.context} from line {opened.line + 1})" if opened and error.context else ""
-        raise SelectionError(
-            f"{shown}, line {mark.line + 1 if mark else '?'}: {error.problem}{since}."
-        ) from None
+        raise SelectionError(f"{shown}, line {mark.line + 1 if mark else '?'}: {error.problem}{since}.") from None
     except yaml.YAMLError as error:
-        raise SelectionError(
-            f"{shown} is not YAML ({str(error).splitlines()[0]}). Save it as UTF-8."
-        ) from None
+        raise SelectionError(f"{shown} is not YAML ({str(error).splitlines()[0]}). Save it as UTF-8.") from None
     except (OSError, OmegaConfBaseException) as error:
         raise SelectionError(f"{shown} cannot be read: {str(error).splitlines()[0]}") from None
     if not isinstance(content, dict):
@@ -111,9 +103,7 @@ def _choices_to_defaults(experiment: dict[Any, Any]) -> None:
     """Let `cv: loo` and `families: [svm]` choose options, as they do on the command line."""
     defaults = experiment.pop("defaults", None) or []
     if not isinstance(defaults, list):
-        raise SelectionError(
-            "An experiment's `defaults` must be a list, with lines like `- override /cv: loo`."
-        )
+        raise SelectionError("An experiment's `defaults` must be a list, with lines like `- override /cv: loo`.")
     chosen = {}
     for entry in list(defaults):
         if isinstance(entry, dict) and len(entry) == 1:
@@ -128,14 +118,10 @@ def _choices_to_defaults(experiment: dict[Any, Any]) -> None:
         check_single(group, option)
     if defaults or chosen:
         own_last = defaults if "_self_" in defaults else [*defaults, "_self_"]
-        experiment["defaults"] = own_last + [
-            {f"override /{group}": option} for group, option in chosen.items()
-        ]
+        experiment["defaults"] = own_last + [{f"override /{group}": option} for group, option in chosen.items()]
 
 
 def check_single(group: str, option: Any) -> None:
     if isinstance(option, list) and group != "families":
         each = ",".join(map(str, option))
-        raise SelectionError(
-            f"{group} takes one option, not a list. For one run of each, use -m {group}={each}"
-        )
+        raise SelectionError(f"{group} takes one option, not a list. For one run of each, use -m {group}={each}")

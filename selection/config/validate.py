@@ -11,9 +11,7 @@ from selection.config.source import GROUPS, options
 from selection.errors import SelectionError, did_you_mean, listing
 
 
-def validate(
-    raw: dict[str, Any], problems: Collection[str] = (), allowed: Collection[str] | None = None
-) -> Settings:
+def validate(raw: dict[str, Any], problems: Collection[str] = (), allowed: Collection[str] | None = None) -> Settings:
     """`allowed` are the modules that estimators may come from; None trusts the config."""
     found, settings = list(problems), None
     try:
@@ -48,9 +46,7 @@ def _worded(error: Mapping[str, Any]) -> str:
         if path[0] == "families":
             known = list(_keys(FamilySpec, f"families.{path[1]}."))
         elsewhere = [other for other in known if other.split(".")[-1] == key.split(".")[-1] != "name"]
-        hint = did_you_mean(key, elsewhere or known) or "".join(
-            f" Did you mean {e!r}?" for e in elsewhere[:1]
-        )
+        hint = did_you_mean(key, elsewhere or known) or "".join(f" Did you mean {e!r}?" for e in elsewhere[:1])
         return f"{key} is not a key.{hint}"
     if error["type"] in ("model_type", "dict_type"):
         choose = f" To choose an option, write {GROUPS[key]}=NAME." if key in GROUPS else ""

@@ -34,9 +34,7 @@ class Column:
         self.missing_numbers = pd.to_numeric(na_values, errors="coerce") if na_values else np.empty(0)
         self.cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         kind = self.cells.type
-        self.typed_number = (
-            pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-        )
+        self.typed_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
         self.typed_date = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
 
     def __str__(self) -> str:
@@ -50,9 +48,7 @@ class Column:
         try:
             cells = self.cells
             if not self.typed_number:
-                pc.cast(
-                    self._without_markers(cells[:100]), pa.float64()
-                )  # a failing cast is slow on many cells
+                pc.cast(self._without_markers(cells[:100]), pa.float64())  # a failing cast is slow on many cells
                 cells = self._without_markers(cells)
             return self._without_codes(np.asarray(pc.cast(cells, pa.float64(), safe=False)))
         except pa.ArrowInvalid:
@@ -65,9 +61,7 @@ class Column:
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         codes = np.asarray(encoded.indices.fill_null(-1))
-        merged, texts = pd.factorize(
-            np.array([tidy(text) for text in encoded.dictionary.to_pylist()], object)
-        )
+        merged, texts = pd.factorize(np.array([tidy(text) for text in encoded.dictionary.to_pylist()], object))
         return np.append(merged, -1)[codes], list(texts)
 
     @cached_property
@@ -78,15 +72,11 @@ class Column:
     @cached_property
     def styles(self) -> dict[str, np.ndarray]:
         """Each distinct text as a number with a decimal point, and with a decimal comma; else NaN."""
-        texts = pa.array(
-            [unicodedata.normalize("NFKC", t).replace("−", "-") for t in self.distinct[1]], pa.string()
-        )
+        texts = pa.array([unicodedata.normalize("NFKC", t).replace("−", "-") for t in self.distinct[1]], pa.string())
         found = {}
         for style, (point, group) in _STYLES.items():
             fitting = pc.if_else(pc.match_substring_regex(texts, _number_pattern(point, group)), texts, None)
-            bare = pc.replace_substring(
-                pc.replace_substring_regex(fitting, f"^\\+|[{group} '’]", ""), point, "."
-            )
+            bare = pc.replace_substring(pc.replace_substring_regex(fitting, f"^\\+|[{group} '’]", ""), point, ".")
             found[style] = np.asarray(pc.cast(bare, pa.float64()))
         return found
 
@@ -157,9 +147,7 @@ class Column:
         formats = dict.fromkeys(pattern for text in texts[:2] for pattern in dates.fitting_formats(text))
         readings = {pattern: dates.parse(texts, pattern) for pattern in formats}
         most = max((parsed.count() for parsed in readings.values()), default=0)
-        return {
-            pattern: parsed for pattern, parsed in readings.items() if parsed.count() == most > len(texts) / 2
-        }
+        return {pattern: parsed for pattern, parsed in readings.items() if parsed.count() == most > len(texts) / 2}
 
     @property
     def is_date(self) -> bool:
@@ -202,19 +190,13 @@ class Column:
         try:
             cells = pc.utf8_trim_whitespace(pc.cast(cells, pa.string()))
         except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-            raise SelectionError(
-                f"{self} holds {cells.type}, not numbers or text. Name it in data.drop."
-            ) from None
+            raise SelectionError(f"{self} holds {cells.type}, not numbers or text. Name it in data.drop.") from None
         missing = pc.is_in(cells, pa.array(self.markers))
         return pc.if_else(missing, None, cells) if pc.any(missing).as_py() else cells
 
     def _without_codes(self, values: np.ndarray) -> np.ndarray:
         """A marker such as -999 also stands for -999.0."""
-        return (
-            np.where(np.isin(values, self.missing_numbers), np.nan, values)
-            if len(self.missing_numbers)
-            else values
-        )
+        return np.where(np.isin(values, self.missing_numbers), np.nan, values) if len(self.missing_numbers) else values
 
     def _stray_error(self, stray: np.ndarray) -> SelectionError:
         rows = self.row_numbers[np.append(stray, False)[self.distinct[0]]]

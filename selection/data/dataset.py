@@ -24,20 +24,12 @@ class Rows:
         if len(chosen) == len(self) and np.array_equal(chosen, np.arange(len(self))):
             return self
         X = self.X[chosen] if sparse.issparse(self.X) else self.X.iloc[chosen].reset_index(drop=True)
-        return Rows(
-            X, self.y[chosen], None if self.groups is None else self.groups[chosen], self.numbers[chosen]
-        )
+        return Rows(X, self.y[chosen], None if self.groups is None else self.groups[chosen], self.numbers[chosen])
 
     def followed_by(self, more: "Rows") -> "Rows":
         parts = [self.X, more.X]
-        X = (
-            sparse.vstack(parts, format="csr")
-            if sparse.issparse(self.X)
-            else pd.concat(parts, ignore_index=True)
-        )
-        groups = (
-            None if self.groups is None or more.groups is None else np.concatenate([self.groups, more.groups])
-        )
+        X = sparse.vstack(parts, format="csr") if sparse.issparse(self.X) else pd.concat(parts, ignore_index=True)
+        groups = None if self.groups is None or more.groups is None else np.concatenate([self.groups, more.groups])
         return Rows(X, np.concatenate([self.y, more.y]), groups, np.concatenate([self.numbers, more.numbers]))
 
 

@@ -29,9 +29,7 @@ def read_delimited(text: bytes, label: str, spec: DataSpec, wanted: Collection[s
     try:
         return _read(text, label, spec, wanted)
     except csv.Error as error:
-        raise SelectionError(
-            f"{label} cannot be read as a table ({error}). Look for an unclosed quote."
-        ) from None
+        raise SelectionError(f"{label} cannot be read as a table ({error}). Look for an unclosed quote.") from None
 
 
 def _read(text: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
@@ -101,9 +99,7 @@ def _guess_separator(top: list[str], wanted: Collection[str]) -> str:
 
     merits = {separator: merit(separator) for separator in _SEPARATORS.values()}
     best = max(merits, key=merits.__getitem__)
-    if best == " " and any(
-        found == 0 and share >= merits[" "][1] for found, share in merits.values() if share
-    ):
+    if best == " " and any(found == 0 and share >= merits[" "][1] for found, share in merits.values() if share):
         best = max(list(merits)[:-1], key=merits.__getitem__)  # the name was only a word of a longer one
     if merits[best][0] <= 0 and any(names_found([line.strip().strip('"')], wanted) for line in lines[:1]):
         return "\t"  # a single column, whose cells may hold commas or spaces
@@ -112,15 +108,10 @@ def _guess_separator(top: list[str], wanted: Collection[str]) -> str:
 
 def _plainly_numeric(body: list[list[str]], width: int, separator: str, spec: DataSpec) -> list[int]:
     """Columns that start with numbers which can be read in one way only."""
-    cells = [
-        [row[place] for row in body if len(row) == width and row[place] not in MISSING]
-        for place in range(width)
-    ]
+    cells = [[row[place] for row in body if len(row) == width and row[place] not in MISSING] for place in range(width)]
     numeric = [place for place in range(width) if cells[place] and all(map(_PLAIN.fullmatch, cells[place]))]
     decided = any(re.search(r"\.(\d\d?|\d{4,})$", cell) for place in numeric for cell in cells[place])
-    commas = spec.decimal or any(
-        re.fullmatch(r"[-+\d.]*\d,[\d.,]+", cell) for column in cells for cell in column
-    )
+    commas = spec.decimal or any(re.fullmatch(r"[-+\d.]*\d,[\d.,]+", cell) for column in cells for cell in column)
     return numeric if (decided or separator == ",") and not commas else []
 
 
@@ -146,9 +137,7 @@ def _regular_columns(
     return list(table.columns)
 
 
-def _any_columns(
-    text: bytes, separator: str, width: int, start: int, label: str, spec: DataSpec
-) -> list[pa.Array]:
+def _any_columns(text: bytes, separator: str, width: int, start: int, label: str, spec: DataSpec) -> list[pa.Array]:
     skipped, blank = set(spec.skip_rows or ()), [""] * width
     records = itertools.islice(enumerate(_records(lines_of(text), separator), start=1), start, None)
     chunks: list[list[pa.Array]] = [[] for _ in blank]
@@ -159,9 +148,7 @@ def _any_columns(
             if number in skipped or not joined.strip():
                 row = blank
             elif "\n" in joined and any(_swallowed_rows(cell, separator, width) for cell in row):
-                raise SelectionError(
-                    f"{label}, row {number}: a quote is opened and not closed. Close or remove it."
-                )
+                raise SelectionError(f"{label}, row {number}: a quote is opened and not closed. Close or remove it.")
             elif len(row) < width or any(map(str.strip, row[width:])):
                 raise SelectionError(
                     f"{label}, row {number}: it has {len(row)} fields where the table has {width} "
@@ -176,6 +163,4 @@ def _any_columns(
 
 def _swallowed_rows(cell: str, separator: str, width: int) -> bool:
     later = cell.split("\n")[1:]
-    return (
-        width > 1 and separator != " " and any(line.count(separator) == width - 1 > 0 for line in later[:-1])
-    )
+    return width > 1 and separator != " " and any(line.count(separator) == width - 1 > 0 for line in later[:-1])

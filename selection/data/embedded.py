@@ -21,6 +21,7 @@ def embedded_sheet(source: str, seed: int) -> tuple[Sheet, str]:
 
 
 def _frame(source: str, random: np.random.RandomState) -> pd.DataFrame:
+    y: np.ndarray
     if source == "sine":
         X = random.uniform(-3, 3, (300, 1))
         y = np.sin(2 * X[:, 0]) + random.normal(0, 0.3, len(X))

@@ -17,15 +17,7 @@ import numpy as np
 import pyarrow as pa
 
 from selection.data.delimited import lines_of, read_delimited
-from selection.data.sheet import (
-    HEAD_ROWS,
-    Sheet,
-    assemble,
-    check_unique_names,
-    find_first_row,
-    names_found,
-    tidy,
-)
+from selection.data.sheet import HEAD_ROWS, Sheet, assemble, check_unique_names, find_first_row, names_found, tidy
 from selection.data.spec import DataSpec
 from selection.errors import SelectionError, did_you_mean, listing, notice, one_line
 
@@ -49,9 +41,7 @@ def _opened(path: str, key: str) -> io.BufferedReader:
         hint = did_you_mean(file.name, [other.name for other in file.parent.glob("*")])
         raise SelectionError(f"{key}: there is no file {str(file.absolute())!r}.{hint}") from None
     except OSError as error:
-        raise SelectionError(
-            f"{key}: {path!r} cannot be read ({error.strerror}). Name a data file."
-        ) from None
+        raise SelectionError(f"{key}: {path!r} cannot be read ({error.strerror}). Name a data file.") from None
 
 
 def file_hash(path: str, key: str) -> str:
@@ -90,19 +80,13 @@ def _as_utf8(content: bytes, label: str, spec: DataSpec) -> tuple[bytes, str]:
     try:
         named = [codecs.lookup(spec.encoding).name] if spec.encoding else []
     except LookupError:
-        raise SelectionError(
-            f"data.encoding={spec.encoding} is unknown. Use a name such as cp1251."
-        ) from None
+        raise SelectionError(f"data.encoding={spec.encoding} is unknown. Use a name such as cp1251.") from None
     encoding = "utf-8"
     if named or not content.isascii():  # two more copies of a large file would be a third of its reading time
-        decoded = UnicodeDammit(
-            content, known_definite_encodings=named, user_encodings=["utf-8", "cp1252", "latin-1"]
-        )
+        decoded = UnicodeDammit(content, known_definite_encodings=named, user_encodings=["utf-8", "cp1252", "latin-1"])
         content, encoding = (decoded.unicode_markup or "").encode(), str(decoded.original_encoding)
     if named and encoding != named[0]:
-        raise SelectionError(
-            f"{label} is not written in data.encoding={spec.encoding}. Correct or remove that key."
-        )
+        raise SelectionError(f"{label} is not written in data.encoding={spec.encoding}. Correct or remove that key.")
     if (top := content[:2000]).count(b"\0") > len(top) / 20 or re.search(b"[\1-\10]", top):
         raise SelectionError(
             f"{label} is not text, Excel or Parquet. Save it as one of those, or set data.encoding (utf-16-le?)."
@@ -128,9 +112,7 @@ def _read_libsvm(text: bytes, label: str) -> SparseFile:
             f"{label} is not valid LIBSVM ({error}). Each line is a label, then index:value by rising index."
         ) from None
     if X.shape[1] > _MOST_SPARSE_COLUMNS:
-        raise SelectionError(
-            f"{label} has indices past {_MOST_SPARSE_COLUMNS:,}. Number its features from 1."
-        )
+        raise SelectionError(f"{label} has indices past {_MOST_SPARSE_COLUMNS:,}. Number its features from 1.")
     bad = np.union1d(np.flatnonzero(~np.isfinite(y)), X.tocoo().row[~np.isfinite(X.data)])
     if len(bad):
         raise SelectionError(f"{label}, row {listing(bad + 1)}: a value is infinite or NaN. Correct it.")
@@ -143,14 +125,10 @@ def _read_parquet(content: bytes, label: str) -> Sheet:
     try:
         table = parquet.ParquetFile(pa.BufferReader(content)).read()
     except (pa.ArrowException, OSError) as error:
-        raise SelectionError(
-            f"{label} is a damaged Parquet file ({one_line(error)}). Copy it again."
-        ) from None
+        raise SelectionError(f"{label} is a damaged Parquet file ({one_line(error)}). Copy it again.") from None
     if not table.num_rows:
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
-    sheet = Sheet(
-        label, [tidy(name) for name in table.column_names], table.columns, 1 + np.arange(table.num_rows)
-    )
+    sheet = Sheet(label, [tidy(name) for name in table.column_names], table.columns, 1 + np.arange(table.num_rows))
     check_unique_names(sheet)
     return sheet
 
@@ -163,24 +141,16 @@ def _read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[s
         names = [_sheet_named(book.sheet_names, spec.sheet, label)] if spec.sheet else book.sheet_names
         sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
     except CalamineError as error:
-        raise SelectionError(
-            f"{label} cannot be opened as a workbook ({error}). Save it as .xlsx or CSV."
-        ) from None
+        raise SelectionError(f"{label} cannot be opened as a workbook ({error}). Save it as .xlsx or CSV.") from None
     heads = {name: [list(map(_cell_text, row)) for row in rows[:HEAD_ROWS]] for name, rows in sheets.items()}
-    found = {
-        name: max((names_found(row, wanted) for row in head), default=-1) for name, head in heads.items()
-    }
+    found = {name: max((names_found(row, wanted) for row in head), default=-1) for name, head in heads.items()}
     name = max(found, key=found.__getitem__)
     if len(sheets) > 1:
-        notice(
-            f"{label}: read the sheet {name!r} of {listing(map(repr, sheets))} (data.sheet names another)."
-        )
+        notice(f"{label}: read the sheet {name!r} of {listing(map(repr, sheets))} (data.sheet names another).")
     rows = [list(map(_cell_text, row)) for row in sheets[name]]
     first = find_first_row(rows[: HEAD_ROWS + (spec.header_row or 0)], spec, wanted, label)
     start = first + (spec.header is not False)
-    columns = [
-        pa.array([row[place] for row in rows[start:]], pa.string()) for place in range(len(rows[first]))
-    ]
+    columns = [pa.array([row[place] for row in rows[start:]], pa.string()) for place in range(len(rows[first]))]
     numbers = np.arange(start, len(rows)) + 1
     sheet = assemble(label, None if spec.header is False else rows[first], columns, numbers, spec)
     sheet.facts["sheet"] = name
@@ -193,9 +163,7 @@ def _sheet_named(names: list[str], given: str, label: str) -> str:
             return name
     if given.isdigit() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
-    raise SelectionError(
-        f"data.sheet: {label} has no sheet {given!r}. Its sheets: {listing(map(repr, names), 20)}."
-    )
+    raise SelectionError(f"data.sheet: {label} has no sheet {given!r}. Its sheets: {listing(map(repr, names), 20)}.")
 
 
 def _cell_text(cell: object) -> str:

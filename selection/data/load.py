@@ -32,9 +32,7 @@ class _Roles:
 
 def data_hashes(spec: DataSpec, seed: int) -> dict[str, str]:
     hashes = {key: file_hash(path, f"data.{key}") for key in PATH_KEYS if (path := getattr(spec, key))}
-    return (
-        hashes if spec.path else {"path": embedded.embedded_sheet(spec.source or "sine", seed)[1], **hashes}
-    )
+    return hashes if spec.path else {"path": embedded.embedded_sheet(spec.source or "sine", seed)[1], **hashes}
 
 
 def load(spec: DataSpec, seed: int, implied_task: str | None = None) -> Dataset:
@@ -49,9 +47,7 @@ def load(spec: DataSpec, seed: int, implied_task: str | None = None) -> Dataset:
             task = known if spec.task == "auto" else spec.task
             spec = spec.model_copy(update={"target": embedded.TARGET, "task": task})
     dataset = (
-        _sparse(source, spec, implied_task)
-        if isinstance(source, SparseFile)
-        else _table(source, spec, implied_task)
+        _sparse(source, spec, implied_task) if isinstance(source, SparseFile) else _table(source, spec, implied_task)
     )
     dataset.hashes = data_hashes(spec, seed)
     if dataset.classifies:
@@ -91,16 +87,12 @@ def _table(sheet: Sheet, spec: DataSpec, implied_task: str | None) -> Dataset:
     if guessed := [f"{name!r} ({why})" for name, why in left_out.items() if why != "data.drop"]:
         notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
     if not roles.features:
-        raise SelectionError(
-            f"{sheet.label} has no column left to predict from. Name the features in data.columns."
-        )
+        raise SelectionError(f"{sheet.label} has no column left to predict from. Name the features in data.columns.")
     task = choose_task(values[roles.target], roles.target, spec.task, implied_task)
     target = values[roles.target]
     whole = not isinstance(target, pd.Categorical) and not (target > np.floor(target)).any()
     rows, dropped = _rows(values, sheet, roles, spec, task, whole)
-    dataset = Dataset(
-        sheet.label, rows, roles.features, roles.target, task, schema, dropped=dropped, left_out=left_out
-    )
+    dataset = Dataset(sheet.label, rows, roles.features, roles.target, task, schema, dropped=dropped, left_out=left_out)
     dataset.guessed = sheet.facts | ({"decimal": "comma"} if schema.decimal == "comma" else {})
     for part, key in (("valid", "valid_path"), ("test", "test_path")):
         if path := getattr(spec, key):
@@ -110,9 +102,7 @@ def _table(sheet: Sheet, spec: DataSpec, implied_task: str | None) -> Dataset:
             further.check_no_totals_row()
             cells = further.follow(roles.columns, f"{sheet.label} has and data.{key} needs")
             if extra := [name for name in other.names if not sheet.matches(name)]:
-                notice(
-                    f"{other.label} has columns that {sheet.label} lacks, and that are ignored: {listing(extra)}."
-                )
+                notice(f"{other.label} has columns that {sheet.label} lacks, and that are ignored: {listing(extra)}.")
             rows, dropped = _rows(cells, other, roles, spec, task, whole)
             for why, count in dropped.items():
                 notice(f"{other.label}: {count} rows were dropped for {why}.")
@@ -122,15 +112,11 @@ def _table(sheet: Sheet, spec: DataSpec, implied_task: str | None) -> Dataset:
 
 def _as_sheet(source: Sheet | SparseFile) -> Sheet:
     if isinstance(source, SparseFile):
-        raise SelectionError(
-            f"{source.label} is LIBSVM, but the training data are a table. Use the same format."
-        )
+        raise SelectionError(f"{source.label} is LIBSVM, but the training data are a table. Use the same format.")
     return source
 
 
-def _chosen_features(
-    sheet: Sheet, spec: DataSpec, taken: set[str | None], left_out: dict[str, str]
-) -> list[str]:
+def _chosen_features(sheet: Sheet, spec: DataSpec, taken: set[str | None], left_out: dict[str, str]) -> list[str]:
     left_out.update({sheet.find(name, "data.drop"): "data.drop" for name in spec.drop or ()})
     if spec.columns is None:
         return [name for name in sheet.names if name not in taken and name not in left_out]
@@ -145,9 +131,7 @@ def _roles(reader: Reader, spec: DataSpec, left_out: dict[str, str]) -> _Roles:
     time = sheet.find(spec.time, "data.time") if spec.time else None
     features = _chosen_features(sheet, spec, {target, group, time}, left_out)
     if target in (*features, group, time):
-        raise SelectionError(
-            f"{target!r} is the target, so it cannot be in data.columns, data.group or data.time."
-        )
+        raise SelectionError(f"{target!r} is the target, so it cannot be in data.columns, data.group or data.time.")
     reader.check_no_totals_row()
     if spec.columns is None:
         marked = {sheet.find(name, "data.categorical") for name in spec.categorical or ()}
@@ -172,15 +156,11 @@ def _learn(reader: Reader, spec: DataSpec, roles: _Roles) -> dict[str, Any]:
         if name == roles.target and kind == "date":
             raise SelectionError(f"The target {name!r} holds dates. Predict a number or a class.")
         as_spelled = name in marked or (name == roles.group and reader.columns[name].is_numeric)
-        values[name] = reader.learn(
-            name, kind, as_spelled=as_spelled, is_label=name in (roles.target, roles.group)
-        )
+        values[name] = reader.learn(name, kind, as_spelled=as_spelled, is_label=name in (roles.target, roles.group))
     return values
 
 
-def _without_target_copies(
-    roles: _Roles, values: dict[str, Any], spec: DataSpec, left_out: dict[str, str]
-) -> _Roles:
+def _without_target_copies(roles: _Roles, values: dict[str, Any], spec: DataSpec, left_out: dict[str, str]) -> _Roles:
     target = values[roles.target]
     known = ~np.asarray(pd.isna(target))
     for name in roles.features:
@@ -192,12 +172,8 @@ def _without_target_copies(
         if same and spec.columns is None:
             left_out[name] = "a copy of the target"
         else:
-            notice(
-                f"Column {name!r} is a copy of the target, in the same or another coding. data.drop leaves it out."
-            )
-    return _Roles(
-        roles.target, [name for name in roles.features if name not in left_out], roles.group, roles.time
-    )
+            notice(f"Column {name!r} is a copy of the target, in the same or another coding. data.drop leaves it out.")
+    return _Roles(roles.target, [name for name in roles.features if name not in left_out], roles.group, roles.time)
 
 
 def _determines(feature: Any, target: Any) -> bool:
@@ -229,9 +205,7 @@ def _rows(
         keep &= ~gaps
     dropped["missing values"] = int((~keep).sum()) - dropped["no target"]
     if not keep.any():
-        raise SelectionError(
-            f"{sheet.label} has no row with a target and all its values. Try data.missing=impute."
-        )
+        raise SelectionError(f"{sheet.label} has no row with a target and all its values. Try data.missing=impute.")
     order = np.flatnonzero(keep)
     if roles.time:
         order = order[np.asarray(pd.Series(values[roles.time]).iloc[order].argsort(kind="stable"))]
@@ -239,9 +213,7 @@ def _rows(
     groups = _group_labels(values[roles.group][order]) if roles.group else None
     y = as_targets(values[roles.target][order], task, whole)
     X = X if np.array_equal(order, np.arange(len(X))) else X.iloc[order].reset_index(drop=True)
-    return Rows(X, y, groups, sheet.row_numbers[order]), {
-        why: count for why, count in dropped.items() if count
-    }
+    return Rows(X, y, groups, sheet.row_numbers[order]), {why: count for why, count in dropped.items() if count}
 
 
 def _group_labels(levels: pd.Categorical) -> np.ndarray:
@@ -264,9 +236,7 @@ def _sparse(file: SparseFile, spec: DataSpec, implied_task: str | None) -> Datas
     names, left_out = [f"c{index}" for index in range(first, file.X.shape[1])], dict[str, str]()
     features = _chosen_features(Sheet(file.label, names, [], np.empty(0)), spec, set(), left_out)
     if not features:
-        raise SelectionError(
-            f"{file.label} has no column left to predict from. Name the features in data.columns."
-        )
+        raise SelectionError(f"{file.label} has no column left to predict from. Name the features in data.columns.")
     schema = Schema(sparse_indices=[int(name[1:]) for name in features])
     task, whole = choose_task(file.y, SPARSE_TARGET, spec.task, implied_task), not (file.y % 1).any()
 
@@ -284,9 +254,7 @@ def _sparse(file: SparseFile, spec: DataSpec, implied_task: str | None) -> Datas
 
 def _sparse_like(source: Sheet | SparseFile, schema: Schema) -> Any:
     if not isinstance(source, SparseFile):
-        raise SelectionError(
-            f"{source.label} is a table, but the training data are LIBSVM. Use the same format."
-        )
+        raise SelectionError(f"{source.label} is a table, but the training data are LIBSVM. Use the same format.")
     assert schema.sparse_indices
     X = source.X.copy()
     X.resize(X.shape[0], max(X.shape[1], max(schema.sparse_indices) + 1))  # an absent index means 0

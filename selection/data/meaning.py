@@ -15,9 +15,7 @@ from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec
 from selection.errors import SelectionError, listing, notice
 
-_INDEX_NAME = re.compile(
-    r"(?i:unnamed: \d+|index|id|row|rownames|row\.names|level_0|__index_level_\d+__|\.\.\.1)"
-)
+_INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|id|row|rownames|row\.names|level_0|__index_level_\d+__|\.\.\.1)")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
@@ -186,9 +184,7 @@ def _merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> 
             "Spell them alike, or name the column in data.categorical if they really differ."
         )
     if apart:
-        notice(
-            f"{column}: {listing(apart, 3)} differ only in case or spacing, and count as different levels."
-        )
+        notice(f"{column}: {listing(apart, 3)} differ only in case or spacing, and count as different levels.")
     if merged:
         slips = listing((f"{rare!r} as {main!r}" for rare, main in merged.items()), 3)
         notice(f"{column}: read {slips} (data.categorical keeps a column's spellings apart).")

@@ -33,9 +33,7 @@ class Sheet:
         if matches := self.matches(name):
             if len(matches) == 1:
                 return matches[0]
-            raise SelectionError(
-                f"{key}: {name!r} could be {listing(map(repr, matches))}. Use the exact case."
-            )
+            raise SelectionError(f"{key}: {name!r} could be {listing(map(repr, matches))}. Use the exact case.")
         hint = did_you_mean(name, self.names)
         if self.header_is_suspect:
             hint += " The first row looks like data; data.header=false names the columns c0, c1, …"
@@ -74,34 +72,24 @@ def find_first_row(head: list[list[str]], spec: DataSpec, wanted: Collection[str
     numbers = {i for i, row in rows.items() if any(_NUMBER.fullmatch(cell.strip()) for cell in row[:50])}
     if spec.header is False:
         shape = Counter(map(len, rows.values())).most_common(1)[0][0]
-        starts = [
-            i for i, row in rows.items() if len(row) == shape and (2 * _filled(row) > usual or i in numbers)
-        ]
+        starts = [i for i, row in rows.items() if len(row) == shape and (2 * _filled(row) > usual or i in numbers)]
     else:
         # A saved row index leaves its name empty, or leaves it out.
         full = [i for i, row in rows.items() if _filled(row) + (not row[0].strip() or usual > 2) >= usual]
         found = {i: names_found(row, wanted) for i, row in rows.items() if i in full or _filled(row) > 1}
         most = max(found.values(), default=0)
         named = [i for i in found if most and found[i] == most]
-        complete = [
-            i for i in named if _filled(rows[i]) + (not rows[i][0].strip()) >= usual and i not in numbers
-        ]
+        complete = [i for i in named if _filled(rows[i]) + (not rows[i][0].strip()) >= usual and i not in numbers]
         starts = complete or [i for i in named if i in full] or named or full
     first = (starts or list(rows))[0]
     if above := [i + 1 for i in rows if i < first]:
-        notice(
-            f"{label}: skipped row {listing(above)} above the table (data.header_row says where it starts)."
-        )
+        notice(f"{label}: skipped row {listing(above)} above the table (data.header_row says where it starts).")
     return first
 
 
-def assemble(
-    label: str, header: list[str] | None, columns: list[Any], numbers: np.ndarray, spec: DataSpec
-) -> Sheet:
+def assemble(label: str, header: list[str] | None, columns: list[Any], numbers: np.ndarray, spec: DataSpec) -> Sheet:
     """Trim text cells, drop empty rows and columns, and name the rest."""
-    columns = [
-        pc.utf8_trim_whitespace(column) if column.type == pa.string() else column for column in columns
-    ]
+    columns = [pc.utf8_trim_whitespace(column) if column.type == pa.string() else column for column in columns]
     filled = [is_filled(column) for column in columns]
     keep = np.logical_or.reduce(filled) & ~np.isin(numbers, spec.skip_rows or [])
     if not keep.any():
@@ -113,9 +101,7 @@ def assemble(
         used = list(range(used[0], used[-1] + 1))
     columns = [columns[i] if keep.all() else columns[i].filter(pa.array(keep)) for i in used]
     names = [given[i] or f"c{place}" for place, i in enumerate(used)]
-    sheet = Sheet(
-        label, names, columns, numbers[keep], unnamed_first=header is not None and not given[used[0]]
-    )
+    sheet = Sheet(label, names, columns, numbers[keep], unnamed_first=header is not None and not given[used[0]])
     sheet.header_is_suspect = header is not None and spec.header is None and _looks_like_data(names, columns)
     check_unique_names(sheet)
     return sheet
@@ -130,9 +116,7 @@ def check_unique_names(sheet: Sheet) -> None:
         fix = "Give each its own name."
         if sheet.header_is_suspect:
             fix = "The first row looks like data; data.header=false names the columns c0, c1, …"
-        raise SelectionError(
-            f"{sheet.label} has more than one column named {listing(map(repr, repeated))}. {fix}"
-        )
+        raise SelectionError(f"{sheet.label} has more than one column named {listing(map(repr, repeated))}. {fix}")
 
 
 def _looks_like_data(names: list[str], columns: list[Any]) -> bool:

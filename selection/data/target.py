@@ -15,18 +15,12 @@ _FEW, _SEVERAL = 10, 20  # distinct whole numbers: up to the first, classes; up 
 def choose_task(values: Any, name: str, asked: str, implied: str | None) -> str:
     """`asked` is data.task; `implied` is the only task that the families or the loss can serve, if so."""
     known = values[~pd.isna(values)]
-    if (
-        asked != "classification"
-        and isinstance(known, np.ndarray)
-        and len(np.unique(known[:1000])) > _SEVERAL
-    ):
+    if asked != "classification" and isinstance(known, np.ndarray) and len(np.unique(known[:1000])) > _SEVERAL:
         return "regression"
     present = pd.unique(known)
     if len(present) < 2:
         held = f"only one value, {level_name(present[0])!r}" if len(present) else "no values"
-        raise SelectionError(
-            f"The target {name!r} holds {held}. Choose a data.target with two classes or more."
-        )
+        raise SelectionError(f"The target {name!r} holds {held}. Choose a data.target with two classes or more.")
     if isinstance(values, pd.Categorical):
         if asked == "regression":
             raise SelectionError(
@@ -63,7 +57,5 @@ def as_targets(values: Any, task: str, whole: bool) -> np.ndarray:
     if task == "regression":
         return np.asarray(values)
     if whole and (values != values.round()).any():
-        raise SelectionError(
-            "A further file's target holds fractions, but the classes are whole numbers. Correct it."
-        )
+        raise SelectionError("A further file's target holds fractions, but the classes are whole numbers. Correct it.")
     return values.astype(np.int64) if whole else np.array([level_name(value) for value in values], object)

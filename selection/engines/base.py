@@ -133,9 +133,7 @@ class Engine:
     def __init__(self, problem: Problem, grid: Grid) -> None:
         self.problem, self.grid = problem, grid
         self._encoded: dict[int, Encoded] = {}
-        self._keeps = (
-            8 * len(problem.folds) * problem.table.rows * problem.table.widths.sum() < limits.CACHE_BYTES
-        )
+        self._keeps = 8 * len(problem.folds) * problem.table.rows * problem.table.widths.sum() < limits.CACHE_BYTES
 
     def decline(self) -> str | None:
         """Why the engine cannot serve this family on this problem, if it cannot."""
@@ -148,16 +146,12 @@ class Engine:
         """Fill `out`, and clear `out.pending` where the result is what refitting gives."""
         raise NotImplementedError
 
-    def unmodelled(
-        self, options: dict[str, Callable[[Any], bool]], inert: Collection[str] = ()
-    ) -> str | None:
+    def unmodelled(self, options: dict[str, Callable[[Any], bool]], inert: Collection[str] = ()) -> str | None:
         """Name an option that fails its test in `options`, or has none and is not at its default."""
-        defaults = _defaults(type(self.grid.estimator))
+        defaults = _defaults(self.grid.estimator.__class__)
         for settings in self.grid.settings:
             for key, value in settings.items():
-                if key in inert or (
-                    options[key](value) if key in options else _same(value, defaults.get(key))
-                ):
+                if key in inert or (options[key](value) if key in options else _same(value, defaults.get(key))):
                     continue
                 return f"it does not model {key}={value!r}"
         return None
@@ -183,9 +177,7 @@ class Engine:
         n_jobs: int | None,
     ) -> None:
         """Call `work(fold, encoded, batch, wanted)` on each fold that has something pending."""
-        todo = [
-            (int(fold), out.pending[:, :, fold].copy()) for fold in np.flatnonzero(out.pending.any((0, 1)))
-        ]
+        todo = [(int(fold), out.pending[:, :, fold].copy()) for fold in np.flatnonzero(out.pending.any((0, 1)))]
         outcomes = spread(partial(self._one_fold, work, batch), todo, n_jobs, self.grid.name, threads=True)
         for (fold, wanted), (predictions, safe) in zip(todo, outcomes, strict=True):
             done = wanted & safe

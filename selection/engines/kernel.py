@@ -46,15 +46,7 @@ class Kernel(Engine):
             "class_weight": is_class_weight,
             "tol": lambda tol: is_positive(tol) and tol <= _DEFAULT_TOLERANCE,
         }
-        inert = (
-            "cache_size",
-            "coef0",
-            "degree",
-            "decision_function_shape",
-            "random_state",
-            "shrinking",
-            "verbose",
-        )
+        inert = ("cache_size", "coef0", "degree", "decision_function_shape", "random_state", "shrinking", "verbose")
         if reason := self.unmodelled(options, inert):
             return reason
         if self._kernel_bytes > limits.KERNEL_BYTES:
@@ -73,9 +65,7 @@ class Kernel(Engine):
     def _fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
         predictions, safe = np.zeros((*wanted.shape, len(encoded.test))), np.zeros(wanted.shape, bool)
         present = np.unique(encoded.y)
-        for s, points in itertools.product(
-            range(len(wanted)), self.sharing("kernel", "gamma", "class_weight")
-        ):
+        for s, points in itertools.product(range(len(wanted)), self.sharing("kernel", "gamma", "class_weight")):
             settings = self.grid.settings[points[0]]
             weights = self.class_weights(settings["class_weight"], encoded.y)
             if weights is None or len(present) < 2 or not wanted[s, points].any():
@@ -86,9 +76,7 @@ class Kernel(Engine):
             for rows, signs in _pairs(encoded.y, present):
                 machine = _Machine(train[rows], signs, weights[rows], gamma)
                 held_out = _kernel(test, train[rows], gamma, np.float64)
-                decisions.append(
-                    [machine.decide(cost, held_out, self._signs_only) for cost in self._costs(points)]
-                )
+                decisions.append([machine.decide(cost, held_out, self._signs_only) for cost in self._costs(points)])
                 del machine  # before the next pair's kernel is made
             predictions[s, points], clear = self._outputs(np.array(decisions), present)
             safe[s, points] = clear.all(axis=1)
@@ -111,9 +99,7 @@ class Kernel(Engine):
                 others = _kernel(X[held_out[~inside]], X[rows], gamma, np.float64)
                 for at_cost, cost in zip(of_pair, self._costs(points), strict=True):
                     at_cost[~inside] = machine.decide(cost, others, False)
-                    at_cost[inside] = machine.without_each(
-                        np.searchsorted(rows, held_out[inside]), self._signs_only
-                    )
+                    at_cost[inside] = machine.without_each(np.searchsorted(rows, held_out[inside]), self._signs_only)
             predictions[points], clear = self._outputs(decisions, present)
             pending[points] = ~clear | problem.alone_in_a_level(subset)
 
@@ -129,9 +115,7 @@ class Kernel(Engine):
         if self.problem.output == "score":
             return decisions[0], np.isfinite(decisions[0])
         votes = np.zeros((len(present), *decisions.shape[1:]), int)
-        for (first, second), decision in zip(
-            itertools.combinations(range(len(present)), 2), decisions, strict=True
-        ):
+        for (first, second), decision in zip(itertools.combinations(range(len(present)), 2), decisions, strict=True):
             votes[first] += decision < 0
             votes[second] += decision >= 0
         return present[votes.argmax(axis=0)], (np.abs(decisions) > 1e-11).all(axis=0)
@@ -177,9 +161,7 @@ class _Machine:
 
     def _solve(self, tolerance: float) -> bool:
         state = self.kernel, self.diagonal, self.low, self.high, self.beta, self.gradient
-        return any(
-            smo.solve(*state, tolerance, _STEPS_PER_CALL) for _ in range(_MOST_STEPS // _STEPS_PER_CALL)
-        )
+        return any(smo.solve(*state, tolerance, _STEPS_PER_CALL) for _ in range(_MOST_STEPS // _STEPS_PER_CALL))
 
 
 def _pairs(y: np.ndarray, present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -41,10 +41,7 @@ class Logistic(Engine):
     def _fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
         problem = self.problem
         classes = (problem.class_count,) if problem.output == "probability" else ()
-        predictions, safe = (
-            np.zeros((*wanted.shape, len(encoded.test), *classes)),
-            np.zeros(wanted.shape, bool),
-        )
+        predictions, safe = (np.zeros((*wanted.shape, len(encoded.test), *classes)), np.zeros(wanted.shape, bool))
         present = np.flatnonzero(np.bincount(encoded.y))
         if len(present) < 2:
             return predictions, safe
@@ -70,18 +67,14 @@ class Logistic(Engine):
         if self.problem.output == "score":
             return margins[..., 0], True
         if len(present) == 2 and self.problem.output == "label":
-            return present[(margins[..., 0] > 0).astype(int)], np.abs(margins[..., 0]).min(
-                -1
-            ) > _ON_THE_BOUNDARY
+            return present[(margins[..., 0] > 0).astype(int)], np.abs(margins[..., 0]).min(-1) > _ON_THE_BOUNDARY
         if self.problem.class_count == 2:
             return special.expit(margins * [-1, 1]), True
         if len(present) == 2:
             margins = np.concatenate([np.zeros_like(margins), margins], axis=-1)
         if self.problem.output == "label":
             ordered = np.sort(margins, axis=-1)
-            return present[margins.argmax(axis=-1)], (
-                ordered[..., -1] - ordered[..., -2] > _ON_THE_BOUNDARY
-            ).all(-1)
+            return present[margins.argmax(axis=-1)], (ordered[..., -1] - ordered[..., -2] > _ON_THE_BOUNDARY).all(-1)
         probability = np.zeros((*margins.shape[:-1], self.problem.class_count))
         probability[..., present] = special.softmax(margins, axis=-1)
         return probability, True

@@ -29,15 +29,11 @@ class _Fitted:
 def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
     cells = np.argwhere(out.pending.transpose(0, 2, 1))  # subset, fold, point: neighbours share an encoding
     tasks = np.array_split(cells, min(len(cells), _TASKS))
-    outcomes = spread(
-        partial(_fit_cells, problem, grid, batch), tasks, problem.n_jobs, grid.name, threads=False
-    )
+    outcomes = spread(partial(_fit_cells, problem, grid, batch), tasks, problem.n_jobs, grid.name, threads=False)
     warned: dict[str, None] = {}
     for task, fitted in zip(tasks, outcomes, strict=True):
         for (subset, fold, point), predicted in zip(task, fitted.predictions, strict=True):
-            out.predictions[subset, point, problem.folds.cells(fold)] = (
-                np.nan if predicted is None else predicted
-            )
+            out.predictions[subset, point, problem.folds.cells(fold)] = np.nan if predicted is None else predicted
         out.failures = fitted.failures | out.failures
         warned |= fitted.warned
     for message in list(warned)[:3]:

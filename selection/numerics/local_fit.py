@@ -39,13 +39,7 @@ def predict_locally(
     columns, y = np.array(X.T, order="C"), np.array(y, dtype=float)
     step = max(1, _WORK_PER_CALL // (X.size * len(rates)))
     parts = [
-        _fit(
-            columns,
-            y,
-            sloped,
-            rates,
-            *(np.array(a[i : i + step], order="C") for a in (queries, left_out, metric)),
-        )
+        _fit(columns, y, sloped, rates, *(np.array(a[i : i + step], order="C") for a in (queries, left_out, metric)))
         for i in range(0, len(queries), step)
     ]
     return np.hstack([part[0] for part in parts]), np.hstack([part[1] for part in parts])
@@ -90,9 +84,7 @@ def _fit(
 
 
 @compiled
-def _excess_distance(
-    columns: np.ndarray, query: np.ndarray, metric: np.ndarray, left_out: int, out: np.ndarray
-) -> int:
+def _excess_distance(columns: np.ndarray, query: np.ndarray, metric: np.ndarray, left_out: int, out: np.ndarray) -> int:
     """Squared distances less the smallest, which divides weights by the largest; returns that row."""
     out[:] = 0.0
     for a in range(len(query)):

@@ -6,15 +6,7 @@ one row of coefficients; more have a row each.
 
 import numpy as np
 
-from selection.numerics.primitives import (
-    cholesky,
-    compiled,
-    decay,
-    dot,
-    solve_lower,
-    solve_upper,
-    weighted_moments,
-)
+from selection.numerics.primitives import cholesky, compiled, decay, dot, solve_lower, solve_upper, weighted_moments
 
 _MOST_STEPS = 200
 _SETTLED = 1e-5  # convergence is quadratic, so the error after a step this small is about 1e-10

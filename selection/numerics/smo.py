@@ -17,9 +17,7 @@ _INDEX_BITS = 2**16 - 1  # rows, which the kernel's memory budget keeps below th
 
 
 @compiled
-def rbf_block(
-    products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float, out: np.ndarray
-) -> None:
+def rbf_block(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float, out: np.ndarray) -> None:
     """Inner products and squared norms → exp(−γ‖a − b‖²)."""
     distance, value = np.empty(len(right)), np.empty(len(right))
     for a in range(len(left)):
@@ -65,7 +63,7 @@ def _partner(
         curve = np.float32(own) + diagonal[t] - (row[t] + row[t])
         gain = gap * gap / (curve if curve > flat else flat) if gap > least else nothing
         best = max(best, np.int32((single_bits_of(gain) & value_bits) | t))
-    return best & _INDEX_BITS if best & value_bits else -1
+    return int(best & _INDEX_BITS) if best & value_bits else -1
 
 
 @compiled
@@ -92,7 +90,7 @@ def solve(
         for t in range(rows):
             gradient[t] -= move * (np.float64(row_i[t]) - np.float64(row_j[t]))
             best = max(best, _ranked(gradient[t] - no_rise[t], t))
-        i = best & _INDEX_BITS
+        i = int(best & _INDEX_BITS)
         top, row_i, own = gradient[i] - no_rise[i], kernel[i], diagonal[i]
         j = _partner(gradient, no_fall, diagonal, row_i, top, own, tolerance)
         if j < 0:

@@ -30,9 +30,7 @@ _STYLE = {
 
 
 @contextmanager
-def panels(
-    file: Path, count: int = 1, width: float = 7, height: float = 4, across: int = 1
-) -> Iterator[list[Any]]:
+def panels(file: Path, count: int = 1, width: float = 7, height: float = 4, across: int = 1) -> Iterator[list[Any]]:
     """Axes of the given size each, saved to `file`."""
     across = min(across, count)
     down = -(-count // across)

@@ -15,8 +15,7 @@ _MOST_PLOTTED = 40
 
 def _name(entry: dict[str, Any]) -> str:
     short = {
-        key: Path(value).name if key.endswith("path") and value else value
-        for key, value in entry["settings"].items()
+        key: Path(value).name if key.endswith("path") and value else value for key, value in entry["settings"].items()
     }
     return settings_text(short).replace("'", "") or str(entry["name"])
 
@@ -25,10 +24,7 @@ def comparison_text(compared: dict[str, Any], results: list[Result]) -> str:
     entries = compared["runs"]
     places = {entry["run_id"]: f"#{place}" for place, entry in enumerate(entries, start=1)}
     lines = ranked_lines(
-        [
-            (f"{places[entry['run_id']]} {_name(entry)}", result)
-            for entry, result in zip(entries, results, strict=True)
-        ]
+        [(f"{places[entry['run_id']]} {_name(entry)}", result) for entry, result in zip(entries, results, strict=True)]
     )
     lines.append(caveat(results, compared["ranked_by"]))
     if pairs := [(entry, entry["paired"]) for entry in entries if entry["paired"]]:
@@ -38,7 +34,7 @@ def comparison_text(compared: dict[str, Any], results: list[Result]) -> str:
         ]
         lines += [
             f"  {places[entry['run_id']]} − {places[pair['with']]}: {number(pair['difference'])} "
-            f"({number(pair['low'])} to {number(pair['high'])}) on the {'outer' if pair['folds'] == 'outer' else 'cv'} folds, "
+            f"({number(pair['low'])} to {number(pair['high'])}) on the {pair['folds']} folds, "
             f"p = {pair['p_holm']:.2g}: {'they differ' if pair['differs'] else 'they cannot be told apart'}"
             for entry, pair in pairs
         ]
@@ -101,9 +97,7 @@ def _curves(key: str, x: np.ndarray, results: list[Result], file: Path) -> None:
         if spans_decades(steps.tolist()):
             log_axis(axes.xaxis)
         axes.set_ylim(0, min(axes.get_ylim()[1], 2 * max(*series["baseline"], *series["cv_error"])))
-        axes.set(
-            title=f"Errors and bounds against {label(key)}", xlabel=label(key), ylabel=results[0]["loss"]
-        )
+        axes.set(title=f"Errors and bounds against {label(key)}", xlabel=label(key), ylabel=results[0]["loss"])
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
@@ -119,16 +113,11 @@ def _rows(compared: dict[str, Any], results: list[Result], file: Path) -> None:
     with panels(file, 1 + bool(pairs), 6, 1.4 + 0.3 * len(entries), across=2) as (axes, *right):
         se = np.array([result["nested" if nested else "best"]["se"] for result in results], dtype=float)
         axes.errorbar(
-            [comparable_error(result, nested) for result in results],
-            range(len(results)),
-            xerr=se,
-            fmt="o",
-            color=BLUE,
+            [comparable_error(result, nested) for result in results], range(len(results)), xerr=se, fmt="o", color=BLUE
         )
         name_rows(axes, [f"#{row + 1} {_name(entry)}" for row, entry in enumerate(entries)], 44)
         axes.set(
-            title=f"{compared['ranked_by']} ± se",
-            xlabel=", ".join(dict.fromkeys(result["loss"] for result in results)),
+            title=f"{compared['ranked_by']} ± se", xlabel=", ".join(dict.fromkeys(result["loss"] for result in results))
         )
         for panel in right:
             places = {entry["run_id"]: row + 1 for row, entry in enumerate(entries)}
@@ -139,9 +128,6 @@ def _rows(compared: dict[str, Any], results: list[Result], file: Path) -> None:
             panel.axvline(0, color=GREY, linestyle=":")
             name_rows(
                 panel,
-                [
-                    f"#{row + 1} − #{places[pairs[row]['with']]}" if row in pairs else ""
-                    for row in range(len(entries))
-                ],
+                [f"#{row + 1} − #{places[pairs[row]['with']]}" if row in pairs else "" for row in range(len(entries))],
             )
             panel.set(title="Paired differences (red: they differ)", xlabel="difference in error")

@@ -41,12 +41,9 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
 
 def plan_text(plan: dict[str, Any]) -> str:
     families = plan["families"]
-    grids = [
-        f"{each['family']}: {listing(map(settings_text, each['grid']), 10) or 'no grid'}" for each in families
-    ]
+    grids = [f"{each['family']}: {listing(map(settings_text, each['grid']), 10) or 'no grid'}" for each in families]
     chosen = [
-        f"{each['family']}: {each['engine']}" + (f" ({each['reason']})" if each["reason"] else "")
-        for each in families
+        f"{each['family']}: {each['engine']}" + (f" ({each['reason']})" if each["reason"] else "") for each in families
     ]
     candidates = counted(sum(len(each["grid"]) for each in families), "candidate")
     folds = folds_text(plan["cv"]) + (f", inside {folds_text(plan['outer'])}" if plan["outer"] else "")

@@ -47,18 +47,14 @@ def _floats(entries: list[dict[str, Any]], key: str) -> np.ndarray:
 
 def _band(axes: Any, x: Any, error: np.ndarray, se: np.ndarray, name: str, colour: Any) -> None:
     axes.plot(x, error, "o-" if len(x) <= 60 else "-", color=colour, markersize=3.5, label=name)
-    axes.fill_between(
-        x, np.maximum(error - se, error / 10), error + se, color=colour, alpha=0.15, linewidth=0
-    )
+    axes.fill_between(x, np.maximum(error - se, error / 10), error + se, color=colour, alpha=0.15, linewidth=0)
 
 
 def _training_errors(found: Findings, candidates: list[Candidate]) -> np.ndarray:
     """Each grid point's error on the rows that it is fitted on: one more fold, through the same engine."""
     problem, rows = found.selection.problem, np.arange(len(found.plan.splits.used))
     itself = replace(problem, folds=Folds.of(problem.table.rows, [(rows, rows)]))
-    evaluator = Evaluator(
-        itself, candidates[0].path.grid, found.selection.scoring, found.plan.settings.engine
-    )
+    evaluator = Evaluator(itself, candidates[0].path.grid, found.selection.scoring, found.plan.settings.engine)
     return evaluator.best_of(Batch([candidates[0].step.subset])).errors
 
 
@@ -71,28 +67,19 @@ def _grid(found: Findings, result: Result, file: Path) -> None:
         for axes, path in zip(all_axes, paths, strict=True):
             candidates = [each for each in selection.candidates if each.path is path]
             texts = pd.DataFrame([{k: repr(v) for k, v in point.items()} for point in path.grid.points])
-            key = (
-                texts.nunique().idxmax()
-            )  # the parameter with the most values is the axis; the rest are lines
+            key = texts.nunique().idxmax()  # the parameter with the most values is the axis; the rest are lines
             values = [each.params[key] for each in candidates]
             numeric = all(isinstance(value, Real) and np.isfinite(float(value)) for value in values)
             x = np.array(values, dtype=float) if numeric else pd.factorize(texts[key])[0]
             errors, se = np.array([[each.error, each.se] for each in candidates]).T
             training = _training_errors(found, candidates)
-            lines = np.array(
-                [settings_text({k: v for k, v in each.params.items() if k != key}) for each in candidates]
-            )
+            lines = np.array([settings_text({k: v for k, v in each.params.items() if k != key}) for each in candidates])
             leading = list(dict.fromkeys(lines[np.argsort(errors)]))[:6]
             for place, line in enumerate(leading):
                 on = np.flatnonzero(lines == line)[np.argsort(x[lines == line])]
                 _band(axes, x[on], errors[on], se[on], label(line or "cv_error ± se"), f"C{place}")
                 axes.plot(
-                    x[on],
-                    training[on],
-                    "--",
-                    color=f"C{place}",
-                    linewidth=1,
-                    label=None if place else "training error",
+                    x[on], training[on], "--", color=f"C{place}", linewidth=1, label=None if place else "training error"
                 )
             for each, at in zip(candidates, x, strict=True):
                 if each.same_as(selection.winner):
@@ -120,17 +107,11 @@ def _path(found: Findings, result: Result, file: Path) -> None:
         for axes, name in zip(all_axes, names, strict=True):
             path = [step for step in result["path"] if step["family"] == name]
             errors, se, y = _floats(path, "cv_error"), _floats(path, "se"), np.arange(steps)
-            axes.plot(
-                errors, y, "o-" if steps <= 45 else "-", color=BLUE, markersize=3.5, label="cv_error ± se"
-            )
+            axes.plot(errors, y, "o-" if steps <= 45 else "-", color=BLUE, markersize=3.5, label="cv_error ± se")
             axes.fill_betweenx(
                 y, np.maximum(errors - se, errors / 10), errors + se, color=BLUE, alpha=0.15, linewidth=0
             )
-            won = [
-                i
-                for i, step in enumerate(path)
-                if name == best["family"] and step["features"] == best["features"]
-            ]
+            won = [i for i, step in enumerate(path) if name == best["family"] and step["features"] == best["features"]]
             if won:
                 mark_winner(axes, best["cv_error"], won[0])
             every = -(-steps // 45)  # a long path names some steps, always with the winner's
@@ -142,9 +123,7 @@ def _path(found: Findings, result: Result, file: Path) -> None:
             if spans_decades(errors.tolist(), 100):
                 log_axis(axes.xaxis)
             axes.set(
-                title=f"{label(name, 24)}: {result['features']} search",
-                xlabel=result["loss"],
-                ylabel="step (features)",
+                title=f"{label(name, 24)}: {result['features']} search", xlabel=result["loss"], ylabel="step (features)"
             )
             axes.legend()
 
@@ -191,23 +170,14 @@ def _ranking(found: Findings, result: Result, file: Path) -> None:
 def _fold_errors(found: Findings, result: Result, file: Path) -> None:
     pairs = zip(found.selection.candidates, result["candidates"], strict=True)
     ranked = sorted((pair for pair in pairs if not pair[0].failure), key=lambda pair: pair[0].error)
-    shown = [
-        pair for place, pair in enumerate(ranked) if place < 15 or pair[0].same_as(found.selection.winner)
-    ]
+    shown = [pair for place, pair in enumerate(ranked) if place < 15 or pair[0].same_as(found.selection.winner)]
     errors = np.array([candidate.fold_errors for candidate, _ in shown])
     errors = errors[:, :: -(-errors.shape[1] // 300)]
     y = np.arange(len(shown))
     jitter = np.linspace(-0.25, 0.25, errors.shape[1]) * (errors.shape[1] > 1)
     with panels(file, height=1.6 + 0.24 * len(shown)) as (axes,):
         axes.plot(errors.ravel(), (y[:, None] + jitter).ravel(), ".", color=BLUE, alpha=0.45, label="a fold")
-        axes.plot(
-            [candidate.error for candidate, _ in shown],
-            y,
-            "|",
-            color="black",
-            markersize=13,
-            label="cv_error",
-        )
+        axes.plot([candidate.error for candidate, _ in shown], y, "|", color="black", markersize=13, label="cv_error")
         won = next(row for row, pair in enumerate(shown) if pair[0].same_as(found.selection.winner))
         mark_winner(axes, result["best"]["cv_error"], won)
         name_rows(axes, [model_text(entry) for _, entry in shown])
@@ -234,17 +204,11 @@ def _stability(found: Findings, result: Result, file: Path) -> None:
 
 def _bounds(found: Findings, result: Result, file: Path) -> None:
     rows = [("cv_error (optimistic)", result["best"]["cv_error"], GREY)]
-    rows += [
-        (f"{kind} error", result[kind]["error"], GREY)
-        for kind in ("bootstrap", "nested", "test")
-        if result[kind]
-    ]
+    rows += [(f"{kind} error", result[kind]["error"], GREY) for kind in ("bootstrap", "nested", "test") if result[kind]]
     for bound in result["bounds"]:
-        if bound["value"] is not None and bound["name"] not in (
-            "margin",
-            "conformal",
-        ):  # those are not errors
+        if bound["value"] is not None and bound["name"] not in ("margin", "conformal"):  # those are not errors
             other = "" if bound["of"].startswith(result["loss"]) else f", of {bound['of']}"
+            other = ", clipped loss" if "clipped" in bound["of"] else other
             rows.append(
                 (
                     f"{bound['name']} ({bound['kind']}{other})",
@@ -254,19 +218,13 @@ def _bounds(found: Findings, result: Result, file: Path) -> None:
             )
     names, values, colours = zip(*((name, value or 0.0, colour) for name, value, colour in rows), strict=True)
     baseline = result["baseline"]["cv_error"]
-    edge = (
-        min(max(*values, baseline), 3 * max(baseline, values[0])) or 1.0
-    )  # a vacuous bound would dwarf the rest
+    edge = min(max(*values, baseline), 3 * max(baseline, values[0])) or 1.0  # a vacuous bound would dwarf the rest
     with panels(file, height=1.4 + 0.3 * len(rows)) as (axes,):
         bars = axes.barh(range(len(rows)), np.minimum(values, edge), color=colours, height=0.6)
         axes.bar_label(bars, [f"{'→ ' * (value > edge)}{value:.4g}" for value in values], padding=3)
         axes.axvline(baseline, color=RED, linestyle=":", label=f"baseline {baseline:.4g}")
         name_rows(axes, names, 44)
-        axes.set(
-            title=f"Errors and upper bounds (δ = {result['delta']})",
-            xlabel=result["loss"],
-            xlim=(0, edge * 1.22),
-        )
+        axes.set(title=f"Errors and upper bounds (δ = {result['delta']})", xlabel=result["loss"], xlim=(0, edge * 1.22))
         axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98))
 
 
@@ -297,15 +255,9 @@ def _surrogates(found: Findings, result: Result, file: Path) -> None:
     line = np.linspace(min(margins.min(), -1.5), max(np.quantile(margins, 0.95), 2.5), 400)
     with panels(file) as (axes,):
         counts = axes.twinx()
-        counts.hist(
-            margins, bins=40, range=(line[0], line[-1]), color=GREY, alpha=0.25, histtype="stepfilled"
-        )
-        counts.set_ylabel("training rows")
+        counts.hist(margins, bins=40, range=(line[0], line[-1]), color=GREY, alpha=0.25, histtype="stepfilled")
+        counts.set(ylabel="training rows", ylim=(0, counts.get_ylim()[1] * 1.25))  # room for the legend
         for (name, losses), colour in zip(surrogate_losses(line).items(), (RED, BLUE, GREEN), strict=True):
-            axes.plot(
-                line, losses, color=colour, label=f"{name}: training risk {result['surrogates'][name]:.4g}"
-            )
-        axes.set(
-            title="Losses over the observed margins", xlabel="margin y·f(x)", ylabel="loss", ylim=(0, None)
-        )
-        axes.legend(loc="upper center")
+            axes.plot(line, losses, color=colour, label=f"{name}: training risk {result['surrogates'][name]:.4g}")
+        axes.set(title="Losses over the observed margins", xlabel="margin y·f(x)", ylabel="loss", ylim=(0, None))
+        axes.legend(loc="upper right")

@@ -17,9 +17,7 @@ def comparable_error(result: Result, nested: bool = True) -> float:
 def rank(results: list[Result]) -> tuple[list[int], str]:
     """Positions from best to worst within each loss, and the error that ranks them."""
     nested = all(result["nested"] for result in results)
-    order = sorted(
-        range(len(results)), key=lambda i: (results[i]["loss"], comparable_error(results[i], nested))
-    )
+    order = sorted(range(len(results)), key=lambda i: (results[i]["loss"], comparable_error(results[i], nested)))
     return order, "nested_error" if nested else "cv_error"
 
 
@@ -30,18 +28,7 @@ def bound_value(result: Result, name: str) -> float | None:
 def ranked_lines(named: list[tuple[str, Result]], extra: dict[str, list[str]] | None = None) -> list[str]:
     """`named` is in ranked order; `extra` are further columns."""
     mixed = len({result["loss"] for _, result in named}) > 1
-    header = [
-        "run",
-        "loss",
-        "winner",
-        "features",
-        "training",
-        "cv_error",
-        "se",
-        "nested",
-        "baseline",
-        "cv_normal",
-    ]
+    header = ["run", "loss", "winner", "features", "training", "cv_error", "se", "nested", "baseline", "cv_normal"]
     rows = []
     for place, (name, result) in enumerate(named):
         best, nested = result["best"], result["nested"] or {}

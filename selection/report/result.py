@@ -34,9 +34,7 @@ def as_json(value: Any) -> Any:
 
 def params_as_json(params: Mapping[str, Any]) -> dict[str, Any]:
     """An infinite setting, such as C, is a value and not a gap."""
-    return {
-        key: str(v) if isinstance(v, float) and math.isinf(v) else as_json(v) for key, v in params.items()
-    }
+    return {key: str(v) if isinstance(v, float) and math.isinf(v) else as_json(v) for key, v in params.items()}
 
 
 def build_result(found: Findings, run_id: str | None, notices: list[str]) -> dict[str, Any]:
@@ -55,7 +53,7 @@ def build_result(found: Findings, run_id: str | None, notices: list[str]) -> dic
             "engine": candidate.engine,
         }
 
-    result = {
+    result: dict[str, Any] = {
         "format": FORMAT,
         "run_id": run_id,
         "name": settings.name,
@@ -96,7 +94,7 @@ def build_result(found: Findings, run_id: str | None, notices: list[str]) -> dic
         "environment": environment(settings),
     }
     honest = next((kind for kind in ("test", "nested", "bootstrap") if result[kind]), None)
-    result["estimate"] = honest and {"kind": honest, "error": result[honest]["error"]}  # type: ignore[index]
+    result["estimate"] = honest and {"kind": honest, "error": result[honest]["error"]}
     return dict(as_json(result))
 
 
@@ -168,13 +166,7 @@ def _engine(path: Path) -> dict[str, Any]:
     refitted = sum(int(scores.refitted.sum()) for scores in path.archive)
     engine = "refit" if refitted == cells else path.engine
     reason = path.reason if refitted else None
-    return {
-        "family": path.grid.name,
-        "engine": engine,
-        "cells": cells,
-        "refitted": refitted,
-        "reason": reason,
-    }
+    return {"family": path.grid.name, "engine": engine, "cells": cells, "refitted": refitted, "reason": reason}
 
 
 def _path(found: Findings, path: Path, entry: Any) -> list[dict[str, Any]]:
@@ -217,9 +209,7 @@ def _nested(found: Findings) -> dict[str, Any] | None:
         "baseline_error": nested.baseline,
         "cv": describe_folds(plan, nested.problem.folds, plan.settings.outer.name),
         "stability": inference.stability(chosen),
-        "frequency": [
-            {"feature": features[f], "share": shares[f]} for f in information.ranking(shares) if shares[f]
-        ],
+        "frequency": [{"feature": features[f], "share": shares[f]} for f in information.ranking(shares) if shares[f]],
         "folds": [
             {
                 "error": error,

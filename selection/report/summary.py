@@ -10,11 +10,7 @@ _RANKED = 5
 
 
 def terminal_summary(result: Result, link: str | None = None) -> str:
-    sections = [
-        *_facts(result),
-        ("Ranking", "\n".join(_ranking(result))),
-        ("Bounds", "\n".join(_bounds(result))),
-    ]
+    sections = [*_facts(result), ("Ranking", "\n".join(_ranking(result))), ("Bounds", "\n".join(_bounds(result)))]
     sections.append(("Engines", "\n".join(map(engine_text, result["engines"]))))
     if result["run_id"]:
         sections.append(("Run", result["run_id"] + (f"\n{link}" if link else "")))
@@ -44,9 +40,7 @@ def engine_text(engine: dict[str, Any]) -> str:
     if engine["engine"] == "refit":
         return f"{text} ({engine['reason']})"
     if engine["refitted"]:
-        return (
-            f"{text}; {engine['refitted']:,} of {engine['cells']:,} fits went to refit ({engine['reason']})"
-        )
+        return f"{text}; {engine['refitted']:,} of {engine['cells']:,} fits went to refit ({engine['reason']})"
     return text
 
 
@@ -73,10 +67,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
     leaders = [f"{each['feature']} {each['bits']:.6f}" for each in result["ranking"][:_RANKED]]
     facts = [
         ("Estimate", "\n".join(_estimates(result))),
-        (
-            "Winner",
-            model_text(best) + (" (the simplest within one se of the best)" * (result["rule"] == "one_se")),
-        ),
+        ("Winner", model_text(best) + (" (the simplest within one se of the best)" * (result["rule"] == "one_se"))),
         ("Features", f"{subset}: {listing(best['features'], 12)}"),
         ("Score", score),
         ("Baseline", f"cv_error {number(baseline)} for the best constant{verdict}"),
@@ -95,9 +86,7 @@ def _estimates(result: Result) -> list[str]:
     def interval(section: dict[str, Any]) -> str:
         level = f"{100 * (1 - result['delta']):g}%"
         return (
-            ""
-            if section["low"] is None
-            else f"; about {level}: {number(section['low'])} to {number(section['high'])}"
+            "" if section["low"] is None else f"; about {level}: {number(section['low'])} to {number(section['high'])}"
         )
 
     lines = []
@@ -118,28 +107,17 @@ def _estimates(result: Result) -> list[str]:
             f"({folds_text(nested['cv'])}){interval(nested)}{stable}"
         )
     if bootstrap:
-        lines.append(
-            f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction{interval(bootstrap)}"
-        )
-    return lines or [
-        f"none for {loss} that allows for the selection; cv@outer=kfold or test.fraction=0.2 gives one"
-    ]
+        lines.append(f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction{interval(bootstrap)}")
+    return lines or [f"none for {loss} that allows for the selection; cv@outer=kfold or test.fraction=0.2 gives one"]
 
 
 def _ranking(result: Result) -> list[str]:
     best = result["best"]
-    ranked = sorted(
-        (each for each in result["candidates"] if not each["failure"]), key=lambda each: each["cv_error"]
-    )
+    ranked = sorted((each for each in result["candidates"] if not each["failure"]), key=lambda each: each["cv_error"])
     if len(ranked) < 2:
         return []
     rows = [
-        [
-            model_text(each) + " ←" * won,
-            str(len(each["features"])),
-            number(each["cv_error"]),
-            number(each["se"]),
-        ]
+        [model_text(each) + " ←" * won, str(len(each["features"])), number(each["cv_error"]), number(each["se"])]
         for place, each in enumerate(ranked)
         if (won := all(each[key] == best[key] for key in ("family", "params"))) or place < _RANKED
     ]

@@ -36,9 +36,7 @@ def write_tables(found: Findings, result: dict[str, Any], folder: Path) -> None:
             write_csv(frame, folder / f"{name}.csv")
     nested = result["nested"] or {}
     small = {key: result[key] for key in ("candidates", "path", "ranking", "bounds")}
-    for name, rows in (
-        small | {"outer_folds": nested.get("folds"), "frequency": nested.get("frequency")}
-    ).items():
+    for name, rows in (small | {"outer_folds": nested.get("folds"), "frequency": nested.get("frequency")}).items():
         if rows:
             write_csv(pd.DataFrame(rows, dtype=object), folder / f"{name}.csv")
 
@@ -53,13 +51,12 @@ def fold_table(found: Findings) -> pd.DataFrame:
             for s, subset in enumerate(scores.subsets):
                 features = _as_text([names[feature] for feature in subset])
                 rows += [
-                    (path.grid.name, point, features, scores.failures.get((s, p)))
-                    for p, point in enumerate(points)
+                    (path.grid.name, point, features, scores.failures.get((s, p))) for p, point in enumerate(points)
                 ]
     folds = len(found.selection.problem.folds)
-    evaluations = pd.DataFrame(
-        rows, columns=["family", "params", "features", "failure"], dtype=object
-    ).astype("category")
+    evaluations = pd.DataFrame(rows, columns=["family", "params", "features", "failure"], dtype=object).astype(
+        "category"
+    )
     frame = pd.DataFrame({name: column.array.repeat(folds) for name, column in evaluations.items()})
     frame.insert(3, "fold", np.tile(np.arange(folds, dtype=np.int32), len(rows)))
     frame.insert(4, "error", np.concatenate(errors))

@@ -8,9 +8,7 @@ FORMAT = 1  # of results and stored runs
 
 
 def number(value: float | None) -> str:
-    return (
-        "–" if value is None else f"{value:.6g}" if abs(value) < 1e5 or abs(value) >= 1e9 else f"{value:.2f}"
-    )
+    return "–" if value is None else f"{value:.6g}" if abs(value) < 1e5 or abs(value) >= 1e9 else f"{value:.2f}"
 
 
 def plain_text(value: object) -> str:
@@ -19,9 +17,7 @@ def plain_text(value: object) -> str:
 
 
 def settings_text(params: Mapping[str, Any]) -> str:
-    return " ".join(
-        f"{key}={f'{value:.6g}' if isinstance(value, float) else value}" for key, value in params.items()
-    )
+    return " ".join(f"{key}={f'{value:.6g}' if isinstance(value, float) else value}" for key, value in params.items())
 
 
 def model_text(entry: Mapping[str, Any]) -> str:

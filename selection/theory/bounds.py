@@ -46,9 +46,7 @@ def binomial_bound(errors: int, rows: int, k: int = 1, delta: float = 0.05) -> f
     ways = _ln_choose(rows, counts)
 
     def plausible(rate: float) -> bool:
-        return bool(
-            special.logsumexp(ways + counts * np.log(rate) + (rows - counts) * np.log1p(-rate)) >= ln_risk
-        )
+        return bool(special.logsumexp(ways + counts * np.log(rate) + (rows - counts) * np.log1p(-rate)) >= ln_risk)
 
     return _largest(plausible, errors / rows)
 
@@ -60,13 +58,9 @@ def kfold_bound(cv_error: float, rows: int, k: int = 1, delta: float = 0.05) -> 
     """
     check(delta, rows=rows, k=k)
     if not 0 <= cv_error <= 1:
-        raise SelectionError(
-            f"cv_error is {cv_error}, but it must lie in [0, 1]. Divide it by the loss's cap."
-        )
+        raise SelectionError(f"cv_error is {cv_error}, but it must lie in [0, 1]. Divide it by the loss's cap.")
     budget = (1 + math.log(k) - math.log(delta)) / rows
-    return _largest(
-        lambda p: special.rel_entr(cv_error, p) + special.rel_entr(1 - cv_error, 1 - p) <= budget, cv_error
-    )
+    return _largest(lambda p: special.rel_entr(cv_error, p) + special.rel_entr(1 - cv_error, 1 - p) <= budget, cv_error)
 
 
 def growth_function(rows: int, dimension: int) -> int:
@@ -137,9 +131,7 @@ def margin_dimension(diameter: float, margin: float, inputs: float = math.inf) -
 
 
 def _ln_choose(total: int, chosen: np.ndarray) -> np.ndarray:
-    return np.asarray(
-        special.gammaln(total + 1) - special.gammaln(chosen + 1) - special.gammaln(total - chosen + 1)
-    )
+    return np.asarray(special.gammaln(total + 1) - special.gammaln(chosen + 1) - special.gammaln(total - chosen + 1))
 
 
 def _largest(holds: Callable[[float], bool], low: float) -> float:

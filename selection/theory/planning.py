@@ -9,12 +9,7 @@ _MOST_ROWS = 10**15
 
 
 def accuracy_from_rows(
-    rows: int,
-    *,
-    k: int | None = None,
-    parameters: int | None = None,
-    vc: int | None = None,
-    delta: float = 0.05,
+    rows: int, *, k: int | None = None, parameters: int | None = None, vc: int | None = None, delta: float = 0.05
 ) -> float:
     """The γ within which, on m rows, every hypothesis's error is its true error.
 
@@ -31,19 +26,12 @@ def accuracy_from_rows(
 
 
 def rows_needed(
-    gamma: float,
-    *,
-    k: int | None = None,
-    parameters: int | None = None,
-    vc: int | None = None,
-    delta: float = 0.05,
+    gamma: float, *, k: int | None = None, parameters: int | None = None, vc: int | None = None, delta: float = 0.05
 ) -> int:
     """The fewest rows for which `accuracy_from_rows` is at most γ."""
     if not 0 < gamma < 1:
         raise SelectionError(f"gamma is {gamma}, but it must lie strictly between 0 and 1, such as 0.05.")
-    rows = fewest_rows(
-        lambda m: accuracy_from_rows(m, k=k, parameters=parameters, vc=vc, delta=delta) <= gamma
-    )
+    rows = fewest_rows(lambda m: accuracy_from_rows(m, k=k, parameters=parameters, vc=vc, delta=delta) <= gamma)
     if rows is None:
         raise SelectionError(f"gamma={gamma} needs more than {_MOST_ROWS:.0e} rows. Ask for less.")
     return rows
@@ -52,9 +40,7 @@ def rows_needed(
 def worst_case_rows(epsilon: float, vc: int, delta: float = 0.01) -> float:
     """d / 320ε²: on some distribution, any learner needs this many rows to come within ε of the best."""
     if not (0 < delta < 1 / 64 and 0 < epsilon <= 1 / 64 and vc >= 2):
-        raise SelectionError(
-            "The lower bound is stated only for delta < 1/64, 0 < epsilon ≤ 1/64 and vc ≥ 2."
-        )
+        raise SelectionError("The lower bound is stated only for delta < 1/64, 0 < epsilon ≤ 1/64 and vc ≥ 2.")
     return vc / (320 * epsilon**2)
 
 

@@ -40,15 +40,11 @@ def shatter(points: ArrayLike, degree: int = 1) -> Shattering:
         X = np.empty(0)
     X = X[:, None] if X.ndim == 1 else X
     if X.ndim != 2 or not X.size or not np.isfinite(X).all():
-        raise SelectionError(
-            "points must be rows of finite numbers, all of one length, like [[0,0],[1,0],[0,1]]."
-        )
+        raise SelectionError("points must be rows of finite numbers, all of one length, like [[0,0],[1,0],[0,1]].")
     if len(X) > MOST_POINTS:
         raise SelectionError(f"{len(X)} points have too many labellings to try. Give at most {MOST_POINTS}.")
     if polynomial_dimension(X.shape[1], degree) > limits.POLYNOMIAL_TERMS:
-        raise SelectionError(
-            f"The polynomial has more than {limits.POLYNOMIAL_TERMS:,} terms. Lower the degree."
-        )
+        raise SelectionError(f"The polynomial has more than {limits.POLYNOMIAL_TERMS:,} terms. Lower the degree.")
     spans = np.ptp(X, axis=0)
     unit = 2 * (X - X.min(axis=0)) / np.where(spans > 0, spans, 1) - 1
     # The values that polynomials can take at the points, in an orthonormal basis: no scale is left to mislead.

@@ -28,9 +28,7 @@ class Location:
 
     @classmethod
     def of_file(cls, file: Path) -> "Location":
-        return cls(
-            _SQLITE + re.sub("[%?]", lambda match: quote(match[0]), file.expanduser().absolute().as_posix())
-        )
+        return cls(_SQLITE + re.sub("[%?]", lambda match: quote(match[0]), file.expanduser().absolute().as_posix()))
 
     def __str__(self) -> str:
         return redact(self.uri)
@@ -45,9 +43,7 @@ class Location:
         return self.uri.startswith(("http://", "https://"))
 
     def web(self, port: int = 5000) -> str:
-        return (
-            re.sub(r"://\S*@", "://", self.uri).rstrip("/") if self.is_server else f"http://127.0.0.1:{port}"
-        )
+        return re.sub(r"://\S*@", "://", self.uri).rstrip("/") if self.is_server else f"http://127.0.0.1:{port}"
 
     def link(self, experiment_id: str, run_id: str | None = None, port: int = 5000) -> str:
         """Without its query, MLflow opens an experiment on an empty page."""
@@ -84,17 +80,13 @@ def _root(error: BaseException) -> BaseException:
 def follow_move(file: Path) -> None:
     """Point a store that was moved or copied at the `mlruns` beside it. MLflow keeps absolute paths."""
     with closing(sqlite3.connect(file, timeout=60)) as database, database:
-        for experiment, old in database.execute(
-            "SELECT experiment_id, artifact_location FROM experiments"
-        ).fetchall():
+        for experiment, old in database.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall():
             _, found, tail = (old or "").rpartition("/mlruns/")
             folder = file.parent / "mlruns" / tail
             if not found or old in (folder.as_uri(), folder.as_posix()) or not folder.is_dir():
                 continue
             runs = database.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", [experiment])
-            if not tail.startswith("selection-") and not any(
-                (folder / run).is_dir() for (run,) in runs.fetchall()
-            ):
+            if not tail.startswith("selection-") and not any((folder / run).is_dir() for (run,) in runs.fetchall()):
                 continue  # the same number, in another store's folder
             for table, column in _ARTIFACT_COLUMNS.items():
                 database.execute(

@@ -32,9 +32,7 @@ def save_model(found: Findings, folder: Path) -> None:
     options = {"signature": _signature(found), "pip_requirements": [*pins, _own_requirement()]}
     try:
         trusted = skops.io.get_untrusted_types(data=skops.io.dumps(model))
-        mlflow.sklearn.save_model(
-            model, folder, serialization_format="skops", skops_trusted_types=trusted, **options
-        )
+        mlflow.sklearn.save_model(model, folder, serialization_format="skops", skops_trusted_types=trusted, **options)
     except Exception:  # skops refuses what it cannot rebuild safely, in many ways
         shutil.rmtree(folder, ignore_errors=True)
         mlflow.sklearn.save_model(model, folder, serialization_format="cloudpickle", **options)
@@ -49,9 +47,7 @@ def load_model(folder: Path, allowed: Collection[str]) -> Any:
     content = (folder / Path(flavour["pickled_model"]).name).read_bytes()
     if flavour["serialization_format"] != "skops":
         if "pickle" not in allowed:
-            raise SelectionError(
-                "The model is a pickle, which can run any code. If you trust it, add --allow pickle"
-            )
+            raise SelectionError("The model is a pickle, which can run any code. If you trust it, add --allow pickle")
         return pickle.loads(content)
     types = skops.io.get_untrusted_types(data=content)
     if foreign := [name for name in types if not within(name, allowed) and not _is_trusted(name)]:
@@ -82,9 +78,7 @@ def _signature(found: Findings) -> Any:
         inputs = [TensorSpec(np.dtype(float), (-1, len(dataset.features)))]
     else:
         # MLflow refuses integers for a double and gaps in a long, and pandas gives either for one column.
-        inputs = [
-            ColSpec(AnyType(), dataset.features[feature]) for feature in found.selection.winner.step.subset
-        ]
+        inputs = [ColSpec(AnyType(), dataset.features[feature]) for feature in found.selection.winner.step.subset]
     return ModelSignature(Schema(inputs), Schema([ColSpec(answer)]))
 
 
@@ -98,7 +92,5 @@ def _own_requirement() -> str:
         return f"selection=={__version__}"
     vcs = origin.get("vcs_info")
     return redact(
-        f"selection @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
-        if vcs
-        else f"selection @ {origin['url']}"
+        f"selection @ {vcs['vcs']}+{origin['url']}@{vcs['commit_id']}" if vcs else f"selection @ {origin['url']}"
     )

@@ -34,12 +34,9 @@ def setting_params(settings: Mapping[str, Any]) -> dict[str, Any]:
 def storable(values: Mapping[str, Any]) -> dict[str, str]:
     """Keys with only the characters that MLflow takes, and values that it will not cut in silence."""
     texts = {
-        key: ", ".join(map(str, value)) if isinstance(value, list) else str(value)
-        for key, value in values.items()
+        key: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in values.items()
     }
     return {
-        re.sub(r"[^\w .-]|^\.", "_", key)[:250]: text
-        if len(text) <= _LONGEST_VALUE
-        else f"{text[:_LONGEST_VALUE]}…"
+        re.sub(r"[^\w .-]|^\.", "_", key)[:250]: text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
         for key, text in texts.items()
     }

@@ -104,9 +104,7 @@ def _metrics(found: Findings, result: dict[str, Any]) -> dict[str, Any]:
         "stability": nested.get("stability"),
         "outer_fold_error": [fold["error"] for fold in nested.get("folds", ())][:MOST_STEPS],
     }
-    metrics |= {
-        f"{kind}_error": result[kind]["error"] for kind in ("bootstrap", "nested", "test") if result[kind]
-    }
+    metrics |= {f"{kind}_error": result[kind]["error"] for kind in ("bootstrap", "nested", "test") if result[kind]}
     metrics |= {f"bound/{bound['name']}": bound["value"] for bound in result["bounds"]}
     return metrics | {f"risk/{name}": risk for name, risk in (result["surrogates"] or {}).items()}
 

@@ -35,6 +35,4 @@ def load_splits(file: Path) -> Splits:
             )
             for name, facts in json.loads(str(arrays["facts"])).items()
         }
-        return Splits(
-            arrays["used"], arrays["sealed"], named.pop("cv"), named.pop("outer", None), list(named.values())
-        )
+        return Splits(arrays["used"], arrays["sealed"], named.pop("cv"), named.pop("outer", None), list(named.values()))

@@ -62,9 +62,7 @@ class Store:
                 if (found := self.client.get_experiment_by_name(name)) is None:
                     return str(self.client.create_experiment(name, artifact_location=beside))
         if found.lifecycle_stage != "active":
-            raise SelectionError(
-                f"The experiment {name!r} was deleted. Restore it in MLflow, or set another name=…"
-            )
+            raise SelectionError(f"The experiment {name!r} was deleted. Restore it in MLflow, or set another name=…")
         return str(found.experiment_id)
 
     def start(self, experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]) -> str:
@@ -109,24 +107,16 @@ class Store:
     def mark_abandoned(self, experiment: str, job: str | None = None) -> None:
         """Mark runs whose process is gone. Of another machine's, we can only tell by meeting its `job` again."""
         marked = 0
-        for run in self.search(
-            [experiment], f"attributes.status = 'RUNNING' and tags.`{names.FORMAT_TAG}` != ''"
-        ):
+        for run in self.search([experiment], f"attributes.status = 'RUNNING' and tags.`{names.FORMAT_TAG}` != ''"):
             process = run.data.tags.get(names.PROCESS_TAG, "")
             here = process.startswith(f"{socket.gethostname()} ")
-            if (
-                not _is_alive(process)
-                if here
-                else job is not None and run.data.tags.get(names.JOB_TAG) == job
-            ):
+            if not _is_alive(process) if here else job is not None and run.data.tags.get(names.JOB_TAG) == job:
                 self.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")
                 marked += 1
         if marked:
             notice(f"Marked {counted(marked, 'unfinished run')} of a process that is gone as KILLED.")
 
-    def finished(
-        self, tag: str, value: str, experiment: str | None = None, *, part: bool = False
-    ) -> list[Any]:
+    def finished(self, tag: str, value: str, experiment: str | None = None, *, part: bool = False) -> list[Any]:
         """Finished runs by a tag, newest first. `value` is always our own hash or id, never users' text."""
         assert value.replace("-", "").isalnum()
         match = f"LIKE '%{value}%'" if part else f"= '{value}'"

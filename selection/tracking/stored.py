@@ -22,37 +22,27 @@ class StoredRun:
         self.store, self.run, self.id, tags = store, run, str(run.info.run_id), run.data.tags
         if not (version := tags.get(names.FORMAT_TAG, "")).isdigit():
             if parent := tags.get(names.PARENT_TAG):
-                raise SelectionError(
-                    f"Run {self.id} is one candidate of a larger run. Use its parent, {parent}."
-                )
-            raise SelectionError(
-                f"Run {self.id} was not made by selection. Use the id that a selection run printed."
-            )
+                raise SelectionError(f"Run {self.id} is one candidate of a larger run. Use its parent, {parent}.")
+            raise SelectionError(f"Run {self.id} was not made by selection. Use the id that a selection run printed.")
         if int(version) > FORMAT:
             raise SelectionError(
                 f"Run {self.id} has format {version}, newer than this version's {FORMAT}. Upgrade selection to open it."
             )
         if run.info.status != "FINISHED":
             why = f" {tags[names.ERROR_TAG]}" if names.ERROR_TAG in tags else ""
-            raise SelectionError(
-                f"Run {self.id} has not finished: it is {run.info.status}.{why} Use a finished run."
-            )
+            raise SelectionError(f"Run {self.id} has not finished: it is {run.info.status}.{why} Use a finished run.")
 
     @classmethod
     def by_id(cls, store: Store, run_id: str) -> "StoredRun":
         if not re.fullmatch("[0-9a-f]{32}", run_id := run_id.strip().lower()):
-            raise SelectionError(
-                f"{run_id!r} is not a run id. Give all 32 characters, as the run printed them."
-            )
+            raise SelectionError(f"{run_id!r} is not a run id. Give all 32 characters, as the run printed them.")
         with store.talking("read"):
             try:
                 return cls(store, store.client.get_run(run_id))
             except MlflowException as error:
                 if error.error_code != "RESOURCE_DOES_NOT_EXIST":
                     raise
-        raise SelectionError(
-            f"There is no run {run_id} in {store.location}. Check the id, or set tracking.uri=…"
-        )
+        raise SelectionError(f"There is no run {run_id} in {store.location}. Check the id, or set tracking.uri=…")
 
     @cached_property
     def _downloads(self) -> tempfile.TemporaryDirectory[str]:

@@ -50,12 +50,8 @@ def upload(store: Store, folder: Path, again: bool = False) -> str:
         store.client.log_artifacts(run_id, str(folder / "artifacts"))
         store.log(run_id, record["params"], record["metrics"], record["tags"], record["time"])
         for child in record["children"]:
-            tags = {names.PARENT_TAG: run_id} | (
-                {names.ERROR_TAG: child["failure"]} if child["failure"] else {}
-            )
-            child_id = store.client.create_run(
-                experiment, run_name=child["name"][:250], tags=tags
-            ).info.run_id
+            tags = {names.PARENT_TAG: run_id} | ({names.ERROR_TAG: child["failure"]} if child["failure"] else {})
+            child_id = store.client.create_run(experiment, run_name=child["name"][:250], tags=tags).info.run_id
             store.log(child_id, child["params"], child["metrics"], at=record["time"])
             store.client.set_terminated(child_id, "FAILED" if child["failure"] else "FINISHED")
         if names.ERROR_TAG in run.data.tags:
@@ -84,7 +80,5 @@ def _restart(store: Store, record: dict[str, Any], folder: Path) -> Any:
     start = record["start"]
     run_id = store.start(store.experiment(start["experiment"]), start["name"], start["params"], start["tags"])
     for name in ("artifacts/result.json", "artifacts/summary.md", "record.json"):
-        (folder / name).write_bytes(
-            (folder / name).read_bytes().replace(record["run_id"].encode(), run_id.encode())
-        )
+        (folder / name).write_bytes((folder / name).read_bytes().replace(record["run_id"].encode(), run_id.encode()))
     return store.client.get_run(run_id)

@@ -42,9 +42,7 @@ def neutral(folder):
 if __name__ == "__main__":
     archive = Path(__file__).absolute().with_name(f"format_{FORMAT}")
     assert not archive.with_suffix(".zip").exists(), "a released archive is never written again"
-    requirement = mock.patch(
-        "selection.tracking.model._own_requirement", lambda: "selection @ file:///selection"
-    )
+    requirement = mock.patch("selection.tracking.model._own_requirement", lambda: "selection @ file:///selection")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), requirement:
         random = np.random.default_rng(0)
         rows = pd.DataFrame({"x": random.normal(size=40).round(3), "kind": random.choice(list("pqr"), 40)})

@@ -69,7 +69,7 @@ class GramRoute:
                 if batch.base is not None:
                     self._solve(self._kept, batch, alpha, point, out, 0)
                 if alpha or batch.base is None:  # else the QR route is the better second try
-                    for s in np.flatnonzero(out.pending[:, point, folds].any(axis=1)):
+                    for s in np.flatnonzero(out.pending[:, point, folds].any(axis=1)).tolist():
                         self._solve(self._kept, Batch([batch.subsets[s]]), alpha, point, out, s)
 
     def _solve(self, sums: _Sums, batch: Batch, alpha: float, point: int, out: HeldOut, offset: int) -> None:
@@ -82,9 +82,7 @@ class GramRoute:
             safe = found.trace < _MOST_TRACE
             if not alpha:
                 safe &= found.trace * _scale_ratio(squares, base, found.added) < MOST_CONDITION**2
-            self._write(
-                sums, base, unit, found, safe, out.predictions[offset:, point], out.pending[offset:, point]
-            )
+            self._write(sums, base, unit, found, safe, out.predictions[offset:, point], out.pending[offset:, point])
 
     def _write(
         self,
@@ -159,12 +157,7 @@ class GramRoute:
         if self.engine.grid.scale:
             test[:-1] *= unit[:, None]
         test[-1] = 1
-        return (
-            joint[:-1, :-1] * np.outer(unit, unit),
-            joint[-1, :-1] * unit,
-            shift[-1] + mean[-1],
-            test,
-        )
+        return (joint[:-1, :-1] * np.outer(unit, unit), joint[-1, :-1] * unit, shift[-1] + mean[-1], test)
 
 
 def _solutions(

@@ -46,7 +46,7 @@ class LeverageRoute:
         if batch.base is not None and self.model.degrees is None and steady.any():
             for point, alpha in enumerate(self.model.alphas):
                 untried[:, point] = ~self._step(batch, alpha, point, out)
-        for s in np.flatnonzero(steady & untried.any(axis=1)):
+        for s in np.flatnonzero(steady & untried.any(axis=1)).tolist():
             self._subset(np.isin(self.owners, batch.subsets[s]), s, out)
         out.pending[~steady] = True
         if self.problem.table.levels:
