@@ -1,6 +1,5 @@
 """Overrides → one run, or a sweep."""
 
-import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -29,8 +28,6 @@ def run(overrides: Sequence[str] = ()) -> Any:
 
 def launch(arguments: list[str], show: Callable[[str], None]) -> Any:
     """`show` gets what belongs on standard output, as it becomes known."""
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))  # for an estimator in the user's own module; last, so it shadows nothing
     overrides = [normalise(argument) for argument in arguments if argument not in SWEEP_FLAGS]
     loader = make_loader()
     swept = [override for override in overrides if parse(override).is_sweep_override()]

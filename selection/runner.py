@@ -92,7 +92,8 @@ def _tracked(job: Job, plan: Plan, notices: list[str]) -> Outcome:
 
     experiment = store.experiment(settings.name)
     resumes = bool(job.sweep and settings.resume)
-    store.mark_abandoned(experiment, key if resumes else None)
+    for abandoned in store.mark_abandoned(experiment, key if resumes else None):
+        upload.discard_if_incomplete(upload.PENDING / abandoned)
     if resumes and (earlier := _earlier(store, experiment, key, str(job.sweep))):
         return earlier
     start: dict[str, Any] = {
@@ -123,8 +124,7 @@ def _tracked(job: Job, plan: Plan, notices: list[str]) -> Outcome:
     except BaseException as error:
         interrupted = not isinstance(error, Exception)
         store.abandon(run_id, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
-        if not (folder / "record.json").exists():
-            upload.discard(folder)
+        upload.discard_if_incomplete(folder)
         raise
 
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -115,11 +116,13 @@ def test_a_stored_config_cannot_run_other_code(cli, estimator):
     assert "--allow" in cli.fails("reproduce", run_id) and not Path("ran").exists()
 
 
-def test_the_users_own_estimator_needs_a_flag(cli):
+def test_the_users_own_estimator_needs_a_flag(cli, monkeypatch):
     write("own_models.py", "from sklearn.linear_model import Ridge\nclass Own(Ridge): pass\n")
     write("conf/families/own.yaml", "estimator: {_target_: own_models.Own}")
     run_id = cli.json(*FILE, "families=[own]", "tracking.plots=false")["run_id"]
     for command in (["reproduce", run_id], ["predict", run_id, "data/d.csv"]):
+        monkeypatch.setattr(sys, "path", [entry for entry in sys.path if entry != str(Path.cwd())])  # as if new
+        monkeypatch.delitem(sys.modules, "own_models")
         assert "--allow own_models" in cli.fails(*command)
         assert cli(*command, "--allow", "own_models")
 

@@ -1,6 +1,8 @@
 """A `_target_` and its arguments → an object. Nothing is interpolated, and imports can be restricted."""
 
+import os
 import pydoc
+import sys
 from collections.abc import Collection
 from functools import partial
 from typing import Any
@@ -12,6 +14,13 @@ TRUSTED = ("sklearn", "selection")
 
 def within(name: str, modules: Collection[str]) -> bool:
     return any(name == module or name.startswith(f"{module}.") for module in modules)
+
+
+def locate(name: str) -> Any:
+    """The object of a dotted name, or None. The working folder is searched last, so that it shadows nothing."""
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    return pydoc.locate(name)
 
 
 def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
@@ -48,7 +57,7 @@ def _imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
     if allowed is not None and (not within(target, (*TRUSTED, *allowed)) or "__" in target):
         raise refusal(target)
     try:
-        kind: Any = pydoc.locate(target)
+        kind = locate(target)
     except pydoc.ErrorDuringImport as error:
         raise SelectionError(f"{key}._target_: importing {target} failed. {one_line(error)}") from None
     if not callable(kind):

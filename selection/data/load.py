@@ -1,5 +1,6 @@
 """The `data` section → a `Dataset`."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -36,6 +37,16 @@ def data_hashes(spec: DataSpec, seed: int) -> dict[str, str]:
 
 
 def load(spec: DataSpec, seed: int, implied_task: str | None = None) -> Dataset:
+    with ThreadPoolExecutor(1) as beside:  # hashing a large file takes a tenth as long as reading it
+        hashes = beside.submit(data_hashes, spec, seed) if spec.path else None
+        dataset = _read(spec, seed, implied_task)
+    dataset.hashes = hashes.result() if hashes else data_hashes(spec, seed)
+    if dataset.classifies:
+        _check_classes(dataset)
+    return dataset
+
+
+def _read(spec: DataSpec, seed: int, implied_task: str | None) -> Dataset:
     source: Sheet | SparseFile
     if spec.path:
         wanted = [name for name in (spec.target, spec.group, spec.time, *(spec.columns or ())) if name]
@@ -46,13 +57,7 @@ def load(spec: DataSpec, seed: int, implied_task: str | None = None) -> Dataset:
             known = "regression" if source.label in embedded.REGRESSIONS else "classification"
             task = known if spec.task == "auto" else spec.task
             spec = spec.model_copy(update={"target": embedded.TARGET, "task": task})
-    dataset = (
-        _sparse(source, spec, implied_task) if isinstance(source, SparseFile) else _table(source, spec, implied_task)
-    )
-    dataset.hashes = data_hashes(spec, seed)
-    if dataset.classifies:
-        _check_classes(dataset)
-    return dataset
+    return _sparse(source, spec, implied_task) if isinstance(source, SparseFile) else _table(source, spec, implied_task)
 
 
 def load_like(path: str, spec: DataSpec, schema: Schema, features: list[str]) -> Any:
@@ -63,6 +68,9 @@ def load_like(path: str, spec: DataSpec, schema: Schema, features: list[str]) ->
     reader = Reader(_as_sheet(source), spec, schema)
     reader.check_no_totals_row()
     frame = pd.DataFrame(reader.follow(features, "the model uses"))
+    numbers = reader.sheet.row_numbers
+    if len(gaps := np.setdiff1d(np.arange(numbers[0], numbers[-1]), numbers)):
+        notice(f"{source.label}: row {listing(gaps)} is empty or skipped, and gets no line in the predictions.")
     for name in schema.levels.keys() & features:
         if unseen := sorted(set(frame[name].cat.categories) - set(schema.levels[name])):
             notice(f"Column {name!r} holds levels that the model has not seen: {listing(map(repr, unseen))}.")

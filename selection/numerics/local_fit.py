@@ -72,15 +72,33 @@ def _fit(
                 offset[a] = queries[q, sloped[a]] - origin
         for t in range(len(rates)):
             decay(distance, rates[t], _NEGLIGIBLE, weights)
-            total = 0.0
-            for i in range(rows):
-                total += weights[i]
-            weighted_moments(shifted, weights, moments)
-            for a in range(slopes + 1):
-                means[a] = dot(weights, shifted[a]) / total
+            total = _summarise(shifted, weights, means, moments)
             rise, strain[t, q] = _along_the_slope(moments, total, means, offset, work)
             predicted[t, q] = y[nearest] + means[slopes] + rise
     return predicted, strain
+
+
+@compiled
+def _summarise(shifted: np.ndarray, weights: np.ndarray, means: np.ndarray, moments: np.ndarray) -> float:
+    """Fill in the weighted means and the sums of products, and return the total weight."""
+    total = 0.0
+    if len(shifted) == 2:  # one input, the usual case, takes one pass
+        x = y = xx = xy = 0.0
+        for i in range(len(weights)):
+            weighted = weights[i] * shifted[0, i]
+            total += weights[i]
+            x += weighted
+            y += weights[i] * shifted[1, i]
+            xx += weighted * shifted[0, i]
+            xy += weighted * shifted[1, i]
+        means[0], means[1], moments[0, 0], moments[0, 1] = x / total, y / total, xx, xy
+        return total
+    for weight in weights:
+        total += weight
+    weighted_moments(shifted, weights, moments)
+    for a in range(len(shifted)):
+        means[a] = dot(weights, shifted[a]) / total
+    return total
 
 
 @compiled

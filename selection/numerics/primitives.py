@@ -11,7 +11,7 @@ from numba.extending import intrinsic
 compiled: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 in_order: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
+_EVEN, _ODD = (tuple(1 / math.factorial(power) for power in range(top, 0, -2)) for top in (12, 11))  # of Taylor
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 
 
@@ -42,9 +42,10 @@ def decay(values: np.ndarray, rate: float, cutoff: float, out: np.ndarray) -> No
         shifted = x * 1.4426950408889634 + _ROUNDER
         twos = shifted - _ROUNDER
         rest = (x - twos * 0.6931471803691238) - twos * 1.9082149292705877e-10
-        series = 0.0
-        for coefficient in _TAYLOR:
-            series = series * rest + coefficient
+        square, even, odd = rest * rest, _EVEN[0], _ODD[0]
+        for k in range(1, 6):  # two short chains, which the processor overlaps
+            even, odd = even * square + _EVEN[k], odd * square + _ODD[k]
+        series = (even * square + 1) + odd * rest
         power = float_of((bits_of(shifted) + 1023) << 52)
         out[i] = series * power if exponent < cutoff else 0.0
 

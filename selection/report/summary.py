@@ -23,9 +23,12 @@ def labelled(sections: list[tuple[str, str]]) -> str:
 
 
 def markdown_summary(result: Result) -> str:
-    lines = [f"**{label}:** {for_markdown(text.replace(chr(10), ' '))}  " for label, text in _facts(result)]
-    # Early, since the page folds long text.
-    lines.insert(3, f"**Reproduce:** `selection reproduce {result['run_id']}`  ")
+    facts = {label: for_markdown(text).split("\n") for label, text in _facts(result)}
+    # The page folds all but the first few lines.
+    first, *further = facts.pop("Estimate")
+    top = {"Estimate": [first], "Winner": facts["Winner"], "Reproduce": [f"`selection reproduce {result['run_id']}`"]}
+    ordered = top | {"Features": facts["Features"], "Also": further} | facts
+    lines = [f"**{label}:** " + "  \n".join(texts) + "  " for label, texts in ordered.items() if texts]
     lines += ["", f"**Bounds** (each by itself, at δ = {result['delta']}):", ""]
     lines += [
         f"- {bound['name']}, {bound['kind']}: {for_markdown(_claim(bound))}, for {bound['covers']}{_remark(bound)}"

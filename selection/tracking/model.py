@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 
 from selection import __version__
-from selection.config.estimators import TRUSTED, within
+from selection.config.estimators import TRUSTED, locate, within
 from selection.errors import SelectionError, listing, notice
 from selection.findings import Findings
 from selection.provenance import estimator_libraries
@@ -43,6 +43,8 @@ def load_model(folder: Path, allowed: Collection[str]) -> Any:
     """We judge the file's types ourselves: the list that comes with a model is its author's word."""
     import skops.io
 
+    for module in allowed:
+        locate(module)  # it may be in the working folder
     flavour = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]["sklearn"]
     content = (folder / Path(flavour["pickled_model"]).name).read_bytes()
     if flavour["serialization_format"] != "skops":
@@ -57,12 +59,10 @@ def load_model(folder: Path, allowed: Collection[str]) -> Any:
 
 
 def _is_trusted(name: str) -> bool:
-    import pydoc
-
     modules = (*TRUSTED, *_PLAIN_TYPES)
     if not within(name, modules) or "__" in name:
         return False
-    kind: Any = pydoc.locate(name)  # a trusted module also holds the names that it imports
+    kind = locate(name)  # a trusted module also holds the names that it imports
     home = f"{getattr(kind, '__module__', '')}.{getattr(kind, '__name__', '')}"
     return isinstance(kind, type) and within(home, modules)
 

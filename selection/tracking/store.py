@@ -104,17 +104,18 @@ class Store:
             self.log(run_id, tags={names.ERROR_TAG: redact(why)})
             self.client.set_terminated(run_id, status)
 
-    def mark_abandoned(self, experiment: str, job: str | None = None) -> None:
+    def mark_abandoned(self, experiment: str, job: str | None = None) -> list[str]:
         """Mark runs whose process is gone. Of another machine's, we can only tell by meeting its `job` again."""
-        marked = 0
+        marked = []
         for run in self.search([experiment], f"attributes.status = 'RUNNING' and tags.`{names.FORMAT_TAG}` != ''"):
             process = run.data.tags.get(names.PROCESS_TAG, "")
             here = process.startswith(f"{socket.gethostname()} ")
             if not _is_alive(process) if here else job is not None and run.data.tags.get(names.JOB_TAG) == job:
                 self.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")
-                marked += 1
+                marked.append(run.info.run_id)
         if marked:
-            notice(f"Marked {counted(marked, 'unfinished run')} of a process that is gone as KILLED.")
+            notice(f"Marked {counted(len(marked), 'unfinished run')} of a process that is gone as KILLED.")
+        return marked
 
     def finished(self, tag: str, value: str, experiment: str | None = None, *, part: bool = False) -> list[Any]:
         """Finished runs by a tag, newest first. `value` is always our own hash or id, never users' text."""

@@ -66,6 +66,11 @@ def discard(folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
 
 
+def discard_if_incomplete(folder: Path) -> None:
+    if not (folder / "record.json").exists():
+        discard(folder)
+
+
 def _existing(store: Store, run_id: str) -> Any:
     try:
         run = store.client.get_run(run_id)
