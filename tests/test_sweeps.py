@@ -13,7 +13,7 @@ from helpers import COMMAND, LEAN, client, free_port, parent_runs, running, untr
 from mlflow import MlflowClient
 
 from selection.config.validate import validate
-from selection.sweep import _Task
+from selection.sweep.task import Task
 
 SWEEP = "-m", "families=[linear]", "seed=0,1,2", *LEAN
 SLOW = """
@@ -83,6 +83,16 @@ def test_a_stopped_sweep_is_marked_and_resumed(cli, store, monkeypatch, sent, ma
     assert sorted(run.info.status for run in parent_runs()) == ["FINISHED", "FINISHED", "KILLED"]
 
 
+def test_ctrl_c_under_a_launcher_marks_the_running_jobs(store, monkeypatch):
+    slow_family(monkeypatch, pause=600)
+    sweep = "-m", "families=[slow]", "seed=0,1,2", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", *LEAN
+    with running([*COMMAND, *sweep]) as process:
+        wait_for(lambda: len(fitting()) == 2)
+        process.terminate()
+        assert process.wait(60) == 130
+    assert [run.info.status for run in parent_runs()] == ["KILLED"] * 2
+
+
 def test_jobs_started_at_once_on_a_fresh_store_all_finish():
     jobs = [
         subprocess.Popen([*COMMAND, "families=[linear]", f"seed={seed}", *LEAN], stdout=subprocess.DEVNULL)
@@ -133,7 +143,7 @@ def test_a_launcher_gives_the_serial_results(cli, store, launcher):
 
 def test_a_job_returns_its_error_and_never_the_test_sets(tmp_path):
     raw = {"tracking": {"enabled": False}, "test": {"fraction": 0.2}}
-    task, expected = (_Task("id", tmp_path, []), untracked("data.source=null", "test.fraction=0.2", "cv@outer=holdout"))
+    task, expected = (Task("id", tmp_path, []), untracked("data.source=null", "test.fraction=0.2", "cv@outer=holdout"))
     assert task.run(0, [], lambda: validate(raw)) == expected["best"]["cv_error"]
     assert task.run(1, [], lambda: validate(raw | {"outer": {"name": "holdout"}})) == expected["nested"]["error"]
 
