@@ -32,6 +32,7 @@ data:
   header_row: null
   skip_rows: null
   na_values: null
+  default_na: true
   separator: null
   decimal: null
   encoding: null

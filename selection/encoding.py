@@ -97,13 +97,13 @@ class Prepare(TransformerMixin, BaseEstimator):
         chosen = table.narrowed(tuple(self.subset))
         self.n_features_in_ = table.features
         self.names_ = None if names is None else [names[feature] for feature in self.subset]
-        self.levels_ = chosen.levels
+        self.levels_, self.dates_ = chosen.levels, list(chosen.dates)
         self.sparse_ = chosen.is_sparse and not self.dense
         self.encoding_ = Encoding(chosen, self.scale)
         return self
 
     def transform(self, X: Any) -> Any:
-        return self.encode(as_table(self._chosen_columns(X), self.levels_))
+        return self.encode(as_table(self._chosen_columns(X), self.levels_, self.dates_))
 
     def encode(self, chosen: Table) -> Any:
         encoded = self.encoding_.apply(chosen.values)

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from selection.encoding import Prepare, column_names
 from selection.engines.base import Problem
+from selection.engines.refit import caught_warnings, pass_on
 from selection.errors import SelectionError, one_line
 from selection.family import Family, Grid, classifying, expand
 from selection.features import Reach, reach_of
@@ -195,10 +196,13 @@ def fit_candidate(
     grid, table = candidate.path.grid, problem.table.taking(rows)
     dense = not (table.is_sparse and grid.takes_sparse)
     prepare = Prepare(list(subset), grid.scale, dense).learn(table, names)
+    encoded, warned = prepare.encode(table.narrowed(subset)).copy(), dict[str, None]()
     try:
-        model = grid.build(candidate.point).fit(prepare.encode(table.narrowed(subset)).copy(), problem.targets(rows))
+        with caught_warnings(warned):
+            model = grid.build(candidate.point).fit(encoded, problem.targets(rows))
     except Exception as error:
         raise SelectionError(f"The winner, of {grid.name}, could not be refitted: {one_line(error)}") from error
+    pass_on(warned, grid)
     return Pipeline([("prepare", prepare), ("model", model)])
 
 

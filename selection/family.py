@@ -5,10 +5,12 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 
 from selection import limits
@@ -53,10 +55,18 @@ class Grid:
         return bool(get_tags(self.estimator).input_tags.sparse)
 
     def build(self, point: int) -> Any:
-        return clone(self.estimator).set_params(**clone(self.points[point], safe=False))
+        model = clone(self.estimator).set_params(**clone(self.points[point], safe=False))
+        # From scikit-learn 1.10, LogisticRegression wants alpha = 1/C, and warns at each fit that gets C.
+        if type(model) is LogisticRegression and getattr(model, "alpha", None) == 1 and is_positive(model.C):
+            model.set_params(C="deprecated", alpha=1 / float(model.C))
+        return model
 
     def only(self, point: int) -> "Grid":
         return Grid(self.name, self.estimator, [self.points[point]], self.scale)
+
+
+def is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
 
 
 def expand(families: Any, seed: int) -> list[Grid]:

@@ -7,7 +7,8 @@ from typing import Any
 from hydra.types import RunMode
 
 from selection.config.compose import compose, make_loader, plain
-from selection.config.overrides import key_of, normalise, parse, quoted_form
+from selection.config.overrides import LIST_KEYS, key_of, normalise, parse, quoted_form
+from selection.config.ranges import FORMS
 from selection.config.schema import INCIDENTAL
 from selection.config.validate import validate
 from selection.errors import SelectionError
@@ -40,10 +41,10 @@ def launch(arguments: list[str], show: Callable[[str], None]) -> Any:
         return sweep(loader, overrides, show)
     if swept:
         key, _, value = swept[0].partition("=")
-        raise SelectionError(
-            f"{swept[0]} gives several values. For one run of each, add -m. For a list, write '{key}=[{value}]', "
-            f'or for whole numbers {key}=1..10. For text, write "{quoted_form(swept[0])}"'
-        )
+        other = f'For text, write "{quoted_form(swept[0])}"' if key.startswith("data.") or key == "name" else ""
+        if ".grid." in key or key in ("families", "features.k", *LIST_KEYS):
+            other = f"For a list, write '{key}=[{value}]'." if "(" not in value else FORMS
+        raise SelectionError(f"{swept[0]} gives several values. For one run of each, add -m. {other}".strip())
     settings = validate(plain(composed.config), composed.problems)
     from selection.runner import Job, execute
 

@@ -82,7 +82,8 @@ def job_key(plan: Plan) -> str:
     """The same for the same resolved config, data and version, wherever the folder has moved."""
     settings = plan.settings.model_dump(exclude=set(INCIDENTAL))
     settings["data"] |= {key: Path(path).name for key in PATH_KEYS if (path := settings["data"][key])}
-    return digest(settings, plan.dataset.hashes, __version__)[:32]
+    stores = plan.settings.tracking.model, plan.settings.tracking.plots
+    return digest(settings, stores, plan.dataset.hashes, __version__)[:32]
 
 
 def _tracked(job: Job, plan: Plan, notices: list[str]) -> Outcome:

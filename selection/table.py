@@ -1,6 +1,7 @@
 """Features as one matrix of numbers, the form that folds and engines work on."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,7 @@ class Table:
 
     values: Any  # (rows, features), a float array or CSR
     levels: dict[int, list[str]] = field(default_factory=dict)
+    dates: tuple[int, ...] = ()  # features that were dates, and are now elapsed days
 
     @property
     def rows(self) -> int:
@@ -55,14 +57,16 @@ class Table:
         if len(subset) == self.features:
             return self
         levels = {new: self.levels[old] for new, old in enumerate(subset) if old in self.levels}
-        return Table(self.values[:, list(subset)], levels)
+        return Table(
+            self.values[:, list(subset)], levels, tuple(new for new, old in enumerate(subset) if old in self.dates)
+        )
 
     def taking(self, rows: np.ndarray | slice) -> "Table":
-        return Table(self.values[rows], self.levels)
+        return Table(self.values[rows], self.levels, self.dates)
 
 
-def as_table(X: Any, known: dict[int, list[str]] | None = None) -> Table:
-    """Code a DataFrame, array or sparse matrix. With `known` levels, others get the code -1."""
+def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[int] = ()) -> Table:
+    """Code a DataFrame or matrix. With `known` levels, others get the code -1; `dates` may be ISO text."""
     if not isinstance(X, pd.DataFrame):
         return Table(_checked_matrix(X))
     if 0 in X.shape:
@@ -73,15 +77,15 @@ def as_table(X: Any, known: dict[int, list[str]] | None = None) -> Table:
         if is_categorical(column) if known is None else feature in known:
             values[:, feature], levels[feature] = _coded(column, None if known is None else known[feature])
         else:
-            values[:, feature] = _numbers(column, name)
-    return Table(values, levels)
+            values[:, feature] = _numbers(column, name, feature in dates)
+    return Table(values, levels, tuple(place for place, dtype in enumerate(X.dtypes) if dtype.kind == "M"))
 
 
 def is_categorical(column: pd.Series) -> bool:
     if column.dtype == object:
         kind = pd.api.types.infer_dtype(column, skipna=True)
         return kind not in ("integer", "floating", "mixed-integer-float", "decimal", "empty")
-    return column.dtype.kind not in "biufM"
+    return column.dtype.kind not in "biufmM"
 
 
 def level_name(value: object) -> str:
@@ -91,8 +95,21 @@ def level_name(value: object) -> str:
     return str(value).strip()
 
 
+def number_key(level: str) -> object:
+    try:
+        return float(level)
+    except ValueError:
+        return level
+
+
+def sole_by(key: Callable[[str], object], levels: Sequence[str]) -> dict[object, str]:
+    """The levels by their keys, without those that share one."""
+    counts = Counter(map(key, levels))
+    return {key(level): level for level in levels if counts[key(level)] == 1}
+
+
 def elapsed_days(dates: pd.Series) -> np.ndarray:
-    since = pd.to_datetime(dates, utc=True) - pd.Timestamp(0, unit="s", tz="UTC")
+    since = pd.to_datetime(dates, utc=True, format="ISO8601") - pd.Timestamp(0, unit="s", tz="UTC")
     return np.asarray(since / pd.Timedelta(days=1), dtype=float)
 
 
@@ -130,16 +147,23 @@ def _coded(column: pd.Series, known: Sequence[str] | None) -> tuple[np.ndarray, 
         names.append(MISSING_LEVEL)
     levels = sorted(set(names)) if known is None else list(known)
     position = {name: code for code, name in enumerate(levels)}
+    if any(name not in position for name in names):  # a reader may have made the code 01 into the number 1
+        only = sole_by(number_key, levels)
+        names = [name if name in position else only.get(number_key(name), name) for name in names]
     return np.array([position.get(name, -1) for name in names])[codes], levels
 
 
-def _numbers(column: pd.Series, name: object) -> np.ndarray:
-    if column.dtype.kind == "M":
-        return elapsed_days(column)
+def _numbers(column: pd.Series, name: object, is_date: bool) -> np.ndarray:
     try:
+        if column.dtype.kind == "M" or (is_date and column.dtype.kind == "O"):
+            return elapsed_days(column)
+        if column.dtype.kind == "m":
+            return np.asarray(column / pd.Timedelta(days=1), dtype=float)
         numbers = column.to_numpy(dtype=float, na_value=np.nan)
     except (TypeError, ValueError) as error:
-        raise SelectionError(f"Column {name!r} must hold numbers: {error}.") from None
+        raise SelectionError(
+            f"Column {name!r} must hold {'dates like 2024-01-31' if is_date else 'numbers'}: {error}."
+        ) from None
     if np.isinf(numbers).any():
         raise SelectionError(f"Column {name!r} holds an infinite value. Replace it, or make it NaN.")
     return np.asarray(numbers)

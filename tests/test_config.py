@@ -181,3 +181,31 @@ def test_mlflow_is_not_imported_needlessly(arguments):
     script = f"import sys; from selection.cli import main; main({arguments}); sys.exit('mlflow' in sys.modules)"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True)
     assert done.returncode == 0 and done.stdout + done.stderr
+
+
+def test_the_command_line_outranks_an_experiments_choice():
+    write(
+        "experiments/mine.yaml",
+        "cv: {name: loo}\nfamilies: [ridge]\nfamilies.ridge.grid.alpha: log:1..100\nouter: holdout",
+    )
+    own = untracked("experiments=mine")
+    assert (own["cv"]["strategy"], grid(own, "alpha"), bool(own["nested"])) == ("loo", [1, 10, 100], True)
+    other = untracked("experiments=mine", "cv=holdout", "cv@outer=null")
+    assert (other["cv"]["strategy"], other["nested"]) == ("holdout", None)
+    write("experiments/file.yaml", "data.path: d.csv")
+    assert "data.path=null" in refusal("experiments=file", "data=iris")
+
+
+def test_python_habits_in_a_familys_file():
+    text = """
+estimator:
+  _target_: sklearn.pipeline.make_pipeline
+  _args_:
+    - {_target_: sklearn.preprocessing.MinMaxScaler, feature_range: [-1, 1]}
+    - {_target_: sklearn.tree.ExtraTreeRegressor}
+grid:
+  extratreeregressor__max_depth: [2, None]
+"""
+    write("conf/families/own.yaml", text)
+    result = untracked("families=[own]")
+    assert grid(result, "extratreeregressor__max_depth") == [2, None] and not result["candidates"][1]["failure"]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from selection import SelectionError
-from selection.data.load import load
+from selection.data.load import load, load_like
 from selection.data.spec import DataSpec
 
 SIZE = [1.5, 2.25, np.nan, 1234.5, 0.125, 7.0, -3.5, 8.75]
@@ -252,3 +252,90 @@ def test_limits_are_refused_before_any_fit():
     assert "past the limit of 10,000" in refusal("families=[ridge]", "families.ridge.grid.alpha=1..999999999999")
     write("wide.svm", "".join(f"{i}.5 {i + 1}:1 200000:1\n" for i in range(2000)))
     assert "dense matrix" in refusal("data.path=wide.svm", "families=[lwr]")
+
+
+def numbered(template, values=range(1, 21)):
+    return lines("a,y", *(f'"{template.format(value)}",{row}.5' for row, value in enumerate(values)))
+
+
+@pytest.mark.parametrize(
+    "template", ["${}.5", "-${}", "USD 2,{}00", "'0.{}", "[0.{}]", "np.float64(0.{})", "4:{:02}", "{} kg"]
+)
+def test_wrapped_numbers_never_become_categories(template):
+    assert "unit or other marks" in message(numbered(template, [*range(1, 21)] * 2))
+
+
+def test_few_amounts_placeholders_and_real_codes():
+    assert "unit or other marks" in message(numbered("{}%", [5, 10, 15, 20] * 3))
+    assert "data.na_values" in message(numbered("{}", [".", ".", ".", 1, 2] * 3))
+    for template in ("S{}", "{}.jpg", "site-{}"):
+        assert read(numbered(template, [*range(20)] * 2)).schema.kinds["a"] == "category"
+
+
+@pytest.mark.parametrize("rows", [4, 400])
+def test_codes_stay_as_written(rows):
+    dataset = read(numbered("{}", ["1.1", "1.10", "1.2", "1.1"] * (rows // 4)), categorical=["a"])
+    assert dataset.schema.levels["a"] == ["1.1", "1.10", "1.2"]
+    write("test.csv", numbered("{}", ["01", "2"] * (rows // 2)))
+    dataset = read(numbered("{}", ["01", "02", "3A", "4B", "5C"] * 3), test_path="test.csv")
+    assert dataset.test.X["a"].tolist() == ["01", "02"] * (rows // 2)
+    assert set(read(lines("a,y", *(f"{i},0{i % 2 + 1}" for i in range(rows)))).rows.y) == {"01", "02"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "row"),
+    [
+        ([], [",Total,", ",Source: lab,"], 10),
+        ([], ["1,Mean,4", "2,SD,2"], 10),
+        ([",Total,32"], [], 2),
+        (["1,Subtotal,2"] * 2, [], "2, 3"),
+    ],
+)
+def test_summary_rows_anywhere(before, after, row):
+    assert f"row {row} looks like totals" in message(lines(HEADER, *before, *ROWS, *after))
+    assert len(read(categorical=["kind"]).rows) >= 8
+
+
+@pytest.mark.parametrize("spelling", ["%m.%Y", "%d%m%Y", "%y/%m/%d", "%y-%m-%d"])
+def test_dates_that_would_sort_wrongly_ask_for_a_format(spelling):
+    days = pd.date_range("2020-01-18", periods=30, freq="35D" if "d" not in spelling else "24D")
+    days = days[days.day <= 28]
+    content = pd.DataFrame({"when": days.strftime(spelling), "x": 1, "y": np.arange(len(days)) + 0.5})[::-1].to_csv(
+        index=False
+    )
+    assert "data.date_format" in message(content, time="when")
+    assert (np.diff(read(time="when", date_format=spelling).rows.y) == 1).all()
+
+
+def test_new_rows_without_a_header_keep_their_places():
+    dataset = read(lines(*(f"{i}.5,{i % 3},{i * i}" for i in range(9))), header=False, target="c0")
+    spec = DataSpec(header=False)
+    for content in ("9,1,2\n", ",1,2\n", "1,2\n"):
+        assert load_like(write("new.csv", content), spec, dataset.schema, ["c1", "c2"]).to_numpy().tolist() == [[1, 2]]
+    with pytest.raises(SelectionError, match="4 columns and no header"):
+        load_like(write("new.csv", "0,9,1,2\n"), spec, dataset.schema, ["c1"])
+
+
+def test_the_first_files_decimal_mark_binds_only_files_saved_alike():
+    schema = read(SAME["decimal commas"]).schema
+    for content, size in (("size,kind\n12.125,tea\n", 12.125), ("size;kind\n12.125;tea\n", 12125)):
+        assert load_like(write("new.csv", content), DataSpec(), schema, ["size"])["size"][0] == size
+
+
+def test_formats_that_say_more_than_their_cells():
+    frame = pd.DataFrame({"g": list("aaabbb"), "b": range(6), "y": np.arange(6) + 0.25})
+    frame.set_index(["g", "b"]).to_excel("merged.xlsx")
+    assert read(name="merged.xlsx").rows.X["g"].tolist() == list("aaabbb")
+    assert read(frame.assign(b=pd.Categorical([1, 2, 3] * 2)).to_parquet()).schema.kinds["b"] == "category"
+    assert read("# a b y\n1 2 0.5\n2 1 1.5\n3 5 2.5\n").features == ["a", "b"]
+
+
+def test_a_label_that_reads_as_missing_can_be_kept():
+    assert set(read(lines("a,y", *(f"{i},{'NA' if i % 2 else 'EU'}" for i in range(8))), default_na=False).rows.y) == {
+        "NA",
+        "EU",
+    }
+
+
+def test_the_training_file_is_no_test_file():
+    assert "the same file" in message(CLEAN, test_path="d.csv")

@@ -189,3 +189,15 @@ def test_run_returns_what_the_store_holds():
     result = selection.run(["families=[linear]", *LEAN])
     assert client().get_run(result["run_id"]).data.metrics["cv_error"] == result["best"]["cv_error"]
     assert not list(Path(".selection/pending").iterdir())
+
+
+def test_the_model_takes_what_pandas_reads(cli):
+    import mlflow
+
+    days = pd.date_range("2024-01-01", periods=40)
+    frame = pd.DataFrame({"day": days, "code": ["01", "02"] * 20, "y": np.arange(40) + np.tile([0.5, 100.5], 20)})
+    frame.to_csv("d.csv", index=False)
+    keys = "path=d.csv", "target=y", "columns=[day,code]", "categorical=[code]"
+    run_id = cli.json(*(f"data.{key}" for key in keys), "families=[linear]", "tracking.plots=false")["run_id"]
+    model = mlflow.pyfunc.load_model(str(artifact(run_id, "model")))
+    assert model.predict(pd.read_csv("d.csv")) == approx(frame["y"].to_numpy())

@@ -62,10 +62,13 @@ def main(arguments: list[str]) -> int:
 def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
     from selection.config.validate import validate
 
-    carried = {key: stored.get(key) for key in FILE_KEYS if key not in _OF_ONE_FILE}
+    carried = {key: stored[key] for key in FILE_KEYS if key in stored and key not in _OF_ONE_FILE}
     given = {key: text for key in FILE_KEYS if (text := getattr(options, f"data.{key}")) is not None}
     try:
-        typed = {key: yaml.safe_load(given[key]) for key in given.keys() & {"header", "header_row", "skip_rows"}}
+        typed = {
+            key: yaml.safe_load(given[key])
+            for key in given.keys() & {"header", "default_na", "header_row", "skip_rows"}
+        }
         if "na_values" in given:
             typed["na_values"] = [item.strip(" '\"") for item in given["na_values"].strip("[]").split(",")]
     except yaml.YAMLError:

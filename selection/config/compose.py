@@ -58,7 +58,13 @@ def compose(loader: ConfigLoaderImpl, overrides: list[str], mode: RunMode = RunM
                 raise SelectionError(_explained(error)) from None
             added += plain
             overrides = [f"++{o}" if o in plain else o for o in overrides]
-    problems = []
+    problems, keys = [], {key_of(override) for override in overrides}
+    if (
+        "data" in keys
+        and "data.path" not in keys
+        and all(OmegaConf.select(config, f"data.{key}") for key in ("source", "path"))
+    ):
+        problems.append("data=… is given, but the experiment's data.path would replace it. Add data.path=null.")
     for override in added:
         parts = key_of(override).split(".")
         selected = parts[0] == "families" and len(parts) > 3 and _has_estimator(config, parts[1])

@@ -28,7 +28,7 @@ def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
     if isinstance(spec, list):
         return [build(item, key, allowed) for item in spec]
     if not isinstance(spec, dict):
-        return spec
+        return None if spec == "None" else spec
     arguments = {name: build(value, f"{key}.{name}", allowed) for name, value in spec.items()}
     if "_target_" not in spec:
         return arguments
@@ -36,8 +36,12 @@ def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
     kind = _imported(target, key, allowed)
     if allowed is not None and arguments.get("memory"):
         raise SelectionError(f"{key}.memory would load pickles from a cache, which a stored config may not do.")
+    for name, accepted in getattr(kind, "_parameter_constraints", {}).items():  # YAML has no tuples
+        if isinstance(arguments.get(name), list) and isinstance(accepted, list) and tuple in accepted:
+            arguments[name] = tuple(arguments[name])
+    positional = arguments.pop("_args_", ())
     try:
-        return partial(kind, **arguments) if deferred else kind(**arguments)
+        return partial(kind, *positional, **arguments) if deferred else kind(*positional, **arguments)
     except Exception as error:
         known: list[str] = getattr(kind, "_get_param_names", list)()
         unknown = [name for name in arguments if known and name not in known]

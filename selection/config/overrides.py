@@ -15,7 +15,7 @@ _TEXT_KEYS = {
     *("name", "tracking.uri", "dask", "data.path", "data.valid_path", "data.test_path", "data.target"),
     *("data.group", "data.time", "data.sheet", "data.separator", "data.decimal", "data.date_format"),
 }
-_LIST_KEYS = {"data.columns", "data.drop", "data.categorical", "data.na_values", "features.keep"}
+LIST_KEYS = {"data.columns", "data.drop", "data.categorical", "data.na_values", "features.keep"}
 
 
 @cache
@@ -48,13 +48,14 @@ def normalise(override: str) -> str:
     bare = key.lstrip("+")
     if bare == "outer" or bare in (*GROUPS.values(), "experiments"):
         key = GROUPS.get(bare, bare)
+        value = re.sub(r"\bnull\b", "none", value)  # Hydra cannot override a group with null
     override = f"{key}{equals}{withhold(value) if bare == 'tracking.uri' else value}"
-    is_text = bare in _TEXT_KEYS | _LIST_KEYS and not re.search("^['\"]|[\\[,] *['\"]", value)
+    is_text = bare in _TEXT_KEYS | LIST_KEYS and not re.search("^['\"]|[\\[,] *['\"]", value)
     try:
         parsed = parse(override)
     except HydraException:
         # Commas could be meant as a sweep, so then the user must say which.
-        if is_text and ("," not in value or value == "," or (bare in _LIST_KEYS and value.count("[") == 1)):
+        if is_text and ("," not in value or value == "," or (bare in LIST_KEYS and value.count("[") == 1)):
             return quoted_form(override)
         raise SelectionError(
             f'Hydra cannot parse {override}. If the value is text, quote it inside: "{quoted_form(override)}"'

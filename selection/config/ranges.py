@@ -30,12 +30,14 @@ def _from_text(text: str) -> list[Any]:
         low, high = math.log10(float(match[1])), math.log10(float(match[2]))
         count = int(match[3]) if match[3] else max(2, round(abs(high - low)) + 1)  # one per decade
         _check_size(text, count)
-        return [float(f"{10 ** (low + (high - low) * i / max(count - 1, 1)):.12g}") for i in range(count)]
+        values = [float(f"{10 ** (low + (high - low) * i / max(count - 1, 1)):.12g}") for i in range(count)]
+        whole = match[1].isdigit() and all(value.is_integer() for value in values)
+        return list(map(int, values)) if whole else values
     if re.search(r"\d\.\.|^log:|^(range|logspace|linspace)\(", bare):
         raise SelectionError(f"{text!r} is not a range. {FORMS}")
     if re.fullmatch(_NUMBER, bare):
         return [int(bare) if bare.lstrip("+-").isdigit() else float(bare)]
-    return [text]
+    return [None if text == "None" else text]
 
 
 def _check_size(text: str, count: int) -> None:

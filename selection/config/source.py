@@ -72,6 +72,7 @@ class ProjectSource(FileConfigSource):
         group = config_path.split("/")[0]
         if group == "experiments":
             header["package"] = header["package"] or "_global_"
+            content = _nested(content)
             _choices_to_defaults(content)
         unnamed = header["package"] in (None, "_group_", "families")
         if group == "families" and unnamed and content.keys() & {"estimator", "grid", "_target_"}:
@@ -99,6 +100,20 @@ def _read(file: Path) -> dict[Any, Any]:
     return content
 
 
+def _nested(content: dict[Any, Any]) -> dict[Any, Any]:
+    """Let `data.path: …` mean what it does on the command line."""
+    for key in [key for key in content if isinstance(key, str) and "." in key]:
+        *parents, last = key.split(".")
+        section = content
+        for name in parents:
+            if section is content and name in GROUPS and isinstance(content.get(name), str | list):
+                content["defaults"] = [*(content.get("defaults") or ()), {GROUPS[name]: content.pop(name)}]
+            if not isinstance(section := section.setdefault(name, {}), dict):
+                raise SelectionError(f"{key} is set, but {name} is also given a plain value. Keep one.")
+        section[last] = content.pop(key)
+    return content
+
+
 def _choices_to_defaults(experiment: dict[Any, Any]) -> None:
     """Let `cv: loo` and `families: [svm]` choose options, as they do on the command line."""
     defaults = experiment.pop("defaults", None) or []
@@ -114,11 +129,18 @@ def _choices_to_defaults(experiment: dict[Any, Any]) -> None:
     for key, group in (*GROUPS.items(), ("cv@outer", "cv@outer")):
         if isinstance(experiment.get(key), str | list):
             chosen[group] = experiment.pop(key)
+        elif key != "families" and isinstance(section := experiment.get(key), dict):
+            # As a mere value, it would outrank the command line's choice.
+            field = "source" if key == "data" else "name"
+            if section.get(field) in options(group.partition("@")[0]):
+                chosen[group] = section.pop(field)
     for group, option in chosen.items():
         check_single(group, option)
     if defaults or chosen:
         own_last = defaults if "_self_" in defaults else [*defaults, "_self_"]
-        experiment["defaults"] = own_last + [{f"override /{group}": option} for group, option in chosen.items()]
+        experiment["defaults"] = own_last + [
+            {f"override /{group}": option} for group, option in chosen.items() if option is not None
+        ]
 
 
 def check_single(group: str, option: Any) -> None:

@@ -1,5 +1,6 @@
 """What one column's cells could be: numbers, dates or levels."""
 
+import itertools
 import re
 import unicodedata
 from functools import cached_property
@@ -12,8 +13,8 @@ import pyarrow.compute as pc
 
 from selection.data import dates
 from selection.data.sheet import tidy
+from selection.data.spec import DataSpec
 from selection.errors import SelectionError, listing
-from selection.table import level_name
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "NaT")
 
@@ -24,13 +25,27 @@ def _number_pattern(point: str, group: str) -> str:
 
 
 _STYLES = {"point": (".", ","), "comma": (",", ".")}
-_WITH_UNIT = re.compile(r"([$€£¥<>]?) ?[+-]?\d[\d.,]* ?([^\d\s.,][^\s]{0,7})?")
+_AMOUNT = re.compile(r"(\D*?(?:np\.float64\()?\D*?)(\d+(?:[.,:]\d+)*)(\D*)")
+_PLACEHOLDERS = {".", "-", "--", "–", "—"}
+
+
+def _are_amounts(texts: list[str]) -> bool:
+    """Whether texts are each one number in the same wrapping, like -$1.50 or 4:15; and not codes, like S12."""
+    found = [match.groups() for text in texts if (match := _AMOUNT.fullmatch(text))]
+    wrappings = {(before.replace("-", "").replace("+", "").strip(), after.strip()) for before, _, after in found}
+    if len(found) < max(4, 0.9 * len(texts)) or len(wrappings) > 3:
+        return False
+    if all(re.search("[$€£¥%]", before + after) for before, after in wrappings):
+        return True
+    is_code = all(re.search(r"\w", before) or after.startswith(".") for before, after in wrappings)
+    return len(texts) > 10 and (not is_code or not all(number.isdigit() for _, number, _ in found))
 
 
 class Column:
-    def __init__(self, name: str, cells: Any, label: str, rows: np.ndarray, na_values: list[str]) -> None:
+    def __init__(self, name: str, cells: Any, label: str, rows: np.ndarray, spec: DataSpec) -> None:
         self.name, self.label, self.row_numbers = name, label, rows
-        self.markers = [*MISSING, *(marker.strip() for marker in na_values)]
+        na_values = spec.na_values or []
+        self.markers = [*(MISSING if spec.default_na else [""]), *(marker.strip() for marker in na_values)]
         self.missing_numbers = pd.to_numeric(na_values, errors="coerce") if na_values else np.empty(0)
         self.cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
         kind = self.cells.type
@@ -123,14 +138,13 @@ class Column:
         """Text that is mostly numbers, or numbers with a unit, must never become categories."""
         texts, stray = self.distinct[1], np.isnan(self.styles[self.likeliest_style()])
         numbers = int((~stray).sum())
-        if 2 * self.counts[~stray].sum() >= self.counts.sum() or (numbers > 5 and numbers > 2 * stray.sum()):
+        mostly = 2 * self.counts[~stray].sum() >= self.counts.sum() or (numbers > 5 and numbers > 2 * stray.sum())
+        if mostly or (numbers and _PLACEHOLDERS.issuperset(itertools.compress(texts, stray))):
             raise self._stray_error(stray)
-        matches = [_WITH_UNIT.fullmatch(text) for text in texts[:200]]
-        units = {match.groups() for match in matches if match}
-        if len(texts) > 10 and len(units) <= 3 and sum(map(bool, matches)) >= 0.9 * len(matches):
+        if _are_amounts(texts[:200]):
             raise SelectionError(
-                f"{self} holds numbers with a unit or sign, such as {self.quote(stray, 2)}. "
-                "Remove the unit, or name the column in data.categorical or data.drop."
+                f"{self} holds numbers with a unit or other marks, such as {self.quote(stray, 2)}. "
+                "Write plain numbers, or name the column in data.categorical or data.drop."
             )
 
     def quote(self, chosen: np.ndarray, most: int = 5) -> str:
@@ -145,9 +159,7 @@ class Column:
         """The distinct texts under each format that fits the most of them."""
         texts = self.distinct[1]
         formats = dict.fromkeys(pattern for text in texts[:2] for pattern in dates.fitting_formats(text))
-        readings = {pattern: dates.parse(texts, pattern) for pattern in formats}
-        most = max((parsed.count() for parsed in readings.values()), default=0)
-        return {pattern: parsed for pattern, parsed in readings.items() if parsed.count() == most > len(texts) / 2}
+        return dates.plausible_readings(texts, formats)
 
     @property
     def is_date(self) -> bool:
@@ -177,12 +189,23 @@ class Column:
         return parsed.reindex(codes).reset_index(drop=True), pattern
 
     def levels(self) -> pd.Categorical:
-        """The cells as text, with one name for 1 and 1.0."""
-        if self.plain is not None and not (np.abs(self.plain) > 2**53).any():  # longer codes would merge
-            codes, values = pd.factorize(self.plain)
-            return pd.Categorical.from_codes(codes, [level_name(value) for value in values])
+        """The cells as written, since 01 and 1 or 1.1 and 1.10 may be different codes; but 1.0 is 1."""
         codes, texts = self.distinct
-        return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object))
+        names = np.array([re.sub(r"^(-?\d+)\.0+$", r"\1", text) for text in texts], object)
+        names[np.isin(pd.to_numeric(names, errors="coerce"), self.missing_numbers) | (names == "nan")] = None
+        merged, levels = pd.factorize(names)
+        return pd.Categorical.from_codes(np.append(merged, -1)[codes], pd.Index(levels, dtype=object))
+
+    @property
+    def holds_padded_codes(self) -> bool:
+        """Whether the cells are a few whole numbers like 01, whose zeros belong to their names."""
+        if self.plain is None or self.typed_number or len(np.unique(self.plain[:1000])) > 20:
+            return False
+        return all(map(str.isdigit, texts := self.distinct[1])) and any(text != str(int(text)) for text in texts)
+
+    @property
+    def is_readable(self) -> bool:
+        return not (pa.types.is_nested(self.cells.type) or pa.types.is_binary(self.cells.type))
 
     def _without_markers(self, cells: Any) -> Any:
         if pa.types.is_boolean(cells.type):

@@ -3,13 +3,14 @@
 import datetime
 import itertools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
 from selection.errors import SelectionError
 
 ISO = "ISO8601"
+_SHORT_YEAR_FIRST = ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d")
 _DAYS = [
     *(f"%Y{s}%m{s}%d" for s in "/."),
     *(f"{a}{s}{b}{s}{year}" for year in ("%Y", "%y") for s in "/.-" for a, b in (("%d", "%m"), ("%m", "%d"))),
@@ -19,7 +20,8 @@ _DAYS = [
         for month in ("%b", "%B")
         for year in ("%Y", "%y")
     ),
-    *("%b %Y", "%B %Y", "%b-%Y", "%m/%Y", "%Y/%m"),
+    *("%b %Y", "%B %Y", "%b-%Y", "%b-%y", "%m/%Y", "%Y/%m"),
+    *_SHORT_YEAR_FIRST,
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
 
@@ -33,6 +35,34 @@ def fitting_formats(example: str) -> list[str]:
     return [day + time for day, time in itertools.product(_DAYS, times) if _fits(example, day + time)]
 
 
+def plausible_readings(texts: Sequence[str], patterns: Iterable[str]) -> dict[str, pd.Series]:
+    """The texts under each pattern that fits the most of them."""
+    readings = {pattern: parse(texts, pattern) for pattern in patterns}
+    most = max((parsed.count() for parsed in readings.values()), default=0)
+    spans = {
+        key: parsed.max() - parsed.min() for key, parsed in readings.items() if parsed.count() == most > len(texts) / 2
+    }
+    # Nearly any 25/12/23 could have its year first. Taking days for years spreads dates over decades, so that
+    # reading is a rival only where it is the more compact.
+    usual = [span for key, span in spans.items() if not key.startswith(_SHORT_YEAR_FIRST)]
+    return {
+        key: readings[key]
+        for key, span in spans.items()
+        if not key.startswith(_SHORT_YEAR_FIRST) or all(span < other for other in usual)
+    }
+
+
+def disguised_date(numbers: list[str]) -> str | None:
+    """A format under which texts that read as numbers are dates in another order, like 01.2000 or 18012020."""
+    if not all(re.fullmatch(r"\d\d?\.\d{4}|\d{4}\.\d\d?|\d{7,8}", text) for text in numbers):
+        return None
+    as_numbers = pd.Series(map(float, numbers)).rank(method="dense")
+    for pattern in ("%Y%m%d", "%m.%Y", "%Y.%m", "%d%m%Y", "%m%d%Y"):
+        if (parsed := parse(numbers, pattern)).dt.year.between(1800, 2200).all():
+            return None if parsed.rank(method="dense").equals(as_numbers) else pattern
+    return None
+
+
 def _fits(text: str, pattern: str) -> bool:
     try:
         datetime.datetime.strptime(text, pattern)
@@ -44,7 +74,9 @@ def _fits(text: str, pattern: str) -> bool:
 def parse(texts: Sequence[str], pattern: str) -> pd.Series:
     """UTC times, and NaT for a text that does not fit."""
     try:
-        return pd.Series(pd.to_datetime(list(texts), format=pattern, errors="coerce", utc=True))
+        return pd.Series(
+            pd.to_datetime([text.removesuffix(" UTC") for text in texts], format=pattern, errors="coerce", utc=True)
+        )
     except (ValueError, re.error) as error:
         raise SelectionError(
             f"data.date_format={pattern!r} is not a format ({error}). Write it like %d/%m/%Y."

@@ -18,7 +18,7 @@ from selection.errors import SelectionError
 
 # In the order that settles ties: commas and spaces also occur inside cells.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}
-_PLAIN = re.compile(r"-?(\d{1,12}\.?|\d*\.\d+)([eE][+-]?\d+)?")  # longer codes might not fit a double
+_PLAIN = re.compile(r"-?(0|[1-9]\d{0,11}\.?|\d*\.\d+)([eE][+-]?\d+)?")  # not a padded or very long code
 
 
 def lines_of(text: bytes) -> Iterator[str]:
@@ -46,12 +46,18 @@ def _read(text: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> S
     body = [row for row in head[start:] if any(map(str.strip, row))]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(head[first])
     if header is not None:
+        if header[0] == "#" and width == len(header) - 1:  # as NumPy's savetxt writes one
+            header = header[1:]
+        header = [header[0].removeprefix("# ") if not names_found(header[:1], wanted) else header[0], *header[1:]]
         if width == len(header) + 1 and any(row[-1].strip() for row in body) and _has_row_names(body):
             header = ["", *header]  # as R's write.table saves row names
         width = len(header)
     columns = None
     if separator != " " and not (b'"' in text and re.search(f'{re.escape(separator)} +"'.encode(), text)):
         numeric = _plainly_numeric(body, width, separator, spec) if len(head) >= HEAD_ROWS else []
+        coded = [name for name in (spec.group, spec.time, *(spec.categorical or ())) if name]
+        names = header or [f"c{place}" for place in range(width)]
+        numeric = [place for place in numeric if not names_found([names[place]], coded)]
         before = last_lines[start - 1] if start else 0
         # Parsing numbers at once is several times faster; whatever is unusual is read again as text.
         for typed in dict.fromkeys([tuple(numeric), ()]):
@@ -112,7 +118,7 @@ def _plainly_numeric(body: list[list[str]], width: int, separator: str, spec: Da
     numeric = [place for place in range(width) if cells[place] and all(map(_PLAIN.fullmatch, cells[place]))]
     decided = any(re.search(r"\.(\d\d?|\d{4,})$", cell) for place in numeric for cell in cells[place])
     commas = spec.decimal or any(re.fullmatch(r"[-+\d.]*\d,[\d.,]+", cell) for column in cells for cell in column)
-    return numeric if (decided or separator == ",") and not commas else []
+    return numeric if (decided or separator == ",") and spec.default_na and not commas else []
 
 
 def _regular_columns(

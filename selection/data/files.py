@@ -129,6 +129,8 @@ def _read_parquet(content: bytes, label: str) -> Sheet:
     if not table.num_rows:
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
     sheet = Sheet(label, [tidy(name) for name in table.column_names], table.columns, 1 + np.arange(table.num_rows))
+    described = (table.schema.pandas_metadata or {}).get("columns", ())
+    sheet.categorical = {tidy(str(each["name"])) for each in described if each["pandas_type"] == "categorical"}
     check_unique_names(sheet)
     return sheet
 
@@ -139,7 +141,7 @@ def _read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[s
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [_sheet_named(book.sheet_names, spec.sheet, label)] if spec.sheet else book.sheet_names
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in names}
+        sheets = {name: _cells(book.get_sheet_by_name(name)) for name in names}
     except CalamineError as error:
         raise SelectionError(f"{label} cannot be opened as a workbook ({error}). Save it as .xlsx or CSV.") from None
     heads = {name: [list(map(_cell_text, row)) for row in rows[:HEAD_ROWS]] for name, rows in sheets.items()}
@@ -155,6 +157,15 @@ def _read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[s
     sheet = assemble(label, None if spec.header is False else rows[first], columns, numbers, spec)
     sheet.facts["sheet"] = name
     return sheet
+
+
+def _cells(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column holds for each of its rows."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return list(rows)
 
 
 def _sheet_named(names: list[str], given: str, label: str) -> str:

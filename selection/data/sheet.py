@@ -25,6 +25,7 @@ class Sheet:
     columns: list[Any]  # Arrow arrays, of text unless the format has types
     row_numbers: np.ndarray  # as an editor or a spreadsheet counts them
     facts: dict[str, str] = field(default_factory=dict)  # what was guessed
+    categorical: Collection[str] = ()  # where the format says so
     unnamed_first: bool = False
     header_is_suspect: bool = False
 
@@ -96,9 +97,8 @@ def assemble(label: str, header: list[str] | None, columns: list[Any], numbers: 
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
     given = [tidy(name) for name in header] if header else []
     given += [""] * (len(columns) - len(given))
-    used = [i for i, name in enumerate(given) if name or filled[i][keep].any()]
-    if header is None:  # an empty column inside the table keeps its number
-        used = list(range(used[0], used[-1] + 1))
+    # Without a header, an empty column keeps its number.
+    used = [i for i, name in enumerate(given) if name or header is None or filled[i][keep].any()]
     columns = [columns[i] if keep.all() else columns[i].filter(pa.array(keep)) for i in used]
     names = [given[i] or f"c{place}" for place, i in enumerate(used)]
     sheet = Sheet(label, names, columns, numbers[keep], unnamed_first=header is not None and not given[used[0]])

@@ -27,6 +27,7 @@ class DataSpec(Section):
     header_row: Count | None = None
     skip_rows: Counts | None = None
     na_values: Texts | None = None
+    default_na: bool = True
     separator: Text | None = None
     decimal: Literal["point", "comma", ".", ","] | None = None
     encoding: Text | None = None
@@ -35,7 +36,7 @@ class DataSpec(Section):
 
 
 FILE_KEYS = (
-    *("format", "header", "header_row", "skip_rows", "na_values"),
+    *("format", "header", "header_row", "skip_rows", "na_values", "default_na"),
     *("separator", "decimal", "encoding", "sheet", "date_format"),
 )
 PATH_KEYS = ("path", "valid_path", "test_path")

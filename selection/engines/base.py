@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
-from numbers import Real
 from typing import Any, ClassVar
 
 import numpy as np
@@ -189,11 +188,15 @@ class Engine:
         with np.errstate(all="ignore"):  # whatever overflows is flagged, and refitted
             return work(fold, self.encoded(fold, keep=batch.base is not None), batch, wanted)
 
+    def cost(self, point: int) -> float:
+        settings = self.grid.settings[point]
+        return 1 / float(settings["alpha"]) if settings["C"] == "deprecated" else float(settings["C"])
+
     def sharing(self, *keys: str) -> list[list[int]]:
         """Grid points that agree on `keys`, in groups, each by rising C."""
         groups: dict[str, list[int]] = {}
-        for point, settings in sorted(enumerate(self.grid.settings), key=lambda pair: pair[1]["C"]):
-            groups.setdefault(repr([settings[key] for key in keys]), []).append(point)
+        for point in sorted(range(len(self.grid)), key=self.cost):
+            groups.setdefault(repr([self.grid.settings[point][key] for key in keys]), []).append(point)
         return list(groups.values())
 
     def class_weights(self, option: Any, y: np.ndarray) -> np.ndarray | None:
@@ -208,10 +211,6 @@ class Engine:
         except ValueError:
             return None
         return weights[codes] if (weights > 0).all() else None
-
-
-def is_positive(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
 
 
 def is_class_weight(value: Any) -> bool:

@@ -19,7 +19,8 @@ import numpy as np
 from joblib import effective_n_jobs
 
 from selection import limits
-from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut, is_class_weight, is_positive
+from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut, is_class_weight
+from selection.family import is_positive
 from selection.numerics import smo
 from selection.table import Subset
 
@@ -76,7 +77,7 @@ class Kernel(Engine):
             for rows, signs in _pairs(encoded.y, present):
                 machine = _Machine(train[rows], signs, weights[rows], gamma)
                 held_out = _kernel(test, train[rows], gamma, np.float64)
-                decisions.append([machine.decide(cost, held_out, self._signs_only) for cost in self._costs(points)])
+                decisions.append([machine.decide(cost, held_out, self._signs_only) for cost in map(self.cost, points)])
                 del machine  # before the next pair's kernel is made
             predictions[s, points], clear = self._outputs(np.array(decisions), present)
             safe[s, points] = clear.all(axis=1)
@@ -97,7 +98,7 @@ class Kernel(Engine):
                 machine = _Machine(X[rows], signs, weights[rows], gamma)
                 inside = np.isin(held_out, rows)  # the pair's other rows were never trained on
                 others = _kernel(X[held_out[~inside]], X[rows], gamma, np.float64)
-                for at_cost, cost in zip(of_pair, self._costs(points), strict=True):
+                for at_cost, cost in zip(of_pair, map(self.cost, points), strict=True):
                     at_cost[~inside] = machine.decide(cost, others, False)
                     at_cost[inside] = machine.without_each(np.searchsorted(rows, held_out[inside]), self._signs_only)
             predictions[points], clear = self._outputs(decisions, present)
@@ -106,9 +107,6 @@ class Kernel(Engine):
     @property
     def _signs_only(self) -> bool:
         return self.problem.output == "label"
-
-    def _costs(self, points: list[int]) -> list[float]:
-        return [float(self.grid.settings[point]["C"]) for point in points]
 
     def _outputs(self, decisions: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Decisions (pairs, points, rows) → what the loss needs, and where no exact tie decides it."""

@@ -10,7 +10,8 @@ from functools import partial
 
 import numpy as np
 
-from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut, is_positive
+from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
+from selection.family import is_positive
 from selection.models.local import independent_columns
 from selection.numerics.local_fit import SINGULAR_STRAIN, predict_locally
 from selection.parallel import spread

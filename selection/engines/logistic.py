@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut, is_class_weight, is_positive
+from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut, is_class_weight
+from selection.family import is_positive
 from selection.numerics.newton import solve_subsets
 
 _MOST_COEFFICIENTS = 600  # a Newton step is cubic in these
@@ -23,13 +24,16 @@ class Logistic(Engine):
 
     def decline(self) -> str | None:
         options = {
-            "C": is_positive,
+            "C": lambda cost: is_positive(cost) or cost == "deprecated",
+            "alpha": is_positive,  # 1/C, from scikit-learn 1.10
             "class_weight": is_class_weight,
-            "solver": lambda solver: solver in ("lbfgs", "newton-cg", "newton-cholesky"),
+            "solver": lambda solver: solver in ("auto", "lbfgs", "newton-cg", "newton-cholesky"),
             # Looser settings than the defaults ask for early stopping, which is another model.
             "tol": lambda tol: is_positive(tol) and tol <= 1e-4,
             "max_iter": lambda steps: isinstance(steps, int) and steps >= 100,
         }
+        if any(each["C"] != "deprecated" and each.get("alpha", 1) != 1 for each in self.grid.settings):
+            return "both C and alpha are set"
         return self.unmodelled(options, inert=("random_state", "verbose", "warm_start")) or super().decline()
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
@@ -53,7 +57,7 @@ class Logistic(Engine):
             weights = self.class_weights(self.grid.settings[points[0]]["class_weight"], encoded.y)
             if weights is None:
                 continue
-            costs = np.array([self.grid.settings[point]["C"] for point in points], dtype=float)
+            costs = np.array([self.cost(point) for point in points])
             start = np.zeros((0, len(targets), len(train)))
             if base is not None:
                 start = solve_subsets(train, test, targets, weights, costs, base, start)[1][0]

@@ -1,6 +1,8 @@
 """One fresh fit per subset, grid point and fold: the meaning that every other engine must match."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -36,14 +38,27 @@ def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
             out.predictions[subset, point, problem.folds.cells(fold)] = np.nan if predicted is None else predicted
         out.failures = fitted.failures | out.failures
         warned |= fitted.warned
+    pass_on(warned, grid)
+
+
+@contextmanager
+def caught_warnings(warned: dict[str, None]) -> Iterator[None]:
+    """An estimator repeats its warning at every fit, and with a source line."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("once", UserWarning)
+        yield
+    for warning in caught:
+        warned[f"{warning.category.__name__}: {str(warning.message).strip().partition(chr(10))[0]}"] = None
+
+
+def pass_on(warned: dict[str, None], grid: Grid) -> None:
     for message in list(warned)[:3]:
         notice(f"{grid.name}: {message}")
 
 
 def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) -> _Fitted:
     fitted, encoded_for = _Fitted(), None
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("once", UserWarning)
+    with caught_warnings(fitted.warned):
         for subset, fold, point in cells.tolist():
             if (subset, point) in fitted.failures:
                 fitted.predictions.append(None)
@@ -66,8 +81,6 @@ def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) ->
             except Exception as error:  # any estimator may fail in any way, and the others must go on
                 fitted.failures[subset, point] = f"fold {fold}: {one_line(error)}"
                 fitted.predictions.append(None)
-    for warning in caught:
-        fitted.warned[f"{warning.category.__name__}: {str(warning.message).strip().splitlines()[0]}"] = None
     return fitted
 
 

@@ -1,0 +1,2 @@
+# For cv@outer: no nested CV.
+name: null

@@ -1,0 +1,61 @@
+"""One level under several spellings."""
+
+import unicodedata
+
+import numpy as np
+import pandas as pd
+
+from selection import limits
+from selection.data.column import Column
+from selection.errors import SelectionError, listing, notice
+from selection.table import number_key, sole_by
+
+
+def spelling_key(level: str) -> str:
+    """What is left of a label without its case, spacing, width and final period."""
+    return "".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
+
+
+def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> pd.Categorical:
+    """A rare other spelling of a label is a slip. Two common ones may be meant, like Aa and aa."""
+    counts = np.bincount(levels.codes[levels.codes >= 0], minlength=len(levels.categories))
+    usual: dict[str, int] = {}
+    merged, apart = {}, []
+    for code in np.argsort(-counts, kind="stable"):
+        main = usual.setdefault(spelling_key(levels.categories[code]), code)
+        if main != code:
+            pair = levels.categories[code], levels.categories[main]
+            if counts[code] <= counts[main] / 10:
+                merged[pair[0]] = pair[1]
+            else:
+                apart.append("{!r} and {!r}".format(*pair))
+    if apart and is_label:
+        raise SelectionError(
+            f"{column}: the labels {listing(apart, 3)} differ only in case or spacing. "
+            "Spell them alike, or name the column in data.categorical if they really differ."
+        )
+    if apart:
+        notice(f"{column}: {listing(apart, 3)} differ only in case or spacing, and count as different levels.")
+    if merged:
+        slips = listing((f"{rare!r} as {main!r}" for rare, main in merged.items()), 3)
+        notice(f"{column}: read {slips} (data.categorical keeps a column's spellings apart).")
+    if len(counts) - len(merged) > limits.LEVELS and not is_label:
+        notice(
+            f"{column} has {len(counts) - len(merged):,} levels; in each fold the {limits.LEVELS} most frequent "
+            "get an indicator, and the rest count as one. data.drop leaves a column out."
+        )
+    return _renamed(levels, merged)
+
+
+def as_known(levels: pd.Categorical, known: list[str]) -> pd.Categorical:
+    """A further file's levels under the first file's spellings, where only one can be meant."""
+    exact, renames = set(known), dict[str, str]()
+    for key in (number_key, spelling_key):
+        only = sole_by(key, known)
+        renames |= {level: only[key(level)] for level in levels.categories if level not in exact and key(level) in only}
+    return _renamed(levels, renames)
+
+
+def _renamed(levels: pd.Categorical, renames: dict[str, str]) -> pd.Categorical:
+    codes, names = pd.factorize(np.array([renames.get(level, level) for level in levels.categories], object))
+    return pd.Categorical.from_codes(np.append(codes, -1)[levels.codes], pd.Index(names, dtype=object))
