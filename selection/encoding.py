@@ -110,7 +110,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         return encoded if self.sparse_ else densified(encoded)
 
     def _chosen_columns(self, X: Any) -> Any:
-        if self.names_ is not None and column_names(X) is not None:
+        if self.names_ and (given := column_names(X)) and type(given[0]) is type(self.names_[0]):
             if absent := [name for name in self.names_ if name not in X.columns]:
                 raise SelectionError(f"X lacks columns that the model uses: {listing(map(repr, absent))}.")
             return X[self.names_]
@@ -123,7 +123,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         return X.iloc[:, self.subset] if isinstance(X, pd.DataFrame) else X[:, self.subset]
 
 
-def column_names(X: Any) -> list[str] | None:
-    if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
-        return list(X.columns)
+def column_names(X: Any) -> list[Any] | None:
+    if isinstance(X, pd.DataFrame) and X.columns.is_unique and X.columns.inferred_type in ("string", "integer"):
+        return list(X.columns.tolist())
     return None

@@ -108,9 +108,10 @@ def _count(value: Any, key: str) -> int:
 
 
 def _position(feature: Any, features: int, names: list[str] | None) -> int:
-    if isinstance(feature, Integral) and 0 <= int(feature) < features:
-        return int(feature)
     if names and feature in names:
         return names.index(feature)
-    hint = did_you_mean(str(feature), names or ())
+    numbered = names and not isinstance(names[0], str)  # then a number is a name, and never a position
+    if not numbered and isinstance(feature, Integral) and 0 <= int(feature) < features:
+        return int(feature)
+    hint = did_you_mean(str(feature), map(str, names or ()))
     raise SelectionError(f"features.keep names {feature!r}, which is not one of the {features} features.{hint}")

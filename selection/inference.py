@@ -97,9 +97,7 @@ def tied_with_winner(selection: Selection, delta: float) -> list[int]:
     """The positions in `selection.candidates` that a paired test at level δ cannot tell from the winner."""
     winner, problem, loss = selection.winner, selection.problem, selection.scoring.loss
     rivals = {
-        place: each
-        for place, each in enumerate(selection.candidates)
-        if not (each.failure or each.same_as(winner) or each.step.predictions is None)
+        place: each for place, each in enumerate(selection.candidates) if not (each.failure or each.same_as(winner))
     }
     if not rivals:
         return []

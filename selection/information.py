@@ -25,7 +25,7 @@ def mutual_information(X: Any, y: Any, *, regression: bool = False) -> np.ndarra
 
 def bits(table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
     if regression:
-        y = np.searchsorted(np.quantile(y, np.arange(1, BINS) / BINS), y)
+        y = _binned(np.asarray(y, dtype=float)[:, None], exact_up_to=0)[:, 0]
     _, labels, totals = np.unique(y, return_inverse=True, return_counts=True)
     if table.is_sparse and (counts := _sparse_counts(table.values, labels, totals)) is not None:
         return _from_counts(counts)
@@ -47,14 +47,17 @@ def ranking(scores: np.ndarray) -> np.ndarray:
     return np.argsort(-scores.round(12), kind="stable")
 
 
-def _binned(block: np.ndarray) -> np.ndarray:
+def _binned(block: np.ndarray, exact_up_to: int = BINS) -> np.ndarray:
     """A value's code is the number of edges below it, and BINS if it is missing."""
     ordered = np.sort(block, axis=0)  # NaN sorts last
     last = np.maximum((~np.isnan(block)).sum(axis=0) - 1, 0)
     # No value lies between a quantile and the order statistic below it, so that serves as the edge.
     edges = np.take_along_axis(ordered, np.arange(1, BINS)[:, None] * last // BINS, axis=0)
+    # Bins are closed on the right, so an edge at the largest value would part it from nothing.
+    below_top = (ordered < np.take_along_axis(ordered, last[None], axis=0)).sum(axis=0)
+    edges = np.minimum(edges, np.take_along_axis(ordered, np.maximum(below_top - 1, 0)[None], axis=0))
     rises = ordered[1:] > ordered[:-1]
-    discrete = rises.sum(axis=0) < BINS
+    discrete = rises.sum(axis=0) < exact_up_to
     edges[:, discrete] = np.inf
     columns, rows = np.nonzero((rises & discrete).T)
     edges[np.arange(len(columns)) - np.searchsorted(columns, columns), columns] = ordered[rows, columns]

@@ -11,6 +11,7 @@ from selection.baseline import baseline_error
 from selection.data.dataset import Rows
 from selection.engines.base import Problem
 from selection.engines.refit import model_output
+from selection.errors import notice
 from selection.estimator import SelectionCV
 from selection.evaluate import Scoring, fold_errors, standard_errors
 from selection.folds import Folds
@@ -52,6 +53,13 @@ def cross_validate(search: SelectionCV, rows: Rows, valid: Rows | None, outer: F
     predictions = np.concatenate([winner.predictions for winner in winners])[None]
     errors, by_fold = fold_errors(problem, scoring.loss, predictions)
     se = standard_errors(problem, Scoring(scoring.loss, 0.0, scoring.seed, scoring.groups), predictions, by_fold)
+    if scoring.loss.name == "auc_error" and len({winner.family for winner in winners}) > 1:
+        # One family's scores cannot be ranked among another's.
+        if np.isfinite(by_fold).all():
+            errors, se = by_fold.mean(axis=1), by_fold.std(axis=1, ddof=1) / np.sqrt(len(outer) / outer.repeats)
+            notice("The outer folds' winners are of several families, so nested auc_error is their mean, not pooled.")
+        else:
+            notice("Nested auc_error pools the scores of several families, so it is too high. Use larger outer folds.")
     return Nested(problem, winners, float(errors[0]), float(se[0]), by_fold[0], baseline_error(problem, scoring.loss))
 
 

@@ -70,10 +70,18 @@ def replay(
         elif key in paths:
             raise SelectionError(f"Run {run.id} read no data.{key}, so there is no file to point to.")
     audit = engine not in (None, config["engine"])
-    tightened = audit and engine == "refit" and _tighten(config, old)
     config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
     config["tracking"] |= tracking
-    settings = validate(config, allowed=allowed)
+    verdict, outcome = _attempt(run, config, allowed, audit, _NOT_RESULTS)
+    if not verdict.matches and audit and engine == "refit" and _tighten(config, old):
+        return _attempt(run, config, allowed, audit, _NOT_RESULTS | _OF_THE_FINAL_FIT)
+    return verdict, outcome
+
+
+def _attempt(
+    run: StoredRun, config: dict[str, Any], allowed: Collection[str], audit: bool, ignored: set[str]
+) -> tuple[Verdict, Outcome]:
+    settings, old = validate(config, allowed=allowed), run.result
     if not settings.data.path and data_hashes(settings.data, settings.seed)["path"] != old["data"]["hashes"]["path"]:
         raise SelectionError(
             f"The embedded data {settings.data.source} have another hash than when run {run.id} was made."
@@ -88,10 +96,9 @@ def replay(
         changed.append(f"git commit {old['environment']['git_commit']} → {new['environment']['git_commit']}")
     if audit:
         tolerance = max(tolerance, *(AUDIT[each["engine"]] for each in old["engines"] + new["engines"]))
-        changed.append(f"engine={engine}")
-    comparer = _Comparer(
-        tolerance, old["baseline"]["cv_error"], _NOT_RESULTS | (_OF_THE_FINAL_FIT if tightened else set())
-    )
+        changed.append(f"engine={settings.engine}")
+    ignored = ignored | ({"rows_needed"} if tolerance else set())  # a count near 10⁹ moves with the last digits
+    comparer = _Comparer(tolerance, old["baseline"]["cv_error"], ignored)
     table = pd.read_parquet(run.artifact("tables/fold_errors.parquet"))
     difference = comparer.in_folds(table, fold_table(outcome.findings))
     difference = difference or next(comparer.within({key: old[key] for key in _COMPARED}, new, ""), None)
@@ -123,7 +130,7 @@ def _locate(run: StoredRun, key: str, given: str | None) -> str:
 
 
 def _tighten(config: dict[str, Any], result: dict[str, Any]) -> bool:
-    """Engines give the converged solution, so an audit must refit to convergence."""
+    """Engines give the converged solution, which a loose refit can miss."""
     loose = []
     for each in result["engines"]:
         estimator, wanted = config["families"][each["family"]]["estimator"], _CONVERGED.get(each["engine"])
@@ -135,7 +142,8 @@ def _tighten(config: dict[str, Any], result: dict[str, Any]) -> bool:
             loose.append(each["family"])
     if loose:
         notice(
-            f"The audit refits {listing(loose)} with a tighter tol than the run's. That moves the shipped model "
+            f"Refitting {listing(loose)} may have stopped short of the engine's solution, so the audit runs again "
+            "with a tighter tol. That moves the shipped model "
             "slightly, so its training, nested and test errors, and the bounds on them, are not compared."
         )
     return bool(loose)
@@ -185,8 +193,6 @@ class _Comparer:
                     yield from self.within(old[key], new.get(key), f"{where}.{key}".lstrip("."))
         elif where == "bounds":
             by_name = [{bound["name"]: bound for bound in bounds} for bounds in (old, new)]
-            for bound in by_name[0].values() if self.tolerance else ():
-                bound.pop("rows_needed", None)  # a count near 10⁹ moves with the last digits
             yield from self.within(by_name[0], by_name[1], "bound")
         elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
             for place, (before, after) in enumerate(zip(old, new, strict=True)):

@@ -128,9 +128,10 @@ def select(
     winner = selection.winner
     if winner.failure:
         raise SelectionError(f"Every candidate failed. The first, of {winner.path.grid.name}: {winner.failure}")
-    if winner.step.predictions is None:
-        again = Evaluator(problem, winner.path.grid, scoring, mode).predict(Batch([winner.step.subset]))
-        winner.step.predictions = again.predictions[0]
+    for chosen in selection.candidates:
+        if chosen.step.predictions is None:
+            again = Evaluator(problem, chosen.path.grid, scoring, mode).predict(Batch([chosen.step.subset]))
+            chosen.step.predictions = again.predictions[0]
     return selection
 
 

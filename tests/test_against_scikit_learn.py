@@ -224,10 +224,26 @@ def test_the_filter_ranks_inside_each_fold():
 def test_mutual_information_equals_counting(seed, values, classes):
     random = np.random.default_rng(seed)
     X, y = (random.integers(values, size=(83, 4)) * (random.random((83, 4)) < 0.7), random.integers(classes, size=83))
-    codes = [x if len(set(x)) <= 10 else np.searchsorted(np.quantile(x, np.arange(1, 10) / 10), x) for x in X.T]
+    edges = [np.minimum(np.quantile(x, np.arange(1, 10) / 10), x[x < x.max()].max()) for x in X.T]
+    codes = [x if len(set(x)) <= 10 else np.searchsorted(cuts, x) for x, cuts in zip(X.T, edges, strict=True)]
     expected = [metrics.mutual_info_score(x, y) / np.log(2) for x in codes]
     assert mutual_information(X, y) == approx(expected, abs=1e-12)
     assert mutual_information(sparse.csr_array(X), y) == approx(expected, abs=1e-12)
+
+
+def test_the_filter_sees_a_column_that_is_mostly_its_largest_value():
+    rare = np.arange(500) < 30
+    x = rare * np.linspace(1, 2, 500)
+    whole = metrics.mutual_info_score(rare, rare) / np.log(2)
+    assert mutual_information(np.column_stack([x, -x]), rare) == approx([whole, whole])
+    assert mutual_information(rare[:, None], 1.0 - rare, regression=True) == approx([whole])
+
+
+def test_a_data_frames_columns_go_by_their_labels():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=[1, 2, 3])
+    X[2] = pd.to_timedelta(np.arange(30), unit="D")
+    search = SelectionCV([Family(LinearRegression())], features=Forward(2, keep=[1])).fit(X, np.arange(30))
+    assert search.best_features_ == [1, 2] and search.predict(X[[3, 2, 1]]) == approx(np.arange(30), abs=1e-9)
 
 
 def test_missing_is_a_value_of_its_own_to_the_filter():

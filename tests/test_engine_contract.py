@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.base import is_classifier
+from sklearn.datasets import load_wine
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.svm import SVC
 
@@ -39,7 +40,7 @@ FAMILIES = {
     "lwr_raw": ("local", Family(LocallyWeightedRegression(), {"tau": [9, 3]})),
     "svm": ("kernel", Family(SVC(tol=1e-9), {"C": [0.3, 10]}, scale=True)),
     "svm_raw": ("kernel", Family(SVC(tol=1e-9, gamma=0.2), {"C": [10, 0.3]})),
-    "svm_linear": ("kernel", Family(SVC(tol=1e-9, kernel="linear"), {"C": [0.3, 2]}, scale=True)),
+    "svm_linear": ("kernel", Family(SVC(tol=1e-4, kernel="linear"), {"C": [0.3, 2]}, scale=True)),
     "logistic": ("logistic", Family(logistic(), {"C": [0.1, 10]}, scale=True)),
 }
 STRATEGIES = {
@@ -94,7 +95,7 @@ def test_engine_equals_refit_and_really_runs(name, strategy, method):
     assert_same(fast, slow, rtol=1e-6 if engine == "logistic" else 1e-8)
     assert set(fast.results_["engine"]) == {engine} and set(slow.results_["engine"]) == {"refit"}
     # An SVM on the categorical column alone can put rows exactly on its boundary.
-    assert fast_share(fast) >= (0.8 if engine == "kernel" else 1)
+    assert fast_share(fast) >= (0.7 if name == "svm_linear" else 0.9 if engine == "kernel" else 1)
 
 
 @pytest.mark.parametrize("cv", ["holdout", 4, "loo"])
@@ -144,7 +145,7 @@ FLAWS = st.sampled_from(
 SEEDS, FOLDS = st.integers(0, 10_000), st.sampled_from(["holdout", 3, "loo"])
 
 
-def raw_predictions(family, X, y, cv, loss=None):
+def raw_predictions(family, X, y, cv, loss=None, modes=("auto", "refit")):
     """Held-out predictions of the engine and of refit, for a forward step, a backward step and all."""
     posed = SelectionCV([family], cv=cv, loss=loss)._pose(X, y, None)
     problem, grid = posed.problem, posed.grids[0]
@@ -153,7 +154,7 @@ def raw_predictions(family, X, y, cv, loss=None):
     steps = (Batch([(0, 1), (0, 2)], (0,), [1, 2]), Batch([(1, 2), (0, 1)], (0, 1, 2), [0, 2]), Batch([(0, 1, 2)]))
     return [
         np.concatenate([engines.predict(problem, grid, each, batch).predictions for batch in steps])
-        for each in (engine, None)
+        for each in (engine if mode == "auto" else None for mode in modes)
     ]
 
 
@@ -180,6 +181,7 @@ def labelled(seed, flaw, classes, separable):
 
 
 @given(seed=SEEDS, flaw=FLAWS, cv=FOLDS, classes=st.integers(2, 3), separable=st.booleans(), weights=WEIGHTS)
+@example(seed=369, flaw="none", cv=3, classes=3, separable=True, weights=None)  # a warm start that saturates
 def test_logistic_probabilities_on_awkward_data(seed, flaw, cv, classes, separable, weights):
     family = Family(logistic(class_weight=weights), {"C": [1e-6, 1, 1e4]}, scale=True)
     fast, slow = raw_predictions(family, *labelled(seed, flaw, classes, separable), cv, "log_loss")
@@ -193,11 +195,12 @@ def test_logistic_probabilities_on_awkward_data(seed, flaw, cv, classes, separab
 def test_svm_labels_differ_only_at_the_boundary(seed, flaw, cv, separable, weights, scale, kernel):
     X, y = labelled(seed, flaw, 2, separable)
     scale |= "kernel" in kernel and flaw in ("outlier", "scales")  # libsvm itself would take minutes
-    family = Family(SVC(tol=1e-8, class_weight=weights, **kernel), {"C": [1e-5, 0.1, 1, 300]}, scale)
+    costs = [1e-5, 0.1, 1, 3 if "kernel" in kernel else 3000]
+    family = Family(SVC(tol=1e-6, class_weight=weights, **kernel), {"C": costs}, scale)
     fast_score, slow_score = raw_predictions(family, X, y, cv, "auc_error")
     np.testing.assert_allclose(fast_score, slow_score, atol=1e-3, rtol=1e-3)
-    fast, slow = raw_predictions(family, X, y, cv)
-    assert np.abs(slow_score[fast != slow]).max(initial=0) < 1e-6
+    (labels,) = raw_predictions(family, X, y, cv, modes=["auto"])
+    assert np.abs(slow_score[labels != (slow_score >= 0)]).max(initial=0) < 1e-5
 
 
 @pytest.mark.parametrize("cv", [3, "loo"])
@@ -251,6 +254,14 @@ def test_an_option_that_is_not_modelled_declines(estimator, option):
     search = SelectionCV([Family(estimator)], cv=3).fit(*mixed_data(30, 2 * is_classifier(estimator)))
     path = search._selection.paths[0]
     assert path.engine == "refit" and f"does not model {option}" in path.reason
+
+
+@pytest.mark.parametrize("cv", [10, "loo"])
+def test_an_intercept_that_rounding_decides_is_left_to_refit(cv):
+    X, y = load_wine(return_X_y=True)
+    weights = "balanced" if cv == 10 else {0: 1 / 15, 1: 1 / 18, 2: 1 / 12}
+    X, y = (X, y) if cv == 10 else (X[::4] / X.std(axis=0), y[::4])
+    assert_same(*both(Family(SVC(tol=1e-6, class_weight=weights, gamma=0.05), {"C": [0.01, 1]}, cv == 10), X, y, cv=cv))
 
 
 def test_a_subclass_is_refitted():

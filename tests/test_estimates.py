@@ -255,3 +255,28 @@ def test_the_summary_leads_with_the_most_honest_estimate(cli):
     ]:
         text = cli("tracking.enabled=false", "experiments=polynomial_degree", *overrides)
         assert words in text.splitlines()[0] and "optimistic" in text and "generalisation" not in text
+
+
+def test_levels_that_only_test_rows_hold_do_not_pick_the_families():
+    frame = sample()[["a", "y"]].assign(kind=["u", "v"] * 60)
+    frame.to_csv("d.csv", index=False)
+    before = untracked(*FILE, "test.fraction=0.25")
+    _, sealed = next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(frame))
+    frame.loc[sealed[:4], "kind"] = list("pqrs")
+    frame.to_csv("d.csv", index=False)
+    assert untracked(*FILE, "test.fraction=0.25")["candidates"] == before["candidates"]
+
+
+def test_nested_auc_does_not_rank_one_familys_scores_among_anothers():
+    options = "families=[logistic,knn]", "families.logistic.grid.C=1", "families.knn.grid.n_neighbors=25"
+    coverage.noise(np.random.default_rng(0), 200, 2).to_csv("d.csv", index=False)
+    nested = untracked(*FILE, *options, "loss=auc_error", "cv.folds=3", "cv@outer=kfold")["nested"]
+    assert {fold["family"] for fold in nested["folds"]} == {"logistic", "knn"}
+    assert nested["error"] == approx(np.mean([fold["error"] for fold in nested["folds"]]))
+
+
+def test_ties_are_found_under_one_se_after_a_search():
+    result = untracked(
+        "experiments=forward_search", "families=[linear,ridge]", "families.ridge.grid.alpha=0.1", "rule=one_se"
+    )
+    assert sum(each["tied_with_best"] for each in result["candidates"]) == 1

@@ -55,7 +55,7 @@ def test_the_stored_folds_are_used(cli):
         "experiments=polynomial_degree",
         "experiments=lwr_bandwidth",
         "experiments=svm_c",
-        "experiments=svm_c families.svm.estimator.tol=1e-3",
+        "data=iris families=[logistic] loss=log_loss cv.folds=3 families.logistic.estimator.tol=1e-4",
         "data=iris families=[logistic] loss=log_loss cv.folds=3",
     ],
 )

@@ -72,8 +72,11 @@ def make_plan(settings: Settings, allowed: Collection[str] | None = None, splits
         splits = make_splits(
             dataset, cv, outer, settings.test.fraction, settings.data.rows, settings.timed, settings.seed
         )
-    levels = dataset.schema.levels
-    columns = sum(min(len(levels[name]), LEVELS) if name in levels else 1 for name in dataset.features)
+    # Of the rows that select: what the test rows hold must not decide which families compete.
+    levels = (
+        dataset.rows.X[name].iloc[splits.used].nunique() for name in dataset.features if name in dataset.schema.levels
+    )
+    columns = len(dataset.features) + sum(min(count, LEVELS) - 1 for count in levels if count > 2)
     specs = resolve_families(settings, dataset, len(splits.used), columns)
     paths = {key: str(Path(path).expanduser().absolute()) for key in PATH_KEYS if (path := getattr(settings.data, key))}
     data = settings.data.model_copy(update=paths | ({"source": None} if settings.data.path else {}))
@@ -152,5 +155,5 @@ def _warn_of_folds(plan: Plan, posed: Posed) -> None:
     if posed.loss.name == "auc_error":
         if len(np.unique(problem.held_out_y)) < 2:
             raise SelectionError("The held-out rows hold one class, so auc_error is undefined. Use cv=kfold.")
-        if problem.folds.leaves_one_out:
+        if problem.folds.leaves_one_out or (plan.splits.outer and plan.splits.outer.leaves_one_out):
             notice("Pooled AUC under leave-one-out is biased low, so auc_error is too high. cv=kfold avoids that.")

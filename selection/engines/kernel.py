@@ -8,7 +8,8 @@ When the kernel does not depend on the row left out (no scaling, imputation, `ga
 balanced weights), leave-one-out starts from the solution on all rows: see `numerics.smo.without_each`.
 
 A label needs only the sign of a decision value, which the last digits of a solve do not change. So
-the tolerance is tightened until every held-out row is 50 tolerances from the boundary, or it is 1e-8.
+the tolerance is tightened until every held-out row is 50 tolerances from the boundary, or it is 1e-6.
+A row that is then still within it goes to `refit`.
 """
 
 import itertools
@@ -25,14 +26,16 @@ from selection.numerics import smo
 from selection.table import Subset
 
 _DEFAULT_TOLERANCE = 1e-3  # libsvm's
-_MOST_STEPS, _STEPS_PER_CALL = 20_000_000, 50_000  # Ctrl-C is only seen between calls
+_TIGHT = 1e-6  # near the kernel's own precision
+_STEPS_PER_ROW = 5_000
+_STEPS_PER_CALL = 50_000  # Ctrl-C is only seen between calls
 _SINGLE_PRECISION = 6e-8
 _BLOCK_ROWS = 128
 
 
 class Kernel(Engine):
     name = "kernel"
-    unsafe_because = "a fold with one class, a row on the boundary, or a problem too ill-conditioned to solve"
+    unsafe_because = "a fold with one class, a row on the boundary, or no well-determined solution"
 
     @property
     def _kernel_bytes(self) -> int:
@@ -109,14 +112,14 @@ class Kernel(Engine):
         return self.problem.output == "label"
 
     def _outputs(self, decisions: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Decisions (pairs, points, rows) → what the loss needs, and where no exact tie decides it."""
+        """Decisions (pairs, points, rows) → what the loss needs, and where no row is on the boundary."""
         if self.problem.output == "score":
             return decisions[0], np.isfinite(decisions[0])
         votes = np.zeros((len(present), *decisions.shape[1:]), int)
         for (first, second), decision in zip(itertools.combinations(range(len(present)), 2), decisions, strict=True):
             votes[first] += decision < 0
             votes[second] += decision >= 0
-        return present[votes.argmax(axis=0)], (np.abs(decisions) > 1e-11).all(axis=0)
+        return present[votes.argmax(axis=0)], (np.abs(decisions) > _TIGHT).all(axis=0)
 
 
 class _Machine:
@@ -126,6 +129,10 @@ class _Machine:
         self.kernel = _kernel(X, X, gamma, np.float32)
         self.diagonal = self.kernel.diagonal().copy()
         self.signs, self.weights, self.linear = signs, weights, gamma is None
+        self.most_steps = _STEPS_PER_ROW * max(len(X), 100)
+        # With no free coefficient, a range of intercepts is optimal. Under unequal bounds, rounding
+        # decides which one libsvm takes.
+        self.needs_free = bool(np.ptp(weights))
         self.beta, self.gradient = np.zeros(len(X)), signs.copy()
         self.cost, self.solved = 0.0, True
 
@@ -139,27 +146,28 @@ class _Machine:
         # Past this much rounding in the kernel, the answer depends on how libsvm rounds.
         rounding = _SINGLE_PRECISION * float(self.diagonal.max())
         self.solved &= not (self.linear and rounding * cost > 100 * _DEFAULT_TOLERANCE)
-        tolerance = _DEFAULT_TOLERANCE if signs_only else smo.TIGHT
+        tolerance = _DEFAULT_TOLERANCE if signs_only else _TIGHT
         while tolerance:
             self.solved = self.solved and self._solve(tolerance)
-            self.solved &= rounding * np.linalg.norm(self.beta) < _DEFAULT_TOLERANCE
+            self.solved &= rounding * float(np.linalg.norm(self.beta)) < _DEFAULT_TOLERANCE
             if not self.solved:
                 return np.full(len(held_out), np.nan)
-            decisions = held_out @ self.beta + smo.intercept(self.low, self.high, self.beta, self.gradient)[0]
-            tolerance = smo.next_tolerance(tolerance, float(np.abs(decisions).min(initial=np.inf)))
+            level = smo.intercept(self.low, self.high, self.beta, self.gradient, self.needs_free)[0]
+            decisions = held_out @ self.beta + level
+            tolerance = smo.next_tolerance(tolerance, float(np.abs(decisions).min(initial=np.inf)), _TIGHT)
         return np.asarray(decisions)
 
     def without_each(self, rows: np.ndarray, signs_only: bool) -> np.ndarray:
         if not self.solved:
             return np.full(len(rows), np.nan)
         state = self.kernel, self.diagonal, self.signs, self.low, self.high, self.beta, self.gradient
-        first = 10 * _DEFAULT_TOLERANCE if signs_only else smo.TIGHT
-        parts = np.array_split(rows, 1 + len(rows) // 256)
-        return np.concatenate([smo.without_each(*state, part, first, _MOST_STEPS) for part in parts])
+        effort = 10 * _DEFAULT_TOLERANCE if signs_only else _TIGHT, _TIGHT, self.most_steps
+        parts = np.array_split(rows, 1 + len(rows) // 64)
+        return np.concatenate([smo.without_each(*state, part, self.needs_free, *effort) for part in parts])
 
     def _solve(self, tolerance: float) -> bool:
         state = self.kernel, self.diagonal, self.low, self.high, self.beta, self.gradient
-        return any(smo.solve(*state, tolerance, _STEPS_PER_CALL) for _ in range(_MOST_STEPS // _STEPS_PER_CALL))
+        return any(smo.solve(*state, tolerance, _STEPS_PER_CALL) for _ in range(self.most_steps // _STEPS_PER_CALL))
 
 
 def _pairs(y: np.ndarray, present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:

@@ -10,6 +10,7 @@ from selection.numerics.primitives import cholesky, compiled, decay, dot, solve_
 
 _MOST_STEPS = 200
 _SETTLED = 1e-5  # convergence is quadratic, so the error after a step this small is about 1e-10
+_LONG_STEP = 30.0
 _SURE_DESCENT = 0.5  # a Newton step that moves no margin further than this lowers the objective
 
 
@@ -85,11 +86,12 @@ def _minimise(
             reach = max(reach, abs(value))
         if not np.isfinite(reach + dot(flat_step, flat_step)):
             return False
-        _advance(flat_coefficients, flat_step, 1.0)
+        # Where probabilities saturate, a full step can be so long that walking back loses every digit.
+        length = 1.0 if reach <= _LONG_STEP else min(1.0, max(_LONG_STEP, np.abs(margins).max()) / reach)
+        _advance(flat_coefficients, flat_step, length)
         if reach < _SETTLED:
             return True
-        _advance(margins.ravel(), flat_change, 1.0)
-        length = 1.0
+        _advance(margins.ravel(), flat_change, length)
         while True:  # the objective is convex: it has fallen if it is still falling at the step's end
             _evaluate(margins, targets, weights, chance, residual, scratch)
             slope = dot(residual.ravel(), flat_change)

@@ -10,7 +10,6 @@ import numpy as np
 
 from selection.numerics.primitives import bits_of, compiled, decay, dot, single_bits_of
 
-TIGHT = 1e-8
 _CLEARANCE = 50
 _BLOCKED = 1e30  # added to a gradient, it takes a coefficient at its bound out of the running
 _INDEX_BITS = 2**16 - 1  # rows, which the kernel's memory budget keeps below this
@@ -114,8 +113,10 @@ def _add_row(gradient: np.ndarray, row: np.ndarray, amount: float) -> None:
 
 
 @compiled
-def intercept(low: np.ndarray, high: np.ndarray, beta: np.ndarray, gradient: np.ndarray) -> tuple[float, int]:
-    """libsvm's rule, and the number of free coefficients: their mean gradient, or else a midpoint."""
+def intercept(
+    low: np.ndarray, high: np.ndarray, beta: np.ndarray, gradient: np.ndarray, needs_free: bool
+) -> tuple[float, int]:
+    """libsvm's rule, and the number of free coefficients: their mean gradient, or else a midpoint or NaN."""
     total, free, above, below, largest = 0.0, 0, -np.inf, np.inf, 0.0
     for t in range(len(beta)):
         largest = max(largest, abs(beta[t]))
@@ -129,7 +130,7 @@ def intercept(low: np.ndarray, high: np.ndarray, beta: np.ndarray, gradient: np.
             above = max(above, gradient[t])
         elif falls:
             below = min(below, gradient[t])
-    return (total / free if free else (above + below) / 2), free
+    return (total / free if free else np.nan if needs_free else (above + below) / 2), free
 
 
 @compiled
@@ -154,7 +155,9 @@ def without_each(
     beta: np.ndarray,
     gradient: np.ndarray,
     rows: np.ndarray,
+    needs_free: bool,
     first_tolerance: float,
+    tight: float,
     most_steps: int,
 ) -> np.ndarray:
     """Each of `rows`' decision value when the SVM is trained without it; NaN if that did not converge.
@@ -163,7 +166,7 @@ def without_each(
     coefficient passes to the most similar rows with room for it, and the solver goes on from there.
     """
     decisions = np.empty(len(rows))
-    level, free = intercept(low, high, beta, gradient)
+    level, free = intercept(low, high, beta, gradient, needs_free)
     for n, row in enumerate(rows):
         if beta[row] == 0 and free:
             decisions[n] = signs[row] - gradient[row] + level
@@ -189,14 +192,14 @@ def without_each(
         tolerance = first_tolerance
         while tolerance:
             done = solve(kernel, diagonal, lo, hi, b, g, tolerance, most_steps)
-            decisions[n] = signs[row] - g[row] + intercept(lo, hi, b, g)[0] if done else np.nan
-            tolerance = next_tolerance(tolerance, abs(decisions[n]))
+            decisions[n] = signs[row] - g[row] + intercept(lo, hi, b, g, needs_free)[0] if done else np.nan
+            tolerance = next_tolerance(tolerance, abs(decisions[n]), tight)
     return decisions
 
 
 @compiled
-def next_tolerance(tolerance: float, nearest: float) -> float:
+def next_tolerance(tolerance: float, nearest: float, tight: float) -> float:
     """What to solve to next, given the held-out decision `nearest` to 0; or 0 if its sign is settled."""
-    if tolerance <= TIGHT or not nearest < _CLEARANCE * tolerance:
+    if tolerance <= tight or not nearest < _CLEARANCE * tolerance:
         return 0.0
-    return max(min(0.8 * nearest / _CLEARANCE, tolerance / 2), TIGHT)
+    return max(min(0.8 * nearest / _CLEARANCE, tolerance / 2), tight)
