@@ -46,7 +46,6 @@ def population(source: Any) -> pd.DataFrame:
 
 
 def run(sample: pd.DataFrame, seed: int, **config: Any) -> tuple[Outcome, dict[str, Any]]:
-    logging.getLogger("selection").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder:
         sample.to_csv(path := f"{folder}/sample.csv", index=False)
         common = {"seed": seed, "data": {"path": path, "target": "y"}, "tracking": {"enabled": False}}
@@ -162,7 +161,11 @@ CASES = {
 
 
 def _trial(case: str, seed: int) -> list[tuple[str, str, float]]:
-    return list(CASES[case](seed))
+    logging.disable(logging.WARNING)  # every trial would give the same notices
+    try:
+        return list(CASES[case](seed))
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def study(case: str, trials: int, n_jobs: int = 1) -> dict[tuple[str, str], float]:

@@ -1,4 +1,4 @@
-"""What reading, tracking and sweeping cost: python -m benchmarks.overhead [reading] [tracking] [sweep]"""
+"""What surrounds a search: python -m benchmarks.overhead [reading] [tracking] [sweep] [workers]"""
 
 import contextlib
 import os
@@ -61,12 +61,16 @@ def sweep() -> None:
         print(f"jobs {first}–{last}: {each:.2f} s each, then {marks[last][1]:.0f} MB")
     print(f"the same sweep again, all skipped: {run([*SELECTION, *jobs, 'seed=range(200)']):.0f} s")
     print(f"without tracking: {run([*SELECTION, *jobs, 'seed=range(200)', 'tracking.enabled=false']):.0f} s")
+
+
+def workers() -> None:
     heavy = [*SELECTION, "-m", "data=wine", "families=[forest]", "seed=range(12)", "resume=false"]
     one, two = run(heavy), run([*heavy, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"])
     print(f"12 forest jobs: {one:.0f} s serial, {two:.0f} s on 2 workers, speed-up {one / two:.2f}")
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ["reading", "tracking", "sweep"]:
+    parts = {part.__name__: part for part in (reading, tracking, sweep, workers)}
+    for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            {"reading": reading, "tracking": tracking, "sweep": sweep}[part]()
+            parts[name]()
