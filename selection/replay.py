@@ -112,11 +112,8 @@ def _locate(run: StoredRun, key: str, given: str | None) -> str:
     """The file with the stored hash: where it was, or as far from the store or the working folder as it was."""
     stored, store_file = run.config["data"][key], run.store.location.file
     moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
-    places = (
-        [given]
-        if given
-        else [*(os.path.normpath(now / os.path.relpath(stored, then)) for then, now in moves if then and now), stored]
-    )
+    moved = [os.path.normpath(now / os.path.relpath(stored, then)) for then, now in moves if then and now]
+    places = [given] if given else [*moved, stored]
     present = [place for place in places if given or Path(place).is_file()]
     if not present:
         raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…")

@@ -116,7 +116,7 @@ def test_a_result_outlives_a_store_that_fails(cli, store, monkeypatch, finish):
     assert "bit for bit" in cli("reproduce", run.info.run_id, f"tracking.uri={uri}")
 
 
-@pytest.mark.parametrize("scheme", ["http", "postgresql+psycopg2"])
+@pytest.mark.parametrize("scheme", ["http", "postgresql"])
 @pytest.mark.parametrize("silent", [False, True])
 def test_a_store_that_is_down_is_named_without_its_password(cli, scheme, silent):
     with socket.socket() as server:
@@ -139,6 +139,32 @@ def test_a_launcher_gives_the_serial_results(cli, store, launcher):
     launched = sorted(map(json.loads, done.stdout.splitlines()), key=lambda each: each["cv"]["folds"])
     assert numbers(launched) == numbers(serial) and len(serial) == 2
     assert done.returncode == 1 and "cv.folds=99: cv.folds is 99" in done.stderr and len(parent_runs()) == 4
+
+
+OWN_SWEEPER = """
+from hydra.core.plugins import Plugins
+from hydra.plugins.sweeper import Sweeper
+
+class Lowest(Sweeper):
+    def __init__(self, **options):
+        pass
+
+    def setup(self, **wiring):
+        self.launcher = Plugins.instance().instantiate_launcher(**wiring)
+
+    def sweep(self, arguments):
+        jobs = [[*arguments[:-1], f"families.lwr.grid.tau={tau}"] for tau in (10, 0.1)]
+        open("returned", "w").write(repr([job.return_value for job in self.launcher.launch(jobs, 0)]))
+"""
+
+
+def test_another_sweeper_gets_each_jobs_error():
+    write("hydra_plugins/lowest.py", OWN_SWEEPER)
+    sweep = "-m", "hydra.sweeper._target_=hydra_plugins.lowest.Lowest", "tracking.enabled=false", "format=json"
+    command = [*COMMAND, *sweep, "families=[lwr]", "families.lwr.grid.tau=interval(0.1,10)"]
+    lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
+    errors = [json.loads(line)["best"]["cv_error"] for line in lines]
+    assert json.loads(Path("returned").read_text()) == errors and errors[1] < errors[0]
 
 
 def test_a_job_returns_its_error_and_never_the_test_sets(tmp_path):

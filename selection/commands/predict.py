@@ -1,5 +1,6 @@
 """`selection predict`"""
 
+import io
 import sys
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,8 @@ def main(arguments: list[str]) -> int:
         run.result["best"]["features"],
     )
     frame = _predictions(model, X)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # the labels as they were, in any locale
     try:
         write_csv(frame, options.output or sys.stdout)
     except BrokenPipeError:

@@ -138,9 +138,8 @@ def _learn(reader: Reader, spec: DataSpec, roles: _Roles) -> dict[str, Any]:
 def _without_target_copies(roles: _Roles, values: dict[str, Any], spec: DataSpec, left_out: dict[str, str]) -> _Roles:
     target = values[roles.target]
     known = ~np.asarray(pd.isna(target))
+    rows = np.flatnonzero(known[:200]), np.flatnonzero(known)  # the first rows rule out nearly every column
     for name in roles.features:
-        # The first rows rule out nearly every column.
-        rows = (np.flatnonzero(known[:200]), np.flatnonzero(known))
         if not all(_determines(values[name][part], target[part]) for part in rows):
             continue
         same = np.array_equal(np.asarray(values[name][known], object), np.asarray(target[known], object))

@@ -20,7 +20,9 @@ _ON_THE_BOUNDARY = 1e-9
 
 class Logistic(Engine):
     name = "logistic"
-    unsafe_because = "a fold with one class, a row on the boundary, or Newton steps that did not converge"
+    unsafe_because = (
+        f"over {_MOST_COEFFICIENTS} coefficients, a fold with one class, a row on the boundary, or no convergence"
+    )
 
     def decline(self) -> str | None:
         options = {

@@ -22,6 +22,7 @@ class Location:
     @classmethod
     def of(cls, given: str | None) -> "Location":
         uri = restore(given) if given else os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
+        uri = re.sub("^postgresql://", "postgresql+psycopg2://", uri)  # the driver that our extra installs
         if uri.startswith(_SQLITE) and "?" not in uri:
             return cls.of_file(Path(unquote(uri.removeprefix(_SQLITE))))
         return cls.of_file(Path(uri)) if "://" not in uri and uri.endswith((".db", ".sqlite")) else cls(uri)
