@@ -93,6 +93,24 @@ def test_ctrl_c_under_a_launcher_marks_the_running_jobs(store, monkeypatch):
     assert [run.info.status for run in parent_runs()] == ["KILLED"] * 2
 
 
+@pytest.mark.parametrize(("during", "status"), [("log_batch", "KILLED"), ("log_artifacts", "FINISHED")])
+def test_ctrl_c_waits_for_a_write_to_the_store(cli, store, monkeypatch, during, status):
+    write_for_real = getattr(MlflowClient, during)
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(MlflowClient, during, write_for_real)
+        signal.raise_signal(signal.SIGINT)
+        return write_for_real(*arguments)
+
+    monkeypatch.setattr(MlflowClient, during, interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        cli(*SWEEP, status=130)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert [run.info.status for run in parent_runs()] == [status]
+
+
 def test_jobs_started_at_once_on_a_fresh_store_all_finish():
     jobs = [
         subprocess.Popen([*COMMAND, "families=[linear]", f"seed={seed}", *LEAN], stdout=subprocess.DEVNULL)

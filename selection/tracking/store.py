@@ -1,7 +1,9 @@
 """An open MLflow store."""
 
 import logging
+import signal
 import socket
+import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -45,7 +47,8 @@ class Store:
     def talking(self, verb: str) -> Iterator[None]:
         """MLflow passes on whatever its database, HTTP or file layer raises."""
         try:
-            yield
+            with _interrupts_held() if self.location.file else nullcontext():
+                yield
         except SelectionError:
             raise
         except Exception as error:
@@ -67,9 +70,14 @@ class Store:
 
     def start(self, experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]) -> str:
         own = {names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: _process(psutil.Process())}
-        with self.talking("written"):
-            run_id = str(self.client.create_run(experiment, run_name=name, tags={**tags, **own}).info.run_id)
-            self.log(run_id, params=params)
+        run_id = ""
+        try:
+            with self.talking("written"):
+                run_id = str(self.client.create_run(experiment, run_name=name, tags={**tags, **own}).info.run_id)
+                self.log(run_id, params=params)
+        except KeyboardInterrupt:
+            self.abandon(run_id, "KILLED", "Interrupted.")
+            raise
         return run_id
 
     def log(
@@ -96,10 +104,11 @@ class Store:
         )
 
     def abandon(self, run_id: str, status: str, why: str) -> None:
-        """Mark a run and its children, as far as the store still answers."""
-        with suppress(Exception):
-            experiment = self.client.get_run(run_id).info.experiment_id
-            for child in self.children(experiment, run_id):
+        """Mark an unfinished run and its children, as far as the store still answers."""
+        with suppress(Exception), self.talking("written"):
+            if (info := self.client.get_run(run_id).info).status == "FINISHED":
+                return
+            for child in self.children(info.experiment_id, run_id):
                 self.client.set_terminated(child.info.run_id, status)
             self.log(run_id, tags={names.ERROR_TAG: redact(why)})
             self.client.set_terminated(run_id, status)
@@ -144,6 +153,26 @@ class Store:
 
     def _lock(self) -> AbstractContextManager[Any]:
         return FileLock(f"{self.location.file}.lock") if self.location.file else nullcontext()
+
+
+@contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Put off Ctrl-C: inside a statement, it would leave SQLite locked against marking the run."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held: list[int] = []
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    handlers = {number: handler for number, handler in handlers.items() if callable(handler)}
+    for number in handlers:
+        signal.signal(number, lambda caught, _: held.append(caught))
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
 
 
 def _create(file: Path) -> None:
