@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 import sys
@@ -146,9 +147,13 @@ def test_what_a_release_stored_still_opens(cli, fixture, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path / "project")
     expected = json.loads(Path("expected.json").read_text())
     assert len(cli.json("compare", *expected)["runs"]) == len(expected)
-    for run_id, predictions in expected.items():
-        assert cli.json("reproduce", run_id, "tracking.enabled=false")["reproduction"]["matches"]
-        assert [float(line) for line in cli("predict", run_id, "rows.csv").split()[1:]] == approx(predictions)
+    for run_id, entry in expected.items():
+        if isinstance(entry, list):  # the first archive holds only numbers
+            entry = {"file": "rows.csv", "flags": [], "predictions": "\n".join(map(str, ["prediction", *entry]))}
+        assert cli.json("reproduce", run_id, "tracking.enabled=false", *entry["flags"])["reproduction"]["matches"]
+        printed = cli("predict", run_id, entry["file"], *entry["flags"])
+        now, then = (pd.read_csv(io.StringIO(text)) for text in (printed, entry["predictions"]))
+        pd.testing.assert_frame_equal(now, then, rtol=1e-6)
 
 
 def test_paired_differences(cli):

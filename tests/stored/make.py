@@ -1,25 +1,85 @@
-"""Write this format's archive, once: python tests/stored/make.py"""
+"""Write an archive of what this version stores, once: python tests/stored/make.py NAME
+
+It uses only the public interface, so that any released commit can run it.
+"""
 
 import contextlib
 import io
 import json
+import pickle
 import shutil
 import sqlite3
+import sys
 import tempfile
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pandas as pd
+from sklearn.datasets import dump_svmlight_file
+from sklearn.linear_model import Ridge
 
 import selection
 from selection.cli import main
-from selection.report.text import FORMAT
 
+NUMBERS = "data.path=rows.csv", "data.target=y", "data.drop=[label]"
+CLASSES = "data.path=rows.csv", "data.target=label", "data.drop=[y]"
 RUNS = [
-    ["families=[polynomial]", "families.polynomial.grid.degree=1..2", "features=forward", "cv@outer=holdout"],
-    ["families=[lwr]", "families.lwr.grid.tau=[2,1]", "features=mutual_info", "test.fraction=0.2"],
+    [*CLASSES, "families=[logistic]", "loss=log_loss", "features=backward", "test.fraction=0.25"],
+    [*CLASSES, "families=[svm]", "loss=auc_error", "cv@outer=kfold", "outer.folds=3", "tracking.plots=true"],
+    ["data.path=rows.svm", "families=[logistic]", "features=mutual_info", "features.k=[2,4]"],
+    [*NUMBERS, "families=[forest]", "families.forest.estimator.n_estimators=5", "loss=absolute_error"],
+    [*NUMBERS, "rule=one_se"],  # the task picks the families
+    [*CLASSES],
+    [*NUMBERS, "families=[filtered]", "data.columns=[z,w]"],
 ]
+# Its stored model names one of our functions by that function's module.
+FILTERED = """
+estimator:
+  _target_: sklearn.pipeline.make_pipeline
+  _args_:
+    - _target_: sklearn.feature_selection.SelectKBest
+      k: 1
+      score_func: {_target_: selection.mutual_information, _partial_: true, regression: true}
+    - _target_: sklearn.linear_model.Ridge
+"""
+
+
+def write_inputs():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.normal(size=(80, 3)).round(3), columns=["x", "z", "w"])
+    rows["kind"] = random.choice(list("pqr"), 80)
+    rows["y"] = (rows["x"] ** 2 + rows["z"] + 2 * (rows["kind"] == "q") + random.normal(0, 0.1, 80)).round(3)
+    rows["label"] = np.where(rows["z"] + random.normal(0, 0.7, 80) > 0, "yes", "no")
+    rows.loc[3, "x"] = np.nan
+    rows.to_csv("rows.csv", index=False)
+    counts = random.poisson(0.5, (80, 8))
+    dump_svmlight_file(
+        counts, counts[:, 1] + counts[:, 4] + random.normal(0, 0.5, 80) > 1, "rows.svm", zero_based=False
+    )
+    Path("conf/families").mkdir(parents=True)
+    Path("conf/families/filtered.yaml").write_text(FILTERED)
+    return rows
+
+
+def store_run(overrides):
+    """The run's id, and what `predict` prints for its own file."""
+    result = selection.run(["cv.folds=3", "tracking.plots=false", *overrides])
+    file = result["data"]["source"]
+    allowed = ["allow=selection", "allow=functools", "allow=sklearn"] if "families=[filtered]" in overrides else []
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert main(["predict", result["run_id"], file, *allowed]) == 0
+    return result["run_id"], {"file": file, "flags": allowed, "predictions": printed.getvalue()}
+
+
+def pickle_searches(rows):
+    """Fitted searches as a user would pickle them, each with what it then answered."""
+    X, searches = rows[["x", "z", "kind"]], []
+    for method in (selection.Forward(2), selection.Backward(), selection.MutualInfo([1, 2])):
+        family = selection.Family(Ridge(), {"alpha": [10, 1]})
+        search = selection.SelectionCV([family], features=method, cv=3).fit(X, rows["y"])
+        searches.append((search, search.predict(X).tolist(), search.results_.to_dict("list")))
+    Path("searches.pickle").write_bytes(pickle.dumps(searches))
 
 
 def neutral(folder):
@@ -40,22 +100,11 @@ def neutral(folder):
 
 
 if __name__ == "__main__":
-    archive = Path(__file__).absolute().with_name(f"format_{FORMAT}")
+    archive = Path(__file__).absolute().with_name(sys.argv[1])
     assert not archive.with_suffix(".zip").exists(), "a released archive is never written again"
     requirement = mock.patch("selection.tracking.model._own_requirement", lambda: "selection @ file:///selection")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), requirement:
-        random = np.random.default_rng(0)
-        rows = pd.DataFrame({"x": random.normal(size=40).round(3), "kind": random.choice(list("pqr"), 40)})
-        rows["y"] = (rows["x"] ** 2 + 2 * (rows["kind"] == "q") + random.normal(0, 0.1, 40)).round(3)
-        rows.loc[3, "x"] = np.nan
-        rows.to_csv("rows.csv", index=False)
-        expected = {}
-        for overrides in RUNS:
-            common = ["data.path=rows.csv", "data.target=y", "cv.folds=3", "tracking.plots=false"]
-            run_id = selection.run([*common, *overrides])["run_id"]
-            with contextlib.redirect_stdout(io.StringIO()) as printed:
-                main(["predict", run_id, "rows.csv"])
-            expected[run_id] = [float(line) for line in printed.getvalue().split()[1:]]
-        Path("expected.json").write_text(json.dumps(expected))
+        pickle_searches(write_inputs())
+        Path("expected.json").write_text(json.dumps(dict(map(store_run, RUNS))))
         neutral(folder)
         shutil.make_archive(str(archive), "zip")
