@@ -16,11 +16,12 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from selection import inference, theory
+from selection import theory
+from selection.assess import inference
 from selection.config.source import family_file
 from selection.config.validate import validate
-from selection.estimator import fit_candidate
-from selection.runner import Job, Outcome, execute
+from selection.jobs.run import Job, Outcome, execute
+from selection.search.estimator import fit_candidate
 
 DELTA = 0.05
 Checks = Iterator[tuple[str, str, float]]  # what, its kind, and 1 for a miss (or the error, for a bias)

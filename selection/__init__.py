@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from selection.errors import SelectionError
-    from selection.estimator import SelectionCV
-    from selection.family import Family
-    from selection.features import Backward, Forward, MutualInfo
-    from selection.information import mutual_information
-    from selection.launch import run
+    from selection.base.errors import SelectionError
+    from selection.core.family import Family
+    from selection.jobs.launch import run
     from selection.models.local import LocallyWeightedRegression
     from selection.models.polynomial import PolynomialRegression
+    from selection.search.estimator import SelectionCV
+    from selection.search.features import Backward, Forward, MutualInfo
+    from selection.search.information import mutual_information
 
 __all__ = [
     "Backward",
@@ -30,16 +30,16 @@ __all__ = [
 
 # Imported on first use, so that `selection --help` does not wait for scikit-learn.
 _HOMES = {
-    "Backward": "features",
-    "Family": "family",
-    "Forward": "features",
+    "Backward": "search.features",
+    "Family": "core.family",
+    "Forward": "search.features",
     "LocallyWeightedRegression": "models.local",
-    "MutualInfo": "features",
+    "MutualInfo": "search.features",
     "PolynomialRegression": "models.polynomial",
-    "SelectionCV": "estimator",
-    "SelectionError": "errors",
-    "mutual_information": "information",
-    "run": "launch",
+    "SelectionCV": "search.estimator",
+    "SelectionError": "base.errors",
+    "mutual_information": "search.information",
+    "run": "jobs.launch",
 }
 
 

@@ -13,9 +13,9 @@ from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.sparsefuncs import mean_variance_axis
 
-from selection import limits
-from selection.errors import SelectionError, listing
-from selection.table import Table, as_table, densified
+from selection.base import limits
+from selection.base.errors import SelectionError, listing
+from selection.core.table import Table, as_table, densified
 
 
 class Encoding:

@@ -11,12 +11,12 @@ import pandas as pd
 from sklearn.svm import SVC
 
 from selection.assess.capacity import MOST_MARGIN_ROWS, Capacity, capacity, svm_margin
+from selection.assess.inference import unit_means
 from selection.assess.winner import Winner
-from selection.baseline import baseline_error, constant_error
-from selection.errors import notice
-from selection.evaluate import unit_of_cells
-from selection.inference import unit_means
-from selection.losses import LOSSES
+from selection.base.errors import notice
+from selection.core.losses import LOSSES
+from selection.search.baseline import baseline_error, constant_error
+from selection.search.scoring import unit_of_cells
 from selection.theory import bounds as theory
 from selection.theory.planning import fewest_rows
 

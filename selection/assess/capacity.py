@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.metrics.pairwise import pairwise_kernels
 from sklearn.svm import SVC
 
-from selection.search import Selection
+from selection.search.selection import Selection
 from selection.theory.bounds import margin_dimension, polynomial_dimension
 
 _LINEAR = {

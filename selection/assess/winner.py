@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selection.baseline import constant_error
+from selection.core.losses import Output
 from selection.data.dataset import Rows
 from selection.engines.refit import model_output
-from selection.estimator import SelectionCV, fit_candidate
-from selection.losses import Output
+from selection.search.baseline import constant_error
+from selection.search.estimator import SelectionCV, fit_candidate
 from selection.theory.surrogates import surrogate_losses
 
 

@@ -15,9 +15,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import InterpolationResolutionError, OmegaConfBaseException
 
+from selection.base.errors import SelectionError, did_you_mean, listing
 from selection.config.overrides import key_of
 from selection.config.source import ProjectSource, options, roots
-from selection.errors import SelectionError, did_you_mean, listing
 
 PRIMARY = "selection"
 _EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any
 
-from selection.errors import SelectionError, did_you_mean, one_line
+from selection.base.errors import SelectionError, did_you_mean, one_line
 
 TRUSTED = ("sklearn", "selection")
 

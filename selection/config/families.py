@@ -6,14 +6,14 @@ from typing import Any
 
 from sklearn.base import clone, is_classifier
 
+from selection.base.errors import SelectionError, notice
+from selection.base.ranges import FORMS
 from selection.config.estimators import build
-from selection.config.ranges import FORMS
 from selection.config.schema import FamilySpec, Settings
 from selection.config.source import family_file
+from selection.core.family import Family, check_gives, expand
+from selection.core.losses import LOSSES
 from selection.data.dataset import Dataset
-from selection.errors import SelectionError, notice
-from selection.family import Family, check_gives, expand
-from selection.losses import LOSSES
 
 TASKS = ("regression", "classification")
 _MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows

@@ -7,9 +7,9 @@ from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
+from selection.base.errors import SelectionError
+from selection.base.secrets import withhold
 from selection.config.source import GROUPS, check_single
-from selection.errors import SelectionError
-from selection.secrets import withhold
 
 _TEXT_KEYS = {
     *("name", "tracking.uri", "dask", "data.path", "data.valid_path", "data.test_path", "data.target"),

@@ -9,23 +9,23 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from selection.base.errors import SelectionError, listing, notice
+from selection.base.limits import LEVELS
 from selection.config.families import build_family, implied_task, resolve_families
 from selection.config.schema import CvSpec, FeaturesSpec, Settings
 from selection.config.source import GROUPS
 from selection.config.validate import validate
+from selection.core.family import Family
+from selection.core.folds import Strategy
+from selection.core.losses import loss_named
 from selection.data.dataset import Dataset, Rows
 from selection.data.load import load
 from selection.data.sheet import Sheet
 from selection.data.spec import PATH_KEYS
-from selection.errors import SelectionError, listing, notice
-from selection.estimator import Posed, SelectionCV
-from selection.family import Family
-from selection.features import METHODS
-from selection.folds import Strategy
-from selection.limits import LEVELS
-from selection.losses import loss_named
-from selection.search import check_feasible
-from selection.splits import Splits, make_splits
+from selection.data.splits import Splits, make_splits
+from selection.search.estimator import Posed, SelectionCV
+from selection.search.features import METHODS
+from selection.search.selection import check_feasible
 
 # The keys that each option reads.
 _USES = {

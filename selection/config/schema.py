@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from selection.config.ranges import grid_values
+from selection.base.ranges import grid_values
+from selection.base.section import Count, Section, Text, Texts
 from selection.data.spec import DataSpec
-from selection.section import Count, Section, Text, Texts
 
 LossName = Literal["squared_error", "absolute_error", "zero_one", "log_loss", "brier", "balanced_error", "auc_error"]
 StrategyName = Literal["holdout", "kfold", "loo", "group", "time"]

@@ -11,8 +11,8 @@ from hydra.plugins.config_source import ConfigResult
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from selection.errors import SelectionError
-from selection.secrets import withhold
+from selection.base.errors import SelectionError
+from selection.base.secrets import withhold
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "shipped" if (_PACKAGE / "shipped").is_dir() else _PACKAGE.parent  # a checkout

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from selection.config.ranges import grid_values
+from selection.base.errors import SelectionError, did_you_mean, listing
+from selection.base.ranges import grid_values
 from selection.config.schema import FamilySpec, Settings
 from selection.config.source import GROUPS, options
-from selection.errors import SelectionError, did_you_mean, listing
 
 
 def validate(raw: dict[str, Any], problems: Collection[str] = (), allowed: Collection[str] | None = None) -> Settings:

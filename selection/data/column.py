@@ -11,10 +11,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from selection.base.errors import SelectionError, listing
 from selection.data import dates
 from selection.data.sheet import tidy
 from selection.data.spec import DataSpec
-from selection.errors import SelectionError, listing
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "NaT")
 

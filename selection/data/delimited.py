@@ -11,10 +11,10 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
+from selection.base.errors import SelectionError
 from selection.data.column import MISSING
 from selection.data.sheet import HEAD_ROWS, Sheet, assemble, find_first_row, is_filled, names_found
 from selection.data.spec import DataSpec
-from selection.errors import SelectionError
 
 # In the order that settles ties: commas and spaces also occur inside cells.
 _SEPARATORS = {"tab": "\t", "semicolon": ";", "pipe": "|", "comma": ",", "space": " "}

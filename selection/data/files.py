@@ -16,10 +16,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from selection.base.errors import SelectionError, did_you_mean, listing, notice, one_line
 from selection.data.delimited import lines_of, read_delimited
 from selection.data.sheet import HEAD_ROWS, Sheet, assemble, check_unique_names, find_first_row, names_found, tidy
 from selection.data.spec import DataSpec
-from selection.errors import SelectionError, did_you_mean, listing, notice, one_line
 
 _SIGNATURES = {b"PAR1": "parquet", b"PK\x03\x04": "excel", b"\xd0\xcf\x11\xe0": "excel"}
 _LIBSVM_LINE = re.compile(r"[-+\d.eE]+(\s+(qid|\d+):[-+\w.]+)*\s*(#.*)?")

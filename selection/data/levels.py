@@ -5,10 +5,10 @@ import unicodedata
 import numpy as np
 import pandas as pd
 
-from selection import limits
+from selection.base import limits
+from selection.base.errors import SelectionError, listing, notice
+from selection.core.table import number_key, sole_by
 from selection.data.column import Column
-from selection.errors import SelectionError, listing, notice
-from selection.table import number_key, sole_by
 
 
 def spelling_key(level: str) -> str:

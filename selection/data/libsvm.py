@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from selection.base.errors import SelectionError, notice
 from selection.data.dataset import Dataset, Rows
 from selection.data.files import SparseFile, read_file
 from selection.data.meaning import Schema
@@ -11,7 +12,6 @@ from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec
 from selection.data.tabular import chosen_features
 from selection.data.target import as_targets, choose_task
-from selection.errors import SelectionError, notice
 
 SPARSE_TARGET = "label"
 

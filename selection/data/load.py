@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selection.base.errors import SelectionError, listing, notice
 from selection.data import embedded
 from selection.data.dataset import Dataset
 from selection.data.files import SparseFile, file_hash, read_file
@@ -15,7 +16,6 @@ from selection.data.meaning import Schema
 from selection.data.sheet import Sheet
 from selection.data.spec import PATH_KEYS, DataSpec
 from selection.data.tabular import further_reader, table_dataset
-from selection.errors import SelectionError, listing, notice
 
 
 def data_hashes(spec: DataSpec, seed: int) -> dict[str, str]:

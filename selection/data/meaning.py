@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from selection.base.errors import SelectionError, listing, notice
 from selection.data.column import Column
 from selection.data.levels import as_known, merge_spellings
 from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec
 from selection.data.summary_rows import check_no_summary_rows
-from selection.errors import SelectionError, listing, notice
 
 _INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|id|row|rownames|row\.names|level_0|__index_level_\d+__|\.\.\.1)")
 

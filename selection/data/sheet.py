@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from selection.base.errors import SelectionError, did_you_mean, listing, notice
 from selection.data.spec import DataSpec
-from selection.errors import SelectionError, did_you_mean, listing, notice
 
 HEAD_ROWS = 200  # how far down a header may be
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from selection.section import Count, Counts, Section, Text, Texts
+from selection.base.section import Count, Counts, Section, Text, Texts
 
 Source = Literal["sine", "noise", "two_classes", "iris", "wine", "breast_cancer", "diabetes", "digits"]
 

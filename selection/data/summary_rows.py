@@ -5,8 +5,8 @@ from collections.abc import Collection
 
 import numpy as np
 
+from selection.base.errors import SelectionError, listing, notice
 from selection.data.column import Column
-from selection.errors import SelectionError, listing, notice
 
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _STATISTIC = re.compile(r"(average|mean|median|sd|std|stdev|st\. ?dev\.?):?", re.IGNORECASE)

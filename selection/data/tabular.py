@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selection.base.errors import SelectionError, listing, notice
 from selection.data.dataset import Dataset, Rows
 from selection.data.dates import disguised_date
 from selection.data.files import SparseFile, read_file
@@ -15,7 +16,6 @@ from selection.data.meaning import Reader, Schema
 from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec
 from selection.data.target import as_targets, choose_task
-from selection.errors import SelectionError, listing, notice
 
 
 @dataclass(frozen=True)

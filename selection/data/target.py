@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selection import limits
-from selection.errors import SelectionError, listing, notice
-from selection.table import level_name
+from selection.base import limits
+from selection.base.errors import SelectionError, listing, notice
+from selection.core.table import level_name
 
 _FEW, _SEVERAL = 10, 20  # distinct whole numbers: up to the first, classes; up to the second, possibly
 

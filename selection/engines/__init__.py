@@ -5,9 +5,9 @@ from importlib import import_module
 
 import numpy as np
 
+from selection.core.family import Grid
 from selection.engines import refit
 from selection.engines.base import Batch, Engine, HeldOut, Problem
-from selection.family import Grid
 
 # By exact class, since a subclass may fit differently. Imported on demand: most need numba.
 _ENGINES = {

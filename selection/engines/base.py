@@ -8,13 +8,13 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.utils.class_weight import compute_class_weight
 
-from selection import limits
+from selection.base import limits
+from selection.base.workers import parallel_map
+from selection.core.family import Grid
+from selection.core.folds import Folds
+from selection.core.losses import Output
+from selection.core.table import Subset, Table, densified
 from selection.encoding import Encoding
-from selection.family import Grid
-from selection.folds import Folds
-from selection.losses import Output
-from selection.parallel import spread
-from selection.table import Subset, Table, densified
 
 _DENSE_WORK_CELLS = 20_000_000  # sparse data larger than this are better left sparse, to `refit`
 
@@ -177,7 +177,7 @@ class Engine:
     ) -> None:
         """Call `work(fold, encoded, batch, wanted)` on each fold that has something pending."""
         todo = [(int(fold), out.pending[:, :, fold].copy()) for fold in np.flatnonzero(out.pending.any((0, 1)))]
-        outcomes = spread(partial(self._one_fold, work, batch), todo, n_jobs, self.grid.name, threads=True)
+        outcomes = parallel_map(partial(self._one_fold, work, batch), todo, n_jobs, self.grid.name, threads=True)
         for (fold, wanted), (predictions, safe) in zip(todo, outcomes, strict=True):
             done = wanted & safe
             out.predictions[:, :, self.problem.folds.cells(fold)][done] = predictions[done]

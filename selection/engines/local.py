@@ -1,6 +1,6 @@
 """Locally weighted regression: one pass over the distances serves every τ.
 
-On ordinary folds this is the estimator's own arithmetic (see `numerics.local_fit`). Under
+On ordinary folds this is the estimator's own arithmetic (see `models.local_fit`). Under
 leave-one-out, each row is a query that gives itself no weight. A local linear fit does not depend on
 the columns' scales, but its weights do, so each query measures distance with the variances of the
 other rows: σ²₋ᵢ = (Σⱼ dⱼ² − dᵢ²·m/(m − 1)) / (m − 1), with d the deviations from the mean.
@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
+from selection.base.workers import parallel_map
+from selection.core.family import is_positive
+from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
-from selection.family import is_positive
 from selection.models.local import independent_columns
-from selection.numerics.local_fit import SINGULAR_STRAIN, predict_locally
-from selection.parallel import spread
-from selection.table import Subset
+from selection.models.local_fit import SINGULAR_STRAIN, predict_locally
 
 _MOST_STRAIN = 1e6  # past it, the last digits of the inputs show in the eighth digit of the result
 _QUERIES_PER_TASK = 500
@@ -74,7 +74,7 @@ class Local(Engine):
             for i in range(0, len(rows), _QUERIES_PER_TASK)
         ]
         work = partial(_without_themselves, X, whole.y, sloped, self.taus)
-        parts = list(spread(work, tasks, problem.n_jobs, self.grid.name, threads=True))
+        parts = list(parallel_map(work, tasks, problem.n_jobs, self.grid.name, threads=True))
         predicted, strain = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
         return predicted, unsafe | _delicate(strain) | ~np.isfinite(predicted)
 

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selection.base.errors import notice, one_line
+from selection.base.workers import parallel_map
+from selection.core.family import Grid
+from selection.core.losses import Output
+from selection.core.table import densified
 from selection.encoding import Encoding
 from selection.engines.base import Batch, HeldOut, Problem
-from selection.errors import notice, one_line
-from selection.family import Grid
-from selection.losses import Output
-from selection.parallel import spread
-from selection.table import densified
 
 _TASKS = 64  # enough to balance workers and move a progress bar; few enough to send the data with each
 
@@ -31,7 +31,7 @@ class _Fitted:
 def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
     cells = np.argwhere(out.pending.transpose(0, 2, 1))  # subset, fold, point: neighbours share an encoding
     tasks = np.array_split(cells, min(len(cells), _TASKS))
-    outcomes = spread(partial(_fit_cells, problem, grid, batch), tasks, problem.n_jobs, grid.name, threads=False)
+    outcomes = parallel_map(partial(_fit_cells, problem, grid, batch), tasks, problem.n_jobs, grid.name, threads=False)
     warned: dict[str, None] = {}
     for task, fitted in zip(tasks, outcomes, strict=True):
         for (subset, fold, point), predicted in zip(task, fitted.predictions, strict=True):

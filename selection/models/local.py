@@ -44,7 +44,7 @@ class LocallyWeightedRegression(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        from selection.numerics.local_fit import predict_locally  # numba is slow to import
+        from selection.models.local_fit import predict_locally  # numba is slow to import
 
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from selection import limits
-from selection.errors import SelectionError
-from selection.table import check_dense_size
+from selection.base import limits
+from selection.base.errors import SelectionError
+from selection.core.table import check_dense_size
 
 
 def check_size(rows: int, inputs: int, indicators: int, degree: int) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from selection.errors import listing
+from selection.base.errors import listing
 from selection.report.ranking import bound_value, caveat, comparable_error, ranked_lines
 from selection.report.text import for_terminal, number, settings_text
 

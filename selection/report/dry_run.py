@@ -3,8 +3,8 @@
 from typing import Any
 
 from selection import engines
+from selection.base.errors import counted, listing
 from selection.config.plan import Plan
-from selection.errors import counted, listing
 from selection.report.result import as_json, describe_data, describe_folds, params_as_json
 from selection.report.summary import folds_text, labelled
 from selection.report.text import FORMAT, settings_text

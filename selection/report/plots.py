@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
+from selection.core.folds import Folds
 from selection.engines.base import Batch
-from selection.evaluate import Evaluator
-from selection.findings import Findings
-from selection.folds import Folds
+from selection.jobs.findings import Findings
 from selection.report.canvas import (
     BLUE,
     GREEN,
@@ -27,7 +26,8 @@ from selection.report.canvas import (
     spans_decades,
 )
 from selection.report.text import model_text, settings_text
-from selection.search import Candidate
+from selection.search.scoring import Evaluator
+from selection.search.selection import Candidate
 from selection.theory.surrogates import surrogate_losses
 
 Result = dict[str, Any]

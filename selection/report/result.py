@@ -7,16 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from selection import inference, information
+from selection.assess import inference
+from selection.base.errors import counted, listing
 from selection.config.plan import Plan
-from selection.errors import counted, listing
-from selection.evaluate import unit_of_cells
-from selection.findings import Findings
-from selection.folds import Folds
-from selection.provenance import digest, environment
+from selection.core.folds import Folds
+from selection.core.table import Subset
+from selection.jobs.findings import Findings
+from selection.jobs.provenance import digest, environment
 from selection.report.text import FORMAT, plain_text
-from selection.search import Candidate, Path
-from selection.table import Subset
+from selection.search import information
+from selection.search.scoring import unit_of_cells
+from selection.search.selection import Candidate, Path
 
 
 def as_json(value: Any) -> Any:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from selection.errors import counted, listing
+from selection.base.errors import counted, listing
 from selection.report.text import for_markdown, for_terminal, model_text, number, table
 
 Result = dict[str, Any]

@@ -9,10 +9,10 @@ import pandas as pd
 
 from selection.config.plan import Plan
 from selection.engines.base import Problem
-from selection.evaluate import unit_of_cells
-from selection.findings import Findings
+from selection.jobs.findings import Findings
 from selection.report.result import params_as_json
 from selection.report.text import for_spreadsheet
+from selection.search.scoring import unit_of_cells
 
 _MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
 

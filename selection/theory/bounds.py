@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from selection.errors import SelectionError
+from selection.base.errors import SelectionError
 
 LN_FLOAT64 = 64 * math.log(2)
 

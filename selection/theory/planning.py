@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from selection.errors import SelectionError
+from selection.base.errors import SelectionError
 from selection.theory.bounds import check, finite_class_gap, float64_gap, vc_gap
 
 _MOST_ROWS = 10**15

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from selection import limits
-from selection.errors import SelectionError
+from selection.base import limits
+from selection.base.errors import SelectionError
 from selection.theory.bounds import polynomial_dimension
 
 MOST_POINTS = 12

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
-from selection.errors import SelectionError, one_line
-from selection.secrets import redact, restore
+from selection.base.errors import SelectionError, one_line
+from selection.base.secrets import redact, restore
 
 _SQLITE = "sqlite:///"
 _ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}

@@ -12,11 +12,11 @@ import numpy as np
 import yaml
 
 from selection import __version__
+from selection.base.errors import SelectionError, listing, notice
+from selection.base.secrets import redact
 from selection.config.estimators import TRUSTED, locate, within
-from selection.errors import SelectionError, listing, notice
-from selection.findings import Findings
-from selection.provenance import estimator_libraries
-from selection.secrets import redact
+from selection.jobs.findings import Findings
+from selection.jobs.provenance import estimator_libraries
 
 _NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
 _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy.random")

@@ -8,15 +8,15 @@ from typing import Any
 
 import yaml
 
+from selection.base.errors import notice, one_line
+from selection.base.secrets import redact
+from selection.base.workers import single_threaded
 from selection.config.schema import Settings
-from selection.errors import notice, one_line
-from selection.findings import Findings
-from selection.parallel import single_threaded
+from selection.jobs.findings import Findings
 from selection.report.result import as_json
 from selection.report.summary import markdown_summary
 from selection.report.tables import write_tables
 from selection.report.text import FORMAT, model_text, settings_text
-from selection.secrets import redact
 from selection.tracking import names
 from selection.tracking.model import save_model
 from selection.tracking.split_file import save_splits

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from selection.folds import Folds
-from selection.splits import Splits
+from selection.core.folds import Folds
+from selection.data.splits import Splits
 
 _FACTS = ("rows", "strategy", "repeats", "stratified", "score_only")
 

@@ -17,9 +17,9 @@ from mlflow.entities import Metric, Param, RunTag
 from mlflow.exceptions import MlflowException
 from mlflow.utils.time import get_current_time_millis
 
-from selection.errors import SelectionError, counted, notice, one_line
+from selection.base.errors import SelectionError, counted, notice, one_line
+from selection.base.secrets import redact
 from selection.report.text import FORMAT
-from selection.secrets import redact
 from selection.tracking import names
 from selection.tracking.location import Location, follow_move
 
@@ -33,7 +33,7 @@ class Store:
             raise SelectionError(
                 f"There is no store at {file}. Go to the project's folder, or name its store with tracking.uri=…"
             )
-        with self.talking("opened"):
+        with self.translating_errors("opened"):
             if file:
                 file.parent.mkdir(parents=True, exist_ok=True)
             with self._lock():
@@ -44,7 +44,7 @@ class Store:
                     follow_move(file)
 
     @contextmanager
-    def talking(self, verb: str) -> Iterator[None]:
+    def translating_errors(self, verb: str) -> Iterator[None]:
         """MLflow passes on whatever its database, HTTP or file layer raises."""
         try:
             with _interrupts_held() if self.location.file else nullcontext():
@@ -56,7 +56,7 @@ class Store:
             raise SelectionError(redact(message)) from None
 
     def experiment(self, name: str) -> str:
-        with self.talking("written"), self._lock():
+        with self.translating_errors("written"), self._lock():
             if (found := self.client.get_experiment_by_name(name)) is None:
                 file = self.location.file
                 beside = file and (file.parent / "mlruns" / f"selection-{uuid.uuid4().hex[:8]}").as_uri()
@@ -72,7 +72,7 @@ class Store:
         own = {names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: _process(psutil.Process())}
         run_id = ""
         try:
-            with self.talking("written"):
+            with self.translating_errors("written"):
                 run_id = str(self.client.create_run(experiment, run_name=name, tags={**tags, **own}).info.run_id)
                 self.log(run_id, params=params)
         except KeyboardInterrupt:
@@ -105,7 +105,7 @@ class Store:
 
     def abandon(self, run_id: str, status: str, why: str) -> None:
         """Mark an unfinished run and its children, as far as the store still answers."""
-        with suppress(Exception), self.talking("written"):
+        with suppress(Exception), self.translating_errors("written"):
             if (info := self.client.get_run(run_id).info).status == "FINISHED":
                 return
             for child in self.children(info.experiment_id, run_id):
@@ -144,7 +144,7 @@ class Store:
 
     def _pages(self, ask: Any, *arguments: Any) -> list[Any]:
         found, token = [], None
-        with self.talking("read"):
+        with self.translating_errors("read"):
             while True:
                 page = ask(*arguments, page_token=token)
                 found += page

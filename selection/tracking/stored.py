@@ -10,9 +10,9 @@ from typing import Any
 import yaml
 from mlflow.exceptions import MlflowException
 
-from selection.errors import SelectionError, one_line
+from selection.base.errors import SelectionError, one_line
+from selection.base.secrets import redact
 from selection.report.text import FORMAT
-from selection.secrets import redact
 from selection.tracking import names
 from selection.tracking.store import Store
 
@@ -36,7 +36,7 @@ class StoredRun:
     def by_id(cls, store: Store, run_id: str) -> "StoredRun":
         if not re.fullmatch("[0-9a-f]{32}", run_id := run_id.strip().lower()):
             raise SelectionError(f"{run_id!r} is not a run id. Give all 32 characters, as the run printed them.")
-        with store.talking("read"):
+        with store.translating_errors("read"):
             try:
                 return cls(store, store.client.get_run(run_id))
             except MlflowException as error:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mlflow.exceptions import MlflowException
 
-from selection.errors import SelectionError
+from selection.base.errors import SelectionError
 from selection.report.text import FORMAT
 from selection.tracking import names
 from selection.tracking.store import Store
@@ -39,7 +39,7 @@ def job_of(folder: Path) -> str | None:
 def upload(store: Store, folder: Path, again: bool = False) -> str:
     """Returns the run's id, and removes the folder. `again` allows for an earlier try, or another store."""
     record = read_record(folder)
-    with store.talking("written"):
+    with store.translating_errors("written"):
         run = _existing(store, record["run_id"])
         if run is None:
             run = _restart(store, record, folder)

@@ -12,11 +12,11 @@ Each route fills what it can do exactly, and leaves the rest to the next:
 from functools import cached_property, partial
 from numbers import Integral
 
+from selection.core.family import is_positive
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.factorise import Model, predict_fold
 from selection.engines.least_squares.gram import GramRoute
 from selection.engines.least_squares.leverage import LeverageRoute
-from selection.family import is_positive
 
 _MOST_RIDGE_COLUMNS = 2_000  # past this, Ridge's own kernel form is the faster
 

@@ -17,7 +17,7 @@ from functools import cached_property
 
 import numpy as np
 
-from selection import limits
+from selection.base import limits
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.factorise import MOST_CONDITION, Model, full_rank_form
 from selection.engines.least_squares.leverage import by_width

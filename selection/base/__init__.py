@@ -1,0 +1,1 @@
+"""Errors, notices, limits and workers: what every part may use."""

@@ -1,0 +1,93 @@
+"""`selection predict`"""
+
+import io
+import sys
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from selection.base.errors import SelectionError, notice
+from selection.cli.parser import Parser
+from selection.data.spec import FILE_KEYS, DataSpec
+
+# These say where one file's table lies, or how it was saved, so the training file's do not carry over.
+_OF_ONE_FILE = ("format", "header_row", "skip_rows", "sheet", "separator")
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("predict", "Write a run's predictions for new rows as CSV, one line per row.")
+    parser.add_argument("run_id")
+    parser.add_argument("file", help="needs only the winner's columns, in any order")
+    parser.add_argument("--output", "-o", type=Path, help="default: standard output")
+    parser.add_allow("trust the model's classes from this module, or `pickle`")
+    for key in FILE_KEYS:
+        parser.add_argument(f"--data.{key}", metavar="VALUE", help="as for a run")
+    options = parser.read(arguments)
+    if (
+        options.output
+        and options.output.exists()
+        and Path(options.file).exists()
+        and options.output.samefile(options.file)
+    ):
+        raise SelectionError(f"output={options.output} would overwrite the new data. Name another file.")
+    from selection.data.load import load_like
+    from selection.data.meaning import Schema
+    from selection.jobs.run import open_store
+    from selection.report.tables import write_csv
+    from selection.tracking.model import load_model
+    from selection.tracking.stored import StoredRun
+
+    run = StoredRun.by_id(open_store(options.uri, create=False), options.run_id)
+    if not run.config["tracking"]["model"]:
+        raise SelectionError(
+            f"Run {run.id} stored no model. Make one with: selection reproduce {run.id} tracking.model=true"
+        )
+    model = load_model(run.artifact("model"), options.allow)
+    X = load_like(
+        options.file,
+        _spec(run.config["data"], options),
+        Schema(**run.reading["schema"]),
+        run.result["best"]["features"],
+    )
+    frame = _predictions(model, X)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # the labels as they were, in any locale
+    try:
+        write_csv(frame, options.output or sys.stdout)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SelectionError(f"output={options.output} cannot be written ({error}). Name another file.") from None
+    return 0
+
+
+def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
+    from selection.config.validate import validate
+
+    carried = {key: stored[key] for key in FILE_KEYS if key in stored and key not in _OF_ONE_FILE}
+    given = {key: text for key in FILE_KEYS if (text := getattr(options, f"data.{key}")) is not None}
+    try:
+        typed = {
+            key: yaml.safe_load(given[key])
+            for key in given.keys() & {"header", "default_na", "header_row", "skip_rows"}
+        }
+        if "na_values" in given:
+            typed["na_values"] = [item.strip(" '\"") for item in given["na_values"].strip("[]").split(",")]
+    except yaml.YAMLError:
+        raise SelectionError(
+            "data.header, data.header_row and data.skip_rows take values like false, 3 and [2,9]."
+        ) from None
+    return validate({"data": carried | given | typed}).data
+
+
+def _predictions(model: Any, X: Any) -> Any:
+    import pandas as pd
+
+    if isinstance(X, pd.DataFrame) and (gaps := int(X.isna().any(axis=1).sum())):
+        notice(f"{gaps:,} of {len(X):,} rows have missing values, which are filled in as in training.")
+    frame = pd.DataFrame({"prediction": model.predict(X)})
+    if hasattr(model, "predict_proba"):
+        chances = pd.DataFrame(model.predict_proba(X), columns=[f"probability_{label}" for label in model.classes_])
+        frame = frame.join(chances)
+    return frame

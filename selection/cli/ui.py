@@ -1,0 +1,56 @@
+"""`selection ui`"""
+
+import os
+import socket
+import sys
+import time
+from contextlib import suppress
+
+import psutil
+
+from selection.base.errors import SelectionError, log
+from selection.cli.parser import Parser
+from selection.report.text import for_terminal
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("ui", "Serve MLflow's UI on this machine, lean, and print a link to each experiment's runs.")
+    parser.add_argument("--port", type=int, default=5000)
+    options = parser.read(arguments)
+    from selection.jobs.run import open_store
+
+    store = open_store(options.uri, create=False)
+    location = store.location
+    experiments = [each for each in store.experiments() if each.name != "Default"] or store.experiments()
+    links = "\n".join(f"{each.name}: {location.link(each.experiment_id, port=options.port)}" for each in experiments)
+    if location.is_server:  # it serves its own
+        print(for_terminal(links))
+        return 0
+    if not 0 < options.port < 65536 or _answers(options.port):
+        raise SelectionError(f"Port {options.port} is in use or out of range. Choose another, such as port=5001.")
+    # The store goes by the environment, where other users cannot read its password.
+    lean = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    command = ["-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(options.port), "--workers", "1"]
+    server = psutil.Popen(
+        [sys.executable, *command, "--uvicorn-opts", "--log-level warning"], env=os.environ | lean, stdout=sys.stderr
+    )
+    try:
+        log.info("Starting MLflow's UI…")
+        while server.poll() is None and not _answers(options.port):
+            time.sleep(0.2)
+        if server.poll() is None:
+            print(for_terminal(links), flush=True)
+            log.info("Ctrl-C stops it.")
+        return int(server.wait() or 0)
+    except KeyboardInterrupt:
+        return 0
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            for process in (*server.children(recursive=True), server):
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+
+
+def _answers(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

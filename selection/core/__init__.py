@@ -1,0 +1,1 @@
+"""What a selection is made of: a table, folds, losses, families, and the result."""

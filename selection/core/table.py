@@ -1,0 +1,169 @@
+"""Features as one matrix of numbers, the form that folds and engines work on."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
+
+from selection.base import limits
+from selection.base.errors import SelectionError
+
+Subset = tuple[int, ...]  # positions of features, ascending
+MISSING_LEVEL = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """A numeric column holds NaN where missing; a categorical one holds positions in its `levels`.
+
+    The codes are only names. Which levels get an indicator is learned inside each fold.
+    """
+
+    values: Any  # (rows, features), a float array or CSR
+    levels: dict[int, list[str]] = field(default_factory=dict)
+    dates: tuple[int, ...] = ()  # features that were dates, and are now elapsed days
+
+    @property
+    def rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def features(self) -> int:
+        return int(self.values.shape[1])
+
+    @property
+    def is_sparse(self) -> bool:
+        return bool(sparse.issparse(self.values))
+
+    @cached_property
+    def has_missing(self) -> np.ndarray:
+        return np.zeros(self.features, bool) if self.is_sparse else np.isnan(self.values).any(axis=0)
+
+    @cached_property
+    def widths(self) -> np.ndarray:
+        """The most columns that any fold encodes each feature to."""
+        widths = np.ones(self.features, int)
+        for feature, levels in self.levels.items():
+            widths[feature] = 1 if len(levels) <= 2 else min(len(levels), limits.LEVELS)
+        return widths
+
+    def narrowed(self, subset: Subset) -> "Table":
+        if len(subset) == self.features:
+            return self
+        levels = {new: self.levels[old] for new, old in enumerate(subset) if old in self.levels}
+        return Table(
+            self.values[:, list(subset)], levels, tuple(new for new, old in enumerate(subset) if old in self.dates)
+        )
+
+    def taking(self, rows: np.ndarray | slice) -> "Table":
+        return Table(self.values[rows], self.levels, self.dates)
+
+
+def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[int] = ()) -> Table:
+    """Code a DataFrame or matrix. With `known` levels, others get the code -1; `dates` may be ISO text."""
+    if not isinstance(X, pd.DataFrame):
+        return Table(_checked_matrix(X))
+    if 0 in X.shape:
+        raise SelectionError(f"X has the shape {X.shape}; it needs at least one row and one column.")
+    values = np.empty(X.shape)
+    levels = {}
+    for feature, (name, column) in enumerate(X.items()):
+        if is_categorical(column) if known is None else feature in known:
+            values[:, feature], levels[feature] = _coded(column, None if known is None else known[feature])
+        else:
+            values[:, feature] = _numbers(column, name, feature in dates)
+    return Table(values, levels, tuple(place for place, dtype in enumerate(X.dtypes) if dtype.kind == "M"))
+
+
+def is_categorical(column: pd.Series) -> bool:
+    if column.dtype == object:
+        kind = pd.api.types.infer_dtype(column, skipna=True)
+        return kind not in ("integer", "floating", "mixed-integer-float", "decimal", "empty")
+    return column.dtype.kind not in "biufmM"
+
+
+def level_name(value: object) -> str:
+    """The same name for 1, 1.0 and "1", since readers differ in which they give."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value).strip()
+
+
+def number_key(level: str) -> object:
+    try:
+        return float(level)
+    except ValueError:
+        return level
+
+
+def sole_by(key: Callable[[str], object], levels: Sequence[str]) -> dict[object, str]:
+    """The levels by their keys, without those that share one."""
+    counts = Counter(map(key, levels))
+    return {key(level): level for level in levels if counts[key(level)] == 1}
+
+
+def elapsed_days(dates: pd.Series) -> np.ndarray:
+    since = pd.to_datetime(dates, utc=True, format="ISO8601") - pd.Timestamp(0, unit="s", tz="UTC")
+    return np.asarray(since / pd.Timedelta(days=1), dtype=float)
+
+
+def densified(matrix: Any) -> np.ndarray:
+    if not sparse.issparse(matrix):
+        return np.asarray(matrix)
+    check_dense_size(matrix.shape[0], matrix.shape[1], "The sparse data")
+    return np.asarray(matrix.toarray())
+
+
+def check_dense_size(rows: int, columns: int, what: str) -> None:
+    if rows * columns > limits.DENSE_CELLS:
+        raise SelectionError(
+            f"{what} would need a dense matrix of {rows:,} × {columns:,} cells, past the limit of "
+            f"{limits.DENSE_CELLS:,}. Use fewer columns (features=mutual_info), fewer rows (data.rows), "
+            "or a family that needs less, such as logistic or ridge."
+        )
+
+
+def _checked_matrix(X: Any) -> Any:
+    if not sparse.issparse(X):
+        return check_array(X, dtype=np.float64, ensure_all_finite="allow-nan", order="C", input_name="X")
+    matrix = sparse.csr_matrix(check_array(X, accept_sparse="csr", dtype=np.float64, input_name="X"))
+    if matrix.indices.dtype != np.int32 or not matrix.has_canonical_format:  # as libsvm needs
+        parts = matrix.data.copy(), matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
+        matrix = sparse.csr_matrix(parts, shape=matrix.shape)
+        matrix.sum_duplicates()
+    return matrix
+
+
+def _coded(column: pd.Series, known: Sequence[str] | None) -> tuple[np.ndarray, list[str]]:
+    codes, distinct = pd.factorize(column)  # missing gets -1, and so the last name
+    names = [level_name(value) for value in distinct]
+    if (codes < 0).any():
+        names.append(MISSING_LEVEL)
+    levels = sorted(set(names)) if known is None else list(known)
+    position = {name: code for code, name in enumerate(levels)}
+    if any(name not in position for name in names):  # a reader may have made the code 01 into the number 1
+        only = sole_by(number_key, levels)
+        names = [name if name in position else only.get(number_key(name), name) for name in names]
+    return np.array([position.get(name, -1) for name in names])[codes], levels
+
+
+def _numbers(column: pd.Series, name: object, is_date: bool) -> np.ndarray:
+    try:
+        if column.dtype.kind == "M" or (is_date and column.dtype.kind == "O"):
+            return elapsed_days(column)
+        if column.dtype.kind == "m":
+            return np.asarray(column / pd.Timedelta(days=1), dtype=float)
+        numbers = column.to_numpy(dtype=float, na_value=np.nan)
+    except (TypeError, ValueError) as error:
+        raise SelectionError(
+            f"Column {name!r} must hold {'dates like 2024-01-31' if is_date else 'numbers'}: {error}."
+        ) from None
+    if np.isinf(numbers).any():
+        raise SelectionError(f"Column {name!r} holds an infinite value. Replace it, or make it NaN.")
+    return np.asarray(numbers)

@@ -1,1 +1,0 @@
-"""Compiled inner loops. Importing any of them imports numba."""

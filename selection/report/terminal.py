@@ -1,0 +1,42 @@
+"""Notices and progress go to standard error."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from selection.base.errors import log
+from selection.base.secrets import redact
+from selection.report.text import for_terminal
+
+
+class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.said: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = for_terminal(redact(record.getMessage()))
+        if record.levelno >= logging.WARNING:
+            if text in self.said:  # every job of a sweep would repeat it
+                return
+            self.said.add(text)
+            text = f"note: {text}"
+        print(text, file=sys.stderr)
+
+
+@contextmanager
+def notices_to_stderr() -> Iterator[None]:
+    if any(isinstance(handler, _Notices) for handler in log.handlers):
+        yield
+        return
+    handler, before = _Notices(), (log.level, log.propagate)
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(before[0])
+        log.propagate = before[1]

@@ -1,0 +1,1 @@
+"""Score subsets and grid points, and choose the winner."""

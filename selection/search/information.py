@@ -1,0 +1,94 @@
+"""Plug-in mutual information between each feature and the target, in bits."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+from sklearn.utils import check_consistent_length, column_or_1d
+
+from selection.core.table import Table, as_table
+
+BINS = 10
+_BLOCK_CELLS = 4_000_000
+
+
+def mutual_information(X: Any, y: Any, *, regression: bool = False) -> np.ndarray:
+    """The bits that each column of X (a DataFrame, array or sparse matrix) shares with y.
+
+    The value is exact for text, and for numbers with at most 10 distinct values. Other columns, and
+    y if `regression`, get 10 quantile bins. Missing is a value of its own.
+    """
+    y = column_or_1d(y)
+    check_consistent_length(X, y)
+    return bits(as_table(X), y, regression)
+
+
+def bits(table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+    if regression:
+        y = _binned(np.asarray(y, dtype=float)[:, None], exact_up_to=0)[:, 0]
+    _, labels, totals = np.unique(y, return_inverse=True, return_counts=True)
+    if table.is_sparse and (counts := _sparse_counts(table.values, labels, totals)) is not None:
+        return _from_counts(counts)
+    values = table.values.tocsc() if table.is_sparse else table.values
+    step, blocks = max(1, _BLOCK_CELLS // table.rows), []
+    for first in range(0, table.features, step):
+        block = values[:, first : first + step]
+        codes = _binned(block.toarray() if table.is_sparse else block)
+        blocks.append(_from_counts(_counts(codes, BINS + 1, labels, len(totals))))
+    result = np.concatenate(blocks)
+    for feature, levels in table.levels.items():
+        codes = values[:, [feature]].astype(int)
+        result[feature] = _from_counts(_counts(codes, len(levels), labels, len(totals)))[0]
+    return result
+
+
+def ranking(scores: np.ndarray) -> np.ndarray:
+    """Features from most to least informative; ties within rounding go to the earlier column."""
+    return np.argsort(-scores.round(12), kind="stable")
+
+
+def _binned(block: np.ndarray, exact_up_to: int = BINS) -> np.ndarray:
+    """A value's code is the number of edges below it, and BINS if it is missing."""
+    ordered = np.sort(block, axis=0)  # NaN sorts last
+    last = np.maximum((~np.isnan(block)).sum(axis=0) - 1, 0)
+    # No value lies between a quantile and the order statistic below it, so that serves as the edge.
+    edges = np.take_along_axis(ordered, np.arange(1, BINS)[:, None] * last // BINS, axis=0)
+    # Bins are closed on the right, so an edge at the largest value would part it from nothing.
+    below_top = (ordered < np.take_along_axis(ordered, last[None], axis=0)).sum(axis=0)
+    edges = np.minimum(edges, np.take_along_axis(ordered, np.maximum(below_top - 1, 0)[None], axis=0))
+    rises = ordered[1:] > ordered[:-1]
+    discrete = rises.sum(axis=0) < exact_up_to
+    edges[:, discrete] = np.inf
+    columns, rows = np.nonzero((rises & discrete).T)
+    edges[np.arange(len(columns)) - np.searchsorted(columns, columns), columns] = ordered[rows, columns]
+    codes = np.isnan(block) * np.int8(BINS)
+    for edge in edges:
+        codes += block > edge
+    return np.asarray(codes)
+
+
+def _counts(codes: np.ndarray, values: int, labels: np.ndarray, classes: int) -> np.ndarray:
+    cells = (labels[:, None] * values + codes) * codes.shape[1] + np.arange(codes.shape[1])
+    return np.bincount(cells.ravel(), minlength=classes * values * codes.shape[1]).reshape(classes, values, -1)
+
+
+def _sparse_counts(matrix: Any, labels: np.ndarray, totals: np.ndarray) -> np.ndarray | None:
+    """Counts from one product per stored value, and zeros by subtraction; None if values are many."""
+    binary = bool((matrix.data == 1).all())
+    stored = [1] if binary else np.setdiff1d(matrix.data, [0])
+    if len(stored) >= BINS:
+        return None
+    members = (labels == np.arange(len(totals))[:, None]).astype(float)
+    counts = np.empty((len(totals), len(stored) + 1, matrix.shape[1]))
+    for code, value in enumerate(stored, start=1):
+        holds = (matrix if binary else matrix == value).T
+        counts[:, code] = [holds @ member for member in members]
+    counts[:, 0] = totals[:, None] - counts[:, 1:].sum(axis=1)
+    return counts
+
+
+def _from_counts(counts: np.ndarray) -> np.ndarray:
+    """Counts (classes, values, features) → bits."""
+    rows = counts[:, :, 0].sum()
+    independent = counts.sum(axis=0, keepdims=True) * (counts[:, :, :1].sum(axis=1, keepdims=True) / rows)
+    return np.asarray(np.maximum(special.rel_entr(counts, independent).sum(axis=(0, 1)) / (rows * np.log(2)), 0))

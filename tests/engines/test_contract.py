@@ -1,0 +1,295 @@
+"""Every engine × strategy × feature method gives what refitting gives, and really runs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.base import is_classifier
+from sklearn.datasets import load_wine
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.svm import SVC
+
+from selection import (
+    Backward,
+    Family,
+    Forward,
+    LocallyWeightedRegression,
+    MutualInfo,
+    PolynomialRegression,
+    SelectionCV,
+    engines,
+)
+from selection.base import limits
+from selection.core.folds import Strategy
+from selection.engines.base import Batch
+
+
+def logistic(**options):
+    return LogisticRegression(solver="newton-cg", tol=1e-12, max_iter=500, **options)
+
+
+FAMILIES = {
+    "linear": ("least_squares", Family(LinearRegression(), scale=True)),
+    "linear_raw": ("least_squares", Family(LinearRegression())),
+    "polynomial": ("least_squares", Family(PolynomialRegression(), {"degree": [1, 2]})),
+    "ridge": ("least_squares", Family(Ridge(), {"alpha": [30, 0.1]}, scale=True)),
+    "ridge_raw": ("least_squares", Family(Ridge(), {"alpha": [30, 0.1]})),
+    "lwr": ("local", Family(LocallyWeightedRegression(), {"tau": [5, 1]}, scale=True)),
+    "lwr_raw": ("local", Family(LocallyWeightedRegression(), {"tau": [9, 3]})),
+    "svm": ("kernel", Family(SVC(tol=1e-9), {"C": [0.3, 10]}, scale=True)),
+    "svm_raw": ("kernel", Family(SVC(tol=1e-9, gamma=0.2), {"C": [10, 0.3]})),
+    "svm_linear": ("kernel", Family(SVC(tol=1e-4, kernel="linear"), {"C": [0.3, 2]}, scale=True)),
+    "logistic": ("logistic", Family(logistic(), {"C": [0.1, 10]}, scale=True)),
+}
+STRATEGIES = {
+    "holdout": "holdout",
+    "kfold": Strategy("kfold", folds=3, repeats=2),
+    "loo": "loo",
+    "group": "group",
+    "time": Strategy("time", folds=2),
+}
+METHODS = {"all": None, "forward": Forward(2), "backward": Backward(), "mutual_info": MutualInfo([1, 2])}
+
+
+def mixed_data(rows, classes=0, seed=0, missing=False):
+    random = np.random.default_rng(seed)
+    X = pd.DataFrame({"a": random.normal(3, 2, rows), "b": random.normal(size=rows)})
+    X["kind"] = np.resize(["p", "q", "r"], rows)
+    y = X["a"] / 2 + X["b"] ** 2 + (X["kind"] == "q") + random.normal(size=rows)
+    if missing:
+        X.loc[::7, "a"] = np.nan
+        X.loc[::5, "kind"] = None
+    return X, pd.qcut(y, classes, labels=list("xyz")[:classes]).astype(str) if classes else y
+
+
+def both(family, X, y, groups=None, **options):
+    return [SelectionCV([family], engine=e, **options).fit(X, y, groups) for e in ("auto", "refit")]
+
+
+def archive(search, field):
+    return np.concatenate([getattr(scores, field) for scores in search._selection.paths[0].archive])
+
+
+def assert_same(fast, slow, rtol=1e-8):
+    floor = 1e-12 * slow._selection.scoring.baseline
+    np.testing.assert_allclose(archive(fast, "fold_errors"), archive(slow, "fold_errors"), rtol=rtol, atol=floor)
+    assert (fast.best_params_, fast.best_features_) == (slow.best_params_, slow.best_features_)
+
+
+def fast_share(search):
+    return 1 - archive(search, "refitted").mean() / len(search._selection.problem.folds)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("name", FAMILIES)
+def test_engine_equals_refit_and_really_runs(name, strategy, method):
+    engine, family = FAMILIES[name]
+    rows = 24 if strategy == "loo" else 60
+    X, y = mixed_data(rows, classes=2 * is_classifier(family.estimator))
+    groups = np.arange(rows) % 4 if strategy == "group" else None
+    loss = "brier" if engine == "logistic" else None
+    fast, slow = both(family, X, y, groups, cv=STRATEGIES[strategy], features=METHODS[method], loss=loss)
+    assert_same(fast, slow, rtol=1e-6 if engine == "logistic" else 1e-8)
+    assert set(fast.results_["engine"]) == {engine} and set(slow.results_["engine"]) == {"refit"}
+    # An SVM on the categorical column alone can put rows exactly on its boundary.
+    assert fast_share(fast) >= (0.7 if name == "svm_linear" else 0.9 if engine == "kernel" else 1)
+
+
+@pytest.mark.parametrize("cv", ["holdout", 4, "loo"])
+@pytest.mark.parametrize("name", FAMILIES)
+def test_missing_values_and_many_classes(name, cv):
+    family = FAMILIES[name][1]
+    X, y = mixed_data(45, classes=3 * is_classifier(family.estimator), missing=True)
+    fast, slow = both(family, X, y, cv=cv)
+    assert_same(fast, slow)
+    by_leverage = cv == "loo" and name in ("linear", "linear_raw", "polynomial")
+    assert fast_share(fast) == (0 if by_leverage else 1)
+
+
+def awkward_matrix(random, rows, flaw):
+    X = random.normal(size=(rows, 3))
+    if flaw == "duplicate column":
+        X[:, 2] = X[:, 0]
+    elif flaw == "constant column":
+        X[:, 1] = 0.1
+    elif flaw == "collinear":
+        X[:, 2] = X[:, 0] - 2 * X[:, 1]
+    elif flaw == "nearly collinear":
+        X[:, 2] = X[:, 0] + 10.0 ** -random.integers(2, 9) * X[:, 2]
+    elif flaw == "duplicate rows":
+        X[rows // 2 :] = X[: rows - rows // 2]
+    elif flaw == "ties":
+        X = X.round()
+    elif flaw == "one row differs":
+        X[:, 0] = np.arange(rows) == 3
+    elif flaw == "outlier":
+        X[0, 0] = 1e4
+    elif flaw == "scales":
+        X *= [1e-4, 1, 1e3]
+    elif flaw == "rare level":
+        return pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": ["rare", *np.resize(list("pqr"), rows - 1)]})
+    elif flaw == "missing":
+        X[random.random(X.shape) < 0.2] = np.nan
+    return X
+
+
+FLAWS = st.sampled_from(
+    [
+        *("none", "duplicate column", "constant column", "collinear", "nearly collinear", "duplicate rows"),
+        *("ties", "one row differs", "outlier", "scales", "rare level", "missing"),
+    ]
+)
+SEEDS, FOLDS = st.integers(0, 10_000), st.sampled_from(["holdout", 3, "loo"])
+
+
+def raw_predictions(family, X, y, cv, loss=None, modes=("auto", "refit")):
+    """Held-out predictions of the engine and of refit, for a forward step, a backward step and all."""
+    posed = SelectionCV([family], cv=cv, loss=loss)._pose(X, y, None)
+    problem, grid = posed.problem, posed.grids[0]
+    engine = engines.choose_engine(problem, grid, "auto").engine
+    assert engine is not None
+    steps = (Batch([(0, 1), (0, 2)], (0,), [1, 2]), Batch([(1, 2), (0, 1)], (0, 1, 2), [0, 2]), Batch([(0, 1, 2)]))
+    return [
+        np.concatenate([engines.predict(problem, grid, each, batch).predictions for batch in steps])
+        for each in (engine if mode == "auto" else None for mode in modes)
+    ]
+
+
+@pytest.mark.parametrize("name", ["linear", "polynomial", "ridge", "lwr"])
+@given(seed=SEEDS, flaw=FLAWS, cv=FOLDS, scale=st.booleans())
+def test_regression_engines_on_awkward_data(name, seed, flaw, cv, scale):
+    random = np.random.default_rng(seed)
+    X, y = awkward_matrix(random, 16, flaw), random.normal(size=16)
+    grid = {"polynomial": {"degree": [1, 2, 4]}, "ridge": {"alpha": [1e-6, 1, 1e8]}}.get(name)
+    grid = {"tau": [1e-8, 0.07, 0.4, 1e8]} if name == "lwr" else grid
+    fast, slow = raw_predictions(Family(FAMILIES[name][1].estimator, grid, scale), X, y, cv)
+    np.testing.assert_allclose(fast, slow, rtol=1e-8, atol=1e-8)
+
+
+WEIGHTS = st.sampled_from([None, "balanced", {0: 1, 1: 3.5}])
+
+
+def labelled(seed, flaw, classes, separable):
+    random = np.random.default_rng(seed)
+    X, y = awkward_matrix(random, 18, flaw), random.permutation(np.arange(18) % classes)
+    if separable:
+        y = np.argsort(np.argsort(np.asarray(X)[:, 0].astype(float))) * classes // 18
+    return X, y
+
+
+@given(seed=SEEDS, flaw=FLAWS, cv=FOLDS, classes=st.integers(2, 3), separable=st.booleans(), weights=WEIGHTS)
+@example(seed=369, flaw="none", cv=3, classes=3, separable=True, weights=None)  # a warm start that saturates
+def test_logistic_probabilities_on_awkward_data(seed, flaw, cv, classes, separable, weights):
+    family = Family(logistic(class_weight=weights), {"C": [1e-6, 1, 1e4]}, scale=True)
+    fast, slow = raw_predictions(family, *labelled(seed, flaw, classes, separable), cv, "log_loss")
+    np.testing.assert_allclose(fast, slow, atol=1e-6, rtol=0)
+
+
+@given(
+    seed=SEEDS, flaw=FLAWS, cv=FOLDS, separable=st.booleans(), weights=WEIGHTS, scale=st.booleans(),
+    kernel=st.sampled_from([{"gamma": "scale"}, {"gamma": 0.5}, {"gamma": "auto"}, {"kernel": "linear"}]),
+)  # fmt: skip
+def test_svm_labels_differ_only_at_the_boundary(seed, flaw, cv, separable, weights, scale, kernel):
+    X, y = labelled(seed, flaw, 2, separable)
+    scale |= "kernel" in kernel and flaw in ("outlier", "scales")  # libsvm itself would take minutes
+    costs = [1e-5, 0.1, 1, 3 if "kernel" in kernel else 3000]
+    family = Family(SVC(tol=1e-6, class_weight=weights, **kernel), {"C": costs}, scale)
+    fast_score, slow_score = raw_predictions(family, X, y, cv, "auc_error")
+    np.testing.assert_allclose(fast_score, slow_score, atol=1e-3, rtol=1e-3)
+    (labels,) = raw_predictions(family, X, y, cv, modes=["auto"])
+    assert np.abs(slow_score[labels != (slow_score >= 0)]).max(initial=0) < 1e-5
+
+
+@pytest.mark.parametrize("cv", [3, "loo"])
+@pytest.mark.parametrize("method", [None, Forward(), Backward()])
+@pytest.mark.parametrize("name", ["linear", "ridge", "ridge_raw"])
+def test_more_columns_than_rows(name, method, cv):
+    random = np.random.default_rng(1)
+    assert_same(*both(FAMILIES[name][1], random.normal(size=(6, 8)), random.normal(size=6), cv=cv, features=method))
+
+
+@pytest.mark.parametrize("name", ["svm", "svm_raw", "logistic", "polynomial", "lwr"])
+@pytest.mark.parametrize("cv", [3, "loo"])
+def test_sparse_data(name, cv):
+    X = sparse.random(30, 3, density=0.7, random_state=0, format="csr")
+    fast, slow = both(FAMILIES[name][1], X, np.arange(30) % 2, cv=cv)
+    assert_same(fast, slow)
+    assert fast_share(fast) > 0.9
+
+
+def test_many_classes_leave_one_out_from_the_full_solution():
+    X, y = mixed_data(45, classes=3)
+    fast, slow = both(FAMILIES["svm_raw"][1], X, y, cv="loo")
+    assert_same(fast, slow)
+    assert fast_share(fast) == 1
+
+
+@pytest.mark.parametrize("name", ["linear", "ridge", "ridge_raw", "logistic"])
+@pytest.mark.parametrize("cv", [4, "loo"])
+def test_more_levels_than_indicators(name, cv, monkeypatch):
+    monkeypatch.setattr(limits, "LEVELS", 3)
+    X, y = mixed_data(40, classes=2 * (name == "logistic"))
+    X["kind"] = np.resize(list("pqrst"), 40)
+    assert_same(*both(FAMILIES[name][1], X, y, cv=cv, features=Forward()))
+
+
+@pytest.mark.parametrize(
+    ("estimator", "option"),
+    [
+        (LinearRegression(fit_intercept=False), "fit_intercept=False"),
+        (LinearRegression(positive=True), "positive=True"),
+        (Ridge(solver="lsqr"), "solver='lsqr'"),
+        (SVC(kernel="poly"), "kernel='poly'"),
+        (SVC(break_ties=True), "break_ties=True"),
+        (SVC(max_iter=5000), "max_iter=5000"),
+        (LogisticRegression(solver="liblinear"), "solver='liblinear'"),
+        (LogisticRegression(max_iter=50), "max_iter=50"),
+        (LogisticRegression(fit_intercept=False), "fit_intercept=False"),
+    ],
+)
+def test_an_option_that_is_not_modelled_declines(estimator, option):
+    search = SelectionCV([Family(estimator)], cv=3).fit(*mixed_data(30, 2 * is_classifier(estimator)))
+    path = search._selection.paths[0]
+    assert path.engine == "refit" and f"does not model {option}" in path.reason
+
+
+@pytest.mark.parametrize("cv", [10, "loo"])
+def test_an_intercept_that_rounding_decides_is_left_to_refit(cv):
+    X, y = load_wine(return_X_y=True)
+    weights = "balanced" if cv == 10 else {0: 1 / 15, 1: 1 / 18, 2: 1 / 12}
+    X, y = (X, y) if cv == 10 else (X[::4] / X.std(axis=0), y[::4])
+    assert_same(*both(Family(SVC(tol=1e-6, class_weight=weights, gamma=0.05), {"C": [0.01, 1]}, cv == 10), X, y, cv=cv))
+
+
+def test_a_subclass_is_refitted():
+    class Shifted(Ridge):
+        def predict(self, X):
+            return super().predict(X) + 1
+
+    assert SelectionCV([Family(Shifted())], cv=3).fit(*mixed_data(30)).results_["engine"][0] == "refit"
+
+
+def test_a_kernel_past_the_memory_budget_falls_back(monkeypatch):
+    monkeypatch.setattr(limits, "KERNEL_BYTES", 1000)
+    path = SelectionCV([Family(SVC())], cv=3).fit(*mixed_data(30, 2))._selection.paths[0]
+    assert path.engine == "refit" and "memory budget" in path.reason
+
+
+def test_gram_matrices_in_several_parts(monkeypatch):
+    monkeypatch.setattr(limits, "CACHE_BYTES", 8 * 5 * 5 * 7)
+    fast, slow = both(FAMILIES["ridge"][1], *mixed_data(24), cv="loo", features=Forward())
+    assert_same(fast, slow)
+    assert fast_share(fast) == 1
+
+
+@pytest.mark.parametrize("engine", ["auto", "refit"])
+@pytest.mark.parametrize("name", ["polynomial", "lwr", "svm", "logistic"])
+def test_n_jobs_changes_no_bit(name, engine):
+    family = FAMILIES[name][1]
+    X, y = mixed_data(60, 2 * is_classifier(family.estimator), missing=True)
+    for method in Forward(2), MutualInfo([1, 2]):
+        one, two = (SelectionCV([family], cv=4, features=method, engine=engine, n_jobs=n).fit(X, y) for n in (1, 2))
+        np.testing.assert_array_equal(archive(one, "fold_errors"), archive(two, "fold_errors"))
