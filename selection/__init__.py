@@ -3,7 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from selection.base import old_paths
+
 __version__ = "0.1.0"
+old_paths.install()
 
 if TYPE_CHECKING:
     from selection.base.errors import SelectionError
@@ -12,8 +15,9 @@ if TYPE_CHECKING:
     from selection.models.local import LocallyWeightedRegression
     from selection.models.polynomial import PolynomialRegression
     from selection.search.estimator import SelectionCV
-    from selection.search.features import Backward, Forward, MutualInfo
-    from selection.search.information import mutual_information
+    from selection.search.methods.backward import Backward
+    from selection.search.methods.forward import Forward
+    from selection.search.methods.mutual_info import MutualInfo, mutual_information
 
 __all__ = [
     "Backward",
@@ -30,15 +34,15 @@ __all__ = [
 
 # Imported on first use, so that `selection --help` does not wait for scikit-learn.
 _HOMES = {
-    "Backward": "search.features",
+    "Backward": "search.methods.backward",
     "Family": "core.family",
-    "Forward": "search.features",
+    "Forward": "search.methods.forward",
     "LocallyWeightedRegression": "models.local",
-    "MutualInfo": "search.features",
+    "MutualInfo": "search.methods.mutual_info",
     "PolynomialRegression": "models.polynomial",
     "SelectionCV": "search.estimator",
     "SelectionError": "base.errors",
-    "mutual_information": "search.information",
+    "mutual_information": "search.methods.mutual_info",
     "run": "jobs.launch",
 }
 

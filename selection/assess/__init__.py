@@ -1,1 +1,20 @@
-"""What can be said of a run's winner: its bounds, and its margins."""
+"""What can be said of a run's winner: estimates of its error, and bounds on it."""
+
+from typing import TYPE_CHECKING
+
+from selection.base.registry import Registry
+
+if TYPE_CHECKING:  # `compare` uses this package's statistics, and must not load the search code
+    from selection.assess.base import Assessment
+
+# In the order of their fields in the result.
+ASSESSMENTS: "Registry[Assessment]" = Registry(
+    __name__,
+    [
+        "bootstrap.BiasCorrection",
+        "nested.NestedCv",
+        "sealed.SealedRows",
+        "surrogates.SurrogateRisks",
+        "bounds.Bounds",
+    ],
+)

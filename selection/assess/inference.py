@@ -1,23 +1,8 @@
-"""Estimates from stored held-out predictions: no function here fits a model."""
-
-from dataclasses import dataclass
+"""Intervals, tests and indices, as functions of plain arrays."""
 
 import numpy as np
 import pandas as pd
 from scipy import special
-
-from selection.search.scoring import resampled_counts, unit_of_cells
-from selection.search.selection import Candidate, Selection
-
-_RESAMPLES = 1000
-_MOST_UNITS = 2000  # more rows than this are resampled in random blocks, which are as independent as rows
-
-
-@dataclass(frozen=True)
-class Corrected:
-    error: float
-    low: float
-    high: float
 
 
 def unit_means(losses: np.ndarray, units: np.ndarray) -> np.ndarray:
@@ -49,66 +34,3 @@ def stability(chosen: np.ndarray) -> float | None:
     if len(chosen) < 2 or share in (0, 1):
         return None
     return float(1 - chosen.var(axis=0, ddof=1).mean() / (share * (1 - share)))
-
-
-class Resampled:
-    """The candidates' errors on bootstrap samples of the held-out rows, and on the rows that each left out."""
-
-    def __init__(self, selection: Selection, candidates: list[Candidate]) -> None:
-        problem, loss = selection.problem, selection.scoring.loss
-        random, y = np.random.default_rng(selection.scoring.seed), problem.held_out_y
-        units = pd.factorize(unit_of_cells(problem, selection.scoring.groups))[0]
-        if units.max() >= _MOST_UNITS:
-            units = (random.permutation(units.max() + 1) % _MOST_UNITS)[units]
-        drawn = resampled_counts(random, units.max() + 1, _RESAMPLES if loss.per_row else _RESAMPLES // 4)
-        weights = np.vstack([drawn, drawn == 0])
-        if loss.per_row:
-            sums = np.array([np.bincount(units, loss.per_row(y, each.predictions)) for each in candidates])
-            with np.errstate(invalid="ignore"):
-                errors = weights @ sums.T / (weights @ np.bincount(units))[:, None]
-        else:
-            predictions = np.array([each.predictions for each in candidates])
-            parts = np.array_split(weights, min(len(weights), 1 + len(weights) * len(y) // 4_000_000))
-            errors = np.vstack([loss.weighted(y, predictions, part[:, units]) for part in parts])
-        self.drawn, self.left_out = np.split(errors, 2)
-
-
-def bias_corrected(selection: Selection, delta: float) -> Corrected | None:
-    """Choose on the rows drawn, and score on the rest (Tsamardinos, Greasidou and Borboudakis 2018).
-
-    None after an adaptive search, whose candidates were themselves picked with every held-out row.
-    """
-    if selection.reach.adaptive:
-        return None
-    candidates = [each for each in selection.contenders() if not each.failure]
-    sample, scoring, errors = Resampled(selection, candidates), selection.scoring, []
-    for drawn, left_out in zip(sample.drawn, sample.left_out, strict=True):
-        chosen = scoring.first_best(drawn)
-        if selection.rule == "one_se" and np.isfinite(candidates[chosen].se):
-            chosen = scoring.first_best(drawn, allowance=candidates[chosen].se)
-        if np.isfinite(drawn[chosen] + left_out[chosen]):
-            errors.append(left_out[chosen])
-    if len(errors) < len(sample.drawn) / 2:
-        return None
-    return Corrected(float(np.mean(errors)), *np.quantile(errors, [delta / 2, 1 - delta / 2]).tolist())
-
-
-def tied_with_winner(selection: Selection, delta: float) -> list[int]:
-    """The positions in `selection.candidates` that a paired test at level δ cannot tell from the winner."""
-    winner, problem, loss = selection.winner, selection.problem, selection.scoring.loss
-    rivals = {
-        place: each for place, each in enumerate(selection.candidates) if not (each.failure or each.same_as(winner))
-    }
-    if not rivals:
-        return []
-    if loss.per_row:
-        y, units = problem.held_out_y, unit_of_cells(problem, selection.scoring.groups)
-        own = loss.per_row(y, winner.predictions)
-        gaps = (unit_means(loss.per_row(y, each.predictions) - own, units) for each in rivals.values())
-        p_values = [normal_interval(gap, delta)[2] for gap in gaps]
-    else:
-        drawn = Resampled(selection, [winner, *rivals.values()]).drawn
-        spread = np.ma.masked_invalid(drawn[:, 1:] - drawn[:, :1]).std(axis=0).filled(np.inf)
-        gap = np.array([each.error - winner.error for each in rivals.values()])
-        p_values = (2 * special.ndtr(-np.abs(gap) / np.maximum(spread, 1e-300))).tolist()
-    return [place for place, p in zip(rivals, holm(p_values), strict=True) if p > delta]

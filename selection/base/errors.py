@@ -11,7 +11,17 @@ _noticed: ContextVar[list[str] | None] = ContextVar("noticed", default=None)
 
 
 class SelectionError(ValueError):
-    """Input that cannot be used. The message names the cause and the fix."""
+    """Input that cannot be used. The message names the cause and the fix.
+
+    Examples
+    --------
+    >>> import selection
+    >>> try:
+    ...     selection.run(["sede=1"])
+    ... except selection.SelectionError as error:
+    ...     print(error)
+    sede is not a key. Did you mean 'seed'?
+    """
 
 
 def notice(message: str) -> None:

@@ -1,5 +1,6 @@
 """The base of every config section: no unknown keys, and no silent conversions."""
 
+from dataclasses import field, fields
 from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -22,3 +23,13 @@ Text = Annotated[str, BeforeValidator(_text), Field(min_length=1)]
 Texts = Annotated[list[Annotated[str, BeforeValidator(_text)]], BeforeValidator(_listed)]
 Count = Annotated[int, Field(ge=1)]
 Counts = Annotated[list[Count], BeforeValidator(_listed), Field(min_length=1)]
+
+
+def config_key(written_as: Any, default: Any = None) -> Any:
+    """A dataclass field that a config can set, with the type and range that it must have there."""
+    return field(default=default, metadata={"written_as": written_as})
+
+
+def config_keys(option: Any) -> dict[str, Any]:
+    """The keys that a strategy or a feature method declares, with their types."""
+    return {each.name: each.metadata["written_as"] for each in fields(option) if "written_as" in each.metadata}

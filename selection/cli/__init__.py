@@ -113,7 +113,7 @@ def _launch(arguments: list[str]) -> None:
 
 
 def _help() -> str:
-    from selection.config.source import options
+    from selection.config.folders import options
 
     groups = ("experiments", "data", "families", "features", "cv")
     return _USAGE.format(
@@ -125,7 +125,8 @@ def _help() -> str:
 def _composed(overrides: list[str]) -> str:
     import yaml
 
-    from selection.config.compose import compose, make_loader, plain
+    from selection.config.compose import compose, plain
+    from selection.config.hydra_adapter import make_loader
     from selection.config.overrides import normalise
 
     config = plain(compose(make_loader(), [normalise(override) for override in overrides]).config)

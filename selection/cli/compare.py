@@ -24,14 +24,16 @@ def main(arguments: list[str]) -> int:
     ):
         parser.error("plot must be a .png, .svg or .pdf file in a folder that exists")
     from selection.jobs.compare import compare
-    from selection.jobs.run import open_store
-    from selection.report.comparison import comparison_text, draw_comparison
+    from selection.report.comparison import comparison_text
     from selection.theory.bounds import check
+    from selection.tracking.opening import open_store
 
     check(options.delta)
     compared, results = compare(_runs(open_store(options.uri, create=False), options), options.delta)
     print(json.dumps(compared, allow_nan=False) if options.format == "json" else comparison_text(compared, results))
     if options.plot:
+        from selection.report.plots.comparison import draw_comparison  # Matplotlib is slow to import
+
         draw_comparison(compared, results, options.plot)
     return 0
 

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import ValidationError
 
 from selection.base.errors import SelectionError, notice
 from selection.cli.parser import Parser
+from selection.config.messages import bad_value, raise_problems
 from selection.data.spec import FILE_KEYS, DataSpec
 
 # These say where one file's table lies, or how it was saved, so the training file's do not carry over.
@@ -33,9 +35,9 @@ def main(arguments: list[str]) -> int:
         raise SelectionError(f"output={options.output} would overwrite the new data. Name another file.")
     from selection.data.load import load_like
     from selection.data.meaning import Schema
-    from selection.jobs.run import open_store
     from selection.report.tables import write_csv
     from selection.tracking.model import load_model
+    from selection.tracking.opening import open_store
     from selection.tracking.stored import StoredRun
 
     run = StoredRun.by_id(open_store(options.uri, create=False), options.run_id)
@@ -63,8 +65,6 @@ def main(arguments: list[str]) -> int:
 
 
 def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
-    from selection.config.validate import validate
-
     carried = {key: stored[key] for key in FILE_KEYS if key in stored and key not in _OF_ONE_FILE}
     given = {key: text for key in FILE_KEYS if (text := getattr(options, f"data.{key}")) is not None}
     try:
@@ -78,7 +78,11 @@ def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
         raise SelectionError(
             "data.header, data.header_row and data.skip_rows take values like false, 3 and [2,9]."
         ) from None
-    return validate({"data": carried | given | typed}).data
+    try:
+        return DataSpec.model_validate(carried | given | typed)
+    except ValidationError as error:
+        raise_problems(bad_value(each, prefix="data.") for each in error.errors())
+        raise
 
 
 def _predictions(model: Any, X: Any) -> Any:

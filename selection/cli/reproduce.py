@@ -24,7 +24,7 @@ def main(arguments: list[str]) -> int:
     options = vars(parser.read(arguments))
     from selection.base.workers import show_progress
     from selection.jobs.replay import replay
-    from selection.jobs.run import open_store
+    from selection.tracking.opening import open_store
     from selection.tracking.stored import StoredRun
 
     show_progress.set(True)
@@ -36,12 +36,11 @@ def main(arguments: list[str]) -> int:
             run, paths, options["engine"], options["n_jobs"], tracking | {"uri": options["uri"]}, options["allow"]
         )
     if options["format"] == "json":
-        print(json.dumps(outcome.result | {"reproduction": vars(verdict)}))
+        print(json.dumps({**outcome.result, "reproduction": vars(verdict)}))
     else:
-        print(
-            for_terminal(verdict.text())
-            + (f"\nNew run: {outcome.result['run_id']}\n{outcome.link}" if outcome.link else "")
-        )
+        print(for_terminal(verdict.text()))
+        if outcome.link:
+            print(f"New run: {outcome.result.get('run_id')}\n{outcome.link}")
     if outcome.unstored:
         raise SelectionError(outcome.unstored)
     return 0 if verdict.matches else 1

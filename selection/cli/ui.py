@@ -17,7 +17,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser("ui", "Serve MLflow's UI on this machine, lean, and print a link to each experiment's runs.")
     parser.add_argument("--port", type=int, default=5000)
     options = parser.read(arguments)
-    from selection.jobs.run import open_store
+    from selection.tracking.opening import open_store
 
     store = open_store(options.uri, create=False)
     location = store.location

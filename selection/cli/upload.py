@@ -10,8 +10,8 @@ def main(arguments: list[str]) -> int:
     parser = Parser("upload", "Send results that were kept on disk while the store was down.")
     parser.add_argument("folders", nargs="*", type=Path, help="default: all under .selection/pending")
     options = parser.read(arguments)
-    from selection.jobs.run import open_store
     from selection.tracking import upload
+    from selection.tracking.opening import open_store
 
     folders = options.folders or upload.pending()
     if not folders:

@@ -4,22 +4,16 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from hydra import version
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra._internal.sources_registry import SourcesRegistry
-from hydra.core.plugins import Plugins
-from hydra.core.utils import JobRuntime, setup_globals
 from hydra.errors import HydraException, MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import InterpolationResolutionError, OmegaConfBaseException
 
 from selection.base.errors import SelectionError, did_you_mean, listing
+from selection.config.folders import options
+from selection.config.hydra_adapter import PRIMARY, Loader
 from selection.config.overrides import key_of
-from selection.config.source import ProjectSource, options, roots
 
-PRIMARY = "selection"
 _EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
 
 
@@ -30,21 +24,7 @@ class Composed:
     problems: list[str]
 
 
-def make_loader() -> ConfigLoaderImpl:
-    Plugins.instance()  # registers Hydra's own sources and launchers
-    SourcesRegistry.instance().register(ProjectSource)
-    setup_globals()
-    version.setbase("1.3")
-    JobRuntime().set("name", PRIMARY)
-    path = ConfigSearchPathImpl()
-    path.append("hydra", "pkg://hydra.conf")
-    for root in roots():
-        path.append("selection", f"{ProjectSource.scheme()}://{root}")
-    path.append("schema", "structured://")
-    return ConfigLoaderImpl(path)
-
-
-def compose(loader: ConfigLoaderImpl, overrides: list[str], mode: RunMode = RunMode.RUN) -> Composed:
+def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -> Composed:
     """An unknown key is added for now, so that validation can report it together with all else."""
     overrides, added = list(overrides), []
     while True:

@@ -12,11 +12,15 @@ from selection.config.estimators import build
 from selection.config.schema import FamilySpec, Settings
 from selection.config.source import family_file
 from selection.core.family import Family, check_gives, expand
-from selection.core.losses import LOSSES
+from selection.core.losses import LOSSES, loss_named
 from selection.data.dataset import Dataset
 
 TASKS = ("regression", "classification")
 _MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows
+
+
+def _task(classifies: bool) -> str:
+    return "classification" if classifies else "regression"
 
 
 def _for_task(name: str, spec: FamilySpec, task: str) -> FamilySpec:
@@ -62,10 +66,10 @@ def _problems(name: str, spec: FamilySpec, task: str, loss: str, allowed: Collec
     try:
         grid = bare if found else expand([family], 0)[0]
         if loss in LOSSES:
-            if (LOSSES[loss].needs != "value") != is_classifier(grid.estimator):
+            if LOSSES[loss].classifies() != is_classifier(grid.estimator):
                 kind = "classifier" if is_classifier(grid.estimator) else "regressor"
                 raise SelectionError(f"loss={loss} cannot score the family {name}, a {kind}. Change one of them.")
-            check_gives(grid, LOSSES[loss], classes=2)
+            check_gives(grid, LOSSES[loss](), classes=2)
     except SelectionError as error:
         found.append(str(error))
     return found
@@ -86,9 +90,9 @@ def _refused(estimator: Any, point: dict[str, Any], key: str) -> list[str]:
 def implied_task(settings: Settings, allowed: Collection[str] | None) -> str | None:
     """The only task that the loss or the named families can serve."""
     if settings.loss:
-        return TASKS[LOSSES[settings.loss].needs != "value"]
+        return _task(LOSSES[settings.loss].classifies())
     fixed = {name: spec for name, spec in settings.families.items() if isinstance(spec.estimator.get("_target_"), str)}
-    tasks = {TASKS[is_classifier(build_family(name, spec, allowed).estimator)] for name, spec in fixed.items()}
+    tasks = {_task(is_classifier(build_family(name, spec, allowed).estimator)) for name, spec in fixed.items()}
     return tasks.pop() if len(tasks) == 1 else None
 
 
@@ -112,7 +116,7 @@ def resolve_families(settings: Settings, dataset: Dataset, rows: int, columns: i
 def _suited(settings: Settings, dataset: Dataset, rows: int, columns: int) -> dict[str, dict[str, list[Any]]]:
     small, dense = rows <= _MOST_QUADRATIC_ROWS, dataset.schema.sparse_indices is None
     if dataset.classifies:
-        output = LOSSES[settings.loss or "zero_one"].output(len(set(dataset.rows.y)))
+        output = loss_named(settings.loss, classifies=True).output(len(set(dataset.rows.y)))
         return {"logistic": {}} | ({"svm": {}} if small and output != "probability" else {})
     if not dense or columns > rows / 2:
         return {"ridge": {}}

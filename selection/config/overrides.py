@@ -1,26 +1,21 @@
 """Command-line overrides, made fit for Hydra's grammar."""
 
 import re
-from functools import cache
+from collections.abc import Sequence
+from pathlib import Path
 
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 
 from selection.base.errors import SelectionError
 from selection.base.secrets import withhold
-from selection.config.source import GROUPS, check_single
+from selection.config.hydra_adapter import parse
+from selection.config.keys import GROUPS, INCIDENTAL, check_single
 
 _TEXT_KEYS = {
     *("name", "tracking.uri", "dask", "data.path", "data.valid_path", "data.test_path", "data.target"),
     *("data.group", "data.time", "data.sheet", "data.separator", "data.decimal", "data.date_format"),
 }
 LIST_KEYS = {"data.columns", "data.drop", "data.categorical", "data.na_values", "features.keep"}
-
-
-@cache
-def parse(override: str) -> Override:
-    return OverridesParser.create().parse_overrides([override])[0]
 
 
 def key_of(override: str) -> str:
@@ -67,3 +62,16 @@ def normalise(override: str) -> str:
     values = parsed.value() if isinstance(parsed.value(), list) else [parsed.value()]
     changed = any(isinstance(item, int | float) for item in values)  # type: ignore[union-attr]
     return quoted_form(override) if is_text and changed else override
+
+
+def run_name(overrides: Sequence[str]) -> str:
+    """The overrides that can change a number, in short."""
+    parts = []
+    for override in overrides:
+        key, value = key_of(override), override.partition("=")[2].replace("'", "")
+        if key.split(".")[0].split("/")[0] in (*INCIDENTAL, "hydra", "name"):
+            continue
+        short = key.removeprefix("families.").replace(".grid.", ".").replace(".estimator.", ".").removeprefix("data.")
+        value = Path(value).name if key.endswith("path") else value
+        parts.append(value if key in ("experiments", "data.path") else f"{short}={value}")
+    return " ".join(parts)

@@ -1,159 +1,206 @@
-"""Validated settings → a `Plan`: data, splits and a `SelectionCV`, all checked and nothing fitted."""
+"""Validated settings → a `Plan`: data, splits and a search, all checked and nothing fitted."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.base import is_classifier
 
+from selection.assess.study import Options
+from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
-from selection.base.limits import LEVELS
-from selection.config.families import build_family, implied_task, resolve_families
+from selection.base.section import config_keys
+from selection.config.families import build_family, implied_task, problems_of, resolve_families
+from selection.config.keys import GROUPS
+from selection.config.messages import raise_problems
 from selection.config.schema import CvSpec, FeaturesSpec, Settings
-from selection.config.source import GROUPS
-from selection.config.validate import validate
 from selection.core.family import Family
-from selection.core.folds import Strategy
+from selection.core.folds import Splits
 from selection.core.losses import loss_named
-from selection.data.dataset import Dataset, Rows
+from selection.core.result import DataFacts, FoldFacts
+from selection.core.strategies import STRATEGIES
+from selection.core.strategies.base import Strategy
+from selection.data.dataset import Dataset
 from selection.data.load import load
-from selection.data.sheet import Sheet
-from selection.data.spec import PATH_KEYS
-from selection.data.splits import Splits, make_splits
-from selection.search.estimator import Posed, SelectionCV
-from selection.search.features import METHODS
-from selection.search.selection import check_feasible
+from selection.data.sheet import find_name
+from selection.data.spec import PATH_KEYS, DataSpec
+from selection.data.split_data import SplitData
+from selection.data.splits import make_splits
+from selection.search.methods import METHODS
+from selection.search.methods.base import FeatureMethod
+from selection.search.procedure import Procedure, Search
 
-# The keys that each option reads.
-_USES = {
-    "holdout": ("fraction", "stratify"),
-    "kfold": ("folds", "repeats", "stratify"),
-    "group": ("folds",),
-    "time": ("folds",),
-    "forward": ("max_features", "keep"),
-    "backward": ("max_features", "keep"),
-    "mutual_info": ("max_features", "keep", "k"),
-}
+# The sections whose `name` picks a registered class, and whose other keys are that class's.
+_REGISTRIES: dict[str, Mapping[str, type]] = {"cv": STRATEGIES, "outer": STRATEGIES, "features": METHODS}
+
+
+@dataclass(frozen=True)
+class StoredInputs:
+    """What a replay takes from the stored run, beside its config."""
+
+    run_id: str
+    splits: Splits
+    data_hash: str
+    allowed: Collection[str]  # the modules that its config may build objects from
 
 
 @dataclass(frozen=True)
 class Plan:
     settings: Settings  # resolved: families, loss and paths are spelled out
-    dataset: Dataset
-    splits: Splits
-    search: SelectionCV
+    data: SplitData
+    search: Search
+    options: Options
 
-    @cached_property
-    def used(self) -> Rows:
-        return self.dataset.rows.take(self.splits.used)
+    def describe_data(self) -> DataFacts:
+        return self.data.describe(task_was_guessed=self.settings.data.task == "auto")
 
-    @cached_property
-    def with_validation(self) -> Rows:
-        return self.used if self.dataset.valid is None else self.used.followed_by(self.dataset.valid)
-
-    @property
-    def sealed(self) -> Rows | None:
-        return self.dataset.rows.take(self.splits.sealed) if len(self.splits.sealed) else self.dataset.test
-
-    def pose(self) -> Posed:
-        rows = self.with_validation
-        return self.search._pose(rows.X, rows.y, rows.groups)
+    def describe_folds(self) -> FoldFacts:
+        return self.data.describe_folds(self.data.splits.folds, self.settings.cv.name)
 
 
-def make_plan(settings: Settings, allowed: Collection[str] | None = None, splits: Splits | None = None) -> Plan:
-    """`allowed` and `splits` are for replaying a stored run."""
+def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
+    allowed = stored.allowed if stored else None
     settings = _without_unused_keys(settings)
     dataset = load(settings.data, settings.seed, implied_task(settings, allowed))
-    if splits is None:
-        cv, outer = (_strategy(settings.cv, "cv"), _strategy(settings.outer, "outer") if settings.outer.name else None)
-        splits = make_splits(
-            dataset, cv, outer, settings.test.fraction, settings.data.rows, settings.timed, settings.seed
-        )
-    # Of the rows that select: what the test rows hold must not decide which families compete.
-    levels = (
-        dataset.rows.X[name].iloc[splits.used].nunique() for name in dataset.features if name in dataset.schema.levels
-    )
-    columns = len(dataset.features) + sum(min(count, LEVELS) - 1 for count in levels if count > 2)
-    specs = resolve_families(settings, dataset, len(splits.used), columns)
-    paths = {key: str(Path(path).expanduser().absolute()) for key in PATH_KEYS if (path := getattr(settings.data, key))}
-    data = settings.data.model_copy(update=paths | ({"source": None} if settings.data.path else {}))
-    families = [build_family(name, spec, allowed) for name, spec in specs.items()]
-    _check_task(families, dataset)
-    loss = loss_named(settings.loss, dataset.classifies).name
-    settings = settings.model_copy(update={"families": specs, "data": data, "loss": loss})
-    validate(settings.model_dump(), allowed=allowed)  # again, now that the families are known
-    search = SelectionCV(
+    cv = _strategy(settings.cv)
+    outer = _strategy(settings.outer) if settings.outer.name else None
+    strategies = {"cv": cv} if outer is None else {"cv": cv, "cv@outer": outer}
+    time_ordered = bool(settings.data.time) or any(each.time_ordered for each in strategies.values())
+    if stored:
+        _check_same_data(dataset, settings.data, stored)
+        splits = stored.splits
+    else:
+        fraction, most_rows = settings.test.fraction, settings.data.rows
+        splits = make_splits(dataset, cv, outer, fraction, most_rows, time_ordered, settings.seed)
+    data = SplitData(dataset, splits)
+    settings, families = _resolved(settings, data, allowed)
+    procedure = Procedure.of(
         families,
         features=_method(settings.features, dataset),
-        cv=splits.folds,
-        loss=loss,
+        loss=settings.loss,
         rule=settings.rule,
         engine=settings.engine,
         n_jobs=-1 if settings.dask else settings.n_jobs,
         random_state=settings.seed,
     )
-    plan = Plan(settings, dataset, splits, search)
-    posed = plan.pose()
-    check_feasible(posed.problem, posed.grids, posed.reach, posed.loss)
-    _warn_of_folds(plan, posed)
-    return plan
+    rows = data.with_validation
+    search = procedure.on(rows.X, rows.y, rows.groups, splits.folds)
+    if time_ordered:
+        _warn_of_time_order(settings, dataset, strategies)
+    leaves_one_out = splits.folds.leaves_one_out or (splits.outer is not None and splits.outer.leaves_one_out)
+    procedure.loss.check_folds(search.problem.held_out_y, leaves_one_out)
+    options = Options(
+        delta=settings.bounds.delta,
+        loss_cap=settings.bounds.loss_cap,
+        bootstrap=settings.bootstrap,
+        outer=settings.outer.name,
+        dependence=_dependence(strategies, time_ordered),
+    )
+    return Plan(settings, data, search, options)
 
 
 def _without_unused_keys(settings: Settings) -> Settings:
     changes: dict[str, Any] = {}
-    for key in ("cv", "outer", "features"):
+    for key, registry in _REGISTRIES.items():
         section = getattr(settings, key)
-        unused = [k for k, value in section if value is not None and k not in ("name", *_USES.get(section.name, ()))]
+        used = config_keys(registry[section.name]) if section.name else {}
+        unused = [name for name in _given(section) if name not in used]
         for name in unused:
             notice(f"{key}.{name} is ignored, as {GROUPS[key]}={section.name or 'null'} does not use it.")
         changes[key] = section.model_copy(update=dict.fromkeys(unused))
-    if settings.data.valid_path and settings.cv.name != "holdout":
-        notice(f"data.valid_path is ignored, as cv={settings.cv.name} does not use it. cv=holdout does.")
+    if settings.data.valid_path and not STRATEGIES[settings.cv.name].takes_validation_file:
+        takers = " or ".join(f"cv={name}" for name, each in STRATEGIES.items() if each.takes_validation_file)
+        notice(f"data.valid_path is ignored, as cv={settings.cv.name} does not use it. {takers} does.")
         changes["data"] = settings.data.model_copy(update={"valid_path": None})
     return settings.model_copy(update=changes)
 
 
-def _strategy(spec: CvSpec, key: str) -> Strategy:
-    return Strategy(str(spec.name), spec.folds, spec.repeats, spec.fraction, spec.stratify, key)
+def _given(section: CvSpec | FeaturesSpec) -> dict[str, Any]:
+    """The option's keys that are set. The others take its class's defaults."""
+    return {key: value for key, value in section if key != "name" and value is not None}
 
 
-def _method(spec: FeaturesSpec, dataset: Dataset) -> Any:
-    if spec.name == "all":
-        return None
-    features = Sheet(f"{dataset.label}, among its features,", dataset.features, [], np.empty(0))
-    keep = [dataset.features.index(features.find(name, "features.keep")) for name in spec.keep or ()]
-    sizes = {"k": spec.k} if spec.name == "mutual_info" else {}
-    return METHODS[spec.name](max_features=spec.max_features, keep=keep, **sizes)
+def _strategy(section: CvSpec) -> Strategy:
+    return STRATEGIES[section.name](**_given(section))
+
+
+def _method(section: FeaturesSpec, dataset: Dataset) -> FeatureMethod:
+    given = _given(section)
+    if "keep" in given:  # by the rules for a file's column names
+        label = f"{dataset.label}, among its features,"
+        names = [find_name(name, dataset.features, "features.keep", label) for name in given["keep"]]
+        given["keep"] = [dataset.features.index(name) for name in names]
+    return METHODS[section.name](**given)
+
+
+def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> None:
+    """A replay finds its files by their hashes. Embedded data have one only once they are made."""
+    if not spec.path and dataset.hashes["path"] != stored.data_hash:
+        raise SelectionError(
+            f"The embedded data {spec.source} have another hash than when run {stored.run_id} was made."
+        )
+
+
+def _resolved(settings: Settings, data: SplitData, allowed: Collection[str] | None) -> tuple[Settings, list[Family]]:
+    """The settings with the families, the loss and the paths spelled out; and those families."""
+    dataset = data.dataset
+    specs = resolve_families(settings, dataset, len(data.used), _encoded_columns(data))
+    families = [build_family(name, spec, allowed) for name, spec in specs.items()]
+    _check_task(families, dataset)
+    loss = loss_named(settings.loss, dataset.classifies).name
+    # Validation could not see the families that the task has picked, nor know which class it would take.
+    unchecked = {name: spec for name, spec in specs.items() if spec != settings.families.get(name)}
+    raise_problems([problem for name, spec in unchecked.items() for problem in problems_of(name, spec, loss, allowed)])
+    resolved = {"families": specs, "data": _with_absolute_paths(settings.data), "loss": loss}
+    return settings.model_copy(update=resolved), families
+
+
+def _encoded_columns(data: SplitData) -> int:
+    """Counted on the rows that select: what the test rows hold must not decide which families compete."""
+    features, categorical = data.dataset.features, data.dataset.schema.levels
+    levels = (data.used.X[name].nunique() for name in features if name in categorical)
+    return len(features) + sum(min(count, limits.LEVELS) - 1 for count in levels if count > 2)
+
+
+def _with_absolute_paths(spec: DataSpec) -> DataSpec:
+    changes: dict[str, str | None] = {}
+    for key in PATH_KEYS:
+        if path := getattr(spec, key):
+            changes[key] = str(Path(path).expanduser().absolute())
+    if spec.path:
+        changes["source"] = None
+    return spec.model_copy(update=changes)
 
 
 def _check_task(families: list[Family], dataset: Dataset) -> None:
-    if wrong := [family.name for family in families if is_classifier(family.estimator) != dataset.classifies]:
-        if dataset.classifies:
-            raise SelectionError(
-                f"The target {dataset.target!r} holds classes, but {listing(wrong)} predicts numbers. "
-                "Use classifiers, such as 'families=[logistic,svm]'."
-            )
+    wrong = [family.name for family in families if is_classifier(family.estimator) != dataset.classifies]
+    if wrong and dataset.classifies:
+        raise SelectionError(
+            f"The target {dataset.target!r} holds classes, but {listing(wrong)} predicts numbers. "
+            "Use classifiers, such as 'families=[logistic,svm]'."
+        )
+    if wrong:
         raise SelectionError(
             f"The target {dataset.target!r} is continuous, but {listing(wrong)} is a classifier. "
             "Use regressors, such as 'families=[linear,lwr]', or data.task=classification if its numbers are labels."
         )
 
 
-def _warn_of_folds(plan: Plan, posed: Posed) -> None:
-    settings, problem = plan.settings, posed.problem
-    strategies = {"cv": settings.cv.name, "cv@outer": settings.outer.name}
-    for key, name in strategies.items():
-        if settings.data.time and name not in (None, "time") and not (key == "cv" and plan.dataset.valid):
-            notice(f"{key}={name} mixes past and future rows; {key}=time keeps the order of data.time.")
-    if settings.timed:
-        notice("Time-ordered rows are not independent: no guarantee applies, and intervals are likely too narrow.")
-    if "time" in strategies.values() and not settings.data.time:
+def _warn_of_time_order(settings: Settings, dataset: Dataset, strategies: dict[str, Strategy]) -> None:
+    for key, strategy in strategies.items():
+        is_replaced = key == "cv" and dataset.valid is not None
+        if settings.data.time and not strategy.time_ordered and not is_replaced:
+            notice(f"{key}={strategy.name} mixes past and future rows; {key}=time keeps the order of data.time.")
+    notice("Time-ordered rows are not independent: no guarantee applies, and intervals are likely too narrow.")
+    if not settings.data.time:
         notice("data.time is not set, so the rows are taken to be in time order already.")
-    if posed.loss.name == "auc_error":
-        if len(np.unique(problem.held_out_y)) < 2:
-            raise SelectionError("The held-out rows hold one class, so auc_error is undefined. Use cv=kfold.")
-        if problem.folds.leaves_one_out or (plan.splits.outer and plan.splits.outer.leaves_one_out):
-            notice("Pooled AUC under leave-one-out is biased low, so auc_error is too high. cv=kfold avoids that.")
+
+
+def _dependence(strategies: dict[str, Strategy], time_ordered: bool) -> str | None:
+    if time_ordered:
+        return "time-ordered rows are not independent"
+    for key, strategy in strategies.items():
+        if not strategy.independent_rows:
+            return f"{key}={strategy.name} does not take its rows to be independent"
+    return None

@@ -1,15 +1,30 @@
 """Every config key, with its type and range."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, create_model
 
 from selection.base.ranges import grid_values
-from selection.base.section import Count, Section, Text, Texts
+from selection.base.section import Section, Text, config_keys
+from selection.core.losses import LOSSES
+from selection.core.strategies import STRATEGIES
 from selection.data.spec import DataSpec
+from selection.search.methods import METHODS
 
-LossName = Literal["squared_error", "absolute_error", "zero_one", "log_loss", "brier", "balanced_error", "auc_error"]
-StrategyName = Literal["holdout", "kfold", "loo", "group", "time"]
+
+def _one_of(registry: Mapping[str, type]) -> Any:
+    return Literal[tuple(registry)]
+
+
+def _section_for(registry: Mapping[str, type], default: str | None, first: tuple[str, ...] = ()) -> Any:
+    """A section with a `name` from the registry, and every key that one of its classes declares."""
+    types: dict[str, Any] = dict.fromkeys(first)
+    for option in registry.values():
+        types |= config_keys(option)
+    fields: dict[str, Any] = {"name": (_one_of(registry) if default else _one_of(registry) | None, default)}
+    fields |= {key: (written_as | None, None) for key, written_as in types.items()}
+    return create_model("Options", __base__=Section, **fields)
 
 
 def _workers(count: int) -> int:
@@ -26,19 +41,13 @@ class FamilySpec(Section):
     scale: bool = False
 
 
-class FeaturesSpec(Section):
-    name: Literal["all", "forward", "backward", "mutual_info"] = "all"
-    max_features: Count | None = None
-    keep: Texts | None = None
-    k: Annotated[list[Count], BeforeValidator(grid_values), Field(min_length=1)] | None = None
+class FeaturesSpec(_section_for(METHODS, default="all")):  # type: ignore[misc]
+    pass
 
 
-class CvSpec(Section):
-    name: StrategyName | None = None
-    folds: Annotated[int, Field(ge=2)] | None = None
-    repeats: Annotated[int, Field(ge=1, le=1000)] | None = None
-    fraction: Annotated[float, Field(gt=0, lt=1)] | None = None
-    stratify: bool | None = None
+# A job's identity hashes its settings in order, so the released keys keep theirs.
+class CvSpec(_section_for(STRATEGIES, default=None, first=("folds", "repeats", "fraction", "stratify"))):  # type: ignore[misc]
+    pass
 
 
 class TestSpec(Section):
@@ -68,7 +77,7 @@ class Settings(Section):
     cv: CvSpec = CvSpec(name="kfold")
     outer: CvSpec = CvSpec()
     test: TestSpec = TestSpec()
-    loss: LossName | None = None
+    loss: _one_of(LOSSES) | None = None  # type: ignore[valid-type]
     rule: Literal["best", "one_se"] = "best"
     bootstrap: bool = True
     bounds: BoundsSpec = BoundsSpec()
@@ -79,11 +88,3 @@ class Settings(Section):
     format: Literal["table", "json"] = "table"
     dry_run: bool = False
     resume: bool = True
-
-    @property
-    def timed(self) -> bool:
-        return bool(self.data.time) or "time" in (self.cv.name, self.outer.name)
-
-
-# Keys that say how a run is carried out and shown, and cannot change a number.
-INCIDENTAL = ("n_jobs", "dask", "tracking", "format", "dry_run", "resume")

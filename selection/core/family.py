@@ -15,15 +15,33 @@ from sklearn.utils import get_tags
 
 from selection.base import limits
 from selection.base.errors import SelectionError, did_you_mean, listing
-from selection.core.losses import Loss
+from selection.core.losses.base import Loss
 
 
 @dataclass
 class Family:
-    """A scikit-learn estimator with a grid of its parameters, the simplest model first.
+    """A scikit-learn estimator, and the grid of its parameters that compete.
 
-    A single value is a grid of one. `scale` standardises numeric columns inside each fold.
-    `name` defaults to the estimator's class.
+    Parameters
+    ----------
+    estimator : estimator instance
+        A classifier or a regressor. It is cloned for every fit.
+    grid : dict of str to list, optional
+        The values of each parameter, the simplest model first. A single value is a grid of one.
+    scale : bool, default=False
+        Whether to standardise the numeric columns, inside each fold.
+    name : str, optional
+        How results name the family. The default is the estimator's class.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> from selection import Family, SelectionCV
+    >>> ridge = Family(Ridge(), {"alpha": [1000, 1]}, scale=True, name="ridge")
+    >>> search = SelectionCV([ridge]).fit(*load_diabetes(return_X_y=True))
+    >>> search.best_family_, search.best_params_
+    ('ridge', {'alpha': 1})
     """
 
     estimator: Any
@@ -60,9 +78,6 @@ class Grid:
         if type(model) is LogisticRegression and getattr(model, "alpha", None) == 1 and is_positive(model.C):
             model.set_params(C="deprecated", alpha=1 / float(model.C))
         return model
-
-    def only(self, point: int) -> "Grid":
-        return Grid(self.name, self.estimator, [self.points[point]], self.scale)
 
 
 def is_positive(value: Any) -> bool:

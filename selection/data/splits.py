@@ -1,8 +1,7 @@
 """Every division of a run's rows, made once and before any fit."""
 
 import math
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,17 +9,10 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
 from selection.base import limits
 from selection.base.errors import SelectionError, counted, listing, notice
-from selection.core.folds import Folds, Strategy, groups_by_last_row
+from selection.core.folds import Folds, Splits
+from selection.core.strategies.base import Sample, Strategy
+from selection.core.strategies.time import groups_by_last_row
 from selection.data.dataset import Dataset, Rows
-
-
-@dataclass(frozen=True)
-class Splits:
-    used: np.ndarray  # positions in the dataset of the rows that select and fit
-    sealed: np.ndarray  # and of the test rows
-    folds: Folds  # within `used`, then the validation file's rows
-    outer: Folds | None = None
-    inner: list[Folds] = field(default_factory=list)  # within each outer fold's training rows
 
 
 def make_splits(
@@ -29,15 +21,15 @@ def make_splits(
     outer: Strategy | None,
     test_fraction: float,
     most_rows: int | None,
-    timed: bool,
+    time_ordered: bool,
     seed: int,
 ) -> Splits:
-    used, sealed = _seal(dataset, test_fraction, timed, seed)
+    used, sealed = _seal(dataset, test_fraction, time_ordered, seed)
     if most_rows is not None:
         if most_rows > len(used):
             raise SelectionError(f"data.rows is {most_rows}, but there are only {len(used)} rows to use. Lower it.")
         # A prefix of one order, so that the samples of a learning curve hold each other.
-        order = np.arange(len(used))[::-1] if timed else np.random.RandomState(seed).permutation(len(used))
+        order = np.arange(len(used))[::-1] if time_ordered else np.random.RandomState(seed).permutation(len(used))
         used = np.sort(used[order[:most_rows]])
     rows = dataset.rows.take(used)
     if dataset.classifies:
@@ -46,37 +38,41 @@ def make_splits(
     labels = np.unique(rows.y, return_inverse=True)[1] if dataset.classifies else None
     groups = None if rows.groups is None else pd.factorize(rows.groups, sort=True)[0]
 
-    def split(strategy: Strategy, part: Any) -> Folds:
-        count = len(used[part])
-        if dataset.valid is not None and strategy is cv:
-            return Folds.validation(count, len(dataset.valid))
-        own_labels, own_groups = (None if each is None else each[part] for each in (labels, groups))
-        return strategy.split(count, own_labels, own_groups, seed)
-
-    folds = split(cv, slice(None))
+    whole = Sample(len(used), labels, groups, seed)
+    folds = _selection_folds(dataset, cv, whole)
     if outer is None:
         return Splits(used, sealed, folds)
-    around = split(outer, slice(None))
+    around = outer.split(replace(whole, section="outer"))
     if (cells := len(around) * len(folds.held_out)) > limits.FOLD_TABLE_CELLS:
         raise SelectionError(
             f"Nested CV would hold out {cells:,} rows in all, past the limit of {limits.FOLD_TABLE_CELLS:,}. "
             "Use cv@outer=kfold."
         )
-    inner = []
-    for fold in range(len(around)):
-        train = np.sort(around.train(fold))
-        try:
-            if labels is not None and len(np.unique(labels[train])) < 2:
-                raise SelectionError("They hold only one class. Use other outer folds.")
-            inner.append(split(cv, train))
-        except SelectionError as error:
-            raise SelectionError(
-                f"Outer fold {fold} trains on {counted(len(train), 'row')}, too few for cv={cv.name} inside it. {error}"
-            ) from None
+    inner = [_inner_folds(dataset, cv, whole, around, fold) for fold in range(len(around))]
     return Splits(used, sealed, folds, around, inner)
 
 
-def _seal(dataset: Dataset, fraction: float, timed: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _selection_folds(dataset: Dataset, cv: Strategy, sample: Sample) -> Folds:
+    if dataset.valid is not None:
+        return Folds.validation(sample.rows, len(dataset.valid))
+    return cv.split(sample)
+
+
+def _inner_folds(dataset: Dataset, cv: Strategy, whole: Sample, outer: Folds, fold: int) -> Folds:
+    train = np.sort(outer.train(fold))
+    labels = None if whole.labels is None else whole.labels[train]
+    groups = None if whole.groups is None else whole.groups[train]
+    try:
+        if labels is not None and len(np.unique(labels)) < 2:
+            raise SelectionError("They hold only one class. Use other outer folds.")
+        return _selection_folds(dataset, cv, Sample(len(train), labels, groups, whole.seed))
+    except SelectionError as error:
+        raise SelectionError(
+            f"Outer fold {fold} trains on {counted(len(train), 'row')}, too few for cv={cv.name} inside it. {error}"
+        ) from None
+
+
+def _seal(dataset: Dataset, fraction: float, time_ordered: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Never stratified: the test rows' labels must have no say, and their bound needs a plain sample."""
     rows, groups = np.arange(len(dataset.rows)), dataset.rows.groups
     if not fraction:
@@ -88,7 +84,7 @@ def _seal(dataset: Dataset, fraction: float, timed: bool, seed: int) -> tuple[np
         raise SelectionError(
             f"test.fraction={fraction} leaves {kept} of {counted(count, noun)} to select on. Lower it."
         )
-    if timed:
+    if time_ordered:
         return rows[units < kept], rows[units >= kept]
     kind = ShuffleSplit if groups is None else GroupShuffleSplit
     used, sealed = next(kind(1, test_size=fraction, random_state=seed).split(rows, groups=groups))

@@ -1,23 +1,24 @@
 """Held-out predictions for subsets × grid × folds, by the fastest exact way."""
 
 from dataclasses import dataclass
-from importlib import import_module
 
 import numpy as np
 
+from selection.base.registry import Registry
 from selection.core.family import Grid
+from selection.core.problem import Problem
 from selection.engines import refit
-from selection.engines.base import Batch, Engine, HeldOut, Problem
+from selection.engines.base import EXACT, Batch, Engine, HeldOut
 
-# By exact class, since a subclass may fit differently. Imported on demand: most need numba.
-_ENGINES = {
-    "sklearn.LinearRegression": "least_squares.LeastSquares",
-    "sklearn.Ridge": "least_squares.LeastSquares",
-    "selection.PolynomialRegression": "least_squares.LeastSquares",
-    "selection.LocallyWeightedRegression": "local.Local",
-    "sklearn.SVC": "kernel.Kernel",
-    "sklearn.LogisticRegression": "logistic.Logistic",
-}
+ENGINES = Registry[Engine](
+    __name__,
+    [
+        "least_squares.LeastSquares",
+        "local.Local",
+        "kernel.Kernel",
+        "logistic.Logistic",
+    ],
+)
 
 
 @dataclass(frozen=True)
@@ -29,21 +30,28 @@ class Choice:
 
     @property
     def name(self) -> str:
-        return self.engine.name if self.engine else "refit"
+        return self.engine.name if self.engine else refit.NAME
 
 
 def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
-    if mode == "refit":
+    """The cheapest engine that serves the family and does not decline. `mode` is the config's `engine`."""
+    if mode == refit.NAME:
         return Choice(None, "engine=refit was asked for")
-    kind = type(grid.estimator)
-    path = _ENGINES.get(f"{kind.__module__.split('.')[0]}.{kind.__name__}")
-    if path is None:
-        return Choice(None, f"no shortcut exists for {kind.__name__}")
-    module, name = path.split(".")
-    engine: Engine = getattr(import_module(f"{__name__}.{module}"), name)(problem, grid)
-    if reason := engine.decline():
-        return Choice(None, f"{engine.name} declined: {reason}")
-    return Choice(engine, engine.unsafe_because)
+    estimator = type(grid.estimator)
+    serving = [engine(problem, grid) for engine in ENGINES.values() if estimator in engine.serves]
+    if not serving:
+        return Choice(None, f"no shortcut exists for {estimator.__name__}")
+    reasons = {engine: engine.decline() for engine in serving}
+    willing = [engine for engine in serving if not reasons[engine]]
+    if not willing:
+        return Choice(None, "; ".join(f"{engine.name} declined: {reason}" for engine, reason in reasons.items()))
+    cheapest = min(willing, key=lambda engine: engine.cost())
+    return Choice(cheapest, cheapest.unsafe_because)
+
+
+def audit_tolerance(name: str) -> float:
+    """How far the errors of the engine that a result names may be from refitting's."""
+    return ENGINES[name].audit_tolerance if name in ENGINES else EXACT
 
 
 def predict(problem: Problem, grid: Grid, engine: Engine | None, batch: Batch) -> HeldOut:

@@ -1,60 +1,22 @@
 """The seam: an engine returns held-out predictions, and never scores, chooses or logs."""
 
-from collections.abc import Callable, Collection, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.utils.class_weight import compute_class_weight
 
 from selection.base import limits
 from selection.base.workers import parallel_map
 from selection.core.family import Grid
-from selection.core.folds import Folds
-from selection.core.losses import Output
-from selection.core.table import Subset, Table, densified
+from selection.core.problem import Problem
+from selection.core.table import Subset, densified
 from selection.encoding import Encoding
 
+EXACT = 1e-8  # the relative difference that rounding explains
 _DENSE_WORK_CELLS = 20_000_000  # sparse data larger than this are better left sparse, to `refit`
-
-
-@dataclass(frozen=True, eq=False)
-class Problem:
-    table: Table
-    y: np.ndarray  # numbers, or positions in `classes`
-    classes: np.ndarray | None
-    folds: Folds
-    output: Output
-    n_jobs: int | None = None
-
-    @property
-    def class_count(self) -> int:
-        return 0 if self.classes is None else len(self.classes)
-
-    @cached_property
-    def held_out_y(self) -> np.ndarray:
-        return self.y[self.folds.held_out]
-
-    def targets(self, rows: np.ndarray | slice) -> np.ndarray:
-        """The targets as the user gave them, since `class_weight` names classes that way."""
-        return self.y[rows] if self.classes is None else self.classes[self.y[rows]]
-
-    @cached_property
-    def unsteady(self) -> np.ndarray:
-        """Features whose encoding can change, other than in scale, when any one row is left out."""
-        unsteady = self.table.has_missing.copy()
-        for feature, levels in self.table.levels.items():
-            unsteady[feature] = len(levels) > limits.LEVELS
-        return unsteady
-
-    def alone_in_a_level(self, subset: Subset) -> np.ndarray:
-        """Held-out rows that take a level, and so an indicator, away with them."""
-        alone = np.zeros(self.table.rows, bool)
-        for feature in self.table.levels.keys() & subset:
-            codes = self.table.values[:, feature].astype(int)
-            alone |= np.bincount(codes)[codes] == 1
-        return alone[self.folds.held_out]
 
 
 @dataclass(frozen=True)
@@ -116,50 +78,75 @@ class Encoded:
 def encode(problem: Problem, scale: bool, train: np.ndarray | slice, test: np.ndarray | slice) -> Encoded:
     training = problem.table.taking(train)
     encoding = Encoding(training, scale)
-    matrices = (densified(encoding.apply(rows)) for rows in (training.values, problem.table.values[test]))
-    return Encoded(next(matrices), next(matrices), problem.y[train], encoding.widths)
+    train_matrix = densified(encoding.apply(training.values))
+    test_matrix = densified(encoding.apply(problem.table.values[test]))
+    return Encoded(train_matrix, test_matrix, problem.y[train], encoding.widths)
 
 
 FoldOutcome = tuple[np.ndarray, np.ndarray]  # predictions (subsets, grid, rows, …) and safe (subsets, grid)
 
 
-class Engine:
-    """A shortcut for one kind of estimator. What it leaves pending goes to `refit`."""
+class Engine(ABC):
+    """A shortcut for some estimators. What it leaves pending goes to `refit`.
+
+    Every engine's module is imported to learn what it serves, so compiled loops are imported where they are called.
+    """
 
     name: ClassVar[str]
+    serves: ClassVar[tuple[type, ...]]  # exact classes, since a subclass may fit differently
     unsafe_because: ClassVar[str]  # why cells are left pending
+    # The estimator's options that it models, each with a test of the value. Any other must be at its default.
+    options: ClassVar[Mapping[str, Callable[[Any], bool]]] = {}
+    ignored_options: ClassVar[tuple[str, ...]] = ()  # those that cannot change a prediction
+    path_parameters: ClassVar[tuple[str, ...]] = ()  # one fit serves all their values
+    audit_tolerance: ClassVar[float] = EXACT  # how far its errors may be from refitting's, relatively
 
     def __init__(self, problem: Problem, grid: Grid) -> None:
         self.problem, self.grid = problem, grid
         self._encoded: dict[int, Encoded] = {}
-        self._keeps = 8 * len(problem.folds) * problem.table.rows * problem.table.widths.sum() < limits.CACHE_BYTES
+        all_folds_bytes = 8 * len(problem.folds) * problem.table.rows * problem.table.widths.sum()
+        self._can_cache = all_folds_bytes < limits.CACHE_BYTES
+
+    @abstractmethod
+    def predict(self, batch: Batch, out: HeldOut) -> None:
+        """Fill `out`, and clear `out.pending` where the result is what refitting gives."""
+
+    def obstacle(self) -> str | None:
+        """A reason of the engine's own to decline, such as a problem that is too large for it."""
+        return None
+
+    def cost(self) -> int:
+        """Roughly how many fits one subset takes. Refitting takes one for each grid point and fold."""
+        return len(self.paths()) * len(self.problem.folds)
+
+    @classmethod
+    def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        """What to set, in an estimator with the `given` options, for refitting to reach the engine's solution."""
+        return {}
 
     def decline(self) -> str | None:
         """Why the engine cannot serve this family on this problem, if it cannot."""
+        if reason := self._unmodelled_option() or self.obstacle():
+            return reason
         table = self.problem.table
         if table.is_sparse and table.rows * table.features > _DENSE_WORK_CELLS:
             return "the sparse data are too large to work on densely"
         return None
 
-    def predict(self, batch: Batch, out: HeldOut) -> None:
-        """Fill `out`, and clear `out.pending` where the result is what refitting gives."""
-        raise NotImplementedError
-
-    def unmodelled(self, options: dict[str, Callable[[Any], bool]], inert: Collection[str] = ()) -> str | None:
-        """Name an option that fails its test in `options`, or has none and is not at its default."""
-        defaults = _defaults(self.grid.estimator.__class__)
-        for settings in self.grid.settings:
-            for key, value in settings.items():
-                if key in inert or (options[key](value) if key in options else _same(value, defaults.get(key))):
-                    continue
-                return f"it does not model {key}={value!r}"
-        return None
+    def paths(self, order: Callable[[int], float] | None = None) -> list[list[int]]:
+        """The grid points in groups that differ only in path parameters and ignored options, each by `order`."""
+        free = {*self.path_parameters, *self.ignored_options}
+        groups: dict[str, list[int]] = {}
+        for point in sorted(range(len(self.grid)), key=order):
+            fixed = [value for key, value in self.grid.points[point].items() if key not in free]
+            groups.setdefault(repr(fixed), []).append(point)
+        return list(groups.values())
 
     def encoded(self, fold: int, keep: bool) -> Encoded:
         if (found := self._encoded.get(fold)) is None:
             folds = self.problem.folds
             found = encode(self.problem, self.grid.scale, folds.train(fold), folds.test(fold))
-            if keep and self._keeps:
+            if keep and self._can_cache:
                 self._encoded[fold] = found
         return found
 
@@ -188,37 +175,20 @@ class Engine:
         with np.errstate(all="ignore"):  # whatever overflows is flagged, and refitted
             return work(fold, self.encoded(fold, keep=batch.base is not None), batch, wanted)
 
-    def cost(self, point: int) -> float:
-        settings = self.grid.settings[point]
-        return 1 / float(settings["alpha"]) if settings["C"] == "deprecated" else float(settings["C"])
+    def _unmodelled_option(self) -> str | None:
+        for settings in self.grid.settings:
+            for key, value in settings.items():
+                if not self._models(key, value):
+                    return f"it does not model {key}={value!r}"
+        return None
 
-    def sharing(self, *keys: str) -> list[list[int]]:
-        """Grid points that agree on `keys`, in groups, each by rising C."""
-        groups: dict[str, list[int]] = {}
-        for point in sorted(range(len(self.grid)), key=self.cost):
-            groups.setdefault(repr([self.grid.settings[point][key] for key in keys]), []).append(point)
-        return list(groups.values())
-
-    def class_weights(self, option: Any, y: np.ndarray) -> np.ndarray | None:
-        """Each row's weight, or None where the estimator would refuse or ignore a class."""
-        if option is None:
-            return np.ones(len(y))
-        assert self.problem.classes is not None
-        present, codes = np.unique(y, return_inverse=True)
-        labels = self.problem.classes[present]
-        try:
-            weights = compute_class_weight(option, classes=labels, y=labels[codes])
-        except ValueError:
-            return None
-        return weights[codes] if (weights > 0).all() else None
-
-
-def is_class_weight(value: Any) -> bool:
-    return value is None or isinstance(value, dict) or _same(value, "balanced")
-
-
-def _same(value: Any, default: Any) -> bool:
-    return value is default or (np.isscalar(value) and bool(value == default))
+    def _models(self, key: str, value: Any) -> bool:
+        if key in self.ignored_options:
+            return True
+        if key in self.options:
+            return self.options[key](value)
+        default = _defaults(self.grid.estimator.__class__).get(key)
+        return value is default or (np.isscalar(value) and bool(value == default))
 
 
 @cache

@@ -7,6 +7,7 @@ other rows: σ²₋ᵢ = (Σⱼ dⱼ² − dᵢ²·m/(m − 1)) / (m − 1), wit
 """
 
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,42 +15,43 @@ from selection.base.workers import parallel_map
 from selection.core.family import is_positive
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
-from selection.models.local import independent_columns
-from selection.models.local_fit import SINGULAR_STRAIN, predict_locally
+from selection.models.local import LocallyWeightedRegression, independent_columns
 
-_MOST_STRAIN = 1e6  # past it, the last digits of the inputs show in the eighth digit of the result
+_MOST_CONDITION = 1e6  # past it, the last digits of the inputs show in the eighth digit of the result
 _QUERIES_PER_TASK = 500
 
 
 class Local(Engine):
     name = "local"
+    serves = (LocallyWeightedRegression,)
     unsafe_because = "a nearly singular local system"
+    options: ClassVar = {"tau": is_positive}
+    path_parameters = ("tau",)
 
     @property
     def taus(self) -> list[float]:
         return [settings["tau"] for settings in self.grid.settings]
 
-    def decline(self) -> str | None:
-        return self.unmodelled({"tau": is_positive}) or super().decline()
-
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.problem.folds.leaves_one_out and self.problem.table.rows > 2:
             for s, subset in enumerate(batch.subsets):
-                if not self.problem.unsteady[list(subset)].any():
+                if self.problem.has_stable_encoding(subset):
                     out.predictions[s], out.pending[s] = self._leave_one_out(subset)
         self.by_fold(self._fold, batch, out, self.problem.n_jobs)
 
     def _fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
+        from selection.models.local_fit import predict_locally
+
         predictions = np.full((*wanted.shape, len(encoded.test)), np.nan)
         safe = wanted.copy()
         for s in np.flatnonzero(wanted.any(axis=1)):
             train, test = encoded.narrowed(batch.subsets[s])
             taus = np.array(self.taus)[wanted[s]].tolist()
-            predicted, strain = predict_locally(train, encoded.y, independent_columns(train), test, taus)
+            predicted, condition = predict_locally(train, encoded.y, independent_columns(train), test, taus)
             predictions[s, wanted[s]] = predicted
             # Unless these are the very numbers that refitting sees: column sums round differently in a subset.
             if len(batch.subsets[s]) < len(encoded.widths):
-                safe[s, wanted[s]] = ~_delicate(strain).any(axis=1)
+                safe[s, wanted[s]] = ~_is_borderline(condition).any(axis=1)
         return predictions, safe & np.isfinite(predictions).all(axis=2)
 
     def _leave_one_out(self, subset: Subset) -> tuple[np.ndarray, np.ndarray]:
@@ -75,17 +77,21 @@ class Local(Engine):
         ]
         work = partial(_without_themselves, X, whole.y, sloped, self.taus)
         parts = list(parallel_map(work, tasks, problem.n_jobs, self.grid.name, threads=True))
-        predicted, strain = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
-        return predicted, unsafe | _delicate(strain) | ~np.isfinite(predicted)
+        predicted, condition = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
+        return predicted, unsafe | _is_borderline(condition) | ~np.isfinite(predicted)
 
 
 def _without_themselves(
     X: np.ndarray, y: np.ndarray, sloped: np.ndarray, taus: list[float], task: tuple[np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
+    from selection.models.local_fit import predict_locally
+
     rows, metric = task
     return predict_locally(X, y, sloped, X[rows], taus, left_out=rows, metric=metric)
 
 
-def _delicate(strain: np.ndarray) -> np.ndarray:
+def _is_borderline(condition: np.ndarray) -> np.ndarray:
     """Neither well conditioned nor clearly singular."""
-    return (strain > _MOST_STRAIN) & (strain < 2 * SINGULAR_STRAIN)
+    from selection.models.local_fit import SINGULAR_CONDITION
+
+    return (condition > _MOST_CONDITION) & (condition < 2 * SINGULAR_CONDITION)

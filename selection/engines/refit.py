@@ -13,11 +13,13 @@ import pandas as pd
 from selection.base.errors import notice, one_line
 from selection.base.workers import parallel_map
 from selection.core.family import Grid
-from selection.core.losses import Output
+from selection.core.losses.base import Output
+from selection.core.problem import Problem
 from selection.core.table import densified
 from selection.encoding import Encoding
-from selection.engines.base import Batch, HeldOut, Problem
+from selection.engines.base import Batch, HeldOut
 
+NAME = "refit"
 _TASKS = 64  # enough to balance workers and move a progress bar; few enough to send the data with each
 
 
@@ -38,7 +40,7 @@ def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
             out.predictions[subset, point, problem.folds.cells(fold)] = np.nan if predicted is None else predicted
         out.failures = fitted.failures | out.failures
         warned |= fitted.warned
-    pass_on(warned, grid)
+    report_warnings(warned, grid)
 
 
 @contextmanager
@@ -51,7 +53,7 @@ def caught_warnings(warned: dict[str, None]) -> Iterator[None]:
         warned[f"{warning.category.__name__}: {str(warning.message).strip().partition(chr(10))[0]}"] = None
 
 
-def pass_on(warned: dict[str, None], grid: Grid) -> None:
+def report_warnings(warned: dict[str, None], grid: Grid) -> None:
     for message in list(warned)[:3]:
         notice(f"{grid.name}: {message}")
 

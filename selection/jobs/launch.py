@@ -1,26 +1,47 @@
 """Overrides → one run, or a sweep."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 from hydra.types import RunMode
 
 from selection.base.errors import SelectionError
 from selection.base.ranges import FORMS
-from selection.config.compose import compose, make_loader, plain
-from selection.config.overrides import LIST_KEYS, key_of, normalise, parse, quoted_form
-from selection.config.schema import INCIDENTAL
+from selection.config.compose import compose, plain
+from selection.config.hydra_adapter import make_loader, parse
+from selection.config.overrides import LIST_KEYS, normalise, quoted_form, run_name
 from selection.config.validate import validate
+from selection.jobs.run import Job, execute
+from selection.jobs.sweep import sweep
 
 SWEEP_FLAGS = ("-m", "--multirun")
 
 
 def run(overrides: Sequence[str] = ()) -> Any:
-    """Run a config as the command does, and return the object that `format=json` prints.
+    """Run a config as the command does.
 
-    A sweep (with "-m" among the overrides, or declared by the experiment) returns a list of them.
-    Bad input, or a failed job, raises SelectionError.
+    Parameters
+    ----------
+    overrides : list of str, optional
+        What would follow `selection` on the command line, without the shell's quotes.
+
+    Returns
+    -------
+    dict or list of dict
+        The object that `format=json` prints. A sweep, which "-m" asks for or an experiment declares,
+        gives a list of them.
+
+    Raises
+    ------
+    SelectionError
+        For bad input, or a failed job.
+
+    Examples
+    --------
+    >>> import selection
+    >>> result = selection.run(["data=iris", "families=[logistic]", "tracking.enabled=false"])
+    >>> result["best"]["family"], result["data"]["rows"]
+    ('logistic', 150)
     """
     if isinstance(overrides, str):
         raise SelectionError(f"run takes a list of overrides, such as run({overrides.split()!r}).")
@@ -36,18 +57,12 @@ def launch(arguments: list[str], show: Callable[[str], None]) -> Any:
     hydra = composed.config.hydra
     declared = hydra.mode == RunMode.MULTIRUN or (hydra.mode is None and hydra.sweeper.get("params"))
     if len(overrides) < len(arguments) or declared:
-        from selection.jobs.sweep import sweep
-
         return sweep(loader, overrides, show)
     if swept:
-        key, _, value = swept[0].partition("=")
-        other = f'For text, write "{quoted_form(swept[0])}"' if key.startswith("data.") or key == "name" else ""
-        if ".grid." in key or key in ("families", "features.k", *LIST_KEYS):
-            other = f"For a list, write '{key}=[{value}]'." if "(" not in value else FORMS
-        raise SelectionError(f"{swept[0]} gives several values. For one run of each, add -m. {other}".strip())
+        raise SelectionError(
+            f"{swept[0]} gives several values. For one run of each, add -m. {_other_form(swept[0])}".strip()
+        )
     settings = validate(plain(composed.config), composed.problems)
-    from selection.jobs.run import Job, execute
-
     outcome = execute(Job(settings, run_name(overrides)))
     show(outcome.text(settings.format))
     if outcome.unstored:
@@ -55,14 +70,11 @@ def launch(arguments: list[str], show: Callable[[str], None]) -> Any:
     return outcome.result
 
 
-def run_name(overrides: Sequence[str]) -> str:
-    """The overrides that can change a number, in short."""
-    parts = []
-    for override in overrides:
-        key, value = key_of(override), override.partition("=")[2].replace("'", "")
-        if key.split(".")[0].split("/")[0] in (*INCIDENTAL, "hydra", "name"):
-            continue
-        short = key.removeprefix("families.").replace(".grid.", ".").replace(".estimator.", ".").removeprefix("data.")
-        value = Path(value).name if key.endswith("path") else value
-        parts.append(value if key in ("experiments", "data.path") else f"{short}={value}")
-    return " ".join(parts)
+def _other_form(override: str) -> str:
+    """What else the commas may have been meant as."""
+    key, _, value = override.partition("=")
+    if ".grid." in key or key in ("families", "features.k", *LIST_KEYS):
+        return FORMS if "(" in value else f"For a list, write '{key}=[{value}]'."
+    if key.startswith("data.") or key == "name":
+        return f'For text, write "{quoted_form(override)}"'
+    return ""

@@ -1,36 +1,26 @@
 """What a result depends on, besides its config and data."""
 
-import hashlib
 import platform
 import subprocess
 from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import Any
 
 from threadpoolctl import threadpool_info
 
-from selection import __version__
+import selection
+from selection.base.hashing import digest
 from selection.config.schema import Settings
+from selection.core.result import Environment
 
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "pyarrow", "hydra-core", "mlflow")
 
 
-def digest(*parts: Any) -> str:
-    hasher = hashlib.sha256()
-    for part in parts:
-        hasher.update(
-            part.tobytes() if hasattr(part, "tobytes") else part if isinstance(part, bytes) else repr(part).encode()
-        )
-        hasher.update(b"\0")
-    return hasher.hexdigest()
-
-
-def environment(settings: Settings) -> dict[str, Any]:
+def environment(settings: Settings) -> Environment:
     libraries = {name: _version(name) for name in (*_LIBRARIES, *estimator_libraries(settings))}
     return {
-        "versions": {"python": platform.python_version(), "selection": __version__, **libraries},
-        "code": _code(),
+        "versions": {"python": platform.python_version(), "selection": selection.__version__, **libraries},
+        "code": code_hash(Path(selection.__file__).parent),
         "machine": _machine(),
         "git_commit": _git("rev-parse", "HEAD") or None,
         "git_dirty": bool(_git("status", "--porcelain", "--untracked-files=no")),
@@ -48,8 +38,8 @@ _version = cache(metadata.version)
 
 
 @cache
-def _code() -> str:
-    return digest(*(file.read_bytes() for file in sorted(Path(__file__).parents[1].rglob("*.py"))))[:16]
+def code_hash(package: Path) -> str:
+    return digest(*(file.read_bytes() for file in sorted(package.rglob("*.py"))))[:16]
 
 
 @cache

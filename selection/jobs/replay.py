@@ -1,37 +1,30 @@
 """Run a stored run again, and compare the two."""
 
 import copy
-import math
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from selection import engines
 from selection.base.errors import SelectionError, listing, notice
+from selection.config.plan import StoredInputs
 from selection.config.validate import validate
+from selection.core.result import Environment, Result
 from selection.data.files import file_hash
-from selection.data.load import data_hashes
 from selection.data.spec import PATH_KEYS
+from selection.engines import refit
+from selection.jobs.differences import Comparer
 from selection.jobs.run import Job, Outcome, execute
-from selection.report.tables import fold_table
+from selection.jobs.tables import fold_table
 from selection.tracking import names
 from selection.tracking.split_file import load_splits
 from selection.tracking.stored import StoredRun
 
-# Relative tolerances.
-ELSEWHERE = 1e-6
-AUDIT = {"least_squares": 1e-8, "local": 1e-8, "refit": 1e-8, "logistic": 1e-5, "kernel": 1e-5}
-_CONVERGED: dict[str, dict[str, Any]] = {
-    "kernel": {"tol": 1e-6},
-    "logistic": {"tol": 1e-10, "max_iter": 1000, "solver": "newton-cg"},
-}
-_COMPARED = ("best", "baseline", "candidates", "path", "ranking", "bootstrap", "nested", "test", "surrogates", "bounds")
-_NOT_RESULTS = {"engine", "earlier_runs", "failure", "reason", "covers", "hash"}
-_OF_THE_FINAL_FIT = {"training_error", "nested", "test", "surrogates", "test_set", "vc", "float64", "margin"}
+_ELSEWHERE = 1e-6  # the relative tolerance on another machine, or with other code
 
 
 @dataclass(frozen=True)
@@ -72,39 +65,36 @@ def replay(
     audit = engine not in (None, config["engine"])
     config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
     config["tracking"] |= tracking
-    verdict, outcome = _attempt(run, config, allowed, audit, _NOT_RESULTS)
-    if not verdict.matches and audit and engine == "refit" and _tighten(config, old):
-        return _attempt(run, config, allowed, audit, _NOT_RESULTS | _OF_THE_FINAL_FIT)
+    stored = StoredInputs(run.id, load_splits(run.artifact("splits.npz")), old["data"]["hashes"]["path"], allowed)
+    verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
+    if not verdict.matches and audit and engine == refit.NAME and _tighten(config, old):
+        return _attempt(run, config, stored, audit, same_final_fit=False)
     return verdict, outcome
 
 
 def _attempt(
-    run: StoredRun, config: dict[str, Any], allowed: Collection[str], audit: bool, ignored: set[str]
+    run: StoredRun, config: dict[str, Any], stored: StoredInputs, audit: bool, same_final_fit: bool
 ) -> tuple[Verdict, Outcome]:
-    settings, old = validate(config, allowed=allowed), run.result
-    if not settings.data.path and data_hashes(settings.data, settings.seed)["path"] != old["data"]["hashes"]["path"]:
-        raise SelectionError(
-            f"The embedded data {settings.data.source} have another hash than when run {run.id} was made."
-        )
-    name, splits = f"reproduce {run.run.info.run_name}", load_splits(run.artifact("splits.npz"))
-    outcome = execute(Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, allowed=allowed, splits=splits))
-    assert outcome.findings
-    new = outcome.result
+    settings = validate(config, allowed=stored.allowed)
+    name = f"reproduce {run.run.info.run_name}"
+    outcome = execute(Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, replays=stored))
+    old, new = run.result, outcome.result
+    assert outcome.study and "best" in new
     changed = list(_changes(old["environment"], new["environment"]))
-    tolerance = ELSEWHERE if changed else 0.0
+    tolerance = _ELSEWHERE if changed else 0.0
     if old["environment"]["git_commit"] != new["environment"]["git_commit"]:
         changed.append(f"git commit {old['environment']['git_commit']} → {new['environment']['git_commit']}")
     if audit:
-        tolerance = max(tolerance, *(AUDIT[each["engine"]] for each in old["engines"] + new["engines"]))
+        tolerance = max(
+            tolerance, *(engines.audit_tolerance(each["engine"]) for each in old["engines"] + new["engines"])
+        )
         changed.append(f"engine={settings.engine}")
-    ignored = ignored | ({"rows_needed"} if tolerance else set())  # a count near 10⁹ moves with the last digits
-    comparer = _Comparer(tolerance, old["baseline"]["cv_error"], ignored)
+    comparer = Comparer(tolerance, old["baseline"]["cv_error"], same_final_fit)
     table = pd.read_parquet(run.artifact("tables/fold_errors.parquet"))
-    difference = comparer.in_folds(table, fold_table(outcome.findings))
-    difference = difference or next(comparer.within({key: old[key] for key in _COMPARED}, new, ""), None)
+    difference = comparer.in_folds(table, fold_table(outcome.study)) or comparer.in_results(old, new)
     if outcome.link and not outcome.unstored:
         with run.store.translating_errors("written"):
-            run.store.log(new["run_id"], tags={"selection.matches": str(difference is None).lower()})
+            run.store.log(str(new["run_id"]), tags={names.MATCHES_TAG: str(difference is None).lower()})
     return Verdict(run.id, difference is None, tolerance, len(table), difference, changed), outcome
 
 
@@ -126,17 +116,14 @@ def _locate(run: StoredRun, key: str, given: str | None) -> str:
     )
 
 
-def _tighten(config: dict[str, Any], result: dict[str, Any]) -> bool:
+def _tighten(config: dict[str, Any], result: Result) -> bool:
     """Engines give the converged solution, which a loose refit can miss."""
     loose = []
-    for each in result["engines"]:
-        estimator, wanted = config["families"][each["family"]]["estimator"], _CONVERGED.get(each["engine"])
-        if wanted and (
-            estimator.get("tol", 1) > wanted["tol"]
-            or ("solver" in wanted and estimator.get("solver", "lbfgs") == "lbfgs")
-        ):
-            estimator |= wanted
-            loose.append(each["family"])
+    for used in result["engines"]:
+        estimator, engine = config["families"][used["family"]]["estimator"], engines.ENGINES.get(used["engine"])
+        if engine and (tighter := engine.converged_options(estimator)):
+            estimator |= tighter
+            loose.append(used["family"])
     if loose:
         notice(
             f"Refitting {listing(loose)} may have stopped short of the engine's solution, so the audit runs again "
@@ -146,7 +133,7 @@ def _tighten(config: dict[str, Any], result: dict[str, Any]) -> bool:
     return bool(loose)
 
 
-def _changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
+def _changes(old: Environment, new: Environment) -> Iterator[str]:
     for library, version in old["versions"].items():
         if new["versions"].get(library) != version:
             yield f"{library} {version} → {new['versions'].get(library)}"
@@ -154,47 +141,3 @@ def _changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
         yield "selection's code"
     if old["machine"] != new["machine"]:
         yield "the machine"
-
-
-@dataclass(frozen=True)
-class _Comparer:
-    tolerance: float
-    baseline: float
-    ignored: set[str]
-
-    @property
-    def floor(self) -> float:
-        """Errors near 0 are rounding noise, which has no relative accuracy."""
-        return self.tolerance * self.baseline * 1e-3
-
-    def in_folds(self, old: pd.DataFrame, new: pd.DataFrame) -> str | None:
-        shared, keys = min(len(old), len(new)), ["family", "params", "features", "fold"]
-        before, after = old["error"].to_numpy()[:shared], new["error"].to_numpy()[:shared]
-        other = np.logical_or.reduce([np.asarray(old[key][:shared]) != np.asarray(new[key][:shared]) for key in keys])
-        differs = other | ~np.isclose(after, before, self.tolerance, self.floor, equal_nan=True)
-        if not differs.any():
-            return None if len(old) == len(new) else f"there were {len(old):,} fold errors, and now are {len(new):,}."
-        at = int(differs.argmax())
-        then, now = ("{} {} on {}, fold {}".format(*frame[keys].iloc[at]) for frame in (old, new))
-        return (
-            f"{then} was evaluated, and now {now} is."
-            if other[at]
-            else f"{then}: the error was {before[at]}, and now is {after[at]}."
-        )
-
-    def within(self, old: Any, new: Any, where: str) -> Iterator[str]:
-        """Fields that a later version adds are not the stored run's, and are passed over."""
-        if isinstance(old, dict) and isinstance(new, dict):
-            for key in old:
-                if key not in self.ignored or where.endswith("params"):
-                    yield from self.within(old[key], new.get(key), f"{where}.{key}".lstrip("."))
-        elif where == "bounds":
-            by_name = [{bound["name"]: bound for bound in bounds} for bounds in (old, new)]
-            yield from self.within(by_name[0], by_name[1], "bound")
-        elif isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-            for place, (before, after) in enumerate(zip(old, new, strict=True)):
-                yield from self.within(before, after, f"{where}[{place}]")
-        elif old != new:
-            numbers = isinstance(old, float) and isinstance(new, float)
-            if not (numbers and math.isclose(old, new, rel_tol=self.tolerance, abs_tol=self.floor)):
-                yield f"{where} was {old!r}, and now is {new!r}."

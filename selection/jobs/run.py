@@ -2,25 +2,27 @@
 
 import json
 import tempfile
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from selection import __version__
+from selection.assess.study import Study
 from selection.base.errors import SelectionError, collecting_notices, notice, one_line
-from selection.config.plan import Plan, make_plan
-from selection.config.schema import INCIDENTAL, Settings
+from selection.base.hashing import digest
+from selection.config.keys import INCIDENTAL
+from selection.config.plan import Plan, StoredInputs, make_plan
+from selection.config.schema import Settings
+from selection.core.result import DryRun, Result
 from selection.data.spec import PATH_KEYS
-from selection.data.splits import Splits
-from selection.jobs.findings import Findings, investigate
-from selection.jobs.provenance import digest
-from selection.report.dry_run import describe_plan, plan_text
-from selection.report.result import build_result, test_hash
+from selection.jobs.artifacts import stored_settings, write_artifacts
+from selection.jobs.describe import describe_plan
+from selection.jobs.investigate import investigate
+from selection.report.dry_run import plan_text
 from selection.report.summary import terminal_summary
-from selection.tracking import names
-from selection.tracking.location import Location
+from selection.tracking import names, record
+from selection.tracking.opening import open_store
 
 if TYPE_CHECKING:
     from selection.tracking.store import Store
@@ -34,48 +36,34 @@ class Job:
     name: str = ""
     sweep: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
-    allowed: Collection[str] | None = None  # these two replay a stored run
-    splits: Splits | None = None
+    replays: StoredInputs | None = None
 
 
 @dataclass
 class Outcome:
-    result: dict[str, Any]
+    result: Result | DryRun
     link: str | None = None
     skipped: bool = False
     unstored: str | None = None  # why the result is only on disk
-    findings: Findings | None = None
+    study: Study | None = None
 
     def text(self, style: str) -> str:
         if style == "json":
             return json.dumps(self.result, allow_nan=False)
-        return plan_text(self.result) if self.result.get("dry_run") else terminal_summary(self.result, self.link)
+        if "best" in self.result:
+            return terminal_summary(self.result, self.link)
+        return plan_text(self.result)
 
 
 def execute(job: Job) -> Outcome:
     with collecting_notices() as notices:
-        plan = make_plan(job.settings, job.allowed, job.splits)
+        plan = make_plan(job.settings, job.replays)
         if plan.settings.dry_run:
             return Outcome(describe_plan(plan))
         if plan.settings.tracking.enabled:
-            return _tracked(job, plan, notices)
-        found = investigate(plan)
-        return Outcome(build_result(found, None, notices), findings=found)
-
-
-def open_store(uri: str | None, create: bool = True) -> "Store":
-    location = Location.of(uri)
-    location.probe()  # before the slow import
-    if location.file and not location.file.exists():
-        _opened.cache_clear()
-    return _opened(location, create)
-
-
-@lru_cache(maxsize=4)
-def _opened(location: Location, create: bool) -> "Store":
-    from selection.tracking.store import Store
-
-    return Store(location, create)
+            return _execute_with_store(job, plan, notices)
+        study, result = investigate(plan, None, notices)
+        return Outcome(result, study=study)
 
 
 def job_key(plan: Plan) -> str:
@@ -83,13 +71,13 @@ def job_key(plan: Plan) -> str:
     settings = plan.settings.model_dump(exclude=set(INCIDENTAL))
     settings["data"] |= {key: Path(path).name for key in PATH_KEYS if (path := settings["data"][key])}
     stores = plan.settings.tracking.model, plan.settings.tracking.plots
-    return digest(settings, stores, plan.dataset.hashes, __version__)[:32]
+    return digest(settings, stores, plan.data.dataset.hashes, __version__)[:32]
 
 
-def _tracked(job: Job, plan: Plan, notices: list[str]) -> Outcome:
+def _execute_with_store(job: Job, plan: Plan, notices: list[str]) -> Outcome:
     settings, key = plan.settings, job_key(plan)
     store = open_store(settings.tracking.uri)
-    from selection.tracking import record, upload
+    from selection.tracking import upload
 
     experiment = store.experiment(settings.name)
     resumes = bool(job.sweep and settings.resume)
@@ -97,36 +85,42 @@ def _tracked(job: Job, plan: Plan, notices: list[str]) -> Outcome:
         upload.discard_if_incomplete(upload.PENDING / abandoned)
     if resumes and (earlier := _earlier(store, experiment, key, str(job.sweep))):
         return earlier
-    start: dict[str, Any] = {
-        "experiment": settings.name,
-        "name": (job.name or plan.dataset.label)[:250],
-        "params": names.setting_params(
-            {k: v for k, v in record.stored_settings(settings).items() if k not in INCIDENTAL}
-        ),
-        "tags": {**job.tags, names.JOB_TAG: key} | ({names.SWEEP_TAG: job.sweep} if job.sweep else {}),
-    }
-    scored_before = len(store.finished(names.TEST_TAG, test_hash(plan))) if plan.sealed is not None else None
+    start = _start(job, plan, key)
+    earlier_looks = len(store.finished(names.TEST_TAG, plan.data.sealed_hash)) if plan.data.sealed else None
     run_id = store.start(experiment, start["name"], start["params"], start["tags"])
     folder = _staging_folder(upload.PENDING / run_id)
     try:
-        found = investigate(plan)
-        result = build_result(found, run_id, notices)
+        study, result = investigate(plan, run_id, notices)
         if result["test"]:
-            result["test"]["earlier_runs"] = scored_before
-        record.stage(found, result, start, folder, store.location.file)
-        outcome = Outcome(result, store.location.link(experiment, run_id), findings=found)
+            result["test"]["earlier_runs"] = earlier_looks
+        write_artifacts(settings, study, result, folder / "artifacts", store.location.file)
+        record.stage(result, [each.fold_errors for each in study.selection.candidates], start, folder)
+        outcome = Outcome(result, store.location.link(experiment, run_id), study=study)
         try:
             upload.upload(store, folder)
         except SelectionError as error:
-            where = "" if folder.parent == upload.PENDING else f" {folder}"
-            where += f" tracking.uri={store.location}" if settings.tracking.uri else ""
-            outcome.unstored = f"{error}\nThe result is kept in {folder}. Send it later with: selection upload{where}"
+            command = "selection upload" if folder.parent == upload.PENDING else f"selection upload {folder}"
+            if settings.tracking.uri:
+                command += f" tracking.uri={store.location}"
+            outcome.unstored = f"{error}\nThe result is kept in {folder}. Send it later with: {command}"
         return outcome
     except BaseException as error:
         interrupted = not isinstance(error, Exception)
         store.abandon(run_id, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
         upload.discard_if_incomplete(folder)
         raise
+
+
+def _start(job: Job, plan: Plan, key: str) -> record.Start:
+    tags = {**job.tags, names.JOB_TAG: key}
+    if job.sweep:
+        tags[names.SWEEP_TAG] = job.sweep
+    return {
+        "experiment": plan.settings.name,
+        "name": (job.name or plan.data.dataset.label)[: names.LONGEST_NAME],
+        "params": names.setting_params(stored_settings(plan.settings)),
+        "tags": tags,
+    }
 
 
 def _staging_folder(wanted: Path) -> Path:

@@ -4,8 +4,8 @@ With weights w, weighted means μ and ȳ, covariance C and covariance with the t
 a query q is ȳ + (q − μ)ᵀ C⁻¹ c. Moments are taken about the nearest row, which has the largest
 weight, so that little cancels in C however small τ is.
 
-The system's "strain" is trace(C⁻¹) once each column has a unit weighted second moment about the
-query. It is within a factor of the dimension of the condition number.
+The system's condition is measured by trace(C⁻¹), once each column has a unit weighted second moment
+about the query. That is within a factor of the dimension of the condition number.
 """
 
 import math
@@ -15,7 +15,7 @@ import numpy as np
 
 from selection.core.compiled import cholesky, compiled, decay, dot, solve_lower, weighted_moments
 
-SINGULAR_STRAIN = 1e12
+SINGULAR_CONDITION = 1e12
 _NEGLIGIBLE = 200.0  # weights below exp(−200) of the largest count as zero
 _WORK_PER_CALL = 20_000_000  # Ctrl-C is only seen between calls
 
@@ -29,7 +29,7 @@ def predict_locally(
     left_out: np.ndarray | None = None,
     metric: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Predictions and strains, both (taus, queries).
+    """Predictions and conditions, both (taus, queries).
 
     Each query may ignore one row, `left_out`, and weigh the squared differences by its row of `metric`.
     """
@@ -56,7 +56,7 @@ def _fit(
     metric: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     rows, slopes = len(y), len(sloped)
-    predicted, strain = np.empty((len(rates), len(queries))), np.empty((len(rates), len(queries)))
+    predicted, condition = np.empty((len(rates), len(queries))), np.empty((len(rates), len(queries)))
     distance, weights = np.empty(rows), np.empty(rows)
     shifted = np.empty((slopes + 1, rows))  # the sloped columns, then y, less the nearest row's
     offset, means = np.empty(slopes), np.empty(slopes + 1)
@@ -73,9 +73,9 @@ def _fit(
         for t in range(len(rates)):
             decay(distance, rates[t], _NEGLIGIBLE, weights)
             total = _summarise(shifted, weights, means, moments)
-            rise, strain[t, q] = _along_the_slope(moments, total, means, offset, work)
+            rise, condition[t, q] = _along_the_slope(moments, total, means, offset, work)
             predicted[t, q] = y[nearest] + means[slopes] + rise
-    return predicted, strain
+    return predicted, condition
 
 
 @compiled
@@ -125,7 +125,7 @@ def _excess_distance(columns: np.ndarray, query: np.ndarray, metric: np.ndarray,
 def _along_the_slope(
     moments: np.ndarray, total: float, means: np.ndarray, offset: np.ndarray, work: np.ndarray
 ) -> tuple[float, float]:
-    """(q − μ)ᵀ C⁻¹ c, or 0 where C is singular; and the strain."""
+    """(q − μ)ᵀ C⁻¹ c, or 0 where C is singular; and the condition."""
     slopes = len(offset)
     system, unit, reach, pull, probe = work[:slopes], work[-4], work[-3], work[-2], work[-1]
     for a in range(slopes):
@@ -140,14 +140,14 @@ def _along_the_slope(
             system[a, a] = 1.0
     if not cholesky(system):
         return 0.0, np.inf
-    strain = 0.0
+    condition = 0.0
     for a in range(slopes):
         probe[:] = 0.0
         probe[a] = 1.0
         solve_lower(system, probe)
-        strain += dot(probe, probe)
-    if not strain < SINGULAR_STRAIN:
-        return 0.0, strain
+        condition += dot(probe, probe)
+    if not condition < SINGULAR_CONDITION:
+        return 0.0, condition
     solve_lower(system, reach)
     solve_lower(system, pull)
-    return dot(reach, pull), strain
+    return dot(reach, pull), condition

@@ -1,1 +1,1 @@
-"""Findings → the result object, text, tables and plots."""
+"""Text, tables and plots, from a stored result alone. Nothing here fits a model."""

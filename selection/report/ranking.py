@@ -1,11 +1,9 @@
 """Several runs in one ranked table."""
 
 import math
-from typing import Any
 
+from selection.core.result import Result
 from selection.report.text import for_terminal, model_text, number, shortened, table
-
-Result = dict[str, Any]
 
 
 def comparable_error(result: Result, nested: bool = True) -> float:
@@ -25,34 +23,29 @@ def bound_value(result: Result, name: str) -> float | None:
     return next((bound["value"] for bound in result["bounds"] if bound["name"] == name), None)
 
 
-def ranked_lines(named: list[tuple[str, Result]], extra: dict[str, list[str]] | None = None) -> list[str]:
-    """`named` is in ranked order; `extra` are further columns."""
-    mixed = len({result["loss"] for _, result in named}) > 1
+def ranked_lines(named: list[tuple[str, Result]]) -> list[str]:
+    """`named` is in ranked order."""
+    losses_differ = len({result["loss"] for _, result in named}) > 1
     header = ["run", "loss", "winner", "features", "training", "cv_error", "se", "nested", "baseline", "cv_normal"]
     rows = []
-    for place, (name, result) in enumerate(named):
-        best, nested = result["best"], result["nested"] or {}
-        errors = (
-            best["training_error"],
-            best["cv_error"],
-            best["se"],
-            nested.get("error"),
-            result["baseline"]["cv_error"],
-        )
+    for name, result in named:
+        best, nested = result["best"], result["nested"]
         rows.append(
             [
-                *(
-                    shortened(name, 70),
-                    result["loss"] * mixed,
-                    shortened(model_text(best), 40),
-                    str(len(best["features"])),
-                ),
-                *map(number, (*errors, bound_value(result, "cv_normal"))),
-                *(column[place] for column in (extra or {}).values()),
+                shortened(name, 70),
+                result["loss"] if losses_differ else "",
+                shortened(model_text(best), 40),
+                str(len(best["features"])),
+                number(best["training_error"]),
+                number(best["cv_error"]),
+                number(best["se"]),
+                number(nested["error"] if nested else None),
+                number(result["baseline"]["cv_error"]),
+                number(bound_value(result, "cv_normal")),
                 result["run_id"] or "",
             ]
         )
-    return table([*header, *(extra or {}), "run id"], rows)
+    return table([*header, "run id"], rows)
 
 
 def caveat(results: list[Result], by: str) -> str:

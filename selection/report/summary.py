@@ -1,11 +1,9 @@
 """A result in words, for the terminal and for the run's page."""
 
-from typing import Any
-
 from selection.base.errors import counted, listing
+from selection.core.result import Bootstrap, Bound, EngineUse, FoldFacts, Nested, Result, ranked_places, winner_place
 from selection.report.text import for_markdown, for_terminal, model_text, number, table
 
-Result = dict[str, Any]
 _RANKED = 5
 
 
@@ -38,16 +36,16 @@ def markdown_summary(result: Result) -> str:
     return "\n".join(lines) + "\n"
 
 
-def engine_text(engine: dict[str, Any]) -> str:
+def engine_text(engine: EngineUse) -> str:
     text = f"{engine['family']}: {engine['engine']}"
-    if engine["engine"] == "refit":
+    if engine["refitted"] == engine["cells"]:
         return f"{text} ({engine['reason']})"
     if engine["refitted"]:
         return f"{text}; {engine['refitted']:,} of {engine['cells']:,} fits went to refit ({engine['reason']})"
     return text
 
 
-def folds_text(cv: dict[str, Any]) -> str:
+def folds_text(cv: FoldFacts) -> str:
     if cv["validation_rows"]:
         return f"a validation file of {counted(cv['validation_rows'], 'row')}"
     return f"{cv['strategy']}, {counted(cv['folds'], 'stratified fold' if cv['stratified'] else 'fold')}"
@@ -68,14 +66,17 @@ def _facts(result: Result) -> list[tuple[str, str]]:
     tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
     failed = [each for each in result["candidates"] if each["failure"]]
     leaders = [f"{each['feature']} {each['bits']:.6f}" for each in result["ranking"][:_RANKED]]
+    winner = model_text(best)
+    if result["rule"] == "one_se":
+        winner += " (the simplest within one se of the best)"
     facts = [
         ("Estimate", "\n".join(_estimates(result))),
-        ("Winner", model_text(best) + (" (the simplest within one se of the best)" * (result["rule"] == "one_se"))),
+        ("Winner", winner),
         ("Features", f"{subset}: {listing(best['features'], 12)}"),
         ("Score", score),
         ("Baseline", f"cv_error {number(baseline)} for the best constant{verdict}"),
-        ("Tied", tied and f"a paired test cannot tell these from the winner: {listing(tied, 6)}"),
-        ("Failed", failed and f"{listing(map(model_text, failed), 4)}; {failed[0]['failure']}"),
+        ("Tied", f"a paired test cannot tell these from the winner: {listing(tied, 6)}" if tied else ""),
+        ("Failed", f"{listing(map(model_text, failed), 4)}; {failed[0]['failure']}" if failed else ""),
         ("Bits", ", ".join(leaders)),
         ("Data", result["data"]["summary"]),
     ]
@@ -84,9 +85,9 @@ def _facts(result: Result) -> list[tuple[str, str]]:
 
 def _estimates(result: Result) -> list[str]:
     """The most honest first."""
-    loss, test, nested, bootstrap = (result[key] for key in ("loss", "test", "nested", "bootstrap"))
+    loss, test, nested, bootstrap = result["loss"], result["test"], result["nested"], result["bootstrap"]
 
-    def interval(section: dict[str, Any]) -> str:
+    def interval(section: Nested | Bootstrap) -> str:
         level = f"{100 * (1 - result['delta']):g}%"
         return (
             "" if section["low"] is None else f"; about {level}: {number(section['low'])} to {number(section['high'])}"
@@ -115,24 +116,24 @@ def _estimates(result: Result) -> list[str]:
 
 
 def _ranking(result: Result) -> list[str]:
-    best = result["best"]
-    ranked = sorted((each for each in result["candidates"] if not each["failure"]), key=lambda each: each["cv_error"])
+    ranked, winner = ranked_places(result), winner_place(result)
     if len(ranked) < 2:
         return []
-    rows = [
-        [model_text(each) + " ←" * won, str(len(each["features"])), number(each["cv_error"]), number(each["se"])]
-        for place, each in enumerate(ranked)
-        if (won := all(each[key] == best[key] for key in ("family", "params"))) or place < _RANKED
-    ]
+    rows = []
+    for rank, place in enumerate(ranked):
+        if rank < _RANKED or place == winner:
+            entry = result["candidates"][place]
+            name = f"{model_text(entry)} ←" if place == winner else model_text(entry)
+            rows.append([name, str(len(entry["features"])), number(entry["cv_error"]), number(entry["se"])])
     more = [f"and {len(ranked) - len(rows)} more"] if len(ranked) > len(rows) else []
     return table(["candidate", "features", "cv_error", "se"], rows) + more
 
 
-def _claim(bound: dict[str, Any]) -> str:
+def _claim(bound: Bound) -> str:
     return f"{bound['of']} ≤ {number(bound['value'])}"
 
 
-def _remark(bound: dict[str, Any]) -> str:
+def _remark(bound: Bound) -> str:
     remarks = ["vacuous"] if bound["vacuous"] else []
     if bound["rows_needed"]:
         remarks.append(f"useful from about {bound['rows_needed']:,} rows")

@@ -1,99 +1,66 @@
-"""A run's tables, complete whatever their size."""
+"""Tables as files: Parquet to keep and read back, and CSV to preview."""
 
-import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
-import numpy as np
 import pandas as pd
 
-from selection.config.plan import Plan
-from selection.engines.base import Problem
-from selection.jobs.findings import Findings
-from selection.report.result import params_as_json
+from selection.core.json_values import cell_text
+from selection.core.result import Result
 from selection.report.text import for_spreadsheet
-from selection.search.scoring import unit_of_cells
 
 _MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
+_CHARACTERS_PER_CELL = 20
+
+
+@dataclass(frozen=True)
+class StoredTables:
+    """The `tables` folder among a run's artifacts."""
+
+    folder: Path
+
+    def write(self, tables: Mapping[str, pd.DataFrame], previews: bool) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for name, frame in tables.items():
+            frame.to_parquet(self.folder / f"{name}.parquet", index=False)
+            if previews and _csv_cells(frame) <= _MOST_CSV_CELLS:
+                write_csv(frame, self.folder / f"{name}.csv")
+
+    def read(self, name: str, **options: Any) -> pd.DataFrame | None:
+        """None if the run did not store it. `options` are those of `pandas.read_parquet`."""
+        file = self.folder / f"{name}.parquet"
+        return pd.read_parquet(file, **options) if file.exists() else None
+
+
+def write_sections(result: Result, folder: Path) -> None:
+    """The result's lists, each as a CSV."""
+    sections: dict[str, Sequence[Any]] = {
+        "candidates": result["candidates"],
+        "path": result["path"],
+        "ranking": result["ranking"],
+        "bounds": result["bounds"],
+    }
+    if nested := result["nested"]:
+        sections |= {"outer_folds": nested["folds"], "frequency": nested["frequency"]}
+    for name, rows in sections.items():
+        if rows:
+            write_csv(pd.DataFrame(rows, dtype=object), folder / f"{name}.csv")
 
 
 def write_csv(frame: pd.DataFrame, target: Path | TextIO) -> None:
     safe = frame.rename(columns=for_spreadsheet)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(
-            lambda cell: _as_text(cell) if isinstance(cell, list | dict) else for_spreadsheet(cell)
+            lambda cell: cell_text(cell) if isinstance(cell, list | dict) else for_spreadsheet(cell)
         )
     safe.to_csv(target, index=False, lineterminator="\n")
 
 
-def write_tables(found: Findings, result: dict[str, Any], folder: Path) -> None:
-    folder.mkdir(parents=True)
-    large = {"fold_errors": fold_table(found), "folds": _folds(found.plan), "held_out": _held_out(found)}
-    for name, frame in large.items():
-        frame.to_parquet(folder / f"{name}.parquet", index=False)
-        text = frame["features"].cat.categories.str.len().max() / 20 if "features" in frame else 0
-        if len(frame) * (frame.shape[1] + text) <= _MOST_CSV_CELLS:
-            write_csv(frame, folder / f"{name}.csv")
-    nested = result["nested"] or {}
-    small = {key: result[key] for key in ("candidates", "path", "ranking", "bounds")}
-    for name, rows in (small | {"outer_folds": nested.get("folds"), "frequency": nested.get("frequency")}).items():
-        if rows:
-            write_csv(pd.DataFrame(rows, dtype=object), folder / f"{name}.csv")
-
-
-def fold_table(found: Findings) -> pd.DataFrame:
-    """One row per family, subset, grid point and fold, in the order evaluated."""
-    names, rows, errors = found.plan.dataset.features, [], []
-    for path in found.selection.paths:
-        points = [_as_text(params_as_json(point)) for point in path.grid.points]
-        for scores in path.archive:
-            errors.append(scores.fold_errors.ravel())
-            for s, subset in enumerate(scores.subsets):
-                features = _as_text([names[feature] for feature in subset])
-                rows += [
-                    (path.grid.name, point, features, scores.failures.get((s, p))) for p, point in enumerate(points)
-                ]
-    folds = len(found.selection.problem.folds)
-    evaluations = pd.DataFrame(rows, columns=["family", "params", "features", "failure"], dtype=object).astype(
-        "category"
-    )
-    frame = pd.DataFrame({name: column.array.repeat(folds) for name, column in evaluations.items()})
-    frame.insert(3, "fold", np.tile(np.arange(folds, dtype=np.int32), len(rows)))
-    frame.insert(4, "error", np.concatenate(errors))
-    return frame
-
-
-def _as_text(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
-
-
-def _cells(level: str, problem_folds: Any, numbers: np.ndarray) -> pd.DataFrame:
-    fold = np.repeat(np.arange(len(problem_folds)), problem_folds.sizes)
-    rows = problem_folds.held_out
-    return pd.DataFrame({"level": level, "fold": fold, "row": rows, "file_row": numbers[rows]})
-
-
-def _folds(plan: Plan) -> pd.DataFrame:
-    """Which rows each fold holds out. `row` is a position among the rows that select."""
-    splits, numbers = plan.splits, plan.with_validation.numbers
-    parts = [_cells("cv", splits.folds, numbers)]
-    if splits.outer:
-        parts.append(_cells("outer", splits.outer, numbers))
-    if plan.sealed is not None:
-        parts.append(pd.DataFrame({"level": "test", "fold": 0, "row": -1, "file_row": plan.sealed.numbers}))
-    return pd.concat(parts, ignore_index=True)
-
-
-def _held_out(found: Findings) -> pd.DataFrame:
-    """The winner's loss on each held-out row, which `compare` pairs."""
-    selection, loss = found.selection, found.selection.scoring.loss
-
-    def level(name: str, problem: Problem, predictions: np.ndarray) -> pd.DataFrame:
-        losses = loss.per_row(problem.held_out_y, predictions) if loss.per_row else np.nan
-        cells = _cells(name, problem.folds, found.plan.with_validation.numbers)
-        return cells.assign(unit=unit_of_cells(problem, selection.scoring.groups), loss=losses)
-
-    parts = [level("cv", selection.problem, selection.winner.predictions)]
-    if found.nested:
-        parts.append(level("outer", found.nested.problem, found.nested.predictions))
-    return pd.concat(parts, ignore_index=True)
+def _csv_cells(frame: pd.DataFrame) -> float:
+    """A long list of features takes the room of many cells."""
+    width = frame.shape[1]
+    if "features" in frame:
+        width += frame["features"].cat.categories.str.len().max() / _CHARACTERS_PER_CELL
+    return float(len(frame) * width)

@@ -4,23 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-FORMAT = 1  # of results and stored runs
+from selection.core.result import Model
 
 
 def number(value: float | None) -> str:
-    return "–" if value is None else f"{value:.6g}" if abs(value) < 1e5 or abs(value) >= 1e9 else f"{value:.2f}"
-
-
-def plain_text(value: object) -> str:
-    """One line, the same in every process."""
-    return re.sub(r" at 0x[0-9a-f]+", "", " ".join(str(value).split()))
+    if value is None:
+        return "–"
+    return f"{value:.2f}" if 1e5 <= abs(value) < 1e9 else f"{value:.6g}"
 
 
 def settings_text(params: Mapping[str, Any]) -> str:
     return " ".join(f"{key}={f'{value:.6g}' if isinstance(value, float) else value}" for key, value in params.items())
 
 
-def model_text(entry: Mapping[str, Any]) -> str:
+def model_text(entry: Model) -> str:
     return f"{entry['family']} {settings_text(entry['params'])}".strip()
 
 

@@ -1,4 +1,4 @@
-"""Held-out predictions → errors, with an archive of every evaluation."""
+"""Score subsets for one family, with an archive of every evaluation."""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -8,12 +8,11 @@ import numpy as np
 from selection import engines
 from selection.base.workers import parallel_map
 from selection.core.family import Grid
-from selection.core.losses import Loss
+from selection.core.losses.base import Loss
+from selection.core.problem import Problem
 from selection.core.table import Subset
-from selection.engines.base import Batch, HeldOut, Problem
-
-_CELLS_AT_ONCE = 4_000_000
-_SE_RESAMPLES = 200
+from selection.engines.base import Batch, HeldOut
+from selection.search.cv_error import CELLS_AT_ONCE, cv_errors, standard_errors
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,10 @@ class Step:
     se: np.ndarray  # (grid,)
     predictions: np.ndarray | None  # (grid, cells, …), kept while they may be needed
     changed: int | None = None  # the feature that was added or removed
-    of_folds: list[Subset] | None = None  # the filter's subset in each fold
+    fold_subsets: list[Subset] | None = None  # the filter's subset in each fold
 
     def subset_of(self, fold: int) -> Subset:
-        return self.subset if self.of_folds is None else self.of_folds[fold]
+        return self.subset if self.fold_subsets is None else self.fold_subsets[fold]
 
     @property
     def subset(self) -> Subset:
@@ -57,65 +56,15 @@ class Scoring:
     loss: Loss
     baseline: float
     seed: int
-    groups: np.ndarray | None = None
 
     def rounding(self, error: float) -> float:
         """How far above `error` is still a tie. The second term ties fits that are both perfect."""
-        return 1e-9 * abs(error) + (1e-20 if self.loss.name == "squared_error" else 1e-11) * self.baseline
+        return 1e-9 * abs(error) + self.loss.rounding * self.baseline
 
     def first_best(self, errors: np.ndarray, allowance: float = 0.0) -> int:
         """The first of those tied with the least; 0 if all failed."""
         least = np.fmin.reduce(errors)
         return int(np.argmax(errors <= least + allowance + self.rounding(least)))
-
-
-def fold_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Predictions (candidates, cells, …) → cv_error (candidates,) and fold errors (candidates, folds)."""
-    folds, y = problem.folds, problem.held_out_y
-    if loss.per_row:
-        if len(folds) == len(y):
-            by_fold = loss.per_row(y, predictions)
-        else:
-            step = max(1, 32_768 // len(y))  # keeps the temporary in cache
-            sums = [
-                np.add.reduceat(loss.per_row(y, predictions[first : first + step]), folds.starts[:-1], axis=1)
-                for first in range(0, len(predictions), step)
-            ]
-            by_fold = np.concatenate(sums) / folds.sizes
-        return by_fold.mean(axis=1), by_fold
-    classes, ones = np.unique(y), np.ones((1, len(y)))
-    by_fold = np.full((len(predictions), len(folds)), np.nan)
-    for fold in np.flatnonzero(folds.sizes >= len(classes)).tolist():
-        cells = folds.cells(fold)
-        by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], ones[:, cells], classes)[0]
-    return loss.weighted(y, predictions, ones, classes)[0], by_fold
-
-
-def standard_errors(problem: Problem, scoring: Scoring, predictions: np.ndarray, by_fold: np.ndarray) -> np.ndarray:
-    folds, y, loss = problem.folds, problem.held_out_y, scoring.loss
-    if len(y) < 2:
-        return np.full(len(predictions), np.nan)
-    if loss.per_row is None:
-        units = np.unique(unit_of_cells(problem, scoring.groups), return_inverse=True)[1]
-        random, count = np.random.default_rng(scoring.seed), units.max() + 1
-        at_once = max(1, min(_SE_RESAMPLES, _CELLS_AT_ONCE // len(y)))
-        draws = (resampled_counts(random, count, at_once) for _ in range(-(-_SE_RESAMPLES // at_once)))
-        samples = np.vstack([loss.weighted(y, predictions, counts[:, units]) for counts in draws])
-        return np.asarray(np.ma.masked_invalid(samples).std(axis=0, ddof=1).filled(np.nan))
-    if len(folds) == 1:
-        return np.asarray(loss.per_row(y, predictions).std(axis=1, ddof=1) / np.sqrt(len(y)))
-    return np.asarray(by_fold.std(axis=1, ddof=1) / np.sqrt(len(folds) / folds.repeats))
-
-
-def unit_of_cells(problem: Problem, groups: np.ndarray | None) -> np.ndarray:
-    """What is independent: the group of each held-out cell, or else its row."""
-    return problem.folds.held_out if groups is None else groups[problem.folds.held_out]
-
-
-def resampled_counts(random: np.random.Generator, units: int, samples: int) -> np.ndarray:
-    """How often each unit is drawn in each bootstrap sample."""
-    drawn = random.integers(units, size=(samples, units)) + units * np.arange(samples)[:, None]
-    return np.bincount(drawn.ravel(), minlength=samples * units).reshape(samples, units).astype(float)
 
 
 @dataclass
@@ -137,7 +86,7 @@ class Evaluator:
     def best_of(self, batch: Batch) -> Step:
         """Score every subset, and return the first whose best grid point has the least error."""
         per_subset = len(self.grid) * len(self.problem.folds.held_out) * max(1, self.problem.class_count)
-        size = max(1, _CELLS_AT_ONCE // per_subset)
+        size = max(1, CELLS_AT_ONCE // per_subset)
         best, least = None, np.inf
         for first in range(0, len(batch.subsets), size):
             part = batch.part(first, first + size)
@@ -152,10 +101,10 @@ class Evaluator:
         scores, row, predictions, first = best
         return self._step(scores, row, predictions, batch.changed[first + row] if batch.changed else None)
 
-    def with_own_subsets(self, of_folds: list[Subset], final: Subset) -> Step:
+    def with_own_subsets(self, fold_subsets: list[Subset], final: Subset) -> Step:
         """Score a rule that gives each fold its own subset, and file it under the `final` one."""
         sharing: dict[Subset, list[int]] = {}
-        for fold, subset in enumerate(of_folds):
+        for fold, subset in enumerate(fold_subsets):
             sharing.setdefault(subset, []).append(fold)
         problem, folds = self.problem, self.problem.folds
         whole = HeldOut.blank(problem, 1, len(self.grid))
@@ -170,12 +119,12 @@ class Evaluator:
             whole.predictions[:, :, cells], whole.pending[:, :, chosen] = part.predictions, part.pending
             whole.failures = part.failures | whole.failures
         step = self._step(self._score([final], whole), 0, whole.predictions[0], None)
-        return replace(step, of_folds=of_folds)
+        return replace(step, fold_subsets=fold_subsets)
 
     def _score(self, subsets: list[Subset], held_out: HeldOut) -> Scores:
         shape, predictions = held_out.pending.shape, held_out.predictions
         with np.errstate(all="ignore"):
-            errors, by_fold = fold_errors(
+            errors, by_fold = cv_errors(
                 self.problem, self.scoring.loss, predictions.reshape(-1, *predictions.shape[2:])
             )
         errors, by_fold, failures = errors.reshape(shape[:2]), by_fold.reshape(shape), held_out.failures
@@ -189,7 +138,9 @@ class Evaluator:
 
     def _step(self, scores: Scores, row: int, predictions: np.ndarray, changed: int | None) -> Step:
         with np.errstate(all="ignore"):
-            se = standard_errors(self.problem, self.scoring, predictions, scores.fold_errors[row])
+            se = standard_errors(
+                self.problem, self.scoring.loss, predictions, scores.fold_errors[row], self.scoring.seed
+            )
         return Step(scores, row, np.where(np.isnan(scores.errors[row]), np.nan, se), predictions, changed)
 
 

@@ -15,21 +15,19 @@ from selection import __version__
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.secrets import redact
 from selection.config.estimators import TRUSTED, locate, within
-from selection.jobs.findings import Findings
-from selection.jobs.provenance import estimator_libraries
+from selection.data.dataset import Dataset
 
 _NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
 _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy.random")
 
 
-def save_model(found: Findings, folder: Path) -> None:
+def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path) -> None:
+    """`model` is the winner's pipeline, and `libraries` are what its estimator needs beside our own."""
     import mlflow.sklearn
     import skops.io
 
-    model = found.winner.model
-    libraries = (*_NEEDED, *estimator_libraries(found.plan.settings))
-    pins = [f"{name}=={metadata.version(name)}" for name in libraries]
-    options = {"signature": _signature(found), "pip_requirements": [*pins, _own_requirement()]}
+    pins = [f"{name}=={metadata.version(name)}" for name in (*_NEEDED, *libraries)]
+    options = {"signature": _signature(model, dataset), "pip_requirements": [*pins, _own_requirement()]}
     try:
         trusted = skops.io.get_untrusted_types(data=skops.io.dumps(model))
         mlflow.sklearn.save_model(model, folder, serialization_format="skops", skops_trusted_types=trusted, **options)
@@ -67,18 +65,19 @@ def _is_trusted(name: str) -> bool:
     return isinstance(kind, type) and within(home, modules)
 
 
-def _signature(found: Findings) -> Any:
+def _signature(model: Any, dataset: Dataset) -> Any:
     from mlflow.models import ModelSignature
     from mlflow.types import ColSpec, Schema, TensorSpec
     from mlflow.types.schema import AnyType
 
-    dataset, classes = found.plan.dataset, found.selection.problem.classes
-    answer = "double" if classes is None else "long" if classes.dtype.kind == "i" else "string"
+    answer = "double"
+    if dataset.classifies:
+        answer = "long" if dataset.rows.y.dtype.kind == "i" else "string"
     if dataset.schema.sparse_indices:
         inputs = [TensorSpec(np.dtype(float), (-1, len(dataset.features)))]
     else:
         # MLflow refuses integers for a double and gaps in a long, and pandas gives either for one column.
-        inputs = [ColSpec(AnyType(), dataset.features[feature]) for feature in found.selection.winner.step.subset]
+        inputs = [ColSpec(AnyType(), dataset.features[feature]) for feature in model[0].subset]
     return ModelSignature(Schema(inputs), Schema([ColSpec(answer)]))
 
 

@@ -1,8 +1,10 @@
-"""The names that a run has in MLflow. They are public, and docs/tracking.md lists them."""
+"""The names that a run has in MLflow. They are public, and docs/runs.md lists them."""
 
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
+
+from selection.config.keys import INCIDENTAL
 
 FORMAT_TAG = "selection.format"
 JOB_TAG = "selection.job"
@@ -10,9 +12,16 @@ SWEEP_TAG = "selection.sweep"
 PROCESS_TAG = "selection.process"
 TEST_TAG = "selection.test_rows"
 REPRODUCES_TAG = "selection.reproduces"
+MATCHES_TAG = "selection.matches"
+DATA_TAG = "selection.data"
+DATA_HASH_TAG = "selection.data_hash"
+VERSION_TAG = "selection.version"
 ERROR_TAG = "selection.error"
 PARENT_TAG = "mlflow.parentRunId"
+COMMIT_TAG = "mlflow.source.git.commit"
+DESCRIPTION_TAG = "mlflow.note.content"
 
+LONGEST_NAME = 250  # of a run, or of a key
 _LONGEST_VALUE = 5_000
 
 
@@ -25,9 +34,10 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
 
 
 def setting_params(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """A group's option goes by the group's name, as on the command line."""
+    """The settings that can change a number. A group's option goes by the group's name, as on the command line."""
     renamed = {f"{group}.name": group for group in ("cv", "outer", "features")}
-    flat = {renamed.get(key, key): value for key, value in flattened(settings)}
+    relevant = {key: value for key, value in settings.items() if key not in INCIDENTAL}
+    flat = {renamed.get(key, key): value for key, value in flattened(relevant)}
     return flat | {"families": list(settings["families"])}
 
 
@@ -37,6 +47,8 @@ def storable(values: Mapping[str, Any]) -> dict[str, str]:
         key: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in values.items()
     }
     return {
-        re.sub(r"[^\w .-]|^\.", "_", key)[:250]: text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+        re.sub(r"[^\w .-]|^\.", "_", key)[:LONGEST_NAME]: text
+        if len(text) <= _LONGEST_VALUE
+        else f"{text[:_LONGEST_VALUE]}…"
         for key, text in texts.items()
     }

@@ -6,10 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selection.core.folds import Folds
-from selection.data.splits import Splits
-
-_FACTS = ("rows", "strategy", "repeats", "stratified", "score_only")
+from selection.core.folds import Folds, Scheme, Splits
 
 
 def save_splits(splits: Splits, file: Path) -> None:
@@ -18,7 +15,14 @@ def save_splits(splits: Splits, file: Path) -> None:
     arrays: dict[str, Any] = {"used": splits.used, "sealed": splits.sealed}
     facts = {}
     for name, folds in named.items():
-        facts[name] = {key: getattr(folds, key) for key in _FACTS} | {"training": list(folds.training)}
+        facts[name] = {
+            "rows": folds.rows,
+            "strategy": folds.scheme,
+            "repeats": folds.repeats,
+            "stratified": folds.stratified,
+            "score_only": folds.score_only,
+            "training": list(folds.training),
+        }
         arrays |= {f"{name}.held_out": folds.held_out, f"{name}.starts": folds.starts}
         arrays |= {f"{name}.training{fold}": rows for fold, rows in folds.training.items()}
     np.savez_compressed(file, facts=np.array(json.dumps(facts)), **arrays)
@@ -28,10 +32,14 @@ def load_splits(file: Path) -> Splits:
     with np.load(file, allow_pickle=False) as arrays:
         named = {
             name: Folds(
+                rows=facts["rows"],
                 held_out=arrays[f"{name}.held_out"],
                 starts=arrays[f"{name}.starts"],
                 training={fold: arrays[f"{name}.training{fold}"] for fold in facts["training"]},
-                **{key: facts[key] for key in _FACTS},
+                scheme=Scheme(facts["strategy"]),
+                repeats=facts["repeats"],
+                stratified=facts["stratified"],
+                score_only=facts["score_only"],
             )
             for name, facts in json.loads(str(arrays["facts"])).items()
         }

@@ -19,7 +19,7 @@ from mlflow.utils.time import get_current_time_millis
 
 from selection.base.errors import SelectionError, counted, notice, one_line
 from selection.base.secrets import redact
-from selection.report.text import FORMAT
+from selection.core.result import FORMAT
 from selection.tracking import names
 from selection.tracking.location import Location, follow_move
 

@@ -5,14 +5,14 @@ import re
 import tempfile
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from mlflow.exceptions import MlflowException
 
 from selection.base.errors import SelectionError, one_line
 from selection.base.secrets import redact
-from selection.report.text import FORMAT
+from selection.core.result import FORMAT, Result
 from selection.tracking import names
 from selection.tracking.store import Store
 
@@ -57,8 +57,8 @@ class StoredRun:
             ) from None
 
     @cached_property
-    def result(self) -> dict[str, Any]:
-        return dict(json.loads(self.artifact("result.json").read_bytes()))
+    def result(self) -> Result:
+        return cast(Result, json.loads(self.artifact("result.json").read_bytes()))
 
     @cached_property
     def reading(self) -> dict[str, Any]:

@@ -8,8 +8,9 @@ from typing import Any
 from mlflow.exceptions import MlflowException
 
 from selection.base.errors import SelectionError
-from selection.report.text import FORMAT
+from selection.core.result import FORMAT
 from selection.tracking import names
+from selection.tracking.record import Record
 from selection.tracking.store import Store
 
 PENDING = Path(".selection/pending")
@@ -19,9 +20,9 @@ def pending() -> list[Path]:
     return sorted(file.parent for file in PENDING.glob("*/record.json"))
 
 
-def read_record(folder: Path) -> dict[str, Any]:
+def read_record(folder: Path) -> Record:
     try:
-        record = dict(json.loads((folder / "record.json").read_text(encoding="utf-8")))
+        record: Record = json.loads((folder / "record.json").read_text(encoding="utf-8"))
     except (OSError, ValueError):
         raise SelectionError(f"{folder} holds no kept result. They are folders under {PENDING}.") from None
     if record["format"] > FORMAT:
@@ -51,7 +52,9 @@ def upload(store: Store, folder: Path, again: bool = False) -> str:
         store.log(run_id, record["params"], record["metrics"], record["tags"], record["time"])
         for child in record["children"]:
             tags = {names.PARENT_TAG: run_id} | ({names.ERROR_TAG: child["failure"]} if child["failure"] else {})
-            child_id = store.client.create_run(experiment, run_name=child["name"][:250], tags=tags).info.run_id
+            child_id = store.client.create_run(
+                experiment, run_name=child["name"][: names.LONGEST_NAME], tags=tags
+            ).info.run_id
             store.log(child_id, child["params"], child["metrics"], at=record["time"])
             store.client.set_terminated(child_id, "FAILED" if child["failure"] else "FINISHED")
         if names.ERROR_TAG in run.data.tags:
@@ -81,7 +84,7 @@ def _existing(store: Store, run_id: str) -> Any:
     return run if run.info.lifecycle_stage == "active" else None
 
 
-def _restart(store: Store, record: dict[str, Any], folder: Path) -> Any:
+def _restart(store: Store, record: Record, folder: Path) -> Any:
     start = record["start"]
     run_id = store.start(store.experiment(start["experiment"]), start["name"], start["params"], start["tags"])
     for name in ("artifacts/result.json", "artifacts/summary.md", "record.json"):

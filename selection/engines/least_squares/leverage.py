@@ -41,7 +41,7 @@ class LeverageRoute:
         self.limit = _MOST_RIDGE_CONDITION if model.penalised else MOST_CONDITION
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
-        steady = np.array([not self.problem.unsteady[list(subset)].any() for subset in batch.subsets])
+        steady = np.array([self.problem.has_stable_encoding(subset) for subset in batch.subsets])
         untried = np.ones(out.pending.shape[:2], bool)
         if batch.base is not None and self.model.degrees is None and steady.any():
             for point, alpha in enumerate(self.model.alphas):

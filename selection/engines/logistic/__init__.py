@@ -5,38 +5,52 @@ coefficients, from any start. Within one fold, each C starts from the C before i
 of a search step from the step's base, with a zero for a new column. That takes a few steps each.
 """
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
+from sklearn.linear_model import LogisticRegression
 
 from selection.core.family import is_positive
-from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut, is_class_weight
-from selection.engines.logistic.newton import solve_subsets
+from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
+from selection.engines.class_weights import is_class_weight, row_weights
 
 _MOST_COEFFICIENTS = 600  # a Newton step is cubic in these
 _ON_THE_BOUNDARY = 1e-9
+_CONVERGED: dict[str, Any] = {"tol": 1e-10, "max_iter": 1000, "solver": "newton-cg"}
 
 
 class Logistic(Engine):
     name = "logistic"
+    serves = (LogisticRegression,)
     unsafe_because = (
         f"over {_MOST_COEFFICIENTS} coefficients, a fold with one class, a row on the boundary, or no convergence"
     )
+    options: ClassVar = {
+        "C": lambda C: is_positive(C) or C == "deprecated",
+        "alpha": is_positive,  # 1/C, from scikit-learn 1.10
+        "class_weight": is_class_weight,
+        "solver": lambda solver: solver in ("auto", "lbfgs", "newton-cg", "newton-cholesky"),
+        # Looser settings than the defaults ask for early stopping, which is another model.
+        "tol": lambda tol: is_positive(tol) and tol <= 1e-4,
+        "max_iter": lambda steps: isinstance(steps, int) and steps >= 100,
+    }
+    ignored_options = ("random_state", "verbose", "warm_start")
+    path_parameters = ("C", "alpha", "solver", "tol", "max_iter")  # it solves to convergence, whatever the last three
+    audit_tolerance = 1e-5
 
-    def decline(self) -> str | None:
-        options = {
-            "C": lambda cost: is_positive(cost) or cost == "deprecated",
-            "alpha": is_positive,  # 1/C, from scikit-learn 1.10
-            "class_weight": is_class_weight,
-            "solver": lambda solver: solver in ("auto", "lbfgs", "newton-cg", "newton-cholesky"),
-            # Looser settings than the defaults ask for early stopping, which is another model.
-            "tol": lambda tol: is_positive(tol) and tol <= 1e-4,
-            "max_iter": lambda steps: isinstance(steps, int) and steps >= 100,
-        }
+    @classmethod
+    def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        # lbfgs stops short of the solution, whatever tol is.
+        if given.get("tol", 1) > _CONVERGED["tol"] or given.get("solver", "lbfgs") == "lbfgs":
+            return dict(_CONVERGED)
+        return {}
+
+    def obstacle(self) -> str | None:
         if any(each["C"] != "deprecated" and each.get("alpha", 1) != 1 for each in self.grid.settings):
             return "both C and alpha are set"
-        return self.unmodelled(options, inert=("random_state", "verbose", "warm_start")) or super().decline()
+        return None
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         classes = self.problem.class_count
@@ -44,7 +58,13 @@ class Logistic(Engine):
         if (widest + 1) * (classes if classes > 2 else 1) <= _MOST_COEFFICIENTS:
             self.by_fold(self._fold, batch, out, self.problem.n_jobs)
 
+    def _C(self, point: int) -> float:
+        settings = self.grid.settings[point]
+        return 1 / float(settings["alpha"]) if settings["C"] == "deprecated" else float(settings["C"])
+
     def _fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
+        from selection.engines.logistic.newton import solve_subsets
+
         problem = self.problem
         classes = (problem.class_count,) if problem.output == "probability" else ()
         predictions, safe = (np.zeros((*wanted.shape, len(encoded.test), *classes)), np.zeros(wanted.shape, bool))
@@ -55,11 +75,11 @@ class Logistic(Engine):
         centre = encoded.train.mean(axis=0)  # the intercept is free, so centring only helps the solver
         train, test = (_with_ones(rows - centre) for rows in (encoded.train, encoded.test))
         chosen, base = _masks(encoded, batch)
-        for points in self.sharing("class_weight"):
-            weights = self.class_weights(self.grid.settings[points[0]]["class_weight"], encoded.y)
+        for points in self.paths(order=self._C):
+            weights = row_weights(self.grid.settings[points[0]]["class_weight"], encoded.y, problem.classes)
             if weights is None:
                 continue
-            costs = np.array([self.cost(point) for point in points])
+            costs = np.array([self._C(point) for point in points])
             start = np.zeros((0, len(targets), len(train)))
             if base is not None:
                 start = solve_subsets(train, test, targets, weights, costs, base, start)[1][0]

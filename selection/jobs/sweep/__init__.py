@@ -6,25 +6,24 @@ import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-from hydra._internal.callbacks import Callbacks
-from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra.core.plugins import Plugins
-from hydra.types import HydraContext, RunMode
+from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from selection.base.errors import SelectionError, log, one_line
 from selection.base.secrets import redact
 from selection.config.compose import compose
-from selection.config.overrides import key_of, normalise, parse
+from selection.config.hydra_adapter import Loader, parse, run_launcher, run_sweeper
+from selection.config.overrides import key_of, normalise
 from selection.config.schema import Settings
+from selection.core.result import DryRun, Result
 from selection.jobs.sweep.jobs import checked_jobs, grid_of
 from selection.jobs.sweep.task import Ledger, Task
 from selection.report.ranking import sweep_table
+from selection.tracking.opening import open_store
 
 
-def sweep(loader: ConfigLoaderImpl, overrides: list[str], show: Callable[[str], None]) -> list[dict[str, Any]]:
+def sweep(loader: Loader, overrides: list[str], show: Callable[[str], None]) -> list[Result | DryRun]:
     sweep_id = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
     folder = Path(".selection/sweeps", sweep_id)
     master = compose(loader, [f"hydra.sweep.dir={folder.as_posix()}", *overrides], RunMode.MULTIRUN).config
@@ -36,8 +35,6 @@ def sweep(loader: ConfigLoaderImpl, overrides: list[str], show: Callable[[str], 
     jobs = checked_jobs(loader, grid_of(arguments) if is_grid else [shared])
     settings, store = jobs[0][1], None
     if settings.tracking.enabled and not settings.dry_run:
-        from selection.jobs.run import open_store
-
         store = open_store(settings.tracking.uri)
     folder.mkdir(parents=True)
     task = Task(sweep_id, folder.absolute(), [key_of(override) for override in arguments if override not in shared])
@@ -56,13 +53,16 @@ def sweep(loader: ConfigLoaderImpl, overrides: list[str], show: Callable[[str], 
         if not crash:  # a launcher's logs matter only after one
             shutil.rmtree(folder, ignore_errors=True)
     done = ledger.results()
-    if done and settings.format == "table" and not settings.dry_run:
-        show(sweep_table(done))
+    scored = [(name, result) for name, result in done if "best" in result]  # a dry run has nothing to rank
+    if scored and settings.format == "table":
+        show(sweep_table(scored))
     if store and done:
         link = store.location.link(store.experiment(settings.name))
         log.info(f"Runs: {link}\nPaired differences: selection compare sweep={sweep_id} plot=sweep.png")
     if failures := ledger.failures(crash):
-        raise SelectionError(failures + ("\nThe same command runs only what has not finished." if store else ""))
+        if store:
+            failures += "\nThe same command runs only what has not finished."
+        raise SelectionError(failures)
     return [result for _, result in done]
 
 
@@ -74,23 +74,17 @@ def _in_turn(task: Task, ledger: Ledger, jobs: list[tuple[list[str], Settings]])
 
 
 def _through_hydra(
-    loader: ConfigLoaderImpl, config: DictConfig, task: Task, ledger: Ledger, jobs: list[list[str]] | None
+    loader: Loader, config: DictConfig, task: Task, ledger: Ledger, jobs: list[list[str]] | None
 ) -> str | None:
     """Hand the jobs to the launcher, or the whole sweep to the sweeper. Returns why it broke off, if it did."""
-    wiring: dict[str, Any] = {
-        "hydra_context": HydraContext(loader, Callbacks(config)),
-        "task_function": task,
-        "config": config,
-    }
     stop = threading.Event()
     watcher = threading.Thread(target=ledger.watch, args=[stop])
     watcher.start()
     try:
         if jobs is None:
-            Plugins.instance().instantiate_sweeper(**wiring).sweep(list(config.hydra.overrides.task))
+            run_sweeper(loader, config, task)
         else:
-            for returned in Plugins.instance().instantiate_launcher(**wiring).launch(jobs, 0):
-                _ = returned.return_value  # raises what the job could not report itself
+            run_launcher(loader, config, task, jobs)
     except Exception as error:
         return redact(one_line(error))
     finally:

@@ -7,21 +7,33 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TypedDict
 
-from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig
 
 from selection.base.errors import SelectionError, counted, log, one_line
 from selection.base.secrets import redact
 from selection.config.compose import plain
-from selection.config.overrides import key_of
+from selection.config.hydra_adapter import current_job
+from selection.config.overrides import key_of, run_name
 from selection.config.schema import Settings
 from selection.config.validate import validate
-from selection.jobs.launch import run_name
+from selection.core.result import DryRun, Result
+from selection.jobs.run import Job, execute
 from selection.report.ranking import comparable_error
 from selection.report.terminal import notices_to_stderr
 from selection.report.text import number
+
+
+class Report(TypedDict):
+    """What a job tells the ledger."""
+
+    position: int
+    name: str
+    result: Result | DryRun | None
+    skipped: bool
+    text: str | None  # to show at once
+    failure: str | None
 
 
 @dataclass(frozen=True)
@@ -33,28 +45,27 @@ class Task:
     swept: list[str]  # keys
 
     def __call__(self, config: DictConfig) -> float:
-        job = HydraConfig.get()
+        position, overrides = current_job()
         with notices_to_stderr():
-            return self.run(int(job.job.num), list(job.overrides.task), lambda: validate(plain(config)))
+            return self.run(position, overrides, lambda: validate(plain(config)))
 
     def run(self, position: int, overrides: list[str], settings: Callable[[], Settings]) -> float:
         """Returns the error that a sweeper may minimise: nested if there is one, and never the test set's."""
-        from selection.jobs.run import Job, execute
-
         name = run_name([override for override in overrides if key_of(override) in self.swept] or overrides)
-        report: dict[str, Any] = {"position": position, "name": name, "result": None, "skipped": False}
+        report = Report(position=position, name=name, result=None, skipped=False, text=None, failure=None)
         try:
             chosen = settings()
             outcome = execute(Job(chosen, name, self.sweep))
-            text = outcome.text(chosen.format) if chosen.format == "json" or chosen.dry_run else None
-            report |= {"result": outcome.result, "skipped": outcome.skipped, "text": text, "failure": outcome.unstored}
+            report.update({"result": outcome.result, "skipped": outcome.skipped, "failure": outcome.unstored})
+            if chosen.format == "json" or chosen.dry_run:
+                report["text"] = outcome.text(chosen.format)
         except Exception as error:
             report["failure"] = redact(str(error) if isinstance(error, SelectionError) else one_line(error))
         draft = self.folder / f"{position}.new"
         draft.write_text(json.dumps(report), encoding="utf-8")
         draft.replace(draft.with_suffix(".done"))
         result = report["result"]
-        if not result or result.get("dry_run"):
+        if result is None or "best" not in result:
             return math.inf
         return comparable_error(result)
 
@@ -66,14 +77,14 @@ class Ledger:
     folder: Path
     total: int | None
     show: Callable[[str], None]
-    reports: list[dict[str, Any]] = field(default_factory=list)
+    reports: list[Report] = field(default_factory=list)
     started: float = field(default_factory=time.monotonic)
 
     def collect(self) -> None:
         for file in sorted(self.folder.glob("*.done"), key=lambda file: int(file.stem)):
             self.reports.append(report := json.loads(file.read_bytes()))
             file.unlink()
-            if report.get("text"):
+            if report["text"]:
                 self.show(report["text"])
             log.info(
                 f"[{len(self.reports)}/{self.total or '?'}{self._time_left()}] {report['name']}: {_status(report)}"
@@ -83,7 +94,7 @@ class Ledger:
         while not stop.wait(0.3):
             self.collect()
 
-    def results(self) -> list[tuple[str, dict[str, Any]]]:
+    def results(self) -> list[tuple[str, Result | DryRun]]:
         self.reports.sort(key=lambda report: report["position"])
         return [(report["name"], report["result"]) for report in self.reports if report["result"]]
 
@@ -105,10 +116,11 @@ class Ledger:
         return f", {minutes}:{seconds:02} left"
 
 
-def _status(report: dict[str, Any]) -> str:
-    if report["failure"]:
+def _status(report: Report) -> str:
+    result = report["result"]
+    if report["failure"] or result is None:
         return "failed"
-    if report["result"].get("dry_run"):
+    if "best" not in result:
         return "checked"
-    done = "skipped, as it has finished before; " * report["skipped"]
-    return f"{done}cv_error {number(report['result']['best']['cv_error'])}"
+    error = f"cv_error {number(result['best']['cv_error'])}"
+    return f"skipped, as it has finished before; {error}" if report["skipped"] else error

@@ -1,29 +1,88 @@
 """Plug-in mutual information between each feature and the target, in bits."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 from sklearn.utils import check_consistent_length, column_or_1d
 
+from selection.base.section import Count, Texts, config_key
 from selection.core.table import Table, as_table
+from selection.search.methods.filter import Filter, Sizes
 
 BINS = 10
 _BLOCK_CELLS = 4_000_000
 
 
-def mutual_information(X: Any, y: Any, *, regression: bool = False) -> np.ndarray:
-    """The bits that each column of X (a DataFrame, array or sparse matrix) shares with y.
+@dataclass
+class MutualInfo(Filter):
+    """Take the features that share the most information with the target, ranked inside each fold.
 
-    The value is exact for text, and for numbers with at most 10 distinct values. Other columns, and
-    y if `regression`, get 10 quantile bins. Missing is a value of its own.
+    Parameters
+    ----------
+    k : int or list of int, optional
+        The subset sizes that compete, those in `keep` included. The default is 1, 2, 3, 5, 10, 20, 50, … and all.
+    max_features : int, optional
+        The largest size. A larger `k` counts as this one.
+    keep : list of str or int, optional
+        Names or positions of the features that are in every subset.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from selection import Family, MutualInfo, SelectionCV
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> family = Family(LogisticRegression(), scale=True)
+    >>> SelectionCV([family], features=MutualInfo(k=2)).fit(X, y).best_features_
+    ['petal length (cm)', 'petal width (cm)']
+    """
+
+    name = "mutual_info"
+
+    k: int | Sequence[int] | None = config_key(Sizes)
+    max_features: int | None = config_key(Count)
+    keep: Sequence[str | int] | None = config_key(Texts)
+
+    def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+        return _bits(table, y, regression)
+
+
+def mutual_information(X: Any, y: Any, *, regression: bool = False) -> np.ndarray:
+    """The bits that each column of X shares with y.
+
+    The value is exact for text, and for numbers with at most 10 distinct values. Other columns get
+    10 quantile bins. Missing is a value of its own.
+
+    Parameters
+    ----------
+    X : DataFrame, array or sparse matrix of shape (rows, features)
+        The features.
+    y : array of shape (rows,)
+        The target.
+    regression : bool, default=False
+        Whether y holds amounts, which get 10 quantile bins, and not classes.
+
+    Returns
+    -------
+    array of shape (features,)
+        The plug-in estimates, in bits.
+
+    Examples
+    --------
+    >>> from selection import mutual_information
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> mutual_information(X, ["no", "no", "yes", "yes"]).round(6).tolist()
+    [1.0, 0.0]
     """
     y = column_or_1d(y)
     check_consistent_length(X, y)
-    return bits(as_table(X), y, regression)
+    return _bits(as_table(X), y, regression)
 
 
-def bits(table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+def _bits(table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
     if regression:
         y = _binned(np.asarray(y, dtype=float)[:, None], exact_up_to=0)[:, 0]
     _, labels, totals = np.unique(y, return_inverse=True, return_counts=True)
@@ -40,11 +99,6 @@ def bits(table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
         codes = values[:, [feature]].astype(int)
         result[feature] = _from_counts(_counts(codes, len(levels), labels, len(totals)))[0]
     return result
-
-
-def ranking(scores: np.ndarray) -> np.ndarray:
-    """Features from most to least informative; ties within rounding go to the earlier column."""
-    return np.argsort(-scores.round(12), kind="stable")
 
 
 def _binned(block: np.ndarray, exact_up_to: int = BINS) -> np.ndarray:

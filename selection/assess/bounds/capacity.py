@@ -35,23 +35,23 @@ def _degree(estimator: Any, settings: dict[str, Any]) -> int | None:
 
 
 def capacity(selection: Selection) -> Capacity | None:
-    winner, table, reach = selection.winner, selection.problem.table, selection.reach
-    grid, size = winner.path.grid, len(winner.step.subset)
+    winner, table, space = selection.winner, selection.problem.table, selection.space
+    grid, size = winner.path.grid, len(winner.subset)
     if (degree := _degree(grid.estimator, grid.settings[winner.point])) is None:
         return None
     # An imputed value is learned, which is as free as one more indicator.
     columns = 1 + table.has_missing.astype(int)
     for feature, levels in table.levels.items():
         columns[feature] = 1 if len(levels) <= 2 else len(levels)
-    free = np.sort(np.delete(columns, reach.keep))[::-1]
-    inputs = int(columns[list(reach.keep)].sum() + free[: size - len(reach.keep)].sum())
+    free = np.sort(np.delete(columns, space.keep))[::-1]
+    inputs = int(columns[list(space.keep)].sum() + free[: size - len(space.keep)].sum())
     dimension, classes = polynomial_dimension(inputs, degree), selection.problem.class_count
     rules = 1 if classes == 2 else math.comb(classes, 2) if type(grid.estimator) is SVC else classes
     kinds = sum(
         len({_degree(path.grid.estimator, settings) for settings in path.grid.settings} - {None})
         for path in selection.paths
     )
-    return Capacity(dimension, rules * dimension, reach.subsets_of(size), kinds * len(reach.sizes))
+    return Capacity(dimension, rules * dimension, space.subsets_of(size), kinds * len(space.sizes))
 
 
 def svm_margin(model: SVC, X: Any) -> dict[str, float] | None:

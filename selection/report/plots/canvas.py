@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib
+import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
@@ -68,3 +69,18 @@ def name_rows(axes: Any, names: Sequence[str], most: int = 36) -> None:
 
 def mark_winner(axes: Any, x: float, y: float) -> None:
     axes.plot([x], [y], "*", color=RED, markersize=14, label="winner", zorder=5)
+
+
+def floats(entries: Sequence[Any], key: str) -> np.ndarray:
+    """One field of a result's entries, with NaN for None."""
+    return np.array([entry[key] for entry in entries], dtype=float)
+
+
+def error_band(axes: Any, x: Any, error: np.ndarray, se: np.ndarray, name: str, colour: str) -> None:
+    axes.plot(x, error, "o-" if len(x) <= 60 else "-", color=colour, markersize=3.5, label=name)
+    axes.fill_between(x, band_floor(error, se), error + se, color=colour, alpha=0.15, linewidth=0)
+
+
+def band_floor(error: np.ndarray, se: np.ndarray) -> np.ndarray:
+    """error − se, kept above 0 for a log scale."""
+    return np.asarray(np.maximum(error - se, error / 10))

@@ -1,0 +1,40 @@
+"""What an assessment declares."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from selection.assess.study import Study
+
+
+@dataclass(frozen=True)
+class Strictness:
+    """What a replay can be held to."""
+
+    bit_for_bit: bool
+    same_final_fit: bool  # false when an audit has tightened the solver, which moves the shipped model
+
+
+class Assessment(ABC):
+    name: ClassVar[str]  # its field in `Result`, which is None where it does not apply
+    # If its part has an `error` that allows for the selection. The run leads with the estimate that ranks highest.
+    estimate_rank: ClassVar[int | None] = None
+    uses_final_fit: ClassVar[bool] = False
+
+    @abstractmethod
+    def applies(self, study: Study) -> bool:
+        """Whether the run asks for it, and it is valid there."""
+
+    @abstractmethod
+    def assess(self, study: Study) -> Any:
+        """Its part of the result."""
+
+    def compared(self, part: Any, strictness: Strictness) -> dict[str, Any]:
+        """What a replay must match in its part, by the name that a difference is reported under."""
+        if self.uses_final_fit and not strictness.same_final_fit:
+            return {}
+        return {self.name: part}
+
+
+def without(entry: Any, *fields: str) -> dict[str, Any]:
+    return {field: value for field, value in entry.items() if field not in fields}

@@ -1,0 +1,74 @@
+"""Every bound for one run: a number with what it covers, or the reason that it does not apply."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+from selection.assess.base import Assessment, Strictness, without
+from selection.assess.bounds import held_out, sealed, training
+from selection.assess.bounds.conditions import DoesNotApply, Fields
+from selection.assess.study import Study
+from selection.core.result import Bound, BoundKind
+
+_SHIPPED = "the shipped model"
+_TRAINING_PART = "the winner's settings, trained on the training part"
+
+
+@dataclass(frozen=True)
+class _Theorem:
+    kind: BoundKind  # at best
+    covers: str
+    apply: Callable[[Study], Fields]
+
+
+_THEOREMS = {
+    "test_set": _Theorem("guarantee", _SHIPPED, sealed.test_set),
+    "conformal": _Theorem("guarantee", _SHIPPED, sealed.conformal),
+    "finite_class": _Theorem("guarantee", _TRAINING_PART, held_out.finite_class),
+    "binomial": _Theorem("guarantee", _TRAINING_PART, held_out.binomial),
+    "kfold": _Theorem("guarantee", "a fold's model drawn at random", held_out.kfold),
+    "vc": _Theorem("guarantee", _SHIPPED, training.vc),
+    "float64": _Theorem("guarantee", _SHIPPED, training.float64),
+    "cv_normal": _Theorem("approximate", "the folds' models on average", held_out.cv_normal),
+    "margin": _Theorem("diagnostic", _SHIPPED, training.margin),
+}
+
+
+class Bounds(Assessment):
+    name = "bounds"
+
+    def applies(self, study: Study) -> bool:
+        return True  # each bound gives its own reason where it does not
+
+    def assess(self, study: Study) -> list[Bound]:
+        return [_bound(name, theorem, study) for name, theorem in _THEOREMS.items()]
+
+    def compared(self, part: list[Bound], strictness: Strictness) -> dict[str, Any]:
+        skipped = ["reason", "covers"]
+        if not strictness.bit_for_bit:
+            skipped.append("rows_needed")  # a count near 10⁹ moves with the last digits
+        if not strictness.same_final_fit:
+            part = [bound for bound in part if _THEOREMS[bound["name"]].covers != _SHIPPED]
+        return {"bound": {bound["name"]: without(bound, *skipped) for bound in part}}
+
+
+def _bound(name: str, theorem: _Theorem, study: Study) -> Bound:
+    bound: Bound = {
+        "name": name,
+        "kind": theorem.kind,
+        "value": None,
+        "reason": None,
+        "covers": theorem.covers,
+        "delta": study.options.delta,
+        "of": None,
+        "n": None,
+        "k": None,
+        "ln_k": None,
+        "vacuous": None,
+        "rows_needed": None,
+    }
+    try:
+        return cast(Bound, {**bound, **theorem.apply(study)})
+    except DoesNotApply as reason:
+        bound["reason"] = str(reason)
+        return bound

@@ -1,0 +1,89 @@
+"""What the bounds share: their conditions, the cap on a loss, and the fields of an entry."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from selection.assess.study import Study
+from selection.core.losses.base import RowLoss
+from selection.core.losses.zero_one import ZeroOne
+from selection.theory import bounds as theory
+from selection.theory.planning import fewest_rows
+
+Fields = dict[str, Any]  # some of a `Bound`'s
+_MOST_EXACT_ROWS = 10**6
+
+
+class DoesNotApply(Exception):
+    """Its message is the bound's `reason`."""
+
+
+def require(condition: object, reason: str) -> None:
+    if not condition:
+        raise DoesNotApply(reason)
+
+
+def require_independent_units(study: Study) -> None:
+    if study.options.dependence:
+        raise DoesNotApply(study.options.dependence)
+
+
+def require_independent_rows(study: Study) -> None:
+    require_independent_units(study)
+    require(study.problem.groups is None, "the rows of a group are not independent")
+
+
+def row_loss(study: Study) -> RowLoss:
+    if not isinstance(study.loss, RowLoss):
+        raise DoesNotApply(f"needs a loss that is a mean over rows, which {study.loss.name} is not")
+    return study.loss
+
+
+@dataclass(frozen=True)
+class Cap:
+    value: float
+    of: str  # the name of what is then bounded
+    clips: bool
+
+
+def loss_cap(study: Study, train_y: np.ndarray) -> Cap:
+    """The loss's largest value; or else where it is clipped."""
+    loss = row_loss(study)
+    if ceiling := loss.ceiling(study.problem.class_count):
+        return Cap(ceiling, loss.name, clips=False)
+    cap = study.options.loss_cap or loss.default_cap(train_y)
+    if cap is None:
+        raise DoesNotApply(f"{loss.words} has no largest value; set bounds.loss_cap")
+    require(cap, "the training targets are constant; set bounds.loss_cap")
+    return Cap(cap, f"{loss.name} clipped at {cap:.6g}", clips=True)
+
+
+def upper_bound(at: Callable[[int], float], *, rows: int, of: str, k: int, baseline: float) -> Fields:
+    """`at` gives the bound on any number of rows, were the measured error to stay as it is."""
+    value = float(at(rows))
+    vacuous = bool(value >= baseline)
+    return {
+        "value": value,
+        "of": of,
+        "n": rows,
+        "k": k if k < 2**53 else None,
+        "ln_k": math.log(k),
+        "vacuous": vacuous,
+        "rows_needed": fewest_rows(lambda more: at(more) < baseline, rows) if vacuous else None,
+    }
+
+
+def binomial_limit(wrong: np.ndarray, k: int, delta: float, baseline: float) -> Fields:
+    """The bound on an error rate, from which of some independent rows were `wrong`."""
+
+    def at(rows: int) -> float:
+        errors = -(-int(wrong.sum()) * rows // len(wrong))  # rounded up
+        if rows <= max(len(wrong), _MOST_EXACT_ROWS):
+            return theory.binomial_bound(errors, rows, k, delta)
+        # The exact limit for a huge k is a sum over errors, so plans past any real size use a looser one.
+        return theory.kfold_bound(errors / rows, rows, k, delta)
+
+    return upper_bound(at, rows=len(wrong), of=ZeroOne.name, k=k, baseline=baseline)

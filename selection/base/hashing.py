@@ -1,0 +1,20 @@
+"""One hash of several values. Stored runs are matched by such hashes, so the recipe is fixed."""
+
+import hashlib
+from typing import Any
+
+
+def digest(*parts: Any) -> str:
+    hasher = hashlib.sha256()
+    for part in parts:
+        hasher.update(_as_bytes(part))
+        hasher.update(b"\0")
+    return hasher.hexdigest()
+
+
+def _as_bytes(part: Any) -> bytes:
+    if isinstance(part, bytes):
+        return part
+    if hasattr(part, "tobytes"):
+        return bytes(part.tobytes())
+    return repr(part).encode()

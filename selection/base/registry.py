@@ -1,0 +1,50 @@
+"""The classes of one kind, by the names that they declare."""
+
+import inspect
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from importlib import import_module
+from typing import Any, ClassVar, TypeVar, get_origin
+
+Kind = TypeVar("Kind")
+
+
+class Registry(Mapping[str, type[Kind]]):
+    """Each entry is "module.Class", within `package`. They are imported together, on first use."""
+
+    def __init__(self, package: str, entries: list[str]) -> None:
+        self.package = package
+        self.entries = entries
+
+    def __getitem__(self, name: str) -> type[Kind]:
+        return self._classes[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._classes)
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @cached_property
+    def _classes(self) -> dict[str, type[Kind]]:
+        classes = {}
+        for entry in self.entries:
+            module, _, class_name = entry.rpartition(".")
+            registered = getattr(import_module(f"{self.package}.{module}"), class_name)
+            if missing := undeclared(registered):
+                raise TypeError(f"{self.package}.{entry} must declare {', '.join(missing)}.")
+            if registered.name in classes:
+                raise TypeError(f"{self.package}.{entry} has the name {registered.name!r}, which is taken.")
+            classes[registered.name] = registered
+        return classes
+
+
+def undeclared(registered: Any) -> list[str]:
+    """The class variables without a value, and the methods that are still abstract."""
+    variables = {
+        name
+        for ancestor in registered.__mro__
+        for name, annotation in inspect.get_annotations(ancestor).items()
+        if get_origin(annotation) is ClassVar and not hasattr(registered, name)
+    }
+    return sorted(variables.union(getattr(registered, "__abstractmethods__", ())))

@@ -1,0 +1,18 @@
+"""Facts about the config's keys, for parts that need no schema."""
+
+from typing import Any
+
+from selection.base.errors import SelectionError
+
+# The Hydra group that fills each section.
+GROUPS = {"data": "data", "families": "families", "features": "features", "cv": "cv", "outer": "cv@outer"}
+
+# Keys that say how a run is carried out and shown, and cannot change a number.
+INCIDENTAL = ("n_jobs", "dask", "tracking", "format", "dry_run", "resume")
+
+
+def check_single(group: str, option: Any) -> None:
+    """Hydra would silently merge a list of options."""
+    if isinstance(option, list) and group != "families":
+        each = ",".join(map(str, option))
+        raise SelectionError(f"{group} takes one option, not a list. For one run of each, use -m {group}={each}")

@@ -1,0 +1,38 @@
+"""Any value → what JSON can hold."""
+
+import json
+import math
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+def as_json(value: Any) -> Any:
+    """Plain types only, and null for NaN."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [as_json(item) for item in value]
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    one_line = " ".join(str(value).split())
+    return re.sub(r" at 0x[0-9a-f]+", "", one_line)  # an address differs in every process
+
+
+def params_as_json(params: Mapping[str, Any]) -> dict[str, Any]:
+    """An infinite setting, such as C, is a value and not a gap."""
+    return {
+        key: str(value) if isinstance(value, float) and math.isinf(value) else as_json(value)
+        for key, value in params.items()
+    }
+
+
+def cell_text(value: Any) -> str:
+    """A list or a mapping as one cell of a table."""
+    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,24 @@
+"""1 for a wrong class, and 0 for the right one."""
+
+import numpy as np
+
+from selection.core.losses.base import RowLoss
+
+
+class ZeroOne(RowLoss):
+    name = "zero_one"
+    words = "share of rows misclassified"
+    needs = "label"
+
+    def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return np.asarray(predicted != y, dtype=float)
+
+    def best_constant(self, y: np.ndarray, classes: int) -> np.ndarray:
+        return np.asarray(np.bincount(y, minlength=classes).argmax())
+
+    def constants_without_each(self, y: np.ndarray, classes: int) -> np.ndarray:
+        """The majority of all rows: between even classes, a refitted one would be wrong on every row."""
+        return np.full(len(y), self.best_constant(y, classes))
+
+    def ceiling(self, classes: int) -> float:
+        return 1.0

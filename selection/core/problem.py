@@ -1,0 +1,67 @@
+"""The data and folds that every candidate of one search meets."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from selection.base import limits
+from selection.core.folds import Folds
+from selection.core.losses.base import Loss, Output
+from selection.core.table import Subset, Table
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    table: Table
+    y: np.ndarray  # numbers, or positions in `classes`
+    classes: np.ndarray | None
+    folds: Folds
+    output: Output
+    groups: np.ndarray | None = None  # a code for each row
+    n_jobs: int | None = None
+
+    @property
+    def class_count(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @cached_property
+    def held_out_y(self) -> np.ndarray:
+        return self.y[self.folds.held_out]
+
+    @property
+    def held_out_units(self) -> np.ndarray:
+        """What is independent: the group of each held-out cell, or else its row."""
+        return self.folds.held_out if self.groups is None else self.groups[self.folds.held_out]
+
+    @property
+    def fit_y(self) -> np.ndarray:
+        """The targets of the rows that the winner is refitted on."""
+        return self.y[self.folds.fit_rows]
+
+    def targets(self, rows: np.ndarray | slice) -> np.ndarray:
+        """The targets as the user gave them, since `class_weight` names classes that way."""
+        return self.y[rows] if self.classes is None else self.classes[self.y[rows]]
+
+    def baseline(self, loss: Loss) -> float:
+        return loss.baseline(self.y, self.folds, self.class_count)
+
+    def has_stable_encoding(self, subset: Subset) -> bool:
+        """Whether leaving out any one row changes the subset's encoding in scale at most."""
+        return not self._row_sensitive[list(subset)].any()
+
+    def alone_in_a_level(self, subset: Subset) -> np.ndarray:
+        """Held-out rows that take a level, and so an indicator, away with them."""
+        alone = np.zeros(self.table.rows, bool)
+        for feature in self.table.levels.keys() & subset:
+            codes = self.table.values[:, feature].astype(int)
+            alone |= np.bincount(codes)[codes] == 1
+        return alone[self.folds.held_out]
+
+    @cached_property
+    def _row_sensitive(self) -> np.ndarray:
+        """Features with an imputed mean, or with a choice of the most frequent levels."""
+        sensitive = self.table.has_missing.copy()
+        for feature, levels in self.table.levels.items():
+            sensitive[feature] = len(levels) > limits.LEVELS
+        return sensitive

@@ -1,0 +1,276 @@
+"""The record of a run: what `selection.run` returns, `format=json` prints and `result.json` stores.
+
+Its fields are public: add to them, and never change one. docs/runs.md says what they mean. A number
+that is undefined, such as the error of a failed fit, is None.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict, final, get_args
+
+FORMAT = 1  # of results and stored runs
+
+Params = dict[str, Any]
+EstimateKind = Literal["bootstrap", "nested", "test"]
+BoundKind = Literal["guarantee", "approximate", "diagnostic"]
+
+
+class DataFacts(TypedDict):
+    rows: int
+    dropped_rows: int
+    task: str
+    features: list[str]
+    source: str
+    target: str
+    classes: list[Any] | None
+    selection_rows: int
+    categorical: list[str]
+    missing_values: int
+    dropped: dict[str, int]
+    left_out: dict[str, str]
+    guessed: dict[str, str]
+    hashes: dict[str, str]
+    summary: str
+
+
+class FoldFacts(TypedDict):
+    strategy: str
+    folds: int
+    stratified: bool
+    validation_rows: int
+    hash: str
+
+
+class Model(TypedDict):
+    family: str
+    params: Params
+    features: list[str]
+
+
+class Scored(Model):
+    cv_error: float | None
+    se: float | None
+    engine: str | None
+
+
+class Best(Model):
+    cv_error: float
+    se: float | None
+    engine: str
+    training_error: float | None
+    rmse: float | None
+    r2: float | None
+
+
+class CandidateEntry(Scored):
+    failure: str | None
+    tied_with_best: bool
+
+
+class PathStep(Scored):
+    changed: str | None
+
+
+class Baseline(TypedDict):
+    cv_error: float
+
+
+class EngineUse(TypedDict):
+    family: str
+    engine: str
+    cells: int
+    refitted: int
+    reason: str | None
+
+
+class RankedFeature(TypedDict):
+    feature: str
+    bits: float
+
+
+class Bootstrap(TypedDict):
+    error: float
+    low: float
+    high: float
+
+
+class Frequency(TypedDict):
+    feature: str
+    share: float
+
+
+class OuterFold(TypedDict):
+    error: float | None
+    family: str
+    params: Params
+    features: list[str]
+    inner_error: float
+    engine: str
+
+
+class Nested(TypedDict):
+    error: float | None
+    se: float | None
+    low: float | None
+    high: float | None
+    baseline_error: float
+    cv: FoldFacts
+    stability: float | None
+    frequency: list[Frequency]
+    folds: list[OuterFold]
+
+
+class SealedTest(TypedDict):
+    rows: int
+    error: float | None
+    baseline_error: float
+    hash: str
+    earlier_runs: int | None
+
+
+class Bound(TypedDict):
+    name: str
+    kind: BoundKind
+    value: float | None
+    reason: str | None  # why it does not apply
+    covers: str
+    delta: float | None
+    of: str | None
+    n: int | None
+    k: int | None
+    ln_k: float | None
+    vacuous: bool | None
+    rows_needed: int | None
+    # What only some bounds have.
+    approximate_because: NotRequired[str]
+    gamma: NotRequired[float]
+    trails_best_by: NotRequired[float | None]
+    training_error: NotRequired[float]
+    dimension: NotRequired[int]
+    parameters: NotRequired[int]
+    rank: NotRequired[int]
+    margin: NotRequired[float]
+    diameter: NotRequired[float]
+    support_fraction: NotRequired[float]
+
+
+class Environment(TypedDict):
+    versions: dict[str, str]
+    code: str
+    machine: str
+    git_commit: str | None
+    git_dirty: bool
+
+
+class Estimate(TypedDict):
+    kind: EstimateKind
+    error: float | None
+
+
+@final
+class Result(TypedDict):
+    format: int
+    run_id: str | None
+    name: str
+    loss: str
+    rule: str
+    seed: int
+    delta: float
+    data: DataFacts
+    cv: FoldFacts
+    features: str
+    best: Best
+    baseline: Baseline
+    candidates: list[CandidateEntry]
+    engines: list[EngineUse]
+    path: list[PathStep]
+    ranking: list[RankedFeature]
+    # One field for each assessment.
+    bootstrap: Bootstrap | None
+    nested: Nested | None
+    test: SealedTest | None
+    surrogates: dict[str, float] | None
+    bounds: list[Bound]
+    notices: list[str]
+    environment: Environment
+    estimate: Estimate | None
+
+
+def winner_place(result: Result) -> int:
+    """The winner's position among the candidates."""
+    best = result["best"]
+    identity = best["family"], best["params"], best["cv_error"]
+    return [(each["family"], each["params"], each["cv_error"]) for each in result["candidates"]].index(identity)
+
+
+def ranked_places(result: Result) -> list[int]:
+    """The positions of the candidates that did not fail, by rising error."""
+    errors = {
+        place: each["cv_error"] for place, each in enumerate(result["candidates"]) if each["cv_error"] is not None
+    }
+    return sorted(errors, key=errors.__getitem__)
+
+
+def estimated_errors(result: Result) -> dict[EstimateKind, float | None]:
+    """The estimates that the run has."""
+    kinds: tuple[EstimateKind, ...] = get_args(EstimateKind)
+    return {kind: part["error"] for kind in kinds if (part := result[kind])}
+
+
+class PlannedFamily(TypedDict):
+    family: str
+    grid: list[Params]
+    engine: str
+    reason: str | None
+
+
+@final
+class DryRun(TypedDict):
+    """What `dry_run=true` gives in place of a result."""
+
+    format: int
+    dry_run: bool
+    loss: str
+    data: DataFacts
+    cv: FoldFacts
+    outer: FoldFacts | None
+    test_rows: int
+    families: list[PlannedFamily]
+    subsets: int
+    fits: int
+
+
+Pairing = TypedDict(
+    "Pairing",
+    {
+        "with": str,
+        "folds": str,
+        "n": int,
+        "difference": float,
+        "low": float | None,
+        "high": float | None,
+        "p": float,
+        "p_holm": float,
+        "differs": bool,
+    },
+)
+
+
+class ComparedRun(TypedDict):
+    run_id: str
+    name: str
+    settings: dict[str, Any]
+    loss: str
+    best: Best
+    baseline: Baseline
+    estimate: Estimate | None
+    nested_error: float | None
+    paired: Pairing | None
+    unpaired: str | None  # why not
+
+
+class Comparison(TypedDict):
+    """What `selection compare` gives."""
+
+    format: int
+    ranked_by: str
+    delta: float
+    runs: list[ComparedRun]

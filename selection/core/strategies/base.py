@@ -1,0 +1,78 @@
+"""What a cross-validation strategy declares."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from selection.base.errors import SelectionError, notice
+from selection.core.folds import Folds
+
+FoldCount = Annotated[int, Field(ge=2)]
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """The rows to split. They are already in time order, if they have one."""
+
+    rows: int
+    labels: np.ndarray | None = None  # class codes; None for regression
+    groups: np.ndarray | None = None
+    seed: int = 0
+    section: str = "cv"  # of the config, for messages
+
+    @cached_property
+    def units(self) -> int:
+        """How many parts no split may divide."""
+        return self.rows if self.groups is None else len(np.unique(self.groups))
+
+    @property
+    def unit(self) -> str:
+        return "row" if self.groups is None else "group"
+
+    @property
+    def blank(self) -> np.ndarray:
+        """What scikit-learn's splitters take as X, of which they read only the length."""
+        return np.empty(self.rows)
+
+    def check_fold_count(self, folds: int, most: int) -> None:
+        if folds > most:
+            fix = f"Set {self.section}.folds to at most {most}." if most > 1 else f"It needs more {self.unit}s."
+            raise SelectionError(
+                f"{self.section}.folds is {folds}, but there are only {self.units} {self.unit}s. {fix}"
+            )
+
+
+@dataclass(frozen=True)
+class Strategy(ABC):
+    """A dataclass whose fields are its config keys, each declared with `config_key`."""
+
+    name: ClassVar[str]
+    independent_rows: ClassVar[bool] = False  # or groups. Every guarantee rests on it
+    time_ordered: ClassVar[bool] = False  # it trains on the past, so the sealed rows are the latest
+    needs_groups: ClassVar[bool] = False
+    takes_validation_file: ClassVar[bool] = False  # in place of its own split
+
+    def split(self, sample: Sample) -> Folds:
+        if self.needs_groups and sample.groups is None:
+            raise SelectionError(f"{sample.section}={self.name} needs groups: set data.group, or pass groups to fit.")
+        if sample.units < 2:
+            raise SelectionError(f"Cross-validation needs at least 2 {sample.unit}s, but got {sample.units} sample.")
+        return self.make_folds(sample)
+
+    @abstractmethod
+    def make_folds(self, sample: Sample) -> Folds:
+        """Folds that follow `sample.seed`, and never divide a group."""
+
+    def can_stratify(self, sample: Sample, enough: Callable[[np.ndarray], bool]) -> bool:
+        """Whether there are classes, and their counts are `enough`."""
+        if sample.labels is None:
+            return False
+        if enough(np.unique(sample.labels, return_counts=True)[1]):
+            return True
+        notice(f"The classes have too few rows to stratify {sample.section}={self.name}, so its splits are plain.")
+        return False

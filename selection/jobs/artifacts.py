@@ -1,0 +1,69 @@
+"""Write a run's artifacts to a folder."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from selection.assess.study import Study
+from selection.base.errors import notice, one_line
+from selection.base.secrets import redact
+from selection.base.workers import single_threaded
+from selection.config.schema import Settings
+from selection.core.result import Result
+from selection.jobs.provenance import estimator_libraries
+from selection.jobs.tables import evidence_tables, plot_tables
+from selection.report.summary import markdown_summary
+from selection.report.tables import StoredTables, write_sections
+from selection.tracking.model import save_model
+from selection.tracking.split_file import save_splits
+
+
+def stored_settings(settings: Settings) -> dict[str, Any]:
+    stored = settings.model_dump()
+    if settings.tracking.uri:
+        stored["tracking"]["uri"] = redact(settings.tracking.uri)
+    return stored
+
+
+def write_artifacts(settings: Settings, study: Study, result: Result, folder: Path, store_file: Path | None) -> None:
+    tables = StoredTables(folder / "tables")
+    tables.write(evidence_tables(study), previews=True)
+    write_sections(result, tables.folder)
+    save_splits(study.data.splits, folder / "splits.npz")
+    if settings.tracking.plots:
+        from selection.report.plots import draw_all  # Matplotlib is slow to import
+
+        with _optional("plots"):
+            tables.write(plot_tables(study), previews=False)
+            draw_all(result, tables, folder / "plots")
+    if settings.tracking.model:
+        with _optional("model"):
+            save_model(study.model, study.data.dataset, estimator_libraries(settings), folder / "model")
+    reading = {
+        "schema": asdict(study.data.dataset.schema),
+        "folder": str(Path.cwd()),
+        "store_folder": str(store_file.parent) if store_file else None,
+    }
+    texts = {
+        "result.json": json.dumps(result, allow_nan=False),
+        "config.yaml": yaml.safe_dump(stored_settings(settings), sort_keys=False, allow_unicode=True),
+        "reading.json": json.dumps(reading),
+        "summary.md": markdown_summary(result),
+    }
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+@contextmanager
+def _optional(artifact: str) -> Iterator[None]:
+    """For an artifact that is not worth losing the result for."""
+    try:
+        with single_threaded():
+            yield
+    except Exception as error:
+        notice(f"The run's {artifact} could not be stored: {one_line(error)}")

@@ -1,0 +1,147 @@
+"""A finished study, or a mere plan → its record."""
+
+from typing import Any, cast
+
+import numpy as np
+
+from selection import engines
+from selection.assess import ASSESSMENTS
+from selection.assess.study import Study
+from selection.assess.ties import tied_with_winner
+from selection.config.plan import Plan
+from selection.core import result as record
+from selection.core.json_values import as_json, params_as_json
+from selection.engines import refit
+from selection.jobs.provenance import environment
+from selection.search.methods.filter import highest_first
+from selection.search.selection import Candidate, Path
+
+
+def describe_run(
+    plan: Plan, study: Study, assessed: dict[str, Any], run_id: str | None, notices: list[str]
+) -> record.Result:
+    """`assessed` holds each assessment's part, by its name."""
+    settings, selection = plan.settings, study.selection
+    result = {
+        "format": record.FORMAT,
+        "run_id": run_id,
+        "name": settings.name,
+        "loss": settings.loss,
+        "rule": settings.rule,
+        "seed": settings.seed,
+        "delta": settings.bounds.delta,
+        "data": plan.describe_data(),
+        "cv": plan.describe_folds(),
+        "features": settings.features.name,
+        "best": _best(study),
+        "baseline": record.Baseline(cv_error=selection.scoring.baseline),
+        "candidates": _candidates(study),
+        "engines": [_engine_use(path) for path in selection.paths],
+        "path": [step for path in selection.paths for step in _path(study, path)],
+        "ranking": _ranking(study),
+        **assessed,
+        "notices": notices,
+        "environment": environment(settings),
+        "estimate": _estimate(assessed),
+    }
+    return cast(record.Result, as_json(result))
+
+
+def describe_plan(plan: Plan) -> record.DryRun:
+    search, splits = plan.search, plan.data.splits
+    families: list[record.PlannedFamily] = []
+    for grid in search.procedure.grids:
+        choice = engines.choose_engine(search.problem, grid, search.procedure.engine)
+        points = [params_as_json(point) for point in grid.points]
+        reason = None if choice.engine else choice.reason
+        families.append({"family": grid.name, "grid": points, "engine": choice.name, "reason": reason})
+    folds = len(splits.folds) + sum(map(len, splits.inner))
+    winners = 1 + len(splits.inner)  # each is refitted
+    dry_run: record.DryRun = {
+        "format": record.FORMAT,
+        "dry_run": True,
+        "loss": search.procedure.loss.name,
+        "data": plan.describe_data(),
+        "cv": plan.describe_folds(),
+        "outer": plan.data.describe_folds(splits.outer, plan.settings.outer.name) if splits.outer else None,
+        "test_rows": len(plan.data.sealed or ()),
+        "families": families,
+        "subsets": search.evaluations,
+        "fits": search.evaluations * search.procedure.grid_points * folds + winners,
+    }
+    return cast(record.DryRun, as_json(dry_run))
+
+
+def _scored(study: Study, candidate: Candidate) -> record.Scored:
+    return {
+        "family": candidate.family,
+        "params": params_as_json(candidate.params),
+        "features": study.data.names(candidate.subset),
+        "cv_error": candidate.error,
+        "se": candidate.se,
+        "engine": candidate.engine,
+    }
+
+
+def _best(study: Study) -> record.Best:
+    winner, y = study.selection.winner, study.problem.held_out_y
+    rmse = r2 = None
+    if not study.problem.class_count:  # pooled over the held-out rows
+        squared = np.square(winner.predictions - y).mean()
+        rmse = np.sqrt(squared)
+        r2 = 1 - squared / y.var() if y.var() else None
+    best = {**_scored(study, winner), "training_error": study.training_error, "rmse": rmse, "r2": r2}
+    return cast(record.Best, best)
+
+
+def _candidates(study: Study) -> list[record.CandidateEntry]:
+    tied = tied_with_winner(study.selection, study.options.delta)
+    return [
+        {**_scored(study, candidate), "failure": candidate.failure, "tied_with_best": place in tied}
+        for place, candidate in enumerate(study.selection.candidates)
+    ]
+
+
+def _engine_use(path: Path) -> record.EngineUse:
+    cells = sum(scores.fold_errors.size for scores in path.archive)
+    refitted = sum(int(scores.refitted.sum()) for scores in path.archive)
+    engine = refit.NAME if refitted == cells else path.engine
+    reason = path.reason if refitted else None
+    return {"family": path.grid.name, "engine": engine, "cells": cells, "refitted": refitted, "reason": reason}
+
+
+def _path(study: Study, path: Path) -> list[record.PathStep]:
+    """Each step, at its best grid point."""
+    selection, features = study.selection, study.data.dataset.features
+    steps: list[record.PathStep] = []
+    for step in path.steps:
+        best = Candidate(path, step, selection.scoring.first_best(step.errors))
+        steps.append({**_scored(study, best), "changed": None if step.changed is None else features[step.changed]})
+    empty: record.PathStep = {
+        "family": path.grid.name,
+        "params": {},
+        "features": [],
+        "cv_error": selection.scoring.baseline,
+        "se": None,
+        "engine": None,
+        "changed": None,
+    }
+    return study.search.procedure.method.reported_path(steps, empty, selection.space)
+
+
+def _ranking(study: Study) -> list[record.RankedFeature]:
+    ranking, features = study.selection.space.ranking, study.data.dataset.features
+    if ranking is None:
+        return []
+    return [
+        {"feature": features[feature], "bits": ranking.scores[feature]} for feature in highest_first(ranking.scores)
+    ]
+
+
+def _estimate(assessed: dict[str, Any]) -> record.Estimate | None:
+    """The most honest one that the run has."""
+    ranks = {name: rank for name, part in assessed.items() if part and (rank := ASSESSMENTS[name].estimate_rank)}
+    if not ranks:
+        return None
+    kind = max(ranks, key=ranks.__getitem__)
+    return {"kind": cast(record.EstimateKind, kind), "error": assessed[kind]["error"]}

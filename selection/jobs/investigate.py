@@ -1,0 +1,46 @@
+"""Carry out a plan: select, refit, assess, and describe."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import joblib
+
+from selection.assess import ASSESSMENTS
+from selection.assess.study import Study
+from selection.base.errors import SelectionError, one_line
+from selection.base.workers import single_threaded
+from selection.config.plan import Plan
+from selection.core.result import Result
+from selection.jobs.describe import describe_run
+
+
+def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
+    """`notices` is the list that collects them meanwhile."""
+    with single_threaded(), _cluster(plan.settings.dask):
+        selection = plan.search.run()
+        study = Study(plan.data, plan.search, selection, selection.refit(), plan.options)
+        parts = {}
+        for name, kind in ASSESSMENTS.items():
+            assessment = kind()
+            parts[name] = assessment.assess(study) if assessment.applies(study) else None
+        return study, describe_run(plan, study, parts, run_id, notices)
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SelectionError("dask=… needs an extra: in the project's folder, pip install '.[dask]'") from None
+    try:
+        client = Client(address, timeout=10)
+        client.wait_for_workers(1, timeout=60)
+    except (OSError, ValueError) as error:
+        raise SelectionError(
+            f"dask={address}: no scheduler with a worker answers there ({one_line(error)}). Start them, or unset dask."
+        ) from None
+    with client, joblib.parallel_config(backend="dask"):
+        yield

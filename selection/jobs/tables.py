@@ -1,0 +1,104 @@
+"""A study → the tables that a run stores, complete whatever their size."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from selection.assess.study import Study
+from selection.core.folds import Folds
+from selection.core.json_values import cell_text, params_as_json
+from selection.core.losses.base import RowLoss
+from selection.data.split_data import SplitData
+from selection.engines.base import Batch
+from selection.search.scoring import Evaluator
+
+_MOST_PLOTTED_ROWS = 2_000
+_CURVE_POINTS = 300
+
+
+def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
+    return {"fold_errors": fold_table(study), "folds": _folds(study.data), "held_out": _held_out(study)}
+
+
+def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
+    """What only the plots show. It is computed here, since drawing fits and predicts nothing."""
+    margins = None if study.margins is None else pd.DataFrame({"margin": study.margins})
+    tables = {"training_errors": _training_errors(study), "fit": _fit(study), "margins": margins}
+    return {name: table for name, table in tables.items() if table is not None}
+
+
+def fold_table(study: Study) -> pd.DataFrame:
+    """One row per family, subset, grid point and fold, in the order evaluated."""
+    evaluations, errors = [], []
+    for path in study.selection.paths:
+        points = [cell_text(params_as_json(point)) for point in path.grid.points]
+        for scores in path.archive:
+            errors.append(scores.fold_errors.ravel())
+            for row, subset in enumerate(scores.subsets):
+                features = cell_text(study.data.names(subset))
+                for point, params in enumerate(points):
+                    evaluations.append((path.grid.name, params, features, scores.failures.get((row, point))))
+    folds = len(study.problem.folds)
+    labels = pd.DataFrame(evaluations, columns=["family", "params", "features", "failure"], dtype=object)
+    frame = pd.DataFrame({name: column.array.repeat(folds) for name, column in labels.astype("category").items()})
+    frame.insert(3, "fold", np.tile(np.arange(folds, dtype=np.int32), len(evaluations)))
+    frame.insert(4, "error", np.concatenate(errors))
+    return frame
+
+
+def _cells(level: str, folds: Folds, data: SplitData) -> pd.DataFrame:
+    """Which rows each fold holds out. `row` is a position among the rows that select."""
+    fold = np.repeat(np.arange(len(folds)), folds.sizes)
+    file_rows = data.with_validation.numbers[folds.held_out]
+    return pd.DataFrame({"level": level, "fold": fold, "row": folds.held_out, "file_row": file_rows})
+
+
+def _folds(data: SplitData) -> pd.DataFrame:
+    parts = [_cells("cv", data.splits.folds, data)]
+    if data.splits.outer:
+        parts.append(_cells("outer", data.splits.outer, data))
+    if data.sealed is not None:
+        parts.append(pd.DataFrame({"level": "test", "fold": 0, "row": -1, "file_row": data.sealed.numbers}))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _held_out(study: Study) -> pd.DataFrame:
+    """The winner's loss on each held-out row, which `compare` pairs."""
+    parts, loss = [], study.loss
+    for level, predictions in study.held_out.items():
+        problem = predictions.problem
+        losses = loss.per_row(problem.held_out_y, predictions.values) if isinstance(loss, RowLoss) else np.nan
+        parts.append(_cells(level, problem.folds, study.data).assign(unit=problem.held_out_units, loss=losses))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _training_errors(study: Study) -> pd.DataFrame | None:
+    """Each grid point's error on the rows that it is fitted on: one more fold, through the same engine."""
+    selection, rows = study.selection, np.arange(len(study.problem.fit_y))
+    on_itself = replace(study.problem, folds=Folds.of(study.problem.table.rows, [(rows, rows)]))
+    parts = []
+    for candidate in selection.candidates:
+        grid = candidate.path.grid
+        if candidate.point == 0 and len(grid) > 1:  # once for each family that has a grid
+            evaluator = Evaluator(on_itself, grid, selection.scoring, study.search.procedure.engine)
+            errors = evaluator.best_of(Batch([candidate.subset])).errors
+            params = [cell_text(params_as_json(point)) for point in grid.points]
+            parts.append(pd.DataFrame({"family": grid.name, "params": params, "error": errors}))
+    return pd.concat(parts, ignore_index=True) if parts else None
+
+
+def _fit(study: Study) -> pd.DataFrame | None:
+    """For a winner on one numeric feature: some of the rows, and its curve. A class is its position."""
+    problem = study.problem
+    chosen = problem.table.narrowed(study.selection.winner.subset)
+    if chosen.features != 1 or chosen.levels or chosen.is_sparse or np.isnan(chosen.values).all():
+        return None
+    x = chosen.values[problem.folds.fit_rows, 0]
+    line = np.linspace(np.nanmin(x), np.nanmax(x), _CURVE_POINTS)
+    fitted = study.model.predict(line[:, None])
+    if problem.classes is not None:
+        fitted = pd.Index(problem.classes).get_indexer(fitted)
+    every = -(-len(x) // _MOST_PLOTTED_ROWS)
+    rows = pd.DataFrame({"part": "rows", "x": x[::every], "y": problem.fit_y[::every]})
+    return pd.concat([rows, pd.DataFrame({"part": "curve", "x": line, "y": fitted})], ignore_index=True)

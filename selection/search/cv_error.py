@@ -1,0 +1,70 @@
+"""Held-out predictions → fold errors, the cross-validation error and its standard error."""
+
+import math
+
+import numpy as np
+
+from selection.core.losses.base import Loss, PooledLoss, RowLoss
+from selection.core.problem import Problem
+
+CELLS_AT_ONCE = 4_000_000
+_CELLS_IN_CACHE = 32_768
+_SE_RESAMPLES = 200
+
+
+def cv_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Predictions (candidates, cells, …) → cv_error (candidates,) and fold errors (candidates, folds)."""
+    if isinstance(loss, RowLoss):
+        by_fold = _fold_means(problem, loss, predictions)
+        return by_fold.mean(axis=1), by_fold
+    assert isinstance(loss, PooledLoss)
+    folds, y = problem.folds, problem.held_out_y
+    present, ones = np.unique(y), np.ones((1, len(y)))
+    by_fold = np.full((len(predictions), len(folds)), np.nan)
+    for fold in np.flatnonzero(folds.sizes >= len(present)).tolist():
+        cells = folds.cells(fold)
+        by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], ones[:, cells], present)[0]
+    return loss.weighted(y, predictions, ones, present)[0], by_fold
+
+
+def standard_errors(
+    problem: Problem, loss: Loss, predictions: np.ndarray, by_fold: np.ndarray, seed: int
+) -> np.ndarray:
+    folds, y = problem.folds, problem.held_out_y
+    if len(y) < 2:
+        return np.full(len(predictions), np.nan)
+    if not isinstance(loss, RowLoss):
+        return _bootstrap_errors(problem, loss, predictions, seed)
+    if len(folds) == 1:
+        return np.asarray(loss.per_row(y, predictions).std(axis=1, ddof=1) / np.sqrt(len(y)))
+    return np.asarray(by_fold.std(axis=1, ddof=1) / np.sqrt(len(folds) / folds.repeats))
+
+
+def resampled_counts(random: np.random.Generator, units: int, samples: int) -> np.ndarray:
+    """How often each unit is drawn in each bootstrap sample."""
+    drawn = random.integers(units, size=(samples, units)) + units * np.arange(samples)[:, None]
+    return np.bincount(drawn.ravel(), minlength=samples * units).reshape(samples, units).astype(float)
+
+
+def _fold_means(problem: Problem, loss: RowLoss, predictions: np.ndarray) -> np.ndarray:
+    folds, y = problem.folds, problem.held_out_y
+    if len(folds) == len(y):
+        return loss.per_row(y, predictions)
+    at_once = max(1, _CELLS_IN_CACHE // len(y))
+    sums = [
+        np.add.reduceat(loss.per_row(y, predictions[first : first + at_once]), folds.starts[:-1], axis=1)
+        for first in range(0, len(predictions), at_once)
+    ]
+    return np.asarray(np.concatenate(sums) / folds.sizes)
+
+
+def _bootstrap_errors(problem: Problem, loss: Loss, predictions: np.ndarray, seed: int) -> np.ndarray:
+    """A pooled loss's standard errors, from resampling rows or groups."""
+    y, random = problem.held_out_y, np.random.default_rng(seed)
+    distinct, units = np.unique(problem.held_out_units, return_inverse=True)
+    at_once = max(1, min(_SE_RESAMPLES, CELLS_AT_ONCE // len(y)))
+    samples = []
+    for _ in range(math.ceil(_SE_RESAMPLES / at_once)):
+        counts = resampled_counts(random, len(distinct), at_once)
+        samples.append(loss.weighted(y, predictions, counts[:, units]))
+    return np.asarray(np.ma.masked_invalid(np.vstack(samples)).std(axis=0, ddof=1).filled(np.nan))

@@ -1,0 +1,43 @@
+"""Refuse, before any fit, what cannot work or is past a limit."""
+
+import numpy as np
+
+from selection.base import limits
+from selection.base.errors import SelectionError
+from selection.core.family import Grid, check_gives
+from selection.core.losses.base import Loss
+from selection.core.problem import Problem
+from selection.core.table import check_dense_size
+from selection.models import polynomial
+
+
+def check_feasible(problem: Problem, grids: list[Grid], loss: Loss, subsets: int, widest: int) -> None:
+    """Each family will score that many `subsets`, of up to `widest` features."""
+    table, points = problem.table, sum(map(len, grids))
+    if (cells := subsets * points * len(problem.folds)) > limits.FOLD_TABLE_CELLS:
+        raise SelectionError(
+            f"{subsets:,} subsets × {points:,} grid points × {len(problem.folds):,} folds is a table "
+            f"of {cells:,} fold errors, past the limit of {limits.FOLD_TABLE_CELLS:,}. Use fewer folds "
+            "(cv=kfold), a smaller grid, or features=forward with features.max_features."
+        )
+    columns = int(np.sort(table.widths)[::-1][:widest].sum())
+    for grid in grids:
+        check_gives(grid, loss, problem.class_count)
+        if not (table.is_sparse and grid.takes_sparse):
+            check_dense_size(table.rows, columns, f"The family {grid.name}")
+        if isinstance(grid.estimator, polynomial.PolynomialRegression):
+            degree = max((s["degree"] for s in grid.settings if isinstance(s["degree"], int)), default=1)
+            inputs = min(widest, _curved_features(problem))
+            polynomial.check_size(table.rows, inputs, columns - inputs, max(degree, 0))
+
+
+def _curved_features(problem: Problem) -> int:
+    """How many features a polynomial would raise to powers."""
+    table = problem.table
+    if table.is_sparse:
+        values = table.values
+        return len(np.unique(values.indices[values.data != 1]))
+    low, high = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
+    curved = ((table.values != low) & (table.values != high)).any(axis=0)
+    curved[list(table.levels)] = False
+    return int(curved.sum())

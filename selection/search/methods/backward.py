@@ -1,0 +1,55 @@
+"""Backward search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from selection.base.section import Count, Texts, config_key
+from selection.core.result import PathStep
+from selection.core.table import Subset
+from selection.engines.base import Batch
+from selection.search.methods.base import SearchSpace
+from selection.search.methods.stepwise import Stepwise
+
+
+@dataclass
+class Backward(Stepwise):
+    """Start from all features, and remove the least useful at each step. The best subset on the way wins.
+
+    Parameters
+    ----------
+    max_features : int, optional
+        Only subsets up to this size can win. The default is all features.
+    keep : list of str or int, optional
+        Names or positions of the features that are in every subset.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from selection import Backward, Family, SelectionCV
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> method = Backward(max_features=3, keep=["age"])
+    >>> SelectionCV([Family(LinearRegression())], features=method).fit(X, y).best_features_
+    ['age', 'bmi', 's5']
+    """
+
+    name = "backward"
+
+    max_features: int | None = config_key(Count)
+    keep: Sequence[str | int] | None = config_key(Texts)
+
+    def start(self, space: SearchSpace) -> Subset:
+        return tuple(range(space.features))
+
+    def moves(self, space: SearchSpace) -> int:
+        return space.features - min(space.sizes)
+
+    def neighbours(self, current: Subset, space: SearchSpace) -> Batch:
+        places = [place for place, feature in enumerate(current) if feature not in space.keep]
+        subsets = [current[:place] + current[place + 1 :] for place in places]
+        return Batch(subsets, current, [current[place] for place in places])
+
+    def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
+        if not space.keep:
+            (empty["changed"],) = steps[-1]["features"]
+        return [*steps, empty]

@@ -1,0 +1,117 @@
+"""What a feature method declares."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from selection.base.errors import SelectionError, did_you_mean
+from selection.core.problem import Problem
+from selection.core.result import PathStep
+from selection.core.table import Subset
+from selection.search.scoring import Evaluator, Step
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A filter's view of the features, which all families share."""
+
+    scores: np.ndarray  # (features,) on the rows that the winner is refitted on
+    leaders: np.ndarray  # the best features on those rows, best first
+    fold_leaders: list[np.ndarray]  # the same on each fold's training rows
+
+
+@dataclass(frozen=True)
+class SearchSpace:
+    """The subsets that may win, on the data in hand."""
+
+    features: int
+    keep: Subset  # in every subset
+    sizes: list[int]
+    ranking: Ranking | None = None
+
+    @property
+    def largest(self) -> int:
+        return max(self.sizes)
+
+    def subsets_of(self, size: int) -> int:
+        return math.comb(self.features - len(self.keep), size - len(self.keep))
+
+
+class FeatureMethod(ABC):
+    """Subclasses are dataclasses whose fields are their config keys, each declared with `config_key`."""
+
+    name: ClassVar[str]
+    adaptive: ClassVar[bool] = True  # held-out errors steer which subsets are tried
+
+    # The keys that mean the same in every method that has them.
+    max_features: int | None = None
+    keep: Sequence[str | int] | None = None
+
+    @abstractmethod
+    def walk(self, evaluator: Evaluator, space: SearchSpace) -> list[Step]:
+        """Score one family's subsets, and return those on its path."""
+
+    @abstractmethod
+    def evaluations(self, space: SearchSpace) -> int:
+        """The most subsets that `walk` scores."""
+
+    def contenders(self, space: SearchSpace) -> int:
+        """The subsets that could have won on the held-out rows: after an adaptive search, all of the space."""
+        if self.adaptive:
+            return sum(map(space.subsets_of, space.sizes))
+        return self.evaluations(space)
+
+    def sizes(self, least: int, most: int) -> list[int]:
+        """The sizes of the subsets that may win."""
+        return list(range(least, most + 1))
+
+    def widest(self, space: SearchSpace) -> int:
+        """The most features that any fit gets."""
+        return space.features
+
+    def rank(self, problem: Problem, space: SearchSpace) -> Ranking | None:
+        """Computed once, before any family walks, and passed on as `space.ranking`."""
+        return None
+
+    def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
+        """One family's part of the result's `path`. `empty` is the baseline, as a step without features."""
+        return steps
+
+    def space(self, features: int, names: list[Any] | None) -> SearchSpace:
+        """Check the keys against the data's columns."""
+        keep = _positions(self.keep, features, names)
+        most = features
+        if self.max_features is not None:
+            most = min(checked_count(self.max_features, "max_features"), features)
+        if most < len(keep):
+            raise SelectionError(f"features.max_features is {most}, but features.keep names {len(keep)}. Raise it.")
+        return SearchSpace(features, keep, self.sizes(max(1, len(keep)), most))
+
+
+def checked_count(value: Any, key: str) -> int:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise SelectionError(f"features.{key} must be a whole number of at least 1, not {value!r}.")
+    return int(value)
+
+
+def _positions(wanted: Any, features: int, names: list[Any] | None) -> Subset:
+    if wanted is None:
+        return ()
+    if isinstance(wanted, str | Integral):
+        wanted = [wanted]
+    return tuple(sorted({_position(feature, features, names) for feature in wanted}))
+
+
+def _position(feature: Any, features: int, names: list[Any] | None) -> int:
+    if names and feature in names:
+        return names.index(feature)
+    numbered = names and not isinstance(names[0], str)  # then a number is a name, and never a position
+    if not numbered and isinstance(feature, Integral) and 0 <= int(feature) < features:
+        return int(feature)
+    hint = did_you_mean(str(feature), map(str, names or ()))
+    raise SelectionError(f"features.keep names {feature!r}, which is not one of the {features} features.{hint}")

@@ -1,0 +1,76 @@
+"""Filters: rank the features on each fold's training rows, and let the sizes of the top compete."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from selection.base.errors import SelectionError
+from selection.base.ranges import grid_values
+from selection.base.section import Count
+from selection.base.workers import with_progress
+from selection.core.problem import Problem
+from selection.core.table import Subset, Table
+from selection.search.methods.base import FeatureMethod, Ranking, SearchSpace, checked_count
+from selection.search.scoring import Evaluator, Step
+
+Sizes = Annotated[list[Count], BeforeValidator(grid_values), Field(min_length=1)]
+_DEFAULT_SIZES = [1, 2, 3, *(digit * 10**power for power in range(7) for digit in (5, 10, 20))]
+
+
+class Filter(FeatureMethod):
+    adaptive = False
+
+    k: int | Sequence[int] | None = None
+
+    @abstractmethod
+    def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+        """How much each feature says of y. More is better."""
+
+    def sizes(self, least: int, most: int) -> list[int]:
+        if self.k is None:
+            asked = [*_DEFAULT_SIZES, most]
+        else:
+            asked = [checked_count(size, "k") for size in np.atleast_1d(self.k).tolist()]
+        if not asked:
+            raise SelectionError("features.k is empty. Give it at least one size.")
+        return sorted({min(max(size, least), most) for size in asked})
+
+    def widest(self, space: SearchSpace) -> int:
+        return space.largest
+
+    def evaluations(self, space: SearchSpace) -> int:
+        return len(space.sizes)
+
+    def rank(self, problem: Problem, space: SearchSpace) -> Ranking:
+        def scores_on(rows: np.ndarray | slice) -> np.ndarray:
+            return self.scores(problem.table.taking(rows), problem.y[rows], regression=problem.classes is None)
+
+        def leaders(scores: np.ndarray) -> np.ndarray:
+            forced = scores.copy()
+            forced[list(space.keep)] = np.inf
+            return highest_first(forced)[: space.largest].copy()  # a view would keep the whole order alive
+
+        folds = problem.folds
+        overall = scores_on(folds.fit_rows)
+        each_fold = with_progress(range(len(folds)), "ranking", len(folds))
+        return Ranking(overall, leaders(overall), [leaders(scores_on(folds.train(fold))) for fold in each_fold])
+
+    def walk(self, evaluator: Evaluator, space: SearchSpace) -> list[Step]:
+        assert space.ranking
+        steps = []
+        for size in with_progress(space.sizes, "sizes", len(space.sizes)):
+            fold_subsets = [_top(leaders, size) for leaders in space.ranking.fold_leaders]
+            steps.append(evaluator.with_own_subsets(fold_subsets, _top(space.ranking.leaders, size)))
+        return steps
+
+
+def highest_first(scores: np.ndarray) -> np.ndarray:
+    """Features by falling score. Ties within rounding go to the earlier column."""
+    return np.argsort(-scores.round(12), kind="stable")
+
+
+def _top(leaders: np.ndarray, size: int) -> Subset:
+    return tuple(np.sort(leaders[:size]).tolist())

@@ -1,0 +1,54 @@
+"""Forward search."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from selection.base.section import Count, Texts, config_key
+from selection.core.result import PathStep
+from selection.core.table import Subset
+from selection.engines.base import Batch
+from selection.search.methods.base import SearchSpace
+from selection.search.methods.stepwise import Stepwise
+
+
+@dataclass
+class Forward(Stepwise):
+    """Add the best feature at each step. The best subset on the way wins.
+
+    Parameters
+    ----------
+    max_features : int, optional
+        Where the search stops. The default is all features.
+    keep : list of str or int, optional
+        Names or positions of the features that are in every subset.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from selection import Family, Forward, SelectionCV
+    >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+    >>> SelectionCV([Family(LinearRegression())], features=Forward(3)).fit(X, y).best_features_
+    ['bmi', 'bp', 's5']
+    """
+
+    name = "forward"
+
+    max_features: int | None = config_key(Count)
+    keep: Sequence[str | int] | None = config_key(Texts)
+
+    def start(self, space: SearchSpace) -> Subset:
+        return space.keep
+
+    def moves(self, space: SearchSpace) -> int:
+        return space.largest - len(space.keep)
+
+    def neighbours(self, current: Subset, space: SearchSpace) -> Batch:
+        added = sorted(set(range(space.features)).difference(current))
+        return Batch([tuple(sorted((*current, feature))) for feature in added], current, added)
+
+    def widest(self, space: SearchSpace) -> int:
+        return space.largest
+
+    def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
+        return [empty, *steps]

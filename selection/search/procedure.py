@@ -1,0 +1,157 @@
+"""A way to choose a model, and that procedure applied to data."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from selection.base.errors import SelectionError
+from selection.base.workers import single_threaded, with_progress
+from selection.core.family import Grid, classifying, expand
+from selection.core.losses import loss_named
+from selection.core.losses.base import Loss
+from selection.core.problem import Problem
+from selection.core.strategies import make_folds
+from selection.core.strategies.base import Sample
+from selection.core.table import as_table
+from selection.encoding import column_names
+from selection.engines.base import Batch
+from selection.search.feasibility import check_feasible
+from selection.search.methods import as_method
+from selection.search.methods.base import FeatureMethod, SearchSpace
+from selection.search.scoring import Evaluator, Scoring
+from selection.search.selection import Path, Selection
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """What competes, and how the winner is chosen. It holds no data, so nested CV can apply it again."""
+
+    grids: list[Grid]
+    method: FeatureMethod
+    loss: Loss
+    rule: str
+    engine: str
+    seed: int
+    n_jobs: int | None
+
+    @classmethod
+    def of(
+        cls,
+        families: Any,
+        *,
+        features: Any = None,
+        loss: str | None = None,
+        rule: str = "best",
+        engine: str = "auto",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> "Procedure":
+        """Check the arguments, which are `SelectionCV`'s."""
+        _check_choice("rule", rule, ("best", "one_se"))
+        _check_choice("engine", engine, ("auto", "refit"))
+        if not isinstance(random_state, Integral):
+            random_state = check_random_state(random_state).randint(2**31)
+        seed = int(random_state)
+        grids = expand(families, seed)
+        return cls(grids, as_method(features), loss_named(loss, classifying(grids)), rule, engine, seed, n_jobs)
+
+    @property
+    def grid_points(self) -> int:
+        return sum(map(len, self.grids))
+
+    def on(self, X: Any, y: Any, groups: Any, cv: Any) -> "Search":
+        """Code the data and make the folds. Whatever cannot work is refused here, before any fit."""
+        table, classifies = as_table(X), self.loss.classifies()
+        y, classes = _coded_targets(y, classifies)
+        check_consistent_length(table.values, y, groups)
+        groups = _coded_groups(groups)
+        folds = make_folds(cv, table.values, y, Sample(len(y), y if classifies else None, groups, self.seed))
+        output = self.loss.output(0 if classes is None else len(classes))
+        problem = Problem(table, y, classes, folds, output, groups, self.n_jobs)
+        names = column_names(X)
+        space = self.method.space(table.features, names)
+        check_feasible(problem, self.grids, self.loss, self.method.evaluations(space), self.method.widest(space))
+        return Search(self, problem, space, names)
+
+
+@dataclass(frozen=True)
+class Search:
+    """A procedure on one problem: checked, and ready to run."""
+
+    procedure: Procedure
+    problem: Problem
+    space: SearchSpace
+    names: list[Any] | None  # of the features, where the data have them
+
+    @property
+    def evaluations(self) -> int:
+        """The most subsets that one family scores."""
+        return self.procedure.method.evaluations(self.space)
+
+    @property
+    def contenders(self) -> int:
+        """The candidates that could have won on the held-out rows, which is a union bound's k."""
+        return self.procedure.method.contenders(self.space) * self.procedure.grid_points
+
+    def run(self) -> Selection:
+        procedure, problem = self.procedure, self.problem
+        with single_threaded():
+            scoring = Scoring(procedure.loss, problem.baseline(procedure.loss), procedure.seed)
+            space = replace(self.space, ranking=procedure.method.rank(problem, self.space))
+            paths = []
+            for grid in with_progress(procedure.grids, "families", len(procedure.grids)):
+                evaluator = Evaluator(problem, grid, scoring, procedure.engine)
+                steps = procedure.method.walk(evaluator, space)
+                paths.append(Path(grid, steps, evaluator.archive, evaluator.choice.name, evaluator.choice.reason))
+            selection = Selection(problem, scoring, space, procedure.rule, paths, self.names)
+            winner = selection.winner
+            if winner.failure:
+                raise SelectionError(f"Every candidate failed. The first, of {winner.family}: {winner.failure}")
+            self._restore_predictions(selection)
+        return selection
+
+    def _restore_predictions(self, selection: Selection) -> None:
+        """A walk keeps only its best step's predictions, and `one_se` may choose another."""
+        for candidate in selection.candidates:
+            if candidate.step.predictions is None:
+                evaluator = Evaluator(self.problem, candidate.path.grid, selection.scoring, self.procedure.engine)
+                candidate.step.predictions = evaluator.predict(Batch([candidate.subset])).predictions[0]
+
+
+def _check_choice(key: str, value: Any, allowed: tuple[str, ...]) -> None:
+    if value not in allowed:
+        raise SelectionError(f"{key} must be {' or '.join(map(repr, allowed))}, not {value!r}.")
+
+
+def _coded_groups(groups: Any) -> np.ndarray | None:
+    if groups is None:
+        return None
+    codes = pd.factorize(np.asarray(groups), sort=True)[0]
+    if (codes < 0).any():
+        raise SelectionError("groups holds a missing value. Give every row a group.")
+    return np.asarray(codes)
+
+
+def _coded_targets(y: Any, classifies: bool) -> tuple[np.ndarray, np.ndarray | None]:
+    """Numbers, or class codes; and the classes."""
+    if y is None:
+        raise SelectionError("SelectionCV requires y to be passed, but the target y is None.")
+    y = column_or_1d(y, warn=True)
+    if pd.isna(y).any():
+        raise SelectionError("y contains NaN. Drop the rows that have no target.")
+    if not classifies:
+        if y.dtype.kind != "f" or not np.isfinite(y).all():
+            y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
+        return y.astype(float), None
+    kind = type_of_target(y, input_name="y", raise_unknown=True)
+    if kind not in ("binary", "multiclass"):
+        raise SelectionError(f"Unknown label type: {kind}. A classifier needs classes; use a regression family.")
+    classes, coded = np.unique(y, return_inverse=True)
+    if len(classes) < 2:
+        raise SelectionError(f"y holds only one class, {classes[0]!r}. A classifier needs at least two.")
+    return coded, classes

@@ -1,0 +1,24 @@
+"""Open a store. MLflow is imported only once the store is known to answer."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from selection.tracking.location import Location
+
+if TYPE_CHECKING:
+    from selection.tracking.store import Store
+
+
+def open_store(uri: str | None, create: bool = True) -> "Store":
+    location = Location.of(uri)
+    location.probe()  # before the slow import
+    if location.file and not location.file.exists():
+        _opened.cache_clear()
+    return _opened(location, create)
+
+
+@lru_cache(maxsize=4)
+def _opened(location: Location, create: bool) -> "Store":
+    from selection.tracking.store import Store
+
+    return Store(location, create)
