@@ -13,10 +13,8 @@ import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError, listing
 from selection.data import dates
-from selection.data.sheet import tidy
+from selection.data.sheet import MISSING, tidy
 from selection.data.spec import DataSpec
-
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "NaT")
 
 
 def _number_pattern(point: str, group: str) -> str:

@@ -10,10 +10,11 @@ import pandas as pd
 from selection.base.errors import SelectionError, listing, notice
 from selection.data import embedded
 from selection.data.dataset import Dataset
-from selection.data.files import SparseFile, file_hash, read_file
-from selection.data.libsvm import sparse_dataset, sparse_like
+from selection.data.files import file_hash, read_file
+from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Schema
 from selection.data.sheet import Sheet
+from selection.data.sparse import sparse_dataset, sparse_like
 from selection.data.spec import PATH_KEYS, DataSpec
 from selection.data.tabular import further_reader, table_dataset
 

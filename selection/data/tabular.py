@@ -11,7 +11,8 @@ import pandas as pd
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.dataset import Dataset, Rows
 from selection.data.dates import disguised_date
-from selection.data.files import SparseFile, read_file
+from selection.data.files import read_file
+from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Reader, Schema
 from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec

@@ -6,7 +6,8 @@ import numpy as np
 
 from selection.base.errors import SelectionError, notice
 from selection.data.dataset import Dataset, Rows
-from selection.data.files import SparseFile, read_file
+from selection.data.files import read_file
+from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Schema
 from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec

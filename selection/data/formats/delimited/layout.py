@@ -1,0 +1,83 @@
+"""What a delimited file's first rows say about the rest."""
+
+import itertools
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from selection.data.formats.delimited.separator import split_rows
+from selection.data.formats.header import HEAD_ROWS, Row, commonest_length, count_wanted, find_first_row, is_blank
+from selection.data.spec import DataSpec
+
+_LIKE_A_NUMBER = re.compile(r"[-+\d.]+")
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    header: Row | None
+    width: int  # cells in a row
+    rows_before: int  # above the data, with the header
+    lines_before: int  # more than those rows, if a quoted cell holds a line end
+    sample: list[Row]  # the first rows of data, without blank ones
+    is_short: bool  # the file has fewer rows than were looked at
+
+
+def find_layout(lines: list[str], separator: str, spec: DataSpec, wanted: Collection[str], label: str) -> Layout:
+    head, lines_above = _split_counting_lines(lines, separator)
+    first = find_first_row(head, spec, wanted, label)
+    start = first if spec.header is False else first + 1
+    sample = [row for row in head[start:] if not is_blank(row)]
+    width = commonest_length(sample) if sample else len(head[first])
+
+    header = None
+    if spec.header is not False:
+        header = _without_comment_mark(head[first], width, wanted)
+        if width == len(header) + 1 and _has_row_names(sample):
+            header = ["", *header]  # R's write.table gives them no name
+        width = len(header)
+
+    return Layout(
+        separator=separator,
+        header=header,
+        width=width,
+        rows_before=start,
+        lines_before=lines_above[start],
+        sample=sample,
+        is_short=len(head) < HEAD_ROWS,
+    )
+
+
+def _split_counting_lines(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
+    """The rows; and how many lines lie above each, and above the row that would come next."""
+    reader = split_rows(lines, separator)
+    rows = []
+    lines_above = [0]
+    for row in reader:
+        rows.append(row)
+        lines_above.append(reader.line_num)
+    return rows, lines_above
+
+
+def _without_comment_mark(header: Row, width: int, wanted: Collection[str]) -> Row:
+    """NumPy's savetxt starts a header with "# ", which is a cell of its own where spaces separate."""
+    if header[0] == "#" and len(header) == width + 1:
+        header = header[1:]
+    first_name, *others = header
+    if count_wanted([first_name], wanted):
+        return header
+    return [first_name.removeprefix("# "), *others]
+
+
+def _has_row_names(sample: list[Row]) -> bool:
+    """Whether rows that have a cell more than the header start with their names.
+
+    Else the extra cell comes of something else, such as a separator at the end of each line or a decimal comma.
+    """
+    if not any(row[-1].strip() for row in sample):
+        return False
+    names = [row[0].strip() for row in sample]
+    if all(name.isdigit() for name in names):
+        return all(int(above) < int(below) for above, below in itertools.pairwise(names))
+    are_distinct = len(set(names)) == len(names)
+    return are_distinct and not any(_LIKE_A_NUMBER.fullmatch(name) for name in names)

@@ -1,0 +1,106 @@
+"""One worksheet of a workbook → a `Sheet`. Its cells become text, and are then read as a CSV file's are."""
+
+import datetime
+import io
+import re
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from selection.base.errors import SelectionError, listing, notice
+from selection.data.formats.assemble import assemble_sheet
+from selection.data.formats.header import HEAD_ROWS, count_wanted, find_first_row, head_length
+from selection.data.sheet import NAMES_SHOWN, Sheet, tidy
+from selection.data.spec import DataSpec
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
+
+_Worksheet = Sequence[Sequence[object]]  # rows of typed cells
+
+_EXACT_INTEGER_LIMIT = 1e15  # Excel keeps 15 digits
+_LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
+
+
+def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
+    worksheets = _read_worksheets(content, label, spec.sheet)
+    name = max(worksheets, key=lambda name: _most_wanted_in_a_row(worksheets[name], wanted))
+    if len(worksheets) > 1:
+        notice(f"{label}: read the sheet {name!r} of {listing(map(repr, worksheets))} (data.sheet names another).")
+
+    rows = _as_text(worksheets[name])
+    first = find_first_row(rows[: head_length(spec)], spec, wanted, label)
+    if spec.header is False:
+        header, start = None, first
+    else:
+        header, start = rows[first], first + 1
+    body = rows[start:]
+    columns = [pa.array([row[place] for row in body], pa.string()) for place in range(len(rows[first]))]
+    row_numbers = start + 1 + np.arange(len(body))
+
+    sheet = assemble_sheet(label, header, columns, row_numbers, spec)
+    sheet.facts["sheet"] = name
+    return sheet
+
+
+def _read_worksheets(content: bytes, label: str, given: str | None) -> dict[str, _Worksheet]:
+    """The `given` worksheet, or else all of them."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        names = [_find_worksheet(given, book.sheet_names, label)] if given else book.sheet_names
+        return {name: _unmerged_rows(book.get_sheet_by_name(name)) for name in names}
+    except CalamineError as error:
+        raise SelectionError(f"{label} cannot be opened as a workbook ({error}). Save it as .xlsx or CSV.") from None
+
+
+def _find_worksheet(given: str, names: list[str], label: str) -> str:
+    """By its name, or else by its number from 1."""
+    for name in names:
+        if tidy(name).casefold() == tidy(given).casefold():
+            return name
+    if given.isdigit() and 1 <= int(given) <= len(names):
+        return names[int(given) - 1]
+    raise SelectionError(
+        f"data.sheet: {label} has no sheet {given!r}. Its sheets: {listing(map(repr, names), NAMES_SHOWN)}."
+    )
+
+
+def _unmerged_rows(worksheet: "CalamineSheet") -> _Worksheet:
+    """A cell that is merged down a column holds for each of its rows."""
+    rows = worksheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in worksheet.merged_cell_ranges or ():
+        column = slice(left, left + 1)  # not an index, since an empty range may lie right of every cell
+        for row in rows[top + 1 : bottom + 1]:
+            row[column] = rows[top][column]
+    return rows
+
+
+def _most_wanted_in_a_row(worksheet: _Worksheet, wanted: Collection[str]) -> int:
+    """-1 for an empty worksheet, so that any other is preferred."""
+    head = _as_text(worksheet[:HEAD_ROWS])
+    return max((count_wanted(row, wanted) for row in head), default=-1)
+
+
+def _as_text(worksheet: _Worksheet) -> list[list[str]]:
+    return [list(map(_cell_text, row)) for row in worksheet]
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return _number_text(cell)
+    if isinstance(cell, datetime.date | datetime.time):
+        return cell.isoformat()
+    return str(cell)
+
+
+def _number_text(number: float) -> str:
+    if number.is_integer() and abs(number) < _EXACT_INTEGER_LIMIT:
+        return str(int(number))
+    text = repr(number)
+    if _LIKE_THOUSANDS.fullmatch(text):
+        return text + "0"  # 1.234 could be read as 1234, and 1.2340 cannot
+    return text

@@ -1,0 +1,142 @@
+"""Find where a table starts among rows of text. Titles and notes may come before it."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+from selection.base.errors import SelectionError, listing, notice
+from selection.data.sheet import Cells, tidy
+from selection.data.spec import DataSpec
+
+Row = list[str]
+
+HEAD_ROWS = 200  # how far down a header may be
+_SAMPLE_COLUMNS = 50  # enough to tell names from data
+_FEW_ROWS = 8  # up to this many, titles and notes may be most of the rows
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+
+
+def head_length(spec: DataSpec) -> int:
+    """How many of a file's first rows are looked at to learn its layout."""
+    return HEAD_ROWS + (spec.header_row or 0)
+
+
+def find_first_row(head: list[Row], spec: DataSpec, wanted: Collection[str], label: str) -> int:
+    """The position of the header, or of the first data row if there is none."""
+    if spec.header_row:
+        if spec.header_row > len(head) or is_blank(head[spec.header_row - 1]):
+            raise SelectionError(f"data.header_row is {spec.header_row}, but that row of {label} is empty.")
+        return spec.header_row - 1
+
+    skipped = spec.skip_rows or ()
+    rows = {place: row for place, row in enumerate(head) if not is_blank(row) and place + 1 not in skipped}
+    if not rows:
+        raise SelectionError(f"{label} is empty. Export the data again.")
+
+    candidates = _data_candidates(rows) if spec.header is False else _header_candidates(rows, wanted)
+    first = min(candidates or rows)
+    above = [place + 1 for place in rows if place < first]
+    if above:
+        notice(f"{label}: skipped row {listing(above)} above the table (data.header_row says where it starts).")
+    return first
+
+
+def looks_like_data(names: list[str], columns: list[Cells]) -> bool:
+    """Whether most of a header's names are numbers, or occur again in their own columns."""
+    if _is_numbered(names):
+        return False
+    sample = names[:_SAMPLE_COLUMNS]
+    like_cells = [
+        name
+        for name, column in zip(sample, columns, strict=False)
+        if _NUMBER.fullmatch(name) or name in column[:HEAD_ROWS].to_pylist()
+    ]
+    return len(like_cells) > len(sample) / 2
+
+
+def count_wanted(cells: Iterable[str], wanted: Collection[str]) -> int:
+    """How many of the wanted names are among the cells, in any letter case."""
+    return len(_casefolded(cells) & _casefolded(wanted))
+
+
+def is_blank(row: Row) -> bool:
+    return not any(cell.strip() for cell in row)
+
+
+def commonest_length(rows: Iterable[Row]) -> int:
+    lengths = Counter(len(row) for row in rows)
+    return lengths.most_common(1)[0][0]
+
+
+def _data_candidates(rows: dict[int, Row]) -> list[int]:
+    """The positions of rows that are shaped like the table's, and are mostly filled or hold a number."""
+    length = commonest_length(rows.values())
+    width = _filled_width(rows.values())
+    return [
+        place
+        for place, row in rows.items()
+        if len(row) == length and (_count_filled(row) > width / 2 or _has_number(row))
+    ]
+
+
+def _header_candidates(rows: dict[int, Row], wanted: Collection[str]) -> list[int]:
+    """The positions of the rows that are most like a header."""
+    width = _filled_width(rows.values())
+    wide = [place for place, row in rows.items() if _is_wide_enough(row, width)]
+
+    # A lone cell above a wider table is a title, even if it is a wanted name.
+    not_titles = {place: row for place, row in rows.items() if place in wide or _count_filled(row) > 1}
+    named = _with_most_wanted(not_titles, wanted)
+    if not named:
+        return wide
+
+    complete = [place for place in named if _names_every_column(rows[place], width) and not _has_number(rows[place])]
+    named_and_wide = [place for place in named if place in wide]
+    return complete or named_and_wide or named
+
+
+def _with_most_wanted(rows: dict[int, Row], wanted: Collection[str]) -> list[int]:
+    counts = {place: count_wanted(row, wanted) for place, row in rows.items()}
+    most = max(counts.values(), default=0)
+    if most == 0:
+        return []
+    return [place for place, count in counts.items() if count == most]
+
+
+def _filled_width(rows: Iterable[Row]) -> int:
+    """How many cells a full row fills: the upper quartile, since titles and gaps fill fewer."""
+    counts = sorted(_count_filled(row) for row in rows)
+    if len(counts) <= _FEW_ROWS:
+        return counts[-1]
+    return counts[(len(counts) - 1) * 3 // 4]
+
+
+def _names_every_column(row: Row, width: int) -> bool:
+    """The first name may be empty, as pandas leaves that of a row index."""
+    needed = width if row[0].strip() else width - 1
+    return _count_filled(row) >= needed
+
+
+def _is_wide_enough(row: Row, width: int) -> bool:
+    """R leaves out the name of a row index altogether. Above two columns, though, one name would be a title."""
+    if width > 2:
+        return _count_filled(row) >= width - 1
+    return _names_every_column(row, width)
+
+
+def _is_numbered(names: list[str]) -> bool:
+    """Whether the names are 0, 1, …, as pandas names an array's columns, and then one more for the target."""
+    features = names[:-1]
+    return len(features) > 1 and features == [str(place) for place in range(len(features))]
+
+
+def _count_filled(row: Row) -> int:
+    return len([cell for cell in row if cell.strip()])
+
+
+def _has_number(row: Row) -> bool:
+    return any(_NUMBER.fullmatch(cell.strip()) for cell in row[:_SAMPLE_COLUMNS])
+
+
+def _casefolded(texts: Iterable[str]) -> set[str]:
+    return {tidy(text).casefold() for text in texts}

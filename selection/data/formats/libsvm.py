@@ -1,0 +1,54 @@
+"""LIBSVM text → a sparse matrix and its labels."""
+
+import io
+import itertools
+import re
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from selection.base.errors import SelectionError, listing
+from selection.data.formats.text import lines_of
+
+_LINE = re.compile(r"[-+\d.eE]+(\s+(qid|\d+):[-+\w.]+)*\s*(#.*)?")  # a label, index:value pairs, a comment
+_SAMPLE_LINES = 20
+_MATCHED_LINES = 3  # a fault further down is reported as faulty LIBSVM, and not read as a table
+_MOST_COLUMNS = 5_000_000
+
+
+@dataclass(frozen=True)
+class SparseFile:
+    label: str
+    X: sparse.csr_matrix  # column j holds the file's index j, so column 0 is usually empty
+    y: np.ndarray
+
+
+def is_libsvm(text: bytes) -> bool:
+    sample = [line.strip() for line in itertools.islice(lines_of(text), _SAMPLE_LINES)]
+    lines = [line for line in sample if line and not line.startswith("#")]
+    has_pairs = any(":" in line for line in lines)
+    return has_pairs and all(_LINE.fullmatch(line) for line in lines[:_MATCHED_LINES])
+
+
+def read_libsvm(text: bytes, label: str) -> SparseFile:
+    from sklearn.datasets import load_svmlight_file
+
+    try:
+        X, y = load_svmlight_file(io.BytesIO(text), zero_based=True)
+    except (ValueError, OverflowError) as error:
+        raise SelectionError(
+            f"{label} is not valid LIBSVM ({error}). Each line is a label, then index:value by rising index."
+        ) from None
+    if X.shape[1] > _MOST_COLUMNS:
+        raise SelectionError(f"{label} has indices past {_MOST_COLUMNS:,}. Number its features from 1.")
+    _check_finite(X, y, label)
+    return SparseFile(label, X, y)
+
+
+def _check_finite(X: sparse.csr_matrix, y: np.ndarray, label: str) -> None:
+    with_bad_label = np.flatnonzero(~np.isfinite(y))
+    with_bad_value = X.tocoo().row[~np.isfinite(X.data)]
+    rows = np.union1d(with_bad_label, with_bad_value)
+    if len(rows):
+        raise SelectionError(f"{label}, row {listing(rows + 1)}: a value is infinite or NaN. Correct it.")

@@ -1,0 +1,59 @@
+"""Bytes in any encoding → UTF-8 with Unix line ends, which is what the text formats read."""
+
+import codecs
+import io
+import re
+from collections.abc import Iterator
+
+from selection.base.errors import SelectionError
+
+_USUAL_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
+_SAMPLE_BYTES = 2000  # enough to tell text from a binary file
+_MOST_NUL_SHARE = 0.05
+_CONTROL_CHARACTER = re.compile(rb"[\x01-\x08]")
+
+
+def as_utf8(content: bytes, label: str, given_encoding: str | None) -> tuple[bytes, str]:
+    """The text with Unix line ends, and the encoding that it had."""
+    text, encoding = _decode(content, label, given_encoding)
+    if _looks_binary(text):
+        raise SelectionError(
+            f"{label} is not text, Excel or Parquet. Save it as one of those, or set data.encoding (utf-16-le?)."
+        )
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text.replace(b"\0", b""), encoding
+
+
+def lines_of(text: bytes) -> Iterator[str]:
+    """The lines with their ends, each decoded only when it is asked for."""
+    return map(bytes.decode, io.BytesIO(text))
+
+
+def _decode(content: bytes, label: str, given: str | None) -> tuple[bytes, str]:
+    if not given and content.isascii():
+        return content, "utf-8"  # two more copies of a large file would be a third of its reading time
+
+    from bs4 import UnicodeDammit
+
+    required = [_codec_name(given)] if given else []
+    decoded = UnicodeDammit(content, known_definite_encodings=required, user_encodings=_USUAL_ENCODINGS)
+    text = (decoded.unicode_markup or "").encode()
+    encoding = str(decoded.original_encoding)
+    if required and encoding not in required:
+        raise SelectionError(f"{label} is not written in data.encoding={given}. Correct or remove that key.")
+    return text, encoding
+
+
+def _codec_name(given: str) -> str:
+    try:
+        return codecs.lookup(given).name
+    except LookupError:
+        raise SelectionError(f"data.encoding={given} is unknown. Use a name such as cp1251.") from None
+
+
+def _looks_binary(text: bytes) -> bool:
+    sample = text[:_SAMPLE_BYTES]
+    if _CONTROL_CHARACTER.search(sample):
+        return True
+    return sample.count(b"\0") > _MOST_NUL_SHARE * len(sample)
