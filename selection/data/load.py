@@ -4,7 +4,6 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
@@ -16,7 +15,7 @@ from selection.data.meaning import Schema
 from selection.data.sheet import Sheet
 from selection.data.sparse import sparse_dataset, sparse_like
 from selection.data.spec import PATH_KEYS, DataSpec
-from selection.data.tabular import further_reader, table_dataset
+from selection.data.tabular import table_dataset, table_like
 
 
 def data_hashes(spec: DataSpec, seed: int) -> dict[str, str]:
@@ -60,16 +59,10 @@ def _read(spec: DataSpec, seed: int, implied_task: str | None) -> Dataset:
 
 def load_like(path: str, spec: DataSpec, schema: Schema, features: list[str]) -> Any:
     """The `features` of new rows, read as the training file was."""
+    key = "the new data"
     if schema.sparse_indices is not None:
-        return sparse_like(read_file(path, "the new data", spec, []), schema)
-    reader = further_reader(path, "the new data", spec, schema, features)
-    frame, numbers = pd.DataFrame(reader.follow(features, "the model uses")), reader.sheet.row_numbers
-    if len(gaps := np.setdiff1d(np.arange(numbers[0], numbers[-1]), numbers)):
-        notice(f"{reader.sheet.label}: row {listing(gaps)} is empty or skipped, and gets no line in the predictions.")
-    for name in features:
-        if name in schema.levels and (unseen := sorted(set(frame[name].cat.categories) - set(schema.levels[name]))):
-            notice(f"Column {name!r} holds levels that the model has not seen: {listing(map(repr, unseen))}.")
-    return frame
+        return sparse_like(path, key, spec, schema.sparse_indices)
+    return table_like(path, key, spec, schema, features)
 
 
 def _check_classes(dataset: Dataset) -> None:

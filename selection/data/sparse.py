@@ -1,54 +1,65 @@
-"""A LIBSVM file → a sparse `Dataset`."""
-
-from typing import Any
+"""A LIBSVM file → a sparse `Dataset`; and further files, read as that one was."""
 
 import numpy as np
+from scipy.sparse import csr_matrix
 
 from selection.base.errors import SelectionError, notice
 from selection.data.dataset import Dataset, Rows
 from selection.data.files import read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Schema
-from selection.data.sheet import Sheet
+from selection.data.roles import check_has_features, requested_features
+from selection.data.sheet import default_name, find_name
 from selection.data.spec import DataSpec
-from selection.data.tabular import chosen_features
-from selection.data.target import as_targets, choose_task
+from selection.data.target import choose_target_type
 
-SPARSE_TARGET = "label"
+_TARGET = "label"
 
 
 def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None) -> Dataset:
-    for key in ("group", "time", "categorical"):
-        if getattr(spec, key):
-            raise SelectionError(
-                f"data.{key} does not apply to {file.label}, a LIBSVM file. Remove it, or use a table."
-            )
-    if spec.target not in (None, SPARSE_TARGET):
-        notice(f"{file.label} is LIBSVM, so its target is the first field, and data.target is ignored.")
-    first = 0 if (file.X.indices == 0).any() else 1
-    names, left_out = [f"c{index}" for index in range(first, file.X.shape[1])], dict[str, str]()
-    features = chosen_features(Sheet(file.label, names, [], np.empty(0)), spec, set(), left_out)
-    if not features:
-        raise SelectionError(f"{file.label} has no column left to predict from. Name the features in data.columns.")
-    schema = Schema(sparse_indices=[int(name[1:]) for name in features])
-    task, whole = choose_task(file.y, SPARSE_TARGET, spec.task, implied_task), not (file.y % 1).any()
+    _check_keys(spec, file.label)
+    first_index = 0 if (file.X.indices == 0).any() else 1
+    names = [default_name(index) for index in range(first_index, file.X.shape[1])]
+    features, left_out = requested_features(names, lambda name, key: find_name(name, names, key, file.label), spec)
+    check_has_features(features, file.label)
+    indices = [int(name.removeprefix("c")) for name in features]
+    target_type = choose_target_type(file.y, _TARGET, spec.task, implied_task)
 
-    def rows(source: Sheet | SparseFile) -> Rows:
-        X = sparse_like(source, schema)
-        assert isinstance(source, SparseFile)
-        return Rows(X, as_targets(source.y, task, whole), None, 1 + np.arange(len(source.y)))
+    def rows_of(part: SparseFile) -> Rows:
+        row_numbers = 1 + np.arange(len(part.y))
+        return Rows(_columns(part, indices), target_type.convert(part.y), None, row_numbers)
 
-    dataset = Dataset(file.label, rows(file), features, SPARSE_TARGET, task, schema, left_out=left_out)
-    for part, key in (("valid", "valid_path"), ("test", "test_path")):
-        if path := getattr(spec, key):
-            setattr(dataset, part, rows(read_file(path, f"data.{key}", spec, [])))
+    schema = Schema(sparse_indices=indices)
+    dataset = Dataset(file.label, rows_of(file), features, _TARGET, target_type.task, schema, left_out=left_out)
+    if spec.valid_path:
+        dataset.valid = rows_of(_further_file(spec.valid_path, "data.valid_path", spec))
+    if spec.test_path:
+        dataset.test = rows_of(_further_file(spec.test_path, "data.test_path", spec))
     return dataset
 
 
-def sparse_like(source: Sheet | SparseFile, schema: Schema) -> Any:
-    if not isinstance(source, SparseFile):
-        raise SelectionError(f"{source.label} is a table, but the training data are LIBSVM. Use the same format.")
-    assert schema.sparse_indices
-    X = source.X.copy()
-    X.resize(X.shape[0], max(X.shape[1], max(schema.sparse_indices) + 1))  # an absent index means 0
-    return X[:, schema.sparse_indices]
+def sparse_like(path: str, key: str, spec: DataSpec, indices: list[int]) -> csr_matrix:
+    """The features of rows to predict."""
+    return _columns(_further_file(path, key, spec), indices)
+
+
+def _check_keys(spec: DataSpec, label: str) -> None:
+    for key in ("group", "time", "categorical"):
+        if getattr(spec, key):
+            raise SelectionError(f"data.{key} does not apply to {label}, a LIBSVM file. Remove it, or use a table.")
+    if spec.target not in (None, _TARGET):
+        notice(f"{label} is LIBSVM, so its target is the first field, and data.target is ignored.")
+
+
+def _further_file(path: str, key: str, spec: DataSpec) -> SparseFile:
+    file = read_file(path, key, spec, wanted=[])
+    if not isinstance(file, SparseFile):
+        raise SelectionError(f"{file.label} is a table, but the training data are LIBSVM. Use the same format.")
+    return file
+
+
+def _columns(file: SparseFile, indices: list[int]) -> csr_matrix:
+    rows, width = file.X.shape
+    X = file.X.copy()
+    X.resize(rows, max(width, max(indices) + 1))  # an absent index means 0
+    return X[:, indices]

@@ -1,7 +1,7 @@
-"""Totals and means that a spreadsheet keeps among its data."""
+"""Totals, means and comments that a spreadsheet keeps among its data."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -11,45 +11,72 @@ from selection.data.column import Column
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _STATISTIC = re.compile(r"(average|mean|median|sd|std|stdev|st\. ?dev\.?):?", re.IGNORECASE)
 _EDGE = 4  # rows at each end of a table, where unlabelled totals and other statistics are looked for
+_LEAST_TERMS = 5  # among fewer numbers, one is often the sum of the others by chance
+_SAMPLE_ROWS = 1000
+_SUM_TOLERANCE = 1e-4  # relative, since totals are rounded
+_RARE_SHARE = 0.25  # what more of the rows hold is data
+_ROWS_SUGGESTED = 50
 
 
-def check_no_summary_rows(columns: Collection[Column]) -> None:
-    if not columns or len((first := next(iter(columns))).row_numbers) < 5:
+def check_no_summary_rows(columns: Sequence[Column]) -> None:
+    if not columns or len(columns[0].row_numbers) < _LEAST_TERMS:
         return
+    first = columns[0]
     count = len(first.row_numbers)
     edges = np.unique(np.r_[:_EDGE, count - _EDGE : count])
-    texts = [column for column in columns if not (column.is_numeric or column.typed_date)]
-    found = {*_sums([column for column in columns if column.is_numeric], edges)}
-    for column in texts:
-        codes, names = column.distinct
-        for code in np.flatnonzero(column.counts <= max(1, count / 4)):
-            once = column.counts[code] == 1
-            if _TOTAL.fullmatch(names[code]) and (once or names[code][:3].lower() == "sub"):
-                found.update(np.flatnonzero(codes == code))
-            elif once and _STATISTIC.fullmatch(names[code]) and len(names[code]) > 2:  # SD is also a state
-                found.update(edges[codes[edges] == code])
+    numeric = [column for column in columns if column.is_numeric]
+    textual = [column for column in columns if not (column.is_numeric or column.typed_date)]
+
+    found = set(_rows_of_sums(numeric, edges))
+    for column in textual:
+        found.update(_labelled_rows(column, edges))
     if found:
         rows = first.row_numbers[sorted(found)].tolist()
+        suggested = ",".join(map(str, rows[:_ROWS_SUGGESTED]))
         raise SelectionError(
             f"{first.label}, row {listing(rows)} looks like totals or means, not data. Delete such rows, or leave them "
-            f"out with 'data.skip_rows=[{','.join(map(str, rows[:50]))}]'. If the word is a real level, name its "
+            f"out with 'data.skip_rows=[{suggested}]'. If the word is a real level, name its "
             "column in data.categorical."
         )
-    if texts and texts[0] is first:
-        hashed = np.array([name.startswith("#") for name in first.distinct[1]], bool)
-        if 0 < first.counts[hashed].sum() < count / 4:
-            notice(f"{first.label}: {first.quote(hashed)} starts with #, but is read as data (see data.skip_rows).")
+    if first in textual:
+        _notice_comments(first)
 
 
-def _sums(columns: list[Column], edges: np.ndarray) -> np.ndarray:
+def _rows_of_sums(columns: list[Column], edges: np.ndarray) -> np.ndarray:
     """The rows that, in most columns, hold the sum of all others."""
-    filled, equal = np.zeros(len(edges), int), np.zeros(len(edges), int)
+    filled = np.zeros(len(edges), int)  # for each edge row, a count of columns
+    sums = np.zeros(len(edges), int)
     for column in columns:
-        values = column.plain
+        values = column.plain_numbers
         if values is None:
-            values = np.append(column.styles[column.fitting_styles[0]], np.nan)[column.distinct[0]]
-        if np.count_nonzero(np.nan_to_num(values[-1000:])) > 4:
-            total = values.sum(where=np.isfinite(values))
-            filled += np.isfinite(values[edges])
-            equal += (total != 0) & np.isclose(values[edges], total / 2, 1e-4, 0)
-    return edges[(filled > 1) & (2 * equal > filled)]
+            values = column.unchecked_numbers(column.fitting_styles[0])
+        if np.count_nonzero(np.nan_to_num(values[-_SAMPLE_ROWS:])) < _LEAST_TERMS:
+            continue
+        filled[np.isfinite(values[edges])] += 1
+        total = values.sum(where=np.isfinite(values))
+        if total != 0:
+            # The sum of all other rows is half of the sum of all rows.
+            sums[np.isclose(values[edges], total / 2, rtol=_SUM_TOLERANCE, atol=0)] += 1
+    return edges[(filled > 1) & (sums > filled / 2)]
+
+
+def _labelled_rows(column: Column, edges: np.ndarray) -> list[int]:
+    """The rows in which this column says Total, Mean or the like."""
+    distinct = column.distinct
+    most = max(1, _RARE_SHARE * len(column.row_numbers))
+    rows: list[int] = []
+    for code in np.flatnonzero(distinct.counts <= most):
+        text = distinct.texts[code]
+        occurs_once = distinct.counts[code] == 1
+        if _TOTAL.fullmatch(text) and (occurs_once or text.lower().startswith("sub")):
+            rows.extend(np.flatnonzero(distinct.codes == code))
+        elif occurs_once and _STATISTIC.fullmatch(text) and len(text) > 2:  # SD is also a state
+            rows.extend(edges[distinct.codes[edges] == code])
+    return rows
+
+
+def _notice_comments(first: Column) -> None:
+    like_comments = np.array([text.startswith("#") for text in first.distinct.texts], bool)
+    rows = first.distinct.counts[like_comments].sum()
+    if 0 < rows < _RARE_SHARE * len(first.row_numbers):
+        notice(f"{first.label}: {first.quote(like_comments)} starts with #, but is read as data (see data.skip_rows).")

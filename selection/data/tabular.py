@@ -1,199 +1,160 @@
-"""A sheet → a `Dataset`: which column plays which part, and which rows are kept."""
-
-import re
-from collections.abc import Collection
-from dataclasses import dataclass, replace
-from typing import Any
+"""A sheet → a `Dataset`; and further files, read as that sheet was."""
 
 import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
+from selection.data.column import Column
 from selection.data.dataset import Dataset, Rows
 from selection.data.dates import disguised_date
 from selection.data.files import read_file
 from selection.data.formats.libsvm import SparseFile
-from selection.data.meaning import Reader, Schema
-from selection.data.sheet import Sheet
+from selection.data.meaning import Reader, Schema, Values
+from selection.data.roles import DROPPED, Roles, assign_roles, check_has_features, without_target_copies
+from selection.data.rows import usable_rows
+from selection.data.sheet import NAMES_SHOWN, Sheet, default_name
 from selection.data.spec import DataSpec
-from selection.data.target import as_targets, choose_task
+from selection.data.target import TargetType, choose_target_type
 
-
-@dataclass(frozen=True)
-class _Roles:
-    target: str
-    features: list[str]
-    group: str | None = None
-    time: str | None = None
-    marked: Collection[str] = ()  # as categorical
-
-    @property
-    def columns(self) -> list[str]:
-        return [name for name in dict.fromkeys([self.target, self.group, self.time, *self.features]) if name]
+_TIME_SAMPLE_TEXTS = 1000
 
 
 def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None) -> Dataset:
     if spec.target is None:
-        raise SelectionError(
-            f"data.target is not set. Name the column to predict, one of: {listing(map(repr, sheet.names), 20)}."
-        )
-    schema, left_out = Schema(separator=sheet.facts.get("separator")), dict[str, str]()
+        names = listing(map(repr, sheet.names), NAMES_SHOWN)
+        raise SelectionError(f"data.target is not set. Name the column to predict, one of: {names}.")
+    schema = Schema(separator=sheet.facts.get("separator"))
     reader = Reader(sheet, spec, schema)
-    roles = _roles(reader, spec, left_out)
+    roles = assign_roles(reader, spec)
     if sheet.header_is_suspect:
         notice(
             f"{sheet.label}: the first row looks like data, and was read as the header. "
             "data.header=false reads it as data, and data.header=true ends this notice."
         )
-    if spec.header is False and sheet.names[0] == "c0":
+    if spec.header is False and sheet.names[0] == default_name(0):
         schema.headerless = [len(sheet.names), sheet.names.index(roles.target)]
-    values = _learn(reader, spec, roles)
-    roles = _without_target_copies(roles, values, spec, left_out)
-    if guessed := [f"{name!r} ({why})" for name, why in left_out.items() if why != "data.drop"]:
-        notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
-    if not roles.features:
-        raise SelectionError(f"{sheet.label} has no column left to predict from. Name the features in data.columns.")
-    task = choose_task(values[roles.target], roles.target, spec.task, implied_task)
-    target = values[roles.target]
-    whole = not isinstance(target, pd.Categorical) and not (target > np.floor(target)).any()
-    rows, dropped = _rows(values, sheet, roles, spec, task, whole)
-    dataset = Dataset(sheet.label, rows, roles.features, roles.target, task, schema, dropped=dropped, left_out=left_out)
-    dataset.guessed = sheet.facts | ({"decimal": "comma"} if schema.decimal == "comma" else {})
-    if schema.date_formats:
-        dataset.guessed["date_format"] = ", ".join(schema.date_formats.values())
-    for part, key in (("valid", "valid_path"), ("test", "test_path")):
-        if path := getattr(spec, key):
-            layout = spec.model_copy(update={"skip_rows": None})  # they are rows of the first file
-            further = further_reader(path, f"data.{key}", layout, schema, roles.columns)
-            other = further.sheet
-            cells = further.follow(roles.columns, f"{sheet.label} has and data.{key} needs")
-            if extra := [name for name in other.names if not sheet.matches(name)]:
-                notice(f"{other.label} has columns that {sheet.label} lacks, and that are ignored: {listing(extra)}.")
-            rows, dropped = _rows(cells, other, roles, spec, task, whole)
-            for why, count in dropped.items():
-                notice(f"{other.label}: {count} rows were dropped for {why}.")
-            setattr(dataset, part, rows)
+
+    values = {name: _learn_column(name, reader, roles) for name in roles.columns}
+    roles = without_target_copies(roles, values, spec)
+    _notice_left_out(roles.left_out)
+    check_has_features(roles.features, sheet.label)
+
+    target_type = choose_target_type(values[roles.target], roles.target, spec.task, implied_task)
+    rows, dropped = usable_rows(values, sheet, roles, target_type, spec.missing)
+    dataset = Dataset(
+        label=sheet.label,
+        rows=rows,
+        features=roles.features,
+        target=roles.target,
+        task=target_type.task,
+        schema=schema,
+        dropped=dropped,
+        left_out=roles.left_out,
+        guessed=_guesses(sheet, schema),
+    )
+    if spec.valid_path:
+        dataset.valid = _held_out_rows(spec.valid_path, "data.valid_path", reader, roles, target_type)
+    if spec.test_path:
+        dataset.test = _held_out_rows(spec.test_path, "data.test_path", reader, roles, target_type)
     return dataset
 
 
-def further_reader(path: str, key: str, spec: DataSpec, schema: Schema, wanted: list[str]) -> Reader:
-    sheet = read_file(path, key, spec.model_copy(update={"categorical": list(schema.levels)}), wanted)
+def table_like(path: str, key: str, spec: DataSpec, schema: Schema, features: list[str]) -> pd.DataFrame:
+    """The `features` of rows to predict."""
+    reader = _further_reader(path, key, spec, schema, features)
+    frame = pd.DataFrame(reader.follow(features, "the model uses"))
+    _notice_absent_rows(reader.sheet)
+    _notice_unseen_levels(frame, schema)
+    return frame
+
+
+def _learn_column(name: str, reader: Reader, roles: Roles) -> Values:
+    kind = _kind(name, reader, roles)
+    if name == roles.target and kind == "date":
+        raise SelectionError(f"The target {name!r} holds dates. Predict a number or a class.")
+    is_numbered_group = name == roles.group and reader.columns[name].is_numeric
+    as_spelled = name in roles.categorical or is_numbered_group
+    return reader.learn(name, kind, as_spelled=as_spelled, is_label=name in (roles.target, roles.group))
+
+
+def _kind(name: str, reader: Reader, roles: Roles) -> str:
+    """A column's role may settle its kind. Else its cells do."""
+    column = reader.columns[name]
+    if name == roles.time:
+        return _time_kind(column, reader.spec.date_format)
+    if name == roles.target and reader.spec.task != "regression" and column.holds_padded_codes:
+        return "category"
+    if name in roles.categorical or name == roles.group:
+        return "category"
+    return reader.guess_kind(name)
+
+
+def _time_kind(column: Column, date_format: str | None) -> str:
+    if not column.is_numeric or date_format:
+        return "date"
+    texts = column.distinct.texts
+    pattern = disguised_date(texts[:_TIME_SAMPLE_TEXTS])
+    if pattern:
+        raise SelectionError(
+            f"{column}: {texts[0]!r} could be a date, which would sort in another order than "
+            f"a number. Set \"data.date_format='{pattern}'\" or whichever format fits, or write plain numbers."
+        )
+    return "number"
+
+
+def _guesses(sheet: Sheet, schema: Schema) -> dict[str, str]:
+    guesses = dict(sheet.facts)
+    if schema.decimal == "comma":
+        guesses["decimal"] = "comma"
+    if schema.date_formats:
+        guesses["date_format"] = ", ".join(schema.date_formats.values())
+    return guesses
+
+
+def _held_out_rows(path: str, key: str, first: Reader, roles: Roles, target_type: TargetType) -> Rows:
+    """The rows of a validation or test file."""
+    spec = first.spec.model_copy(update={"skip_rows": None})  # they are rows of the first file
+    reader = _further_reader(path, key, spec, first.schema, roles.columns)
+    sheet = reader.sheet
+    values = reader.follow(roles.columns, f"{first.sheet.label} has and {key} needs")
+    extra = [name for name in sheet.names if not first.sheet.matches(name)]
+    if extra:
+        notice(f"{sheet.label} has columns that {first.sheet.label} lacks, and that are ignored: {listing(extra)}.")
+    rows, dropped = usable_rows(values, sheet, roles, target_type, spec.missing)
+    for reason, count in dropped.items():
+        notice(f"{sheet.label}: {count} rows were dropped for {reason}.")
+    return rows
+
+
+def _further_reader(path: str, key: str, spec: DataSpec, schema: Schema, wanted: list[str]) -> Reader:
+    # Levels must be read as they are spelled, even if in this file they all look like numbers.
+    with_levels = spec.model_copy(update={"categorical": list(schema.levels)})
+    sheet = read_file(path, key, with_levels, wanted)
     if isinstance(sheet, SparseFile):
         raise SelectionError(f"{sheet.label} is LIBSVM, but the training data are a table. Use the same format.")
     reader = Reader(sheet, spec, schema)
-    reader.check_rows([match for name in spec.categorical or () for match in reader.sheet.matches(name)])
+    categorical = [match for name in spec.categorical or () for match in reader.sheet.matches(name)]
+    reader.check_rows(categorical)
     return reader
 
 
-def chosen_features(sheet: Sheet, spec: DataSpec, taken: set[str | None], left_out: dict[str, str]) -> list[str]:
-    left_out.update({sheet.find(name, "data.drop"): "data.drop" for name in spec.drop or ()})
-    if spec.columns is None:
-        return [name for name in sheet.names if name not in taken and name not in left_out]
-    named = dict.fromkeys(sheet.find(name, "data.columns") for name in spec.columns)
-    return [name for name in named if name not in left_out]
+def _notice_left_out(left_out: dict[str, str]) -> None:
+    guessed = [f"{name!r} ({reason})" for name, reason in left_out.items() if reason != DROPPED]
+    if guessed:
+        notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
 
 
-def _roles(reader: Reader, spec: DataSpec, left_out: dict[str, str]) -> _Roles:
-    sheet = reader.sheet
-    target = sheet.find(str(spec.target), "data.target")
-    group = sheet.find(spec.group, "data.group") if spec.group else None
-    time = sheet.find(spec.time, "data.time") if spec.time else None
-    features = chosen_features(sheet, spec, {target, group, time}, left_out)
-    if target in (*features, group, time):
-        raise SelectionError(f"{target!r} is the target, so it cannot be in data.columns, data.group or data.time.")
-    marked = {sheet.find(name, "data.categorical") for name in spec.categorical or ()}
-    reader.check_rows(marked)
-    if spec.columns is None:
-        left_out.update(
-            {name: why for name in features if name not in marked and (why := reader.useless_because(name))}
-        )
-        features = [name for name in features if name not in left_out]
-        if not features and time:
-            notice(f"There is no other column, so the time column {time!r} is the feature.")
-            features = [time]
-    return _Roles(target, features, group, time, marked)
+def _notice_absent_rows(sheet: Sheet) -> None:
+    numbers = sheet.row_numbers
+    absent = np.setdiff1d(np.arange(numbers[0], numbers[-1]), numbers)
+    if len(absent):
+        notice(f"{sheet.label}: row {listing(absent)} is empty or skipped, and gets no line in the predictions.")
 
 
-def _learn(reader: Reader, spec: DataSpec, roles: _Roles) -> dict[str, Any]:
-    values, marked = {}, roles.marked
-    for name in roles.columns:
-        column = reader.columns[name]
-        if name == roles.time:
-            kind = "number" if column.is_numeric and not spec.date_format else "date"
-            if kind == "number" and (pattern := disguised_date(column.distinct[1][:1000])):
-                raise SelectionError(
-                    f"{column}: {column.distinct[1][0]!r} could be a date, which would sort in another order than "
-                    f"a number. Set \"data.date_format='{pattern}'\" or whichever format fits, or write plain numbers."
-                )
-        elif name == roles.target and spec.task != "regression" and column.holds_padded_codes:
-            kind = "category"
-        else:
-            kind = "category" if name in marked or name == roles.group else reader.kind_of(name)
-        if name == roles.target and kind == "date":
-            raise SelectionError(f"The target {name!r} holds dates. Predict a number or a class.")
-        as_spelled = name in marked or (name == roles.group and column.is_numeric)
-        values[name] = reader.learn(name, kind, as_spelled=as_spelled, is_label=name in (roles.target, roles.group))
-    return values
-
-
-def _without_target_copies(roles: _Roles, values: dict[str, Any], spec: DataSpec, left_out: dict[str, str]) -> _Roles:
-    target = values[roles.target]
-    known = ~np.asarray(pd.isna(target))
-    rows = np.flatnonzero(known[:200]), np.flatnonzero(known)  # the first rows rule out nearly every column
-    for name in roles.features:
-        if not all(_determines(values[name][part], target[part]) for part in rows):
+def _notice_unseen_levels(frame: pd.DataFrame, schema: Schema) -> None:
+    for name in frame.columns:
+        if name not in schema.levels:
             continue
-        same = np.array_equal(np.asarray(values[name][known], object), np.asarray(target[known], object))
-        if same and spec.columns is None:
-            left_out[name] = "a copy of the target"
-        else:
-            notice(f"Column {name!r} is a copy of the target, in the same or another coding. data.drop leaves it out.")
-    return replace(roles, features=[name for name in roles.features if name not in left_out])
-
-
-def _determines(feature: Any, target: Any) -> bool:
-    """Whether a feature is the target under other labels, or in other units."""
-    codes, levels = pd.factorize(target)
-    if not np.array_equal(codes, pd.factorize(feature)[0]):
-        return False
-    if len(levels) <= len(codes) / 2 or len(levels) < 3:
-        return True
-    numeric = isinstance(feature, np.ndarray) and isinstance(target, np.ndarray)
-    return numeric and abs(np.corrcoef(feature, target)[0, 1]) > 1 - 1e-12
-
-
-def _rows(
-    values: dict[str, Any], sheet: Sheet, roles: _Roles, spec: DataSpec, task: str, whole: bool
-) -> tuple[Rows, dict[str, int]]:
-    keep = ~np.asarray(pd.isna(values[roles.target]))
-    dropped = {"no target": int((~keep).sum())}
-    needed = {name: "Every row needs a group and a time." for name in (roles.group, roles.time) if name}
-    if spec.missing != "impute":
-        needed = dict.fromkeys(roles.features, "data.missing=impute fills it in.") | needed
-    for name, why in needed.items():
-        gaps = keep & np.asarray(pd.isna(values[name]))
-        if gaps.any() and spec.missing != "drop":
-            raise SelectionError(
-                f"{sheet.label}, column {name!r} has no value in row {listing(sheet.row_numbers[gaps])}. "
-                f"{why} data.missing=drop leaves such rows out."
-            )
-        keep &= ~gaps
-    dropped["missing values"] = int((~keep).sum()) - dropped["no target"]
-    if not keep.any():
-        raise SelectionError(f"{sheet.label} has no row with a target and all its values. Try data.missing=impute.")
-    order = np.flatnonzero(keep)
-    if roles.time:
-        order = order[np.asarray(pd.Series(values[roles.time]).iloc[order].argsort(kind="stable"))]
-    X = pd.DataFrame({name: values[name] for name in roles.features}, copy=False)
-    groups = _group_labels(values[roles.group][order]) if roles.group else None
-    y = as_targets(values[roles.target][order], task, whole)
-    X = X if np.array_equal(order, np.arange(len(X))) else X.iloc[order].reset_index(drop=True)
-    return Rows(X, y, groups, sheet.row_numbers[order]), {why: count for why, count in dropped.items() if count}
-
-
-def _group_labels(levels: pd.Categorical) -> np.ndarray:
-    """Whole numbers as numbers, since scikit-learn's splitters go by the groups' sorted order."""
-    labels = np.asarray(levels, dtype=object)
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", level) for level in levels.categories):
-        return labels.astype(np.int64)
-    return labels
+        unseen = sorted(set(frame[name].cat.categories) - set(schema.levels[name]))
+        if unseen:
+            notice(f"Column {name!r} holds levels that the model has not seen: {listing(map(repr, unseen))}.")

@@ -1,6 +1,6 @@
 """Whether a target is classes or numbers."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -8,14 +8,49 @@ import pandas as pd
 from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
 from selection.core.table import level_name
+from selection.data.meaning import Values
 
 _FEW, _SEVERAL = 10, 20  # distinct whole numbers: up to the first, classes; up to the second, possibly
+_TRIAL_ROWS = 1000  # the first rows usually show that a target is no set of classes
 
 
-def choose_task(values: Any, name: str, asked: str, implied: str | None) -> str:
+@dataclass(frozen=True)
+class TargetType:
+    """What the first file's target is. Further files follow it."""
+
+    task: str
+    is_whole: bool  # it holds whole numbers only
+
+    def convert(self, values: Values) -> np.ndarray:
+        """scikit-learn takes whole numbers or text as classes, but not fractions."""
+        if isinstance(values, pd.Categorical):
+            return np.asarray(values, dtype=object)
+        if self.task == "regression":
+            return np.asarray(values)
+        if not self.is_whole:
+            return np.array([level_name(value) for value in values], object)
+        if _has_fractions(values):
+            raise SelectionError(
+                "A further file's target holds fractions, but the classes are whole numbers. Correct it."
+            )
+        return values.astype(np.int64)
+
+
+def choose_target_type(values: Values, name: str, asked: str, implied: str | None) -> TargetType:
     """`asked` is data.task; `implied` is the only task that the families or the loss can serve, if so."""
+    task = _choose_task(values, name, asked, implied)
+    is_whole = not isinstance(values, pd.Categorical) and not _has_fractions(values)
+    return TargetType(task, is_whole)
+
+
+def _has_fractions(values: np.ndarray) -> bool:
+    return bool((values > np.floor(values)).any())  # not !=, which a missing value would satisfy
+
+
+def _choose_task(values: Values, name: str, asked: str, implied: str | None) -> str:
     known = values[~pd.isna(values)]
-    if asked != "classification" and isinstance(known, np.ndarray) and len(np.unique(known[:1000])) > _SEVERAL:
+    may_be_amounts = asked != "classification" and isinstance(known, np.ndarray)
+    if may_be_amounts and len(np.unique(known[:_TRIAL_ROWS])) > _SEVERAL:
         return "regression"
     present = pd.unique(known)
     if len(present) < 2:
@@ -32,7 +67,7 @@ def choose_task(values: Any, name: str, asked: str, implied: str | None) -> str:
         task = asked
     elif len(present) == 2:
         task = implied or "classification"
-    elif len(present) <= _SEVERAL and (present == present.round()).all():
+    elif len(present) <= _SEVERAL and not _has_fractions(present):
         task = implied or ("classification" if len(present) <= min(_FEW, len(values) / 3) else "regression")
         other = "regression" if task == "classification" else "classification"
         notice(
@@ -48,14 +83,3 @@ def choose_task(values: Any, name: str, asked: str, implied: str | None) -> str:
             "or another target."
         )
     return task
-
-
-def as_targets(values: Any, task: str, whole: bool) -> np.ndarray:
-    """scikit-learn takes whole numbers or text as classes, but not fractions."""
-    if isinstance(values, pd.Categorical):
-        return np.asarray(values, dtype=object)
-    if task == "regression":
-        return np.asarray(values)
-    if whole and (values != values.round()).any():
-        raise SelectionError("A further file's target holds fractions, but the classes are whole numbers. Correct it.")
-    return values.astype(np.int64) if whole else np.array([level_name(value) for value in values], object)

@@ -1,0 +1,92 @@
+"""Numbers as people write them: with a decimal point or comma, with thousands apart, or with a unit."""
+
+import re
+import unicodedata
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from selection.data.sheet import Cells
+
+
+class _Marks(NamedTuple):
+    decimal: str
+    thousands: str
+
+
+class _Affixes(NamedTuple):
+    """What is written around a number, without its sign."""
+
+    prefix: str
+    suffix: str
+
+
+_STYLES = {"point": _Marks(decimal=".", thousands=","), "comma": _Marks(decimal=",", thousands=".")}
+_OTHER_THOUSANDS_MARKS = " '’"  # in either style
+
+# Text, one number, and text. The digits in NumPy's own spelling, np.float64(1.5), are part of the text.
+_AMOUNT = re.compile(r"(?P<prefix>\D*?(?:np\.float64\()?\D*?)(?P<number>\d+(?:[.,:]\d+)*)(?P<suffix>\D*)")
+_CURRENCY_OR_PERCENT = re.compile("[$€£¥%]")
+_LEAST_AMOUNTS = 4
+_LEAST_AMOUNT_SHARE = 0.9
+_MOST_UNITS = 3
+_FEW_LEVELS = 10  # so few texts, like 5 mg and 10 mg, may well be meant as levels
+
+
+def parse_in_each_style(texts: list[str]) -> dict[str, np.ndarray]:
+    """The texts as numbers with a decimal point, and with a decimal comma. NaN where a text is no such number."""
+    normalized = [unicodedata.normalize("NFKC", text).replace("−", "-") for text in texts]
+    cells = pa.array(normalized, pa.string())
+    return {style: _parse(cells, marks) for style, marks in _STYLES.items()}
+
+
+def all_fit(cells: Cells, style: str) -> bool:
+    """Whether every cell that is not null is a number in this style."""
+    fits = pc.match_substring_regex(cells, _pattern(_STYLES[style]))
+    return bool(pc.all(fits, min_count=0).as_py())
+
+
+def are_amounts(texts: list[str]) -> bool:
+    """Whether texts are each one number in the same wrapping, like -$1.50 or 4:15; and not codes, like S12."""
+    amounts = [match for match in map(_AMOUNT.fullmatch, texts) if match]
+    if len(amounts) < max(_LEAST_AMOUNTS, _LEAST_AMOUNT_SHARE * len(texts)):
+        return False
+    units = {_affixes(amount) for amount in amounts}
+    if len(units) > _MOST_UNITS:
+        return False
+    if all(_CURRENCY_OR_PERCENT.search(unit.prefix + unit.suffix) for unit in units):
+        return True
+    if len(texts) <= _FEW_LEVELS:
+        return False
+    are_whole = all(amount["number"].isdigit() for amount in amounts)
+    are_codes = are_whole and all(_suits_a_code(unit) for unit in units)
+    return not are_codes
+
+
+def _parse(cells: Cells, marks: _Marks) -> np.ndarray:
+    fits = pc.match_substring_regex(cells, _pattern(marks))
+    numbers = pc.if_else(fits, cells, None)
+    plus_or_thousands_mark = rf"^\+|[{marks.thousands}{_OTHER_THOUSANDS_MARKS}]"
+    numbers = pc.replace_substring_regex(numbers, plus_or_thousands_mark, "")
+    numbers = pc.replace_substring(numbers, marks.decimal, ".")
+    return np.asarray(pc.cast(numbers, pa.float64()))
+
+
+def _pattern(marks: _Marks) -> str:
+    decimal = rf"\{marks.decimal}"
+    thousands = rf"(\{marks.thousands}\d{{3}})+|([{_OTHER_THOUSANDS_MARKS}]\d{{3}})+"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}))"
+    finite = rf"({whole}({decimal}\d*)?|{decimal}\d+)([eE][+-]?\d+)?"
+    return rf"^[+-]?({finite}|(?i:inf|infinity))$"
+
+
+def _affixes(amount: re.Match[str]) -> _Affixes:
+    unsigned = amount["prefix"].replace("-", "").replace("+", "")
+    return _Affixes(unsigned.strip(), amount["suffix"].strip())
+
+
+def _suits_a_code(affixes: _Affixes) -> bool:
+    """Letters before the number, as in S12, or a file's extension after it, as in 12.jpg."""
+    return bool(re.search(r"\w", affixes.prefix)) or affixes.suffix.startswith(".")

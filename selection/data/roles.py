@@ -1,0 +1,84 @@
+"""Which column plays which part: the target, a feature, the group, the time, or none."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+
+from selection.base.errors import SelectionError, notice
+from selection.data.meaning import Reader, Values
+from selection.data.non_features import reason_to_leave_out, target_copies
+from selection.data.spec import DataSpec
+
+DROPPED = "data.drop"  # the one reason to leave a column out that is no guess
+
+
+@dataclass(frozen=True)
+class Roles:
+    target: str
+    features: list[str]
+    group: str | None
+    time: str | None
+    categorical: Collection[str]  # named in data.categorical
+    left_out: dict[str, str]  # with the reason
+
+    @property
+    def columns(self) -> list[str]:
+        """All that must be read, each once."""
+        names = dict.fromkeys([self.target, self.group, self.time, *self.features])
+        return [name for name in names if name]
+
+
+def assign_roles(reader: Reader, spec: DataSpec) -> Roles:
+    sheet = reader.sheet
+    target = sheet.find(str(spec.target), "data.target")
+    group = sheet.find(spec.group, "data.group") if spec.group else None
+    time = sheet.find(spec.time, "data.time") if spec.time else None
+    candidates = [name for name in sheet.names if name not in (target, group, time)]
+    features, left_out = requested_features(candidates, sheet.find, spec)
+    if target in (*features, group, time):
+        raise SelectionError(f"{target!r} is the target, so it cannot be in data.columns, data.group or data.time.")
+    categorical = {sheet.find(name, "data.categorical") for name in spec.categorical or ()}
+
+    reader.check_rows(categorical)  # before any guess, which a row of totals would mislead
+    if spec.columns is None:
+        left_out |= _guess_left_out(reader, [name for name in features if name not in categorical])
+        features = [name for name in features if name not in left_out]
+        if not features and time:
+            notice(f"There is no other column, so the time column {time!r} is the feature.")
+            features = [time]
+    return Roles(target, features, group, time, categorical, left_out)
+
+
+def requested_features(
+    candidates: list[str], find: Callable[[str, str], str], spec: DataSpec
+) -> tuple[list[str], dict[str, str]]:
+    """data.columns, or else the `candidates`, without data.drop; and what was dropped, with that reason.
+
+    `find(name, key)` gives the column that a config key means.
+    """
+    left_out = {find(name, "data.drop"): DROPPED for name in spec.drop or ()}
+    if spec.columns is not None:
+        named = [find(name, "data.columns") for name in spec.columns]
+        candidates = list(dict.fromkeys(named))
+    return [name for name in candidates if name not in left_out], left_out
+
+
+def without_target_copies(roles: Roles, values: dict[str, Values], spec: DataSpec) -> Roles:
+    """Only an exact copy that nobody asked for is left out. Any other gets a notice."""
+    left_out = dict(roles.left_out)
+    for name, is_exact in target_copies(values, roles.features, roles.target).items():
+        if is_exact and spec.columns is None:
+            left_out[name] = "a copy of the target"
+        else:
+            notice(f"Column {name!r} is a copy of the target, in the same or another coding. data.drop leaves it out.")
+    features = [name for name in roles.features if name not in left_out]
+    return replace(roles, features=features, left_out=left_out)
+
+
+def check_has_features(features: list[str], label: str) -> None:
+    if not features:
+        raise SelectionError(f"{label} has no column left to predict from. Name the features in data.columns.")
+
+
+def _guess_left_out(reader: Reader, names: list[str]) -> dict[str, str]:
+    reasons = {name: reason_to_leave_out(reader.columns[name], reader.sheet) for name in names}
+    return {name: reason for name, reason in reasons.items() if reason}

@@ -1,0 +1,78 @@
+"""Which of a table's rows are kept, and in what order."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from selection.base.errors import SelectionError, listing
+from selection.data.dataset import Rows
+from selection.data.meaning import Values
+from selection.data.roles import Roles
+from selection.data.sheet import Sheet
+from selection.data.target import TargetType
+
+_INT64 = re.compile(r"0|-?[1-9][0-9]{0,17}")  # without padding, so that no two spellings are one number
+
+
+def usable_rows(
+    values: dict[str, Values], sheet: Sheet, roles: Roles, target_type: TargetType, missing: str
+) -> tuple[Rows, dict[str, int]]:
+    """The rows in time order, and how many were dropped for each reason. `missing` is data.missing."""
+    has_target = ~_is_missing(values[roles.target])
+    kept = _complete_rows(has_target, values, sheet, roles, missing)
+    if not kept.any():
+        raise SelectionError(f"{sheet.label} has no row with a target and all its values. Try data.missing=impute.")
+    counts = {"no target": int((~has_target).sum()), "missing values": int((has_target & ~kept).sum())}
+    dropped = {reason: count for reason, count in counts.items() if count}
+
+    order = np.flatnonzero(kept)
+    if roles.time:
+        times = pd.Series(values[roles.time]).iloc[order]
+        order = order[np.asarray(times.argsort(kind="stable"))]
+
+    X = pd.DataFrame({name: values[name] for name in roles.features}, copy=False)
+    if not np.array_equal(order, np.arange(len(X))):  # else a copy of the whole table is saved
+        X = X.iloc[order].reset_index(drop=True)
+    groups = _group_labels(values[roles.group][order]) if roles.group else None
+    y = target_type.convert(values[roles.target][order])
+    return Rows(X, y, groups, sheet.row_numbers[order]), dropped
+
+
+def _complete_rows(
+    has_target: np.ndarray, values: dict[str, Values], sheet: Sheet, roles: Roles, missing: str
+) -> np.ndarray:
+    """The rows that have a target and every required value. A gap is an error, unless data.missing=drop."""
+    complete = has_target.copy()
+    for name, advice in _required_columns(roles, missing).items():
+        gaps = complete & _is_missing(values[name])
+        if gaps.any() and missing != "drop":
+            raise SelectionError(
+                f"{sheet.label}, column {name!r} has no value in row {listing(sheet.row_numbers[gaps])}. "
+                f"{advice} data.missing=drop leaves such rows out."
+            )
+        complete &= ~gaps
+    return complete
+
+
+def _required_columns(roles: Roles, missing: str) -> dict[str, str]:
+    """The columns whose gaps will not be imputed, each with what to say of a gap."""
+    required = {}
+    if missing != "impute":
+        required = dict.fromkeys(roles.features, "data.missing=impute fills it in.")
+    for name in (roles.group, roles.time):
+        if name:
+            required[name] = "Every row needs a group and a time."
+    return required
+
+
+def _is_missing(values: Values) -> np.ndarray:
+    return np.asarray(pd.isna(values))
+
+
+def _group_labels(levels: pd.Categorical) -> np.ndarray:
+    """Whole numbers as numbers, since scikit-learn's splitters go by the groups' sorted order."""
+    labels = np.asarray(levels, dtype=object)
+    if all(_INT64.fullmatch(level) for level in levels.categories):
+        return labels.astype(np.int64)
+    return labels
