@@ -9,7 +9,11 @@ import pyarrow as pa
 from selection.data.sheet import Sheet
 
 TARGET = "target"
-REGRESSIONS = ("sine", "diabetes")
+_REGRESSIONS = ("sine", "diabetes")
+
+
+def task_of(source: str) -> str:
+    return "regression" if source in _REGRESSIONS else "classification"
 
 
 def embedded_sheet(source: str, seed: int) -> tuple[Sheet, str]:
