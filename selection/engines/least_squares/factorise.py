@@ -15,6 +15,16 @@ from selection.models.polynomial import Basis
 
 # LinearRegression drops singular values below 1e-6 of the largest; we must stay clear of that.
 MOST_CONDITION = 3e5
+_LEAST_PIVOT = 1e-8  # relative to the largest before it: below this, a column depends on the earlier ones
+
+
+@dataclass(frozen=True)
+class Design:
+    """The columns that are fitted, centred on the training rows' mean."""
+
+    train: np.ndarray  # (training rows, columns)
+    test: np.ndarray  # (held-out rows, columns)
+    sizes: np.ndarray  # (grid,) how many leading columns each grid point uses
 
 
 @dataclass(frozen=True)
@@ -28,20 +38,26 @@ class Model:
     def penalised(self) -> bool:
         return self.alphas[0] > 0
 
-    def designs(self, train: np.ndarray, test: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Centred designs, and how many leading columns each grid point uses."""
+    def design(self, train: np.ndarray, test: np.ndarray) -> Design:
         if self.degrees is None:
             sizes = [train.shape[1]] * len(self.alphas)
         else:
             basis = Basis(train, max(self.degrees))
             sizes = [basis.counts[degree] for degree in self.degrees]
-            train, test = basis(train), basis(test) if len(test) else np.empty((0, len(basis.terms)))
+            train = basis(train)
+            test = basis(test) if len(test) else np.empty((0, len(basis.terms)))
         centre = train.mean(axis=0)
-        return train - centre, test - centre, np.array(sizes)
+        return Design(train - centre, test - centre, np.array(sizes))
 
 
-def full_rank_form(encoded: Encoded, penalised: bool) -> tuple[np.ndarray, np.ndarray]:
-    """A mask of the columns that matter, and the held-out rows adjusted to do without the others.
+@dataclass(frozen=True)
+class FullRankForm:
+    live: np.ndarray  # (columns,) a mask of those that matter
+    test: np.ndarray  # (held-out rows, columns), adjusted to do without the others
+
+
+def full_rank_form(encoded: Encoded, penalised: bool) -> FullRankForm:
+    """Leave out the columns that the intercept makes redundant.
 
     A constant column gets no weight. Without a penalty, a category's indicators sum to the
     intercept, so one can go. The least-norm solution that refitting finds gives an unseen level
@@ -49,47 +65,82 @@ def full_rank_form(encoded: Encoded, penalised: bool) -> tuple[np.ndarray, np.nd
     """
     train, test = encoded.train, encoded.test
     live = (train != train[0]).any(axis=0)
+    if penalised:
+        return FullRankForm(live, test)
     ends = np.cumsum(encoded.widths)
-    for feature in np.flatnonzero(encoded.widths > 1) if not penalised else ():
-        block = slice(ends[feature] - encoded.widths[feature], ends[feature])
-        if train[:, block].any(axis=1).all():
-            live[block.start] = False
-            if (unseen := ~test[:, block].any(axis=1)).any():
-                test = test.copy()
-                test[unseen, block] = 1 / encoded.widths[feature]
-    return live, test
+    for feature in np.flatnonzero(encoded.widths > 1):
+        width = encoded.widths[feature]
+        block = slice(ends[feature] - width, ends[feature])
+        every_row_has_a_level = train[:, block].any(axis=1).all()
+        if not every_row_has_a_level:
+            continue
+        live[block.start] = False
+        unseen = ~test[:, block].any(axis=1)
+        if unseen.any():
+            test = test.copy()
+            test[unseen, block] = 1 / width
+    return FullRankForm(live, test)
 
 
-def factorise(design: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Q, R⁻¹ and condition numbers of the leading columns that are safely independent.
+@dataclass(frozen=True)
+class Factorisation:
+    """B = QR, on the `rank` leading columns of B that are safely independent."""
 
-    `conditions[p]` bounds that of the first p columns from above; it is infinite past the safe ones.
-    """
+    q: np.ndarray  # (rows, rank)
+    r_inverse: np.ndarray  # (rank, rank)
+    conditions: np.ndarray  # (columns + 1,) at p, a bound on the first p columns' condition number; ∞ past `rank`
+
+    @property
+    def rank(self) -> int:
+        return len(self.r_inverse)
+
+
+def factorise(design: np.ndarray) -> Factorisation:
     rows, columns = design.shape
     conditions = np.full(columns + 1, np.inf)
     if not design.size or not np.isfinite(design).all():
-        return design[:, :0], np.empty((0, 0)), conditions
-    q, r = linalg.qr(design[:, : rows - 1], mode="economic", check_finite=False)
+        return Factorisation(design[:, :0], np.empty((0, 0)), conditions)
+    most_rank = rows - 1  # centring takes one away
+    q, r = linalg.qr(design[:, :most_rank], mode="economic", check_finite=False)
+    rank = _leading_rank(r)
+    r = r[:rank, :rank]
+    r_inverse = linalg.lapack.dtrtri(r)[0] if rank else r
+    conditions[1 : rank + 1] = np.sqrt(_leading_squared_norms(r) * _leading_squared_norms(r_inverse))
+    return Factorisation(q[:, :rank], r_inverse, conditions)
+
+
+def _leading_rank(r: np.ndarray) -> int:
+    """How many columns come before the first that depends on earlier ones."""
     pivots = np.abs(np.diag(r))
-    lost = np.flatnonzero(pivots <= 1e-8 * np.maximum.accumulate(pivots))
-    size = lost[0] if len(lost) else len(pivots)
-    r = r[:size, :size]
-    inverse = linalg.lapack.dtrtri(r)[0] if size else r
-    conditions[1 : size + 1] = np.sqrt(np.square(r).sum(0).cumsum() * np.square(inverse).sum(0).cumsum())
-    return q[:, :size], inverse, conditions
+    dependent = np.flatnonzero(pivots <= _LEAST_PIVOT * np.maximum.accumulate(pivots))
+    return int(dependent[0]) if len(dependent) else len(pivots)
+
+
+def _leading_squared_norms(triangle: np.ndarray) -> np.ndarray:
+    """The squared Frobenius norm of each leading block of an upper triangular matrix."""
+    return np.asarray(np.square(triangle).sum(axis=0).cumsum())
+
+
+def leading_columns(sizes: np.ndarray, rank: int) -> np.ndarray:
+    """A mask, (grid, rank), of the columns of Q that each grid point uses."""
+    return np.arange(rank) < sizes[:, None]
 
 
 def predict_fold(model: Model, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
-    predictions, safe = np.empty((*wanted.shape, len(encoded.test))), np.zeros(wanted.shape, bool)
-    live, held_out = full_rank_form(encoded, penalised=False)
-    level = encoded.y.mean()
-    for s in np.flatnonzero(wanted.any(axis=1)):
-        columns = encoded.columns(batch.subsets[s])
-        if not len(columns := columns[live[columns]]):
+    predictions = np.empty((*wanted.shape, len(encoded.test)))  # (subsets, grid, held-out rows)
+    safe = np.zeros(wanted.shape, bool)
+    form = full_rank_form(encoded, penalised=False)
+    mean_y = encoded.y.mean()
+    centred_y = encoded.y - mean_y
+    for position in np.flatnonzero(wanted.any(axis=1)):
+        columns = encoded.columns(batch.subsets[position])
+        columns = columns[form.live[columns]]
+        if not len(columns):
             continue
-        train, test, sizes = model.designs(encoded.train[:, columns], held_out[:, columns])
-        q, inverse, conditions = factorise(train)
-        used = np.arange(len(inverse)) < sizes[:, None]  # (grid, columns)
-        predictions[s] = level + (used * ((encoded.y - level) @ q)) @ (test[:, : len(inverse)] @ inverse).T
-        safe[s] = conditions[sizes] < MOST_CONDITION
+        design = model.design(encoded.train[:, columns], form.test[:, columns])
+        qr = factorise(design.train)
+        effects = leading_columns(design.sizes, qr.rank) * (centred_y @ qr.q)  # Qᵀy, (grid, rank)
+        coordinates = design.test[:, : qr.rank] @ qr.r_inverse  # bR⁻¹, (held-out rows, rank)
+        predictions[position] = mean_y + effects @ coordinates.T
+        safe[position] = qr.conditions[design.sizes] < MOST_CONDITION
     return predictions, safe

@@ -10,111 +10,190 @@ Ridge is least squares with the rows √α·I appended. The intercept and any re
 in the span, so encoding all rows at once leaks nothing here.
 """
 
-from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
 from selection.engines.base import Batch, Engine, HeldOut
-from selection.engines.least_squares.factorise import MOST_CONDITION, Model, factorise, full_rank_form
+from selection.engines.least_squares.blocks import blocks_by_width
+from selection.engines.least_squares.factorise import (
+    MOST_CONDITION,
+    Model,
+    factorise,
+    full_rank_form,
+    leading_columns,
+)
 
 _MOST_RIDGE_CONDITION = 1e4  # Ridge itself solves the normal equations, and so squares it
 
+# Rounding in 1 − h grows with the condition number, so 1 − h must be at least this multiple of it.
+_LEAST_SLACK_PER_CONDITION = 1e-6
+_LEAST_CONDITION = 10  # even the best conditioned fit is taken to round this much
 
-def by_width(owners: np.ndarray, changed: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Group a step's features by their number of columns: (places in the step, (features, width) columns)."""
-    first, last = np.searchsorted(owners, changed), np.searchsorted(owners, changed, side="right")
-    widths = last - first
-    for width in np.unique(widths[widths > 0]):
-        places = np.flatnonzero(widths == width)
-        yield places, first[places, None] + np.arange(width)
+
+@dataclass(frozen=True)
+class _Fits:
+    """Some candidates' fits on all rows."""
+
+    residual: np.ndarray  # (candidates, rows)
+    leverage: np.ndarray  # (candidates, rows), without the intercept's 1/m
+    condition: np.ndarray  # (candidates,)
 
 
 class LeverageRoute:
     def __init__(self, engine: Engine, model: Model) -> None:
-        self.problem, self.model = engine.problem, model
+        self.problem = engine.problem
+        self.model = model
         whole = engine.whole
-        live, _ = full_rank_form(whole, model.penalised)
-        self.matrix, self.owners = whole.train[:, live], whole.owners[live]
+        live = full_rank_form(whole, model.penalised).live
+        self.matrix = whole.train[:, live]
+        self.owners = whole.owners[live]
         self.centred_y = whole.y - whole.y.mean()
-        held_out = self.problem.folds.held_out
-        self.rows = slice(len(whole.y)) if np.array_equal(held_out, np.arange(len(whole.y))) else held_out
-        self.limit = _MOST_RIDGE_CONDITION if model.penalised else MOST_CONDITION
+        self.held_out = _as_index(self.problem.folds.held_out, len(whole.y))
+        self.most_condition = _MOST_RIDGE_CONDITION if model.penalised else MOST_CONDITION
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
-        steady = np.array([self.problem.has_stable_encoding(subset) for subset in batch.subsets])
-        untried = np.ones(out.pending.shape[:2], bool)
+        steady = np.array([not self.problem.unsteady[list(subset)].any() for subset in batch.subsets])
+        settled = np.zeros(out.pending.shape[:2], bool)  # (subsets, grid)
         if batch.base is not None and self.model.degrees is None and steady.any():
-            for point, alpha in enumerate(self.model.alphas):
-                untried[:, point] = ~self._step(batch, alpha, point, out)
-        for s in np.flatnonzero(steady & untried.any(axis=1)).tolist():
-            self._subset(np.isin(self.owners, batch.subsets[s]), s, out)
+            for point in range(len(self.model.alphas)):
+                settled[:, point] = self._predict_step(batch, point, out)
+        for position in np.flatnonzero(steady & ~settled.all(axis=1)).tolist():
+            self._predict_subset(batch, position, out)
+
+        # Where leaving a row out changes the encoding, the fit on all rows says nothing about it.
         out.pending[~steady] = True
         if self.problem.table.levels:
-            for s, subset in enumerate(batch.subsets):
-                out.pending[s] |= self.problem.alone_in_a_level(subset)
+            for position, subset in enumerate(batch.subsets):
+                out.pending[position] |= self.problem.alone_in_a_level(subset)
 
-    def _subset(self, columns: np.ndarray, s: int, out: HeldOut) -> None:
-        if not columns.any():
+    def _predict_subset(self, batch: Batch, position: int, out: HeldOut) -> None:
+        """Fit one subset afresh, at every grid point."""
+        chosen = np.isin(self.owners, batch.subsets[position])
+        if not chosen.any():
             return
-        matrix = self.matrix if columns.all() else self.matrix[:, columns]
-        design, _, sizes = self.model.designs(matrix, matrix[:0])
-        each = [[point] for point in range(len(sizes))] if self.model.penalised else [list(range(len(sizes)))]
-        for points in each:
-            q, _, conditions = factorise(_with_penalty(design, self.model.alphas[points[0]]))
-            q = q[: len(design)]
-            used = (np.arange(q.shape[1]) < sizes[points, None]).astype(float)  # (points, columns)
-            residual = self.centred_y - (used * (self.centred_y @ q)) @ q.T
-            leverage = used @ np.square(q, out=q).T
-            predicted, unsafe = self._left_out(residual, leverage, conditions[sizes[points]])
-            out.predictions[s, points], out.pending[s, points] = predicted, unsafe
+        matrix = self.matrix if chosen.all() else self.matrix[:, chosen]
+        design = self.model.design(matrix, test=matrix[:0])
+        for points in self._points_sharing_a_qr():
+            alpha = self.model.alphas[points[0]]
+            fits = _nested_fits(design.train, self.centred_y, alpha, design.sizes[points])
+            self._write(fits, out, position, points)
 
-    def _step(self, batch: Batch, alpha: float, point: int, out: HeldOut) -> np.ndarray:
-        """Update the base's fit for each subset. Returns the subsets that this settled."""
+    def _points_sharing_a_qr(self) -> list[list[int]]:
+        """All degrees share one factorisation, while each penalty needs its own."""
+        points = list(range(len(self.model.alphas)))
+        if self.model.penalised:
+            return [[point] for point in points]
+        return [points]
+
+    def _predict_step(self, batch: Batch, point: int, out: HeldOut) -> np.ndarray:
+        """Update the base's fit for each subset. Returns a mask of the subsets that this settled."""
+        assert batch.base is not None
         settled = np.zeros(len(batch.subsets), bool)
-        rows = len(self.matrix)
-        design = _with_penalty(self.matrix - self.matrix.mean(axis=0), alpha)
-        base = np.flatnonzero(np.isin(self.owners, batch.base or ()))
-        q, inverse, conditions = factorise(design[:, base])
-        if len(base) and not conditions[-1] < self.limit:
+        design = _with_penalty(self.matrix - self.matrix.mean(axis=0), self.model.alphas[point])
+        base = _BaseFit(design, self.centred_y, np.flatnonzero(np.isin(self.owners, batch.base)))
+        if len(base.columns) and not base.condition < self.most_condition:
             return settled
-        y = self.centred_y
-        residual, leverage = y - q[:rows] @ (y @ q[:rows]), np.square(q[:rows]).sum(axis=1)
-        for places, columns in by_width(self.owners, batch.changed):
-            if batch.adds:
-                added = design[:, columns.ravel()]
-                along = q.T @ added
-                block = added - q @ along
-                block -= q @ (q.T @ block)  # a second pass restores orthogonality
-            else:
-                block = q @ inverse[np.searchsorted(base, columns.ravel())].T
-            u, lengths, _ = np.linalg.svd(block.T.reshape(*columns.shape, -1).mT, full_matrices=False)
-            condition = np.full(len(places), conditions[-1])
-            if batch.adds:
-                norm = np.square(design[:, base]).sum() + _per_block(added, columns)
-                growth = (columns.shape[1] + _per_block(inverse @ along, columns)) / lengths[:, -1] ** 2
-                condition = np.sqrt(norm * (np.square(inverse).sum() + growth))
-            u, sign = u[:, :rows], 1 if batch.adds else -1  # (features, rows, width)
-            new_residual = residual - sign * (u @ (y @ u)[:, :, None])[:, :, 0]
-            predicted, unsafe = self._left_out(new_residual, leverage + sign * np.square(u).sum(2), condition)
-            out.predictions[places, point], out.pending[places, point] = predicted, unsafe
-            settled[places] = condition < self.limit
+        update = base.adding if batch.adds else base.removing
+        for blocks in blocks_by_width(self.owners, batch.changed):
+            fits = update(blocks.columns)
+            self._write(fits, out, blocks.positions, point)
+            settled[blocks.positions] = fits.condition < self.most_condition
         return settled
 
-    def _left_out(
-        self, residual: np.ndarray, leverage: np.ndarray, condition: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Predictions, and where they are unsafe. Overwrites its (candidates, rows) arguments."""
-        slack = np.subtract(1 - 1 / len(self.matrix), leverage, out=leverage)[:, self.rows]
-        # Leaving a row out raises the condition number by up to 1/√slack, and rounding by 1/slack.
-        least = np.maximum(np.square(condition / self.limit), np.maximum(condition, 10) * 1e-6)
-        residual = residual[:, self.rows]
+    def _write(self, fits: _Fits, out: HeldOut, positions: int | np.ndarray, points: int | list[int]) -> None:
+        """Predict each row as if it were left out. The arrays of `fits` are overwritten, to save copies."""
+        intercept_leverage = 1 / len(self.matrix)
+        slack = np.subtract(1 - intercept_leverage, fits.leverage, out=fits.leverage)  # 1 − h
+        slack = slack[:, self.held_out]
+        residual = fits.residual[:, self.held_out]
         residual /= slack
-        return np.subtract(self.problem.held_out_y, residual, out=residual), ~(slack > least[:, None])
+        out.predictions[positions, points] = np.subtract(self.problem.held_out_y, residual, out=residual)
+        safe = slack > self._least_slack(fits.condition)[:, None]
+        out.pending[positions, points] = ~safe
+
+    def _least_slack(self, condition: np.ndarray) -> np.ndarray:
+        """Leaving a row out raises the condition number by up to 1/√slack, and rounding by 1/slack."""
+        for_condition = np.square(condition / self.most_condition)
+        for_rounding = np.maximum(condition, _LEAST_CONDITION) * _LEAST_SLACK_PER_CONDITION
+        return np.asarray(np.maximum(for_condition, for_rounding))
+
+
+def _nested_fits(design: np.ndarray, y: np.ndarray, alpha: float, sizes: np.ndarray) -> _Fits:
+    """For each of `sizes`, the fit on that many leading columns."""
+    qr = factorise(_with_penalty(design, alpha))
+    q = qr.q[: len(y)]  # without the penalty's rows
+    used = leading_columns(sizes, qr.rank).astype(float)  # (candidates, rank)
+    residual = y - (used * (y @ q)) @ q.T
+    leverage = used @ np.square(q, out=q).T
+    return _Fits(residual, leverage, qr.conditions[sizes])
+
+
+class _BaseFit:
+    """The fit of a search step's base. `design` has every column, and the penalty's rows below those of `y`."""
+
+    def __init__(self, design: np.ndarray, y: np.ndarray, columns: np.ndarray) -> None:
+        self.design = design
+        self.y = y
+        self.columns = columns
+        self.qr = factorise(design[:, columns])
+        self.condition = self.qr.conditions[-1]
+        q = self.qr.q[: len(y)]
+        self.residual = y - q @ (y @ q)
+        self.leverage = np.square(q).sum(axis=1)
+
+    def adding(self, columns: np.ndarray) -> _Fits:
+        """One candidate for each row of `columns`, (candidates, width): the base with that block."""
+        q, r_inverse = self.qr.q, self.qr.r_inverse
+        width = columns.shape[1]
+        added = self.design[:, columns.ravel()]
+        along_q = q.T @ added
+        orthogonal = added - q @ along_q
+        orthogonal -= q @ (q.T @ orthogonal)  # a second pass restores orthogonality
+        svd = np.linalg.svd(_stacked(orthogonal, width), full_matrices=False)
+
+        # The condition number is at most ‖R‖ ‖R⁻¹‖, in the Frobenius norm, and each gains a block of columns.
+        squared_norm = np.square(self.design[:, self.columns]).sum() + _squared_norms(added, width)
+        least_singular_value = svd.S[:, -1]
+        growth = (width + _squared_norms(r_inverse @ along_q, width)) / least_singular_value**2
+        squared_inverse_norm = np.square(r_inverse).sum() + growth
+        return self._updated(svd.U, sign=1, condition=np.sqrt(squared_norm * squared_inverse_norm))
+
+    def removing(self, columns: np.ndarray) -> _Fits:
+        """One candidate for each row of `columns`, (candidates, width): the base without that block."""
+        candidates, width = columns.shape
+        in_base = np.searchsorted(self.columns, columns.ravel())
+        lost = self.qr.q @ self.qr.r_inverse[in_base].T  # orthogonal to every column that stays
+        svd = np.linalg.svd(_stacked(lost, width), full_matrices=False)
+        return self._updated(svd.U, sign=-1, condition=np.full(candidates, self.condition))
+
+    def _updated(self, u: np.ndarray, sign: int, condition: np.ndarray) -> _Fits:
+        """The fits whose span gains (`sign` 1) or loses (−1) the orthonormal columns of each of `u`."""
+        u = u[:, : len(self.y)]  # (candidates, rows, width)
+        effects = (self.y @ u)[:, :, None]  # Uᵀy
+        residual = self.residual - sign * (u @ effects)[:, :, 0]
+        leverage = self.leverage + sign * np.square(u).sum(axis=2)
+        return _Fits(residual, leverage, condition)
+
+
+def _as_index(held_out: np.ndarray, rows: int) -> slice | np.ndarray:
+    """A slice if all rows are held out in order, since indexing by one makes no copy."""
+    if np.array_equal(held_out, np.arange(rows)):
+        return slice(rows)
+    return held_out
 
 
 def _with_penalty(design: np.ndarray, alpha: float) -> np.ndarray:
-    return np.vstack([design, np.sqrt(alpha) * np.eye(design.shape[1])]) if alpha else design
+    if not alpha:
+        return design
+    return np.vstack([design, np.sqrt(alpha) * np.eye(design.shape[1])])
 
 
-def _per_block(matrix: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    return np.asarray(np.square(matrix).sum(axis=0).reshape(columns.shape).sum(axis=1))
+def _stacked(blocks: np.ndarray, width: int) -> np.ndarray:
+    """Blocks side by side, (rows, candidates × width) → (candidates, rows, width)."""
+    return blocks.T.reshape(-1, width, len(blocks)).mT
+
+
+def _squared_norms(blocks: np.ndarray, width: int) -> np.ndarray:
+    """The squared Frobenius norm of each of some blocks side by side."""
+    return np.asarray(np.square(blocks).sum(axis=0).reshape(-1, width).sum(axis=1))
