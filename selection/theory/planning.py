@@ -13,7 +13,33 @@ def accuracy_from_rows(
 ) -> float:
     """The γ within which, on m rows, every hypothesis's error is its true error.
 
-    Give one of: `k` hypotheses, a number of 64-bit `parameters`, or a `vc` dimension.
+    Give exactly one of `k`, `parameters` and `vc`.
+
+    Parameters
+    ----------
+    rows : int
+        m, the number of rows.
+    k : int, optional
+        The number of hypotheses, for `finite_class_gap`.
+    parameters : int, optional
+        The number of 64-bit parameters, for `float64_gap`.
+    vc : int, optional
+        The VC dimension, for `vc_gap` with δ/2 on each side.
+    delta : float, default=0.05
+        δ, the probability that the bound fails.
+
+    Returns
+    -------
+    float
+        The accuracy γ.
+
+    Examples
+    --------
+    >>> from selection.theory import accuracy_from_rows
+    >>> round(accuracy_from_rows(1000, k=10), 4)
+    0.0547
+    >>> round(accuracy_from_rows(10_000, parameters=3), 4)
+    0.0827
     """
     check(delta)
     if k is not None and parameters is None and vc is None:
@@ -28,7 +54,41 @@ def accuracy_from_rows(
 def rows_needed(
     gamma: float, *, k: int | None = None, parameters: int | None = None, vc: int | None = None, delta: float = 0.05
 ) -> int:
-    """The fewest rows for which `accuracy_from_rows` is at most γ."""
+    """The fewest rows for which `accuracy_from_rows` is at most γ.
+
+    Give exactly one of `k`, `parameters` and `vc`. For k hypotheses, the answer is ⌈ln(2k/δ) / 2γ²⌉.
+
+    Parameters
+    ----------
+    gamma : float
+        γ, the accuracy that is wanted, strictly between 0 and 1.
+    k : int, optional
+        The number of hypotheses, for `finite_class_gap`.
+    parameters : int, optional
+        The number of 64-bit parameters, for `float64_gap`.
+    vc : int, optional
+        The VC dimension, for `vc_gap` with δ/2 on each side.
+    delta : float, default=0.05
+        δ, the probability that the bound fails.
+
+    Returns
+    -------
+    int
+        The number of rows.
+
+    Raises
+    ------
+    SelectionError
+        If it would take more than about 10¹⁵ rows.
+
+    Examples
+    --------
+    >>> from selection.theory import rows_needed
+    >>> rows_needed(0.05, k=10)
+    1199
+    >>> rows_needed(0.05, vc=3)
+    32572
+    """
     if not 0 < gamma < 1:
         raise SelectionError(f"gamma is {gamma}, but it must lie strictly between 0 and 1, such as 0.05.")
     rows = fewest_rows(lambda m: accuracy_from_rows(m, k=k, parameters=parameters, vc=vc, delta=delta) <= gamma)
@@ -38,7 +98,30 @@ def rows_needed(
 
 
 def worst_case_rows(epsilon: float, vc: int, delta: float = 0.01) -> float:
-    """d / 320ε²: on some distribution, any learner needs this many rows to come within ε of the best."""
+    """The rows that any learner needs, on some distribution, to come within ε of the best.
+
+    This lower bound is d / 320ε². It is stated only for the ranges below.
+
+    Parameters
+    ----------
+    epsilon : float
+        ε, the error allowed beyond that of the best classifier in the class: above 0, and at most 1/64.
+    vc : int
+        d, the VC dimension of the class: at least 2.
+    delta : float, default=0.01
+        δ, the probability with which the learner may fail: above 0, and below 1/64.
+
+    Returns
+    -------
+    float
+        The number of rows, not rounded.
+
+    Examples
+    --------
+    >>> from selection.theory import worst_case_rows
+    >>> round(worst_case_rows(0.01, vc=3), 2)
+    93.75
+    """
     if not (0 < delta < 1 / 64 and 0 < epsilon <= 1 / 64 and vc >= 2):
         raise SelectionError("The lower bound is stated only for delta < 1/64, 0 < epsilon ≤ 1/64 and vc ≥ 2.")
     return vc / (320 * epsilon**2)

@@ -15,7 +15,30 @@ MOST_POINTS = 12
 
 @dataclass(frozen=True)
 class Shattering:
-    """`realised` of all `labellings` can be had; `witness` is one that cannot, in ±1, or None."""
+    """Which labellings of some points can be had: the result of `shatter`.
+
+    Parameters
+    ----------
+    realised : int
+        How many labellings some classifier gives.
+    labellings : int
+        How many there are in all: 2ᵐ for m points.
+    witness : tuple of int or None
+        A labelling that cannot be had, in ±1, or None if all can.
+
+    Attributes
+    ----------
+    shattered : bool
+        Whether every labelling can be had.
+
+    Examples
+    --------
+    No threshold parts the middle one of three numbers from the two ends:
+
+    >>> from selection.theory import shatter
+    >>> shatter([0, 1, 2])
+    Shattering(realised=6, labellings=8, witness=(1, -1, 1))
+    """
 
     realised: int
     labellings: int
@@ -23,13 +46,49 @@ class Shattering:
 
     @property
     def shattered(self) -> bool:
+        """Whether every labelling can be had.
+
+        Returns
+        -------
+        bool
+            True if there is no `witness`.
+
+        Examples
+        --------
+        >>> from selection.theory import shatter
+        >>> shatter([[0, 0], [1, 0], [0, 1]]).shattered
+        True
+        """
         return self.witness is None
 
 
 def shatter(points: ArrayLike, degree: int = 1) -> Shattering:
-    """Try every labelling of up to 12 points, one per row, with classifiers sign(p(x)) of a degree.
+    """Try every labelling of some points with the classifiers sign(p(x)), for polynomials p of a degree.
 
     A labelling y is realised when the linear programme yᵢ·p(xᵢ) ≥ 1 is feasible.
+
+    Parameters
+    ----------
+    points : array-like of shape (points, inputs) or (points,)
+        Up to 12 points, one per row. A flat list gives points on a line.
+    degree : int, default=1
+        The highest total degree of p.
+
+    Returns
+    -------
+    Shattering
+        How many labellings are realised, and one that is not.
+
+    Examples
+    --------
+    No line parts the diagonals of a square, but a conic does:
+
+    >>> from selection.theory import shatter
+    >>> square = [[0, 0], [1, 0], [0, 1], [1, 1]]
+    >>> shatter(square)
+    Shattering(realised=14, labellings=16, witness=(1, -1, -1, 1))
+    >>> shatter(square, degree=2).shattered
+    True
     """
     from scipy import linalg, optimize
     from sklearn.preprocessing import PolynomialFeatures
