@@ -73,10 +73,38 @@ class Basis:
 
 
 class PolynomialRegression(RegressorMixin, BaseEstimator):
-    """Least squares with an intercept on all monomials up to `degree`.
+    """Least squares with an intercept on all monomials up to a degree.
 
     Columns with two distinct values enter linearly. Where the terms are linearly dependent,
     the solution of least norm is taken.
+
+    Parameters
+    ----------
+    degree : int, default=2
+        The highest total degree of a term. At 0, the prediction is the mean of the targets.
+
+    Attributes
+    ----------
+    basis_ : Basis
+        The terms: products of Chebyshev polynomials on each column's range, which span what the
+        monomials span.
+    coef_ : ndarray of shape (n_terms,)
+        The coefficients of those terms, and not of the raw monomials.
+    intercept_ : float
+        The constant that is added to them.
+    n_features_in_ : int
+        The number of columns seen in `fit`.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if `X` had names that are all strings.
+
+    Examples
+    --------
+    >>> from selection import PolynomialRegression
+    >>> X, y = [[0], [1], [2], [3]], [0, 1, 4, 9]
+    >>> PolynomialRegression(degree=1).fit(X, y).predict([[5]]).round(2).tolist()
+    [14.0]
+    >>> PolynomialRegression(degree=2).fit(X, y).predict([[5]]).round(2).tolist()
+    [25.0]
     """
 
     _parameter_constraints: ClassVar = {"degree": [Interval(Integral, 0, None, closed="left")]}
@@ -85,6 +113,34 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
         self.degree = degree
 
     def fit(self, X: Any, y: Any) -> "PolynomialRegression":
+        """Build the terms on the range of each column, and solve for their coefficients.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_samples, n_features)
+            The training rows: dense, and all finite numbers.
+        y : array-like of shape (n_samples,)
+            Their targets.
+
+        Returns
+        -------
+        self : PolynomialRegression
+            The fitted estimator.
+
+        Raises
+        ------
+        SelectionError
+            If the polynomial has too many terms, or its design matrix would be too large.
+
+        Examples
+        --------
+        A cubic in one column has three terms beside the intercept:
+
+        >>> from selection import PolynomialRegression
+        >>> model = PolynomialRegression(degree=3).fit([[0], [1], [2], [3], [4]], [0, 1, 8, 27, 64])
+        >>> model.coef_.shape
+        (3,)
+        """
         self._validate_params()
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         self.basis_ = Basis(X, self.degree)
@@ -98,6 +154,25 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
         return self
 
     def predict(self, X: Any) -> np.ndarray:
+        """Evaluate the fitted polynomial at each row.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_queries, n_features)
+            The rows to predict at.
+
+        Returns
+        -------
+        ndarray of shape (n_queries,)
+            The predictions.
+
+        Examples
+        --------
+        >>> from selection import PolynomialRegression
+        >>> model = PolynomialRegression(degree=2).fit([[0], [1], [2], [3]], [0, 1, 4, 9])
+        >>> model.predict([[1.5], [-2]]).round(2).tolist()
+        [2.25, 4.0]
+        """
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         return np.asarray(self.basis_(X) @ self.coef_ + self.intercept_)
