@@ -21,7 +21,6 @@ from selection.assess import inference
 from selection.config.source import family_file
 from selection.config.validate import validate
 from selection.jobs.run import Job, Outcome, execute
-from selection.search.estimator import fit_candidate
 
 DELTA = 0.05
 Checks = Iterator[tuple[str, str, float]]  # what, its kind, and 1 for a miss (or the error, for a bias)
@@ -61,8 +60,8 @@ def true_losses(model: Any, source: Any) -> np.ndarray:
 
 def fold_losses(outcome: Outcome, source: Any) -> np.ndarray:
     """The true losses of the winner's settings, trained on each fold's training rows."""
-    problem, winner = outcome.findings.selection.problem, outcome.findings.selection.winner
-    models = (fit_candidate(problem, winner, train, None, winner.step.subset) for train, _ in problem.folds)
+    selection = outcome.study.selection
+    models = map(selection.refit, range(len(selection.problem.folds)))
     return np.concatenate([true_losses(model, source) for model in models])
 
 
@@ -101,7 +100,7 @@ def search_on_noise(seed: int) -> Checks:
         features={"name": "forward", "max_features": 15},
         cv={"name": "holdout", "stratify": False},
     )
-    yield from with_too_small_k(outcome, bounds, outcome.findings.selection.reach.evaluations, "k = subsets visited")
+    yield from with_too_small_k(outcome, bounds, outcome.study.search.evaluations, "k = subsets visited")
 
 
 def two_classes(seed: int) -> Checks:
@@ -113,7 +112,7 @@ def two_classes(seed: int) -> Checks:
         outer={"name": "kfold", "folds": 5},
         test={"fraction": 0.25},
     )
-    truth = true_losses(outcome.findings.winner.model, classes).mean()
+    truth = true_losses(outcome.study.model, classes).mean()
     yield from missed(bounds, truth, "test_set", "vc", "float64")
     yield from missed(bounds, fold_losses(outcome, classes).mean(), "kfold", "cv_normal")
     yield "nested interval", "approximate", outside(outcome.result["nested"], truth)
@@ -124,7 +123,7 @@ def clipped_regression(seed: int) -> Checks:
     options = {"cv": {"name": "holdout"}, "test": {"fraction": 0.25}, "bounds": {"loss_cap": 0.5}}
     families = {"polynomial": family_file("polynomial")}
     outcome, bounds = run(sine(np.random.default_rng(seed), 1000), seed, families=families, **options)
-    shipped = true_losses(outcome.findings.winner.model, sine)
+    shipped = true_losses(outcome.study.model, sine)
     yield from missed(bounds, np.minimum(shipped, 0.5).mean(), "test_set")
     yield from missed(bounds, np.sqrt(np.quantile(shipped, 0.9)), "conformal")
     yield from missed(bounds, np.minimum(fold_losses(outcome, sine), 0.5).mean(), "finite_class")
@@ -133,7 +132,7 @@ def clipped_regression(seed: int) -> Checks:
 def degrees_by_loo(rows: int, seed: int) -> Checks:
     families = {"polynomial": family_file("polynomial")}
     outcome, bounds = run(sine(np.random.default_rng(seed), rows), seed, families=families, cv={"name": "loo"})
-    truth = true_losses(outcome.findings.winner.model, sine).mean()
+    truth = true_losses(outcome.study.model, sine).mean()
     yield from missed(bounds, truth, "cv_normal")
     yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], truth)
 
@@ -143,7 +142,7 @@ def paired_degrees(seed: int) -> Checks:
     for degree in (2, 3):
         families = {"polynomial": family_file("polynomial") | {"grid": {"degree": degree}}}
         outcome, _ = run(sample, seed, families=families, cv={"name": "kfold", "folds": 5}, bootstrap=False)
-        selection = outcome.findings.selection
+        selection = outcome.study.selection
         held_out.append(np.square(selection.winner.predictions - selection.problem.held_out_y))
         truths.append(fold_losses(outcome, sine).mean())
     gaps = held_out[0] - held_out[1]

@@ -13,7 +13,7 @@ from typing import Any
 
 from benchmarks.overhead import SELECTION
 from benchmarks.speed import timed
-from selection.jobs.run import open_store
+from selection.tracking.opening import open_store
 
 QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 

@@ -24,6 +24,7 @@ from selection import (
     SelectionCV,
     mutual_information,
 )
+from selection.search.procedure import Procedure
 
 Call = Callable[[], Any]
 FOLDS = KFold(10, shuffle=True, random_state=0)
@@ -56,9 +57,11 @@ def _grid_search(estimator: Any, grid: dict[str, Any], X: Any, y: Any, **options
     return GridSearchCV(estimator, grid, **options).fit(X, y).cv_results_["mean_test_score"]
 
 
-def _walked_to(search: SelectionCV) -> list[int]:
-    """The subset at the path's end, which is what the peer returns."""
-    return list(search._selection.paths[0].steps[-1].subset)
+def _walked_to(procedure: Procedure, X: Any, y: Any, cv: Any) -> list[int]:
+    """The work of `SelectionCV.fit`; and the subset at the path's end, which is what the peer returns."""
+    selection = procedure.on(X, y, None, cv).run()
+    selection.refit()
+    return list(selection.paths[0].steps[-1].subset)
 
 
 def degrees(rows: int) -> tuple[Call, Call]:
@@ -72,13 +75,16 @@ def degrees(rows: int) -> tuple[Call, Call]:
 
 
 def _search(estimator: Any, method: Any, size: int, X: Any, y: Any, cv: Any, loss: str) -> tuple[Call, Call]:
-    direction = type(method).__name__.lower()
+    direction = method.name
     scoring = {"squared_error": "neg_mean_squared_error", "log_loss": "neg_log_loss"}[loss]
     scale = loss == "log_loss"
     model = make_pipeline(StandardScaler(), estimator) if scale else estimator
     peer = SequentialFeatureSelector(model, n_features_to_select=size, direction=direction, scoring=scoring, cv=cv)
-    ours = SelectionCV([Family(estimator, scale=scale)], features=method, cv=cv, loss=loss)
-    return lambda: _walked_to(ours.fit(X, y)), lambda: peer.fit(X, y).get_support(indices=True)
+    families = [Family(estimator, scale=scale)]
+    return (
+        lambda: _walked_to(Procedure.of(families, features=method, loss=loss), X, y, cv),
+        lambda: peer.fit(X, y).get_support(indices=True),
+    )
 
 
 def forward(rows: int) -> tuple[Call, Call]:

@@ -34,7 +34,7 @@ def cli(capsys):
 
 @pytest.fixture(scope="session")
 def _empty_store(tmp_path_factory):
-    from selection.jobs.run import open_store
+    from selection.tracking.opening import open_store
 
     file = tmp_path_factory.mktemp("empty") / "mlflow.db"
     open_store(str(file))

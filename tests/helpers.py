@@ -12,6 +12,7 @@ import pytest
 
 import selection
 from selection.cli import main
+from selection.search.procedure import Procedure
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
@@ -31,6 +32,11 @@ def refusal(*overrides):
     with pytest.raises(selection.SelectionError) as caught:
         untracked(*overrides)
     return str(caught.value)
+
+
+def searched(families, X, y, groups=None, cv=10, **options):
+    """All that `SelectionCV.fit` finds, of which it keeps only the results."""
+    return Procedure.of(families, **options).on(X, y, groups, cv).run()
 
 
 def bound(result, name):

@@ -23,7 +23,7 @@ def _task(classifies: bool) -> str:
     return "classification" if classifies else "regression"
 
 
-def _for_task(name: str, spec: FamilySpec, task: str) -> FamilySpec:
+def for_task(name: str, spec: FamilySpec, task: str) -> FamilySpec:
     """`_target_` may give one class per task."""
     target = spec.estimator["_target_"]
     if not isinstance(target, dict):
@@ -49,7 +49,7 @@ def problems_of(name: str, spec: FamilySpec, loss: Any, allowed: Collection[str]
 
 def _problems(name: str, spec: FamilySpec, task: str, loss: str, allowed: Collection[str] | None) -> list[str]:
     try:
-        family = build_family(name, _for_task(name, spec, task), allowed)
+        family = build_family(name, for_task(name, spec, task), allowed)
         bare = expand([Family(family.estimator, name=name)], 0)[0]
     except SelectionError as error:
         return [str(error)]
@@ -110,7 +110,7 @@ def resolve_families(settings: Settings, dataset: Dataset, rows: int, columns: i
     for name in settings.families:
         if name not in chosen:
             notice(f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]').")
-    return {name: _for_task(name, spec, dataset.task) for name, spec in chosen.items()}
+    return {name: for_task(name, spec, dataset.task) for name, spec in chosen.items()}
 
 
 def _suited(settings: Settings, dataset: Dataset, rows: int, columns: int) -> dict[str, dict[str, list[Any]]]:

@@ -105,9 +105,9 @@ def test_no_split_divides_a_group(strategy):
         "outer": cv,
         "test": {"fraction": 0.2},
     }
-    plan = make_plan(validate(raw))
-    groups, splits = plan.used.groups, plan.splits
-    assert not set(groups) & set(plan.sealed.groups)
+    data = make_plan(validate(raw)).data
+    groups, splits = data.used.groups, data.splits
+    assert not set(groups) & set(data.sealed.groups)
     inner = [(groups[np.sort(train)], folds) for (train, _), folds in zip(splits.outer, splits.inner, strict=True)]
     for labels, folds in [(groups, splits.folds), (groups, splits.outer), *inner]:
         assert all(not set(labels[train]) & set(labels[test]) for train, test in folds)
@@ -115,14 +115,14 @@ def test_no_split_divides_a_group(strategy):
 
 def test_time_runs_forward_at_every_level_and_has_no_guarantee():
     sample().to_csv("d.csv", index=False)
-    data = {"path": "d.csv", "target": "y", "time": "day", "columns": ["day", "a"]}
-    plan = make_plan(
+    file = {"path": "d.csv", "target": "y", "time": "day", "columns": ["day", "a"]}
+    data = make_plan(
         validate(
-            {"data": data, "cv": {"name": "time"}, "outer": {"name": "time", "folds": 2}, "test": {"fraction": 0.25}}
+            {"data": file, "cv": {"name": "time"}, "outer": {"name": "time", "folds": 2}, "test": {"fraction": 0.25}}
         )
-    )
-    assert plan.used.X["day"].tolist() == list(range(90)) and plan.sealed.X["day"].min() == 90
-    for folds in (plan.splits.folds, plan.splits.outer, *plan.splits.inner):
+    ).data
+    assert data.used.X["day"].tolist() == list(range(90)) and data.sealed.X["day"].min() == 90
+    for folds in (data.splits.folds, data.splits.outer, *data.splits.inner):
         assert all(train.max() < test.min() for train, test in folds)
     result = untracked(*FILE, "data.time=day", "cv=time", "test.fraction=0.25")
     assert [each["name"] for each in result["bounds"] if each["value"] is not None] == ["cv_normal"]

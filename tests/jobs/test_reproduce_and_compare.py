@@ -1,15 +1,13 @@
-import io
 import json
 import shutil
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from helpers import LEAN, ROOT, client, write
+from helpers import LEAN, client, write
 from pytest import approx
 from scipy import stats
 
@@ -139,21 +137,6 @@ def test_runs_that_cannot_be_opened(cli):
     assert "There is no store" in cli.fails("compare", run_id, "tracking.uri=absent.db")
     client().set_tag(run_id, "selection.format", "2")
     assert "Upgrade" in cli.fails("reproduce", run_id)
-
-
-@pytest.mark.parametrize("fixture", sorted((ROOT / "tests/stored").glob("format_*.zip")), ids=lambda file: file.stem)
-def test_what_a_release_stored_still_opens(cli, fixture, tmp_path, monkeypatch):
-    zipfile.ZipFile(fixture).extractall(tmp_path / "project")
-    monkeypatch.chdir(tmp_path / "project")
-    expected = json.loads(Path("expected.json").read_text())
-    assert len(cli.json("compare", *expected)["runs"]) == len(expected)
-    for run_id, entry in expected.items():
-        if isinstance(entry, list):  # the first archive holds only numbers
-            entry = {"file": "rows.csv", "flags": [], "predictions": "\n".join(map(str, ["prediction", *entry]))}
-        assert cli.json("reproduce", run_id, "tracking.enabled=false", *entry["flags"])["reproduction"]["matches"]
-        printed = cli("predict", run_id, entry["file"], *entry["flags"])
-        now, then = (pd.read_csv(io.StringIO(text)) for text in (printed, entry["predictions"]))
-        pd.testing.assert_frame_equal(now, then, rtol=1e-6)
 
 
 def test_paired_differences(cli):

@@ -10,8 +10,7 @@ from scipy import stats
 from sklearn.svm import SVC
 
 from selection import Forward, SelectionError, theory
-from selection.assess.capacity import svm_margin
-from selection.search.features import reach_of
+from selection.assess.bounds.capacity import svm_margin
 
 LOSSES = np.array([0, 0.1, 0.05, 0.25])
 SD = np.tile(LOSSES, 25).std(ddof=1)
@@ -71,8 +70,8 @@ def test_too_few_rows_have_no_conformal_rank():
 
 
 def test_a_search_counts_every_reachable_subset():
-    assert reach_of(Forward(5), 30, None).contenders == 174_436
-    assert reach_of(Forward(), 3000, None).contenders == 2**3000 - 1
+    assert Forward(5).contenders(Forward(5).space(30, None)) == 174_436
+    assert Forward().contenders(Forward().space(3000, None)) == 2**3000 - 1
 
 
 def test_bounds_stay_finite_for_any_number_of_candidates():

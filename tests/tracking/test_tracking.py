@@ -87,7 +87,7 @@ def test_caps_leave_the_tables_complete(cli, monkeypatch):
 def test_a_failed_or_interrupted_run_is_marked(cli, monkeypatch):
     assert "Every candidate failed" in cli.fails("families=[knn]", "families.knn.grid.n_neighbors=999")
 
-    def interrupt(plan):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(runner, "investigate", interrupt)

@@ -53,16 +53,16 @@ class LeverageRoute:
         self.most_condition = _MOST_RIDGE_CONDITION if model.penalised else MOST_CONDITION
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
-        steady = np.array([not self.problem.unsteady[list(subset)].any() for subset in batch.subsets])
+        stable = np.array([self.problem.has_stable_encoding(subset) for subset in batch.subsets])
         settled = np.zeros(out.pending.shape[:2], bool)  # (subsets, grid)
-        if batch.base is not None and self.model.degrees is None and steady.any():
+        if batch.base is not None and self.model.degrees is None and stable.any():
             for point in range(len(self.model.alphas)):
                 settled[:, point] = self._predict_step(batch, point, out)
-        for position in np.flatnonzero(steady & ~settled.all(axis=1)).tolist():
+        for position in np.flatnonzero(stable & ~settled.all(axis=1)).tolist():
             self._predict_subset(batch, position, out)
 
         # Where leaving a row out changes the encoding, the fit on all rows says nothing about it.
-        out.pending[~steady] = True
+        out.pending[~stable] = True
         if self.problem.table.levels:
             for position, subset in enumerate(batch.subsets):
                 out.pending[position] |= self.problem.alone_in_a_level(subset)

@@ -46,7 +46,9 @@ def _one_path(axes: Any, path: list[PathStep], result: Result) -> None:
     style = "o-" if len(path) <= _MOST_NAMED_STEPS else "-"
     axes.plot(errors, y, style, color=BLUE, markersize=3.5, label="cv_error ± se")
     axes.fill_betweenx(y, band_floor(errors, se), errors + se, color=BLUE, alpha=0.15, linewidth=0)
-    won = [at for at, step in enumerate(path) if (step["family"], step["features"]) == (best["family"], best["features"])]
+    won = [
+        at for at, step in enumerate(path) if (step["family"], step["features"]) == (best["family"], best["features"])
+    ]
     if won:
         mark_winner(axes, best["cv_error"], won[0])
     every = math.ceil(len(path) / _MOST_NAMED_STEPS)  # a long path names some steps, always with the winner's

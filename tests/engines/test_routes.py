@@ -1,10 +1,12 @@
-"""Every engine × strategy × feature method gives what refitting gives, and really runs."""
+"""The engines' own routes, options and limits, on awkward data: each gives what refitting gives."""
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import searched
 from hypothesis import example, given
 from hypothesis import strategies as st
+from refitting import archive, assert_same, both, fast_share, mixed_data
 from scipy import sparse
 from sklearn.base import is_classifier
 from sklearn.datasets import load_wine
@@ -22,8 +24,10 @@ from selection import (
     engines,
 )
 from selection.base import limits
-from selection.core.folds import Strategy
+from selection.core.strategies.kfold import KFold
+from selection.core.strategies.time import TimeOrder
 from selection.engines.base import Batch
+from selection.search.procedure import Procedure
 
 
 def logistic(**options):
@@ -45,41 +49,12 @@ FAMILIES = {
 }
 STRATEGIES = {
     "holdout": "holdout",
-    "kfold": Strategy("kfold", folds=3, repeats=2),
+    "kfold": KFold(folds=3, repeats=2),
     "loo": "loo",
     "group": "group",
-    "time": Strategy("time", folds=2),
+    "time": TimeOrder(folds=2),
 }
 METHODS = {"all": None, "forward": Forward(2), "backward": Backward(), "mutual_info": MutualInfo([1, 2])}
-
-
-def mixed_data(rows, classes=0, seed=0, missing=False):
-    random = np.random.default_rng(seed)
-    X = pd.DataFrame({"a": random.normal(3, 2, rows), "b": random.normal(size=rows)})
-    X["kind"] = np.resize(["p", "q", "r"], rows)
-    y = X["a"] / 2 + X["b"] ** 2 + (X["kind"] == "q") + random.normal(size=rows)
-    if missing:
-        X.loc[::7, "a"] = np.nan
-        X.loc[::5, "kind"] = None
-    return X, pd.qcut(y, classes, labels=list("xyz")[:classes]).astype(str) if classes else y
-
-
-def both(family, X, y, groups=None, **options):
-    return [SelectionCV([family], engine=e, **options).fit(X, y, groups) for e in ("auto", "refit")]
-
-
-def archive(search, field):
-    return np.concatenate([getattr(scores, field) for scores in search._selection.paths[0].archive])
-
-
-def assert_same(fast, slow, rtol=1e-8):
-    floor = 1e-12 * slow._selection.scoring.baseline
-    np.testing.assert_allclose(archive(fast, "fold_errors"), archive(slow, "fold_errors"), rtol=rtol, atol=floor)
-    assert (fast.best_params_, fast.best_features_) == (slow.best_params_, slow.best_features_)
-
-
-def fast_share(search):
-    return 1 - archive(search, "refitted").mean() / len(search._selection.problem.folds)
 
 
 @pytest.mark.parametrize("method", METHODS)
@@ -93,7 +68,7 @@ def test_engine_equals_refit_and_really_runs(name, strategy, method):
     loss = "brier" if engine == "logistic" else None
     fast, slow = both(family, X, y, groups, cv=STRATEGIES[strategy], features=METHODS[method], loss=loss)
     assert_same(fast, slow, rtol=1e-6 if engine == "logistic" else 1e-8)
-    assert set(fast.results_["engine"]) == {engine} and set(slow.results_["engine"]) == {"refit"}
+    assert [{each.engine for each in selection.candidates} for selection in (fast, slow)] == [{engine}, {"refit"}]
     # An SVM on the categorical column alone can put rows exactly on its boundary.
     assert fast_share(fast) >= (0.7 if name == "svm_linear" else 0.9 if engine == "kernel" else 1)
 
@@ -147,8 +122,8 @@ SEEDS, FOLDS = st.integers(0, 10_000), st.sampled_from(["holdout", 3, "loo"])
 
 def raw_predictions(family, X, y, cv, loss=None, modes=("auto", "refit")):
     """Held-out predictions of the engine and of refit, for a forward step, a backward step and all."""
-    posed = SelectionCV([family], cv=cv, loss=loss)._pose(X, y, None)
-    problem, grid = posed.problem, posed.grids[0]
+    procedure = Procedure.of([family], loss=loss)
+    problem, grid = procedure.on(X, y, None, cv).problem, procedure.grids[0]
     engine = engines.choose_engine(problem, grid, "auto").engine
     assert engine is not None
     steps = (Batch([(0, 1), (0, 2)], (0,), [1, 2]), Batch([(1, 2), (0, 1)], (0, 1, 2), [0, 2]), Batch([(0, 1, 2)]))
@@ -251,8 +226,7 @@ def test_more_levels_than_indicators(name, cv, monkeypatch):
     ],
 )
 def test_an_option_that_is_not_modelled_declines(estimator, option):
-    search = SelectionCV([Family(estimator)], cv=3).fit(*mixed_data(30, 2 * is_classifier(estimator)))
-    path = search._selection.paths[0]
+    (path,) = searched([Family(estimator)], *mixed_data(30, 2 * is_classifier(estimator)), cv=3).paths
     assert path.engine == "refit" and f"does not model {option}" in path.reason
 
 
@@ -274,7 +248,7 @@ def test_a_subclass_is_refitted():
 
 def test_a_kernel_past_the_memory_budget_falls_back(monkeypatch):
     monkeypatch.setattr(limits, "KERNEL_BYTES", 1000)
-    path = SelectionCV([Family(SVC())], cv=3).fit(*mixed_data(30, 2))._selection.paths[0]
+    (path,) = searched([Family(SVC())], *mixed_data(30, 2), cv=3).paths
     assert path.engine == "refit" and "memory budget" in path.reason
 
 
@@ -291,5 +265,5 @@ def test_n_jobs_changes_no_bit(name, engine):
     family = FAMILIES[name][1]
     X, y = mixed_data(60, 2 * is_classifier(family.estimator), missing=True)
     for method in Forward(2), MutualInfo([1, 2]):
-        one, two = (SelectionCV([family], cv=4, features=method, engine=engine, n_jobs=n).fit(X, y) for n in (1, 2))
+        one, two = (searched([family], X, y, cv=4, features=method, engine=engine, n_jobs=n) for n in (1, 2))
         np.testing.assert_array_equal(archive(one, "fold_errors"), archive(two, "fold_errors"))

@@ -1,0 +1,62 @@
+"""Every registered assessment has its field in the result, and a replay holds it to its numbers."""
+
+import copy
+from functools import cache
+
+import pytest
+from helpers import untracked
+
+from selection.assess import ASSESSMENTS
+from selection.core.result import Result
+from selection.jobs.differences import Comparer
+
+each_assessment = pytest.mark.parametrize("name", ASSESSMENTS)
+
+
+@cache
+def full_result():
+    """A run to which every assessment applies."""
+    options = "cv=holdout", "cv@outer=kfold", "outer.folds=2", "test.fraction=0.2", "features=mutual_info"
+    return untracked("data=breast_cancer", "families=[logistic]", "features.k=2", *options)
+
+
+def numbers_in(value, path=()):
+    if isinstance(value, float):
+        yield path
+    elif isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from numbers_in(item, (*path, key))
+
+
+def moved(result, path):
+    holder = result = copy.deepcopy(result)
+    for key in path[:-1]:
+        holder = holder[key]
+    holder[path[-1]] += 0.01
+    return result
+
+
+@each_assessment
+def test_it_fills_a_declared_field(name):
+    assert name in Result.__annotations__ and full_result()[name]
+
+
+@pytest.mark.parametrize("name", [*ASSESSMENTS, "best", "baseline", "candidates", "path", "ranking"])
+def test_a_replay_notices_each_of_its_numbers(name):
+    result, comparer = full_result(), Comparer(tolerance=1e-6, baseline=0.3, same_final_fit=True)
+    paths = list(numbers_in(result[name], (name,)))
+    assert paths and comparer.in_results(result, result) is None
+    for path in paths:
+        assert str(path[-1]) in (comparer.in_results(result, moved(result, path)) or "no difference")
+
+
+@each_assessment
+def test_a_replay_notices_that_it_is_gone_and_passes_over_one_that_is_new(name):
+    result, comparer = full_result(), Comparer(tolerance=0, baseline=0.3, same_final_fit=True)
+    assert comparer.in_results(result, {**result, name: None})
+    assert comparer.in_results({key: part for key, part in result.items() if key != name}, result) is None
+
+
+def test_the_run_leads_with_the_estimate_that_ranks_highest():
+    ranks = [each.estimate_rank for each in ASSESSMENTS.values() if each.estimate_rank]
+    assert len(set(ranks)) == len(ranks) and full_result()["estimate"]["kind"] == "test"
