@@ -18,6 +18,7 @@ from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
 from selection.models.local import LocallyWeightedRegression, independent_columns
 
 _MOST_CONDITION = 1e6  # past it, the last digits of the inputs show in the eighth digit of the result
+_LEAST_SCALED_TAU = 1e-3  # below it, rounding in the scaling decides the weights of equally distant rows
 _QUERIES_PER_TASK = 500
 
 
@@ -31,6 +32,10 @@ class Local(Engine):
     @property
     def taus(self) -> list[float]:
         return [settings["tau"] for settings in self.grid.settings]
+
+    @property
+    def _magnifies_rounding(self) -> np.ndarray:
+        return np.array([self.grid.scale and tau < _LEAST_SCALED_TAU for tau in self.taus])
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.problem.folds.leaves_one_out and self.problem.table.rows > 2:
@@ -51,7 +56,7 @@ class Local(Engine):
             predictions[s, wanted[s]] = predicted
             # Unless these are the very numbers that refitting sees: column sums round differently in a subset.
             if len(batch.subsets[s]) < len(encoded.widths):
-                safe[s, wanted[s]] = ~_is_borderline(condition).any(axis=1)
+                safe[s, wanted[s]] = ~(_is_borderline(condition).any(axis=1) | self._magnifies_rounding[wanted[s]])
         return predictions, safe & np.isfinite(predictions).all(axis=2)
 
     def _leave_one_out(self, subset: Subset) -> tuple[np.ndarray, np.ndarray]:
@@ -78,7 +83,9 @@ class Local(Engine):
         work = partial(_without_themselves, X, whole.y, sloped, self.taus)
         parts = list(parallel_map(work, tasks, problem.n_jobs, self.grid.name, threads=True))
         predicted, condition = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
-        return predicted, unsafe | _is_borderline(condition) | ~np.isfinite(predicted)
+        return predicted, unsafe | self._magnifies_rounding[:, None] | _is_borderline(condition) | ~np.isfinite(
+            predicted
+        )
 
 
 def _without_themselves(
