@@ -45,6 +45,7 @@ def test_nested_cv_equals_cross_val_score_of_a_grid_search():
     assert result["estimate"] == {"kind": "nested", "error": approx(-theirs["test_score"].mean())}
 
 
+@pytest.mark.slow
 def test_the_filter_is_at_chance_on_noise_for_every_k():
     runs = [
         untracked(
@@ -60,6 +61,7 @@ def test_the_filter_is_at_chance_on_noise_for_every_k():
     assert np.mean([errors(run["path"]) for run in runs], axis=0) == approx([0.5] * 3, abs=0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["forward", "mutual_info"])
 def test_on_noise_nested_cv_is_at_chance_and_the_inner_score_is_not(method):
     runs = []
@@ -221,6 +223,7 @@ def test_holm_and_stability():
     assert inference.stability(np.array([[1, 0], [0, 1]])) == -1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case in coverage.CASES if "LOO" not in case])
 def test_a_small_coverage_study(case):
     trials = 20

@@ -14,6 +14,7 @@ def grid(result, key):
     return [each["params"][key] for each in result["candidates"]]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(file.stem for file in (ROOT / "experiments").glob("*.yaml")))
 def test_every_shipped_experiment_runs(name):
     found = untracked(
@@ -176,6 +177,7 @@ def test_commands_and_options(cli):
     assert all(word in cli("--help") for word in ("reproduce", "svm_c", "mine"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments", [["--help"], ["families=[svm]", "sede=1"], ["tracking.enabled=false", "families=[linear]"]]
 )

@@ -57,6 +57,7 @@ STRATEGIES = {
 METHODS = {"all": None, "forward": Forward(2), "backward": Backward(), "mutual_info": MutualInfo([1, 2])}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("strategy", STRATEGIES)
 @pytest.mark.parametrize("name", FAMILIES)
@@ -133,8 +134,10 @@ def raw_predictions(family, X, y, cv, loss=None, modes=("auto", "refit")):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["linear", "polynomial", "ridge", "lwr"])
 @given(seed=SEEDS, flaw=FLAWS, cv=FOLDS, scale=st.booleans())
+@example(seed=632, flaw="ties", cv="loo", scale=True)  # equally distant rows, at a tiny τ
 def test_regression_engines_on_awkward_data(name, seed, flaw, cv, scale):
     random = np.random.default_rng(seed)
     X, y = awkward_matrix(random, 16, flaw), random.normal(size=16)
@@ -155,6 +158,7 @@ def labelled(seed, flaw, classes, separable):
     return X, y
 
 
+@pytest.mark.slow
 @given(seed=SEEDS, flaw=FLAWS, cv=FOLDS, classes=st.integers(2, 3), separable=st.booleans(), weights=WEIGHTS)
 @example(seed=369, flaw="none", cv=3, classes=3, separable=True, weights=None)  # a warm start that saturates
 def test_logistic_probabilities_on_awkward_data(seed, flaw, cv, classes, separable, weights):
@@ -163,6 +167,7 @@ def test_logistic_probabilities_on_awkward_data(seed, flaw, cv, classes, separab
     np.testing.assert_allclose(fast, slow, atol=1e-6, rtol=0)
 
 
+@pytest.mark.slow
 @given(
     seed=SEEDS, flaw=FLAWS, cv=FOLDS, separable=st.booleans(), weights=WEIGHTS, scale=st.booleans(),
     kernel=st.sampled_from([{"gamma": "scale"}, {"gamma": 0.5}, {"gamma": "auto"}, {"kernel": "linear"}]),
@@ -178,6 +183,7 @@ def test_svm_labels_differ_only_at_the_boundary(seed, flaw, cv, separable, weigh
     assert np.abs(slow_score[labels != (slow_score >= 0)]).max(initial=0) < 1e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cv", [3, "loo"])
 @pytest.mark.parametrize("method", [None, Forward(), Backward()])
 @pytest.mark.parametrize("name", ["linear", "ridge", "ridge_raw"])
@@ -202,6 +208,7 @@ def test_many_classes_leave_one_out_from_the_full_solution():
     assert fast_share(fast) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["linear", "ridge", "ridge_raw", "logistic"])
 @pytest.mark.parametrize("cv", [4, "loo"])
 def test_more_levels_than_indicators(name, cv, monkeypatch):
@@ -259,6 +266,7 @@ def test_gram_matrices_in_several_parts(monkeypatch):
     assert fast_share(fast) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("engine", ["auto", "refit"])
 @pytest.mark.parametrize("name", ["polynomial", "lwr", "svm", "logistic"])
 def test_n_jobs_changes_no_bit(name, engine):

@@ -11,7 +11,7 @@ from helpers import LEAN, client, write
 from pytest import approx
 from scipy import stats
 
-pytestmark = pytest.mark.usefixtures("store")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 FILE = "data.path=data/d.csv", "data.target=y"
 
 

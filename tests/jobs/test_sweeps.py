@@ -15,6 +15,7 @@ from mlflow import MlflowClient
 from selection.config.validate import validate
 from selection.jobs.sweep.task import Task
 
+pytestmark = pytest.mark.slow
 SWEEP = "-m", "families=[linear]", "seed=0,1,2", *LEAN
 SLOW = """
 import os, pathlib, time

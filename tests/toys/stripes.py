@@ -16,6 +16,6 @@ class Stripes(Strategy):
     stripes: int = config_key(Count, 3)
 
     def make_folds(self, sample):
-        units = np.arange(sample.rows) if sample.groups is None else sample.groups
+        units = np.arange(sample.rows) if sample.groups is None else np.unique(sample.groups, return_inverse=True)[1]
         stripe = units % self.stripes
         return Folds.of(sample.rows, [(stripe != each, stripe == each) for each in range(self.stripes)])

@@ -17,7 +17,7 @@ import selection
 from selection.jobs import run as runner
 from selection.tracking import record
 
-pytestmark = pytest.mark.usefixtures("store")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 ODD = ["<b>x</b>|y", "$a$ ${b}", "=SUM(1)", 'it\'s "so"']
 
 
