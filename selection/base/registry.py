@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from importlib import import_module
-from typing import Any, ClassVar, TypeVar, get_origin
+from typing import Any, ClassVar, Literal, TypeVar, get_args, get_origin
 
 Kind = TypeVar("Kind")
 
@@ -40,11 +40,16 @@ class Registry(Mapping[str, type[Kind]]):
 
 
 def undeclared(registered: Any) -> list[str]:
-    """The class variables without a value, and the methods that are still abstract."""
-    variables = {
-        name
-        for ancestor in registered.__mro__
-        for name, annotation in inspect.get_annotations(ancestor).items()
-        if get_origin(annotation) is ClassVar and not hasattr(registered, name)
-    }
-    return sorted(variables.union(getattr(registered, "__abstractmethods__", ())))
+    """The class variables without a value that their type allows, and the methods that are still abstract."""
+    missing = set(getattr(registered, "__abstractmethods__", ()))
+    for ancestor in registered.__mro__:
+        for name, annotation in inspect.get_annotations(ancestor).items():
+            if get_origin(annotation) is ClassVar and not _is_declared(registered, name, *get_args(annotation)):
+                missing.add(name)
+    return sorted(missing)
+
+
+def _is_declared(registered: Any, name: str, declared_type: Any) -> bool:
+    if get_origin(declared_type) is Literal:
+        return getattr(registered, name, None) in get_args(declared_type)
+    return hasattr(registered, name)

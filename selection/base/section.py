@@ -32,4 +32,6 @@ def config_key(written_as: Any, default: Any = None) -> Any:
 
 def config_keys(option: Any) -> dict[str, Any]:
     """The keys that a strategy or a feature method declares, with their types."""
+    if "__dataclass_fields__" not in vars(option):  # inherited ones would hide its own
+        raise TypeError(f"{option.__name__} must be a @dataclass, so that its keys can be found.")
     return {each.name: each.metadata["written_as"] for each in fields(option) if "written_as" in each.metadata}

@@ -54,13 +54,6 @@ class Folds:
     def fit_rows(self) -> slice:
         return slice(0, self.rows - self.score_only)
 
-    @property
-    def fewest_training_rows(self) -> int:
-        sizes = self.rows - self.sizes
-        for fold, rows in self.training.items():
-            sizes[fold] = len(rows)
-        return int(sizes.min())
-
     def cells(self, fold: int) -> slice:
         return slice(self.starts[fold], self.starts[fold + 1])
 

@@ -1,5 +1,6 @@
 """A study → the tables that a run stores, complete whatever their size."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -99,6 +100,6 @@ def _fit(study: Study) -> pd.DataFrame | None:
     fitted = study.model.predict(line[:, None])
     if problem.classes is not None:
         fitted = pd.Index(problem.classes).get_indexer(fitted)
-    every = -(-len(x) // _MOST_PLOTTED_ROWS)
+    every = math.ceil(len(x) / _MOST_PLOTTED_ROWS)
     rows = pd.DataFrame({"part": "rows", "x": x[::every], "y": problem.fit_y[::every]})
     return pd.concat([rows, pd.DataFrame({"part": "curve", "x": line, "y": fitted})], ignore_index=True)

@@ -2,6 +2,8 @@ import pytest
 from helpers import write
 
 from selection.base.registry import Registry
+from selection.base.section import config_key, config_keys
+from selection.core.strategies.kfold import KFold
 
 OWN = """
 from selection.core.losses.base import RowLoss
@@ -9,6 +11,7 @@ from selection.core.losses.zero_one import ZeroOne
 
 class Vague(RowLoss):
     name = "vague"
+    needs = "values"
 
     def per_row(self, y, predicted):
         return abs(predicted - y)
@@ -32,3 +35,11 @@ def test_what_is_left_undeclared_is_named():
 def test_a_name_is_registered_once():
     with pytest.raises(TypeError, match="'zero_one', which is taken"):
         list(Registry("own_kinds", ["losses.ZeroOne", "losses.Copy"]))
+
+
+def test_keys_outside_a_dataclass_are_not_passed_over():
+    class Gapped(KFold):
+        gap: int = config_key(int, 1)
+
+    with pytest.raises(TypeError, match="Gapped must be a @dataclass"):
+        config_keys(Gapped)

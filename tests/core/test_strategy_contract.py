@@ -50,6 +50,7 @@ def test_the_folds_are_what_the_theorems_take_them_for(name, seed, classes, grou
         assert len(folds) == 1
     if folds.scheme in (Scheme.K_FOLD, Scheme.LEAVE_ONE_OUT):
         assert (np.bincount(folds.held_out, minlength=ROWS) == folds.repeats).all()
+    assert folds.repeats >= len(folds.held_out) // ROWS  # or the standard error would count rows twice
     unlabelled = strategy.split(sample(name, seed, False, grouped))
     assert folds.stratified or np.array_equal(folds.held_out, unlabelled.held_out)
 

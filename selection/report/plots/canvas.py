@@ -1,5 +1,6 @@
 """What all plots share. No pyplot, so a notebook's own figures and style are left alone."""
 
+import math
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -34,7 +35,7 @@ _STYLE = {
 def panels(file: Path, count: int = 1, width: float = 7, height: float = 4, across: int = 1) -> Iterator[list[Any]]:
     """Axes of the given size each, saved to `file`."""
     across = min(across, count)
-    down = -(-count // across)
+    down = math.ceil(count / across)
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(width * across, height * down), layout="tight")
