@@ -1,4 +1,4 @@
-"""How often is each bound and interval missed? python -m benchmarks.coverage [TRIALS]
+"""How often is each bound missed? python -m benchmarks.coverage [TRIALS]
 
 Each trial writes a sample to a file and runs the product on it. True errors are exact on noise, and
 otherwise measured on 50,000 fresh rows.
@@ -8,7 +8,7 @@ import logging
 import sys
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, partial
 from typing import Any
 
@@ -17,7 +17,6 @@ import pandas as pd
 from joblib import Parallel, delayed
 
 from selection import theory
-from selection.assess import inference
 from selection.config.source import family_file
 from selection.config.validate import validate
 from selection.jobs.run import Job, Outcome, execute
@@ -40,16 +39,23 @@ def sine(random: np.random.Generator, rows: int) -> pd.DataFrame:
     return pd.DataFrame({"x": x, "y": np.sin(x) + random.normal(0, 0.3, rows)})
 
 
+def skewed(random: np.random.Generator, rows: int) -> pd.DataFrame:
+    x = random.normal(size=rows)
+    return pd.DataFrame({"x": x, "y": 2 * x + random.lognormal(size=rows)})
+
+
 @cache
 def population(source: Any) -> pd.DataFrame:
     return source(np.random.default_rng(2**31), 50_000)
 
 
-def run(sample: pd.DataFrame, seed: int, **config: Any) -> tuple[Outcome, dict[str, Any]]:
+def run(
+    sample: pd.DataFrame, seed: int, columns: list[str] | None = None, **config: Any
+) -> tuple[Outcome, dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         sample.to_csv(path := f"{folder}/sample.csv", index=False)
-        common = {"seed": seed, "data": {"path": path, "target": "y"}, "tracking": {"enabled": False}}
-        outcome = execute(Job(validate(common | config)))
+        data = {"path": path, "target": "y", "columns": columns, "group": "group" if "group" in sample else None}
+        outcome = execute(Job(validate({"seed": seed, "data": data, "tracking": {"enabled": False}} | config)))
     return outcome, {bound["name"]: bound for bound in outcome.result["bounds"]}
 
 
@@ -70,10 +76,6 @@ def missed(bounds: dict[str, Any], truth: float, *names: str) -> Checks:
         yield f"`{name}`", bounds[name]["kind"], truth > bounds[name]["value"]
 
 
-def outside(section: dict[str, float], truth: float) -> bool:
-    return not section["low"] <= truth <= section["high"]
-
-
 def with_too_small_k(outcome: Outcome, bounds: dict[str, Any], k: int, what: str) -> Checks:
     rows = bounds["binomial"]["n"]
     errors = round(outcome.result["best"]["cv_error"] * rows)
@@ -87,7 +89,6 @@ def best_of_fifty(seed: int) -> Checks:
     sample = noise(np.random.default_rng(seed), 500, 20)
     outcome, bounds = run(sample, seed, families=families, cv={"name": "holdout", "stratify": False})
     yield from with_too_small_k(outcome, bounds, 1, "k = 1")
-    yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], 0.5)
     yield "`cv_error`", "bias", outcome.result["best"]["cv_error"] - 0.5
     yield "bootstrap estimate", "bias", outcome.result["bootstrap"]["error"] - 0.5
 
@@ -109,14 +110,11 @@ def two_classes(seed: int) -> Checks:
         seed,
         families={"logistic": family_file("logistic")},
         cv={"name": "kfold", "folds": 5, "stratify": False},
-        outer={"name": "kfold", "folds": 5},
         test={"fraction": 0.25},
     )
     truth = true_losses(outcome.study.model, classes).mean()
     yield from missed(bounds, truth, "test_set", "vc", "float64")
     yield from missed(bounds, fold_losses(outcome, classes).mean(), "kfold", "cv_normal")
-    yield "nested interval", "approximate", outside(outcome.result["nested"], truth)
-    yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], truth)
 
 
 def clipped_regression(seed: int) -> Checks:
@@ -134,43 +132,42 @@ def degrees_by_loo(rows: int, seed: int) -> Checks:
     outcome, bounds = run(sine(np.random.default_rng(seed), rows), seed, families=families, cv={"name": "loo"})
     truth = true_losses(outcome.study.model, sine).mean()
     yield from missed(bounds, truth, "cv_normal")
-    yield "bootstrap interval", "approximate", outside(outcome.result["bootstrap"], truth)
 
 
-def paired_degrees(seed: int) -> Checks:
-    sample, held_out, truths = sine(np.random.default_rng(seed), 300), [], []
-    for degree in (2, 3):
-        families = {"polynomial": family_file("polynomial") | {"grid": {"degree": degree}}}
-        outcome, _ = run(sample, seed, families=families, cv={"name": "kfold", "folds": 5}, bootstrap=False)
-        selection = outcome.study.selection
-        held_out.append(np.square(selection.winner.predictions - selection.problem.held_out_y))
-        truths.append(fold_losses(outcome, sine).mean())
-    gaps = held_out[0] - held_out[1]
-    half = inference.normal_interval(gaps, DELTA)[0]
-    yield "paired interval", "approximate", abs(gaps.mean() - (truths[0] - truths[1])) > half
+def skewed_test_losses(seed: int) -> Checks:
+    """The cap is far above most losses, as the default one is."""
+    options = {"test": {"fraction": 0.25}, "bounds": {"loss_cap": 20}, "cv": {"name": "holdout"}}
+    outcome, bounds = run(
+        skewed(np.random.default_rng(seed), 400), seed, families={"linear": family_file("linear")}, **options
+    )
+    yield from missed(bounds, np.minimum(true_losses(outcome.study.model, skewed), 20).mean(), "test_set")
 
 
 CASES = {
     "best of 50 trees on noise, hold-out": best_of_fifty,
     "forward search on noise, 15 of 200 columns, hold-out": search_on_noise,
-    "logistic, 600 rows, 5-fold, nested, test set": two_classes,
+    "logistic, 600 rows, 5-fold, test set": two_classes,
     "10 degrees, 1,000 rows, hold-out, test set, loss cap": clipped_regression,
+    "lognormal noise, 400 rows, test set, loss cap": skewed_test_losses,
     **{f"10 degrees, {rows:,} rows, LOO": partial(degrees_by_loo, rows) for rows in (50, 200, 1000)},
-    "degree 2 against 3, 300 rows, 5-fold": paired_degrees,
 }
 
 
-def _trial(case: str, seed: int) -> list[tuple[str, str, float]]:
+def quietly(function: Callable[..., Any], *arguments: Any) -> Any:
     logging.disable(logging.WARNING)  # every trial would give the same notices
     try:
-        return list(CASES[case](seed))
+        return function(*arguments)
     finally:
         logging.disable(logging.NOTSET)
 
 
+def _trial(case: str, seed: int) -> list[tuple[str, str, float]]:
+    return list(CASES[case](seed))
+
+
 def study(case: str, trials: int, n_jobs: int = 1) -> dict[tuple[str, str], float]:
     values = defaultdict(list)
-    for checks in Parallel(n_jobs)(delayed(_trial)(case, seed) for seed in range(trials)):
+    for checks in Parallel(n_jobs)(delayed(quietly)(_trial, case, seed) for seed in range(trials)):
         for what, kind, value in checks:
             values[what, kind].append(value)
     return {key: float(np.mean(each)) for key, each in values.items()}

@@ -41,7 +41,7 @@ data:
 
 families: {}
 features: {name: all, max_features: null, keep: null, k: null}
-cv: {name: kfold, folds: null, repeats: null, fraction: null, stratify: null}
+cv: {name: kfold, folds: null, repeats: null, fraction: null, stratify: null, keep_repeats_together: false}
 outer: {name: null, folds: null, repeats: null, fraction: null, stratify: null}
 test: {fraction: 0}
 

@@ -21,6 +21,8 @@ from selection.core.table import Table, as_table, densified
 class Encoding:
     """Learned from training rows. Stored models hold these attributes, so their names are fixed."""
 
+    empty: np.ndarray | None = None  # features without a value in training; a model of format 1 has no such record
+
     def __init__(self, training: Table, scale: bool) -> None:
         self.scale = scale
         self.indicators = {feature: _indicated(training.values[:, feature].astype(int)) for feature in training.levels}
@@ -28,8 +30,18 @@ class Encoding:
         for feature, codes in self.indicators.items():
             self.widths[feature] = len(codes)
         self.fill, self.centre, self.spread = _moments(training, scale)
+        if not training.is_sparse and np.isnan(training.values[:1]).any():
+            self.empty = np.isnan(training.values).all(axis=0)
+
+    def for_estimator(self, values: Any) -> Any:
+        """`apply` without the empty features' columns, as SimpleImputer drops them; unless none would be left."""
+        encoded = self.apply(values)
+        if self.empty is None or not self.empty.any() or self.empty.all():
+            return encoded
+        return encoded[:, ~np.repeat(self.empty, self.widths)]
 
     def apply(self, values: Any) -> Any:
+        """An empty feature keeps its column, and is 0 in every row."""
         if sparse.issparse(values):
             if self.centre.any():
                 return self.apply(densified(values))
@@ -37,6 +49,8 @@ class Encoding:
             scaled.data /= self.spread[scaled.indices]
             return scaled
         missing = np.isnan(values)
+        if self.empty is not None:
+            missing |= self.empty
         numbers = np.where(missing, self.fill, values) if missing.any() else values
         if self.scale:
             numbers = numbers - self.centre
@@ -106,7 +120,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         return self.encode(as_table(self._chosen_columns(X), self.levels_, self.dates_))
 
     def encode(self, chosen: Table) -> Any:
-        encoded = self.encoding_.apply(chosen.values)
+        encoded = self.encoding_.for_estimator(chosen.values)
         return encoded if self.sparse_ else densified(encoded)
 
     def _chosen_columns(self, X: Any) -> Any:

@@ -120,10 +120,51 @@ class Scored:
     def se(self):
         if self.loss in POOLED:
             return np.nanstd(self.weighted_errors(self.resamples()), ddof=1)
-        return stats.sem(self.fold_errors if self.fold.any() else self.losses)
+        return stats.sem(self.fold_errors) if self.fold.any() else self.jackknife_se(self.losses)
 
     def unit_losses(self, cap=np.inf):
         return pd.Series(np.minimum(self.losses, cap)).groupby(self.unit).mean().to_numpy()
+
+    def unit_terms(self, cap=np.inf):
+        """Each unit's summed loss over the mean unit's rows; and by how much the largest unit is larger."""
+        losses = pd.Series(np.minimum(self.losses, cap)).groupby(self.unit)
+        return losses.sum().to_numpy() / losses.size().mean(), losses.size().max() / losses.size().mean()
+
+    @property
+    def weights(self):
+        return 1 / np.bincount(self.fold)[self.fold]
+
+    def jackknife_se(self, values):
+        """From leaving out each row or group in turn."""
+        kept = [self.unit != unit for unit in np.unique(self.unit)]
+        without = np.array([np.average(values[rows], weights=self.weights[rows]) for rows in kept])
+        shifts = without - np.average(values, weights=self.weights)
+        return np.sqrt((len(kept) - 1) / len(kept) * np.square(shifts).sum())
+
+    def corrected_se(self, values):
+        """For k folds; a single one is taken to be the test rows."""
+        k = self.fold.max() + 1
+        if k == 1:
+            return self.jackknife_se(values)
+        by_fold = stats.sem(pd.Series(values).groupby(self.fold).mean())
+        return max(self.jackknife_se(values), by_fold) * np.sqrt(1 + k / (k - 1))
+
+    @property
+    def effective_units(self):
+        shares = pd.Series(self.weights).groupby(self.unit).sum()
+        return shares.sum() ** 2 / np.square(shares).sum()
+
+    def interval(self, estimate, delta):
+        """For squared error."""
+        se, units, k = self.corrected_se(self.losses), self.effective_units, self.fold.max() + 1
+        variation = units * (se / self.error) ** 2 / (1 + k / (k - 1) if k > 1 else 1)
+        shrunk = ((units - 1) * variation + 20 * 2) / (units + 19)
+        freedom = 2 / max((se / self.error) ** 2, shrunk / units)
+        return tuple(estimate * freedom / stats.chi2.ppf([1 - delta / 2, delta / 2], freedom))
+
+    def paired_p(self, other):
+        t = abs(other.error - self.error) / self.corrected_se(other.losses - self.losses)
+        return 2 * stats.t.sf(t, self.effective_units - 1)
 
     def resamples(self, count=10_000):
         """How often each entry is drawn when whole units are drawn with replacement."""
@@ -135,7 +176,7 @@ class Scored:
         """The error under each row of weights; NaN where it is undefined. Pooled losses need two classes."""
         with np.errstate(invalid="ignore"):
             if self.loss not in POOLED:
-                return weights @ self.losses / weights.sum(axis=1)
+                return weights @ (self.weights * self.losses) / (weights @ self.weights)
             no, yes = (self.predicted[self.y == label] for label in (0, 1))
             of_no, of_yes = (weights[:, self.y == label] for label in (0, 1))
             of_no, of_yes = (each / each.sum(axis=1, keepdims=True) for each in (of_no, of_yes))
@@ -220,8 +261,19 @@ def top_features(sample, k):
     return sorted(list(bits(sample))[:k])
 
 
-def normal_p(gaps):
-    return 2 * stats.norm.sf(abs(gaps.mean()) / stats.sem(gaps))
+def betting_limit(losses, cap, delta):
+    """The least mean on a fine grid against which the gambler's wealth ever reaches 1/δ."""
+    means = np.linspace(0, 1, 100_001)
+    wealth, ruled_out = np.ones(len(means)), np.zeros(len(means), bool)
+    total, squares = 0.5, 0.25
+    for seen, x in enumerate(np.minimum(losses, cap) / cap, start=1):
+        stake = min(1, np.sqrt(2 * np.log(1 / delta) / (len(losses) * squares / seen)))
+        wealth *= 1 + stake * (means - x)
+        ruled_out |= wealth >= 1 / delta
+        wealth[ruled_out] = 1
+        total += x
+        squares += (x - total / (seen + 1)) ** 2
+    return cap * means[ruled_out].min(initial=1)
 
 
 def holm(p_values):

@@ -16,5 +16,6 @@ ASSESSMENTS: "Registry[Assessment]" = Registry(
         "sealed.SealedRows",
         "surrogates.SurrogateRisks",
         "bounds.Bounds",
+        "cautions.Cautions",
     ],
 )

@@ -17,7 +17,8 @@ class Strictness:
 
 class Assessment(ABC):
     name: ClassVar[str]  # its field in `Result`, which is None where it does not apply
-    # If its part has an `error` that allows for the selection. The run leads with the estimate that ranks highest.
+    # If its part has an `error`, `low` and `high` that allow for the selection; it then adds to `study.evidence`.
+    # The run leads with the estimate that ranks highest.
     estimate_rank: ClassVar[int | None] = None
     uses_final_fit: ClassVar[bool] = False
 

@@ -1,4 +1,4 @@
-"""The bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis 2018)."""
+"""The bootstrap bias correction (after Tsamardinos, Greasidou and Borboudakis 2018)."""
 
 import numpy as np
 
@@ -9,7 +9,10 @@ from selection.core.result import Bootstrap
 
 
 class BiasCorrection(Assessment):
-    """Choose on the held-out rows that a sample draws, and score on the rest."""
+    """Choose on the held-out rows that a sample draws, and score on the rest.
+
+    The optimism is how much worse those choices do there than the winner, which was chosen with all rows.
+    """
 
     name = "bootstrap"
     estimate_rank = 1
@@ -19,14 +22,28 @@ class BiasCorrection(Assessment):
         return study.options.bootstrap and not study.search.procedure.method.adaptive
 
     def assess(self, study: Study) -> Bootstrap | None:
-        selection, delta = study.selection, study.options.delta
-        candidates = [each for each in selection.contenders() if not each.failure]
-        samples, errors = resampled_errors(selection, candidates), []
-        for in_bag, out_of_bag in zip(samples.in_bag, samples.out_of_bag, strict=True):
-            chosen = selection.choose(candidates, in_bag)
-            if np.isfinite(in_bag[chosen] + out_of_bag[chosen]):
-                errors.append(out_of_bag[chosen])
-        if len(errors) < len(samples.in_bag) / 2:
+        optimism = _optimism(study)
+        if optimism is None:
             return None
-        low, high = np.quantile(errors, [delta / 2, 1 - delta / 2]).tolist()
-        return {"error": float(np.mean(errors)), "low": low, "high": high}
+        evidence = study.evidence[self.name] = study.evidence["cv"]
+        error = max(study.selection.winner.error + optimism, 0.0)
+        if study.loss.is_share:
+            error = min(error, 1.0)
+        low, high = evidence.interval(study.options.delta, error)
+        return {"error": error, "low": low, "high": high}
+
+
+def _optimism(study: Study) -> float | None:
+    """None if most samples leave out too little to score on."""
+    selection = study.selection
+    # A candidate that fails wildly on one row would win the samples that omit the row, and then be scored on it.
+    rivals = [each for each in selection.contenders() if study.is_within_reach(each)]
+    if len(rivals) == 1 and len(study.evidence["cv"].design.shares) > 1:
+        return 0.0
+    winner = next(place for place, each in enumerate(rivals) if each.same_as(selection.winner))
+    samples, excesses = resampled_errors(study.evidence["cv"], rivals), []
+    for in_bag, out_of_bag in zip(samples.in_bag, samples.out_of_bag, strict=True):
+        chosen = selection.choose(rivals, in_bag)
+        if np.isfinite(in_bag[chosen] + out_of_bag[chosen]):
+            excesses.append(out_of_bag[chosen] - out_of_bag[winner])
+    return float(np.mean(excesses)) if len(excesses) > 0.4 * len(samples.in_bag) else None

@@ -1,23 +1,49 @@
 """Intervals, tests and indices, as functions of plain arrays."""
 
 import numpy as np
-import pandas as pd
 from scipy import special
 
-
-def unit_means(losses: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """One loss per row or group: the mean over its cells."""
-    codes = pd.factorize(units)[0]
-    return np.asarray(np.bincount(codes, losses) / np.bincount(codes))
+_PRIOR_UNITS = 20  # the weight of the usual variation, in rows or groups
 
 
-def normal_interval(values: np.ndarray, delta: float) -> tuple[float, float, float]:
-    """The half-width of a 1 − δ interval for the mean, its standard error, and the two-sided p for a mean of 0."""
-    if len(values) < 2:
-        return np.nan, np.nan, 1.0
-    mean, se = values.mean(), values.std(ddof=1) / np.sqrt(len(values))
-    p = 2 * special.ndtr(-abs(mean) / se) if se > 0 else float(mean == 0)
-    return float(-special.ndtri(delta / 2) * se), float(se), float(p)
+def t_quantile(freedom: float, delta: float) -> float:
+    return float(-special.stdtrit(freedom, delta / 2))
+
+
+def t_penalty(freedom: float, delta: float) -> float:
+    """What a variance is multiplied by, for being estimated itself."""
+    return float((t_quantile(freedom, delta) / special.ndtri(delta / 2)) ** 2)
+
+
+def t_test(difference: float, se: float, freedom: float) -> float:
+    """The two-sided p for a true difference of 0; 1 if there is no standard error."""
+    if difference == 0 or np.isnan(se):
+        return 1.0
+    return float(2 * special.stdtr(freedom, -abs(difference) / se)) if se > 0 else 0.0
+
+
+def share_interval(share: float, trials: float, delta: float) -> tuple[float, float]:
+    """Clopper and Pearson's interval for a proportion. The number of trials need not be whole."""
+    wrong, right = share * trials, (1 - share) * trials
+    low = special.betaincinv(wrong, right + 1, delta / 2) if wrong > 0 else 0.0
+    high = special.betainccinv(wrong + 1, right, delta / 2) if right > 0 else 1.0
+    return min(float(low), share), max(float(high), share)
+
+
+def amount_interval(mean: float, relative_variance: float, delta: float) -> tuple[float, float]:
+    """For a positive mean whose estimate is taken to be a scaled χ² (Satterthwaite 1946).
+
+    It reaches further up than down, as a mean of skewed losses needs.
+    """
+    shape = max(1 / relative_variance, 1.0)  # half the degrees of freedom; one row that carries all gives 1
+    low, high = mean * shape / special.gammaincinv(shape, [1 - delta / 2, delta / 2])
+    return min(float(low), mean), max(float(high), mean)
+
+
+def shrunk_variance(relative_variance: float, units: float, usual: float) -> float:
+    """A mean's relative variance, drawn towards what `usual` variation in each of its units would give."""
+    seen, freedom = relative_variance * units, units - 1
+    return (freedom * seen + _PRIOR_UNITS * usual) / (freedom + _PRIOR_UNITS) / units
 
 
 def holm(p_values: list[float]) -> np.ndarray:

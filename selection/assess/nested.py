@@ -8,12 +8,12 @@ import numpy as np
 
 from selection.assess import inference
 from selection.assess.base import Assessment, Strictness, without
-from selection.assess.study import HeldOutPredictions, Study
+from selection.assess.study import Study
 from selection.base.errors import notice
 from selection.base.workers import parallel_map
 from selection.core.folds import Folds
 from selection.core.json_values import params_as_json
-from selection.core.losses.base import Output, RowLoss
+from selection.core.losses.base import Output
 from selection.core.problem import Problem
 from selection.core.result import Nested
 from selection.core.table import Subset
@@ -45,12 +45,13 @@ class NestedCv(Assessment):
     def assess(self, study: Study) -> Nested:
         data, outer = study.data, study.data.splits.outer
         assert outer
-        problem = replace(study.problem, y=study.problem.fit_y, folds=outer)
         winners = _outer_winners(study, outer)
+        problem = _outer_problem(study, outer, winners)
         predictions = np.concatenate([winner.predictions for winner in winners])
-        study.held_out["outer"] = HeldOutPredictions(problem, predictions)
-        error, se, fold_errors = _errors(study, problem, winners, predictions)
-        half_width = _half_width(study, problem, predictions)
+        (error,), by_fold = cv_errors(problem, study.loss, predictions[None])
+        (se,) = standard_errors(problem, study.loss, predictions[None], by_fold, study.search.procedure.seed)
+        evidence = study.evidence[self.name] = study.evidence_of(problem, predictions)
+        low, high = evidence.interval(study.options.delta, error)
         chosen = np.zeros((len(winners), problem.table.features))
         for row, winner in zip(chosen, winners, strict=True):
             row[list(winner.subset)] = 1
@@ -58,8 +59,8 @@ class NestedCv(Assessment):
         return {
             "error": error,
             "se": se,
-            "low": np.maximum(error - half_width, 0),
-            "high": error + half_width,
+            "low": low,
+            "high": high,
             "baseline_error": problem.baseline(study.loss),
             "cv": data.describe_folds(outer, str(study.options.outer)),
             "stability": inference.stability(chosen),
@@ -77,7 +78,7 @@ class NestedCv(Assessment):
                     "inner_error": winner.inner_error,
                     "engine": winner.engine,
                 }
-                for fold_error, winner in zip(fold_errors, winners, strict=True)
+                for fold_error, winner in zip(by_fold[0], winners, strict=True)
             ],
         }
 
@@ -117,30 +118,13 @@ def _outer_winner(
     return _OuterWinner(winner.family, winner.params, winner.subset, winner.error, winner.engine, predictions)
 
 
-def _errors(
-    study: Study, problem: Problem, winners: list[_OuterWinner], predictions: np.ndarray
-) -> tuple[float, float, np.ndarray]:
-    """The nested error, its standard error, and each outer fold's error."""
-    loss, folds = study.loss, problem.folds
-    errors, by_fold = cv_errors(problem, loss, predictions[None])
-    se = standard_errors(problem, loss, predictions[None], by_fold, study.search.procedure.seed)
+def _outer_problem(study: Study, outer: Folds, winners: list[_OuterWinner]) -> Problem:
+    problem, name = replace(study.problem, y=study.problem.fit_y, folds=outer), study.loss.name
+    if study.loss.needs != "score" or outer.scored_apart or len({winner.family for winner in winners}) == 1:
+        return problem
     # One family's scores cannot be ranked among another's.
-    if loss.needs == "score" and len({winner.family for winner in winners}) > 1:
-        if np.isfinite(by_fold).all():
-            errors = by_fold.mean(axis=1)
-            se = by_fold.std(axis=1, ddof=1) / np.sqrt(len(folds) / folds.repeats)
-            notice(
-                f"The outer folds' winners are of several families, so nested {loss.name} is their mean, not pooled."
-            )
-        else:
-            notice(
-                f"Nested {loss.name} pools the scores of several families, so it is too high. Use larger outer folds."
-            )
-    return float(errors[0]), float(se[0]), by_fold[0]
-
-
-def _half_width(study: Study, problem: Problem, predictions: np.ndarray) -> float:
-    if not isinstance(study.loss, RowLoss):
-        return np.nan
-    losses = inference.unit_means(study.loss.per_row(problem.held_out_y, predictions), problem.held_out_units)
-    return inference.normal_interval(losses, study.options.delta)[0]
+    if not problem.has_every_class.all():
+        notice(f"Nested {name} pools the scores of several families, so it is too high. Use larger outer folds.")
+        return problem
+    notice(f"The outer folds' winners are of several families, so nested {name} is their mean, not pooled.")
+    return replace(problem, folds=replace(outer, scored_apart=True))

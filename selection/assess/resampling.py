@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
-from selection.core.losses.base import RowLoss
+from selection.assess.evidence import Evidence
 from selection.search.cv_error import CELLS_AT_ONCE, resampled_counts
-from selection.search.selection import Candidate, Selection
+from selection.search.selection import Candidate
 
 _RESAMPLES = 1000
 _POOLED_RESAMPLES = 250  # each takes a pass over all rows
-_MOST_UNITS = 2000  # more rows than this are resampled in random blocks, which are as independent as rows
+_MOST_CLUSTERS = 2000  # more than this are resampled in random blocks, which are as independent
 
 
 @dataclass(frozen=True)
@@ -20,21 +19,21 @@ class ResampledErrors:
     out_of_bag: np.ndarray  # the same, on the others
 
 
-def resampled_errors(selection: Selection, candidates: list[Candidate]) -> ResampledErrors:
-    problem, loss = selection.problem, selection.scoring.loss
-    random, y = np.random.default_rng(selection.scoring.seed), problem.held_out_y
-    units = pd.factorize(problem.held_out_units)[0]
-    if units.max() >= _MOST_UNITS:
-        units = (random.permutation(units.max() + 1) % _MOST_UNITS)[units]
-    samples = _RESAMPLES if isinstance(loss, RowLoss) else _POOLED_RESAMPLES
-    drawn = resampled_counts(random, units.max() + 1, samples)
-    weights = np.vstack([drawn, drawn == 0])  # (2 × samples, units)
-    if isinstance(loss, RowLoss):
-        sums = np.array([np.bincount(units, loss.per_row(y, each.predictions)) for each in candidates])
-        with np.errstate(invalid="ignore"):  # a sample may leave nothing out
-            errors = weights @ sums.T / (weights @ np.bincount(units))[:, None]
+def resampled_errors(evidence: Evidence, candidates: list[Candidate]) -> ResampledErrors:
+    """`evidence` is that of any candidate on the same folds. Rows are weighted as in `cv_error`."""
+    design, random = evidence.design, np.random.default_rng(evidence.seed)
+    clusters = design.cluster
+    if clusters.max() >= _MOST_CLUSTERS:
+        clusters = (random.permutation(clusters.max() + 1) % _MOST_CLUSTERS)[clusters]
+    samples = _POOLED_RESAMPLES if evidence.terms is None else _RESAMPLES
+    drawn = resampled_counts(random, clusters.max() + 1, samples)
+    counts = np.vstack([drawn, drawn == 0])  # (2 × samples, clusters)
+    if evidence.terms is None:
+        y, predictions = evidence.problem.held_out_y, np.array([each.predictions for each in candidates])
+        parts = np.array_split(counts, min(len(counts), 1 + len(counts) * len(y) // CELLS_AT_ONCE))
+        errors = np.vstack([evidence.loss.weighted(y, predictions, part[:, clusters]) for part in parts])
     else:
-        predictions = np.array([each.predictions for each in candidates])
-        parts = np.array_split(weights, min(len(weights), 1 + len(weights) * len(y) // CELLS_AT_ONCE))
-        errors = np.vstack([loss.weighted(y, predictions, part[:, units]) for part in parts])
+        sums = [np.bincount(clusters, design.weights * evidence.terms_of(each.predictions)) for each in candidates]
+        with np.errstate(invalid="ignore"):  # a sample may leave nothing out
+            errors = counts @ np.transpose(sums) / (counts @ np.bincount(clusters, design.weights))[:, None]
     return ResampledErrors(errors[:samples], errors[samples:])

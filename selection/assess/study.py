@@ -8,12 +8,15 @@ import numpy as np
 import pandas as pd
 from sklearn.pipeline import Pipeline
 
+from selection.assess.evidence import Evidence
 from selection.core.losses.base import Loss, Output
 from selection.core.problem import Problem
 from selection.data.split_data import SplitData
 from selection.engines.refit import model_output
 from selection.search.procedure import Search
-from selection.search.selection import Selection
+from selection.search.selection import Candidate, Selection
+
+_REACH = 2.0  # corrected standard errors
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,7 @@ class Options:
     bootstrap: bool
     outer: str | None  # the strategy of nested CV
     dependence: str | None  # why the rows cannot be taken as independent
-
-
-@dataclass(frozen=True)
-class HeldOutPredictions:
-    problem: Problem  # with the folds that held them out
-    values: np.ndarray  # (cells, …)
+    time_ordered: bool
 
 
 @dataclass(frozen=True)
@@ -48,10 +46,37 @@ class Study:
     selection: Selection
     model: Pipeline  # the winner, refitted
     options: Options
-    held_out: dict[str, HeldOutPredictions] = field(init=False)  # by level of folds; an assessment may add one
+    # What the assessments have found so far, by their names. The winner's own folds are "cv".
+    parts: dict[str, Any] = field(default_factory=dict)
+    evidence: dict[str, Evidence] = field(default_factory=dict)
+    leading: str | None = None  # the most honest estimate
 
     def __post_init__(self) -> None:
-        self.held_out = {"cv": HeldOutPredictions(self.problem, self.selection.winner.predictions)}
+        self.evidence["cv"] = self.evidence_of(self.problem, self.selection.winner.predictions)
+
+    def evidence_of(self, problem: Problem, predictions: np.ndarray) -> Evidence:
+        return Evidence(problem, self.loss, predictions, self.options.time_ordered, self.search.procedure.seed)
+
+    @property
+    def leading_evidence(self) -> Evidence:
+        return self.evidence[self.leading or "cv"]
+
+    def file_rows(self, evidence: Evidence) -> np.ndarray:
+        """The number in its file of each of the evidence's rows."""
+        if self.data.sealed is not None and evidence is self.evidence.get("test"):
+            return np.concatenate([self.data.used.numbers, self.data.sealed.numbers])
+        return self.data.with_validation.numbers
+
+    def is_within_reach(self, candidate: Candidate) -> bool:
+        """Whether it is near enough to the winner for other rows to have made it win."""
+        return bool(candidate.error <= self._reach)
+
+    @cached_property
+    def _reach(self) -> float:
+        evidence, error = self.evidence["cv"], self.selection.winner.error
+        # A share has an interval even without errors. An amount's can reach many times as far as the error.
+        reach = evidence.interval(0.05)[1] if self.loss.is_share else error + _REACH * evidence.se
+        return float(np.fmax(reach, error) + self.selection.scoring.rounding(error))
 
     @property
     def problem(self) -> Problem:
@@ -82,7 +107,7 @@ class Study:
         if self.problem.class_count != 2 or not hasattr(self.model, "decision_function"):
             return None
         signs = 2 * self.problem.fit_y - 1
-        return np.asarray(self._on_training_rows("score") * signs)
+        return np.asarray(np.ravel(self.model[-1].decision_function(self.encoded_training_rows)) * signs)
 
     @cached_property
     def hold_out_labels(self) -> np.ndarray:

@@ -1,38 +1,39 @@
-"""The candidates that a paired test cannot tell from the winner."""
+"""The candidates that are within the winner's reach, and that a paired test cannot tell from it."""
 
 import numpy as np
-from scipy import special
 
-from selection.assess.inference import holm, normal_interval, unit_means
+from selection.assess.inference import holm, t_test
 from selection.assess.resampling import resampled_errors
-from selection.core.losses.base import RowLoss
-from selection.search.selection import Candidate, Selection
+from selection.assess.study import Study
+from selection.search.selection import Candidate
 
 
-def tied_with_winner(selection: Selection, delta: float) -> set[int]:
+def tied_with_winner(study: Study) -> set[int]:
     """Positions in `selection.candidates`, by tests at level δ with Holm's correction."""
-    winner, loss = selection.winner, selection.scoring.loss
+    selection, winner = study.selection, study.selection.winner
+    # A wild error has as wild a spread, so no test could tell it from anything.
     rivals = {
-        place: each for place, each in enumerate(selection.candidates) if not (each.failure or each.same_as(winner))
+        place: each
+        for place, each in enumerate(selection.candidates)
+        if study.is_within_reach(each) and not each.same_as(winner)
     }
     if not rivals:
         return set()
-    if isinstance(loss, RowLoss):
-        p_values = _from_row_losses(selection, loss, list(rivals.values()), delta)
-    else:
-        p_values = _from_resamples(selection, list(rivals.values()))
-    return {place for place, p in zip(rivals, holm(p_values), strict=True) if p > delta}
+    freedom, p_values = study.evidence["cv"].design.degrees_of_freedom, []
+    for rival, se in zip(rivals.values(), _paired_errors(study, list(rivals.values())), strict=True):
+        gap = abs(rival.error - winner.error)
+        p_values.append(1.0 if gap <= selection.scoring.rounding(winner.error) else t_test(gap, se, freedom))
+    return {place for place, p in zip(rivals, holm(p_values), strict=True) if p > study.options.delta}
 
 
-def _from_row_losses(selection: Selection, loss: RowLoss, rivals: list[Candidate], delta: float) -> list[float]:
-    y, units = selection.problem.held_out_y, selection.problem.held_out_units
-    own = loss.per_row(y, selection.winner.predictions)
-    gaps = (unit_means(loss.per_row(y, rival.predictions) - own, units) for rival in rivals)
-    return [normal_interval(gap, delta)[2] for gap in gaps]
-
-
-def _from_resamples(selection: Selection, rivals: list[Candidate]) -> list[float]:
-    errors = resampled_errors(selection, [selection.winner, *rivals]).in_bag
-    se = np.ma.masked_invalid(errors[:, 1:] - errors[:, :1]).std(axis=0).filled(np.inf)
-    gaps = np.array([rival.error - selection.winner.error for rival in rivals])
-    return list(2 * special.ndtr(-np.abs(gaps) / np.maximum(se, 1e-300)))
+def _paired_errors(study: Study, rivals: list[Candidate]) -> list[float]:
+    """The standard error of each one's difference from the winner."""
+    evidence, winner = study.evidence["cv"], study.selection.winner
+    if evidence.terms is not None:
+        return [evidence.design.se(evidence.terms_of(rival.predictions) - evidence.terms) for rival in rivals]
+    errors = resampled_errors(evidence, [winner, *rivals]).in_bag
+    spreads = np.ma.masked_invalid(errors[:, 1:] - errors[:, :1]).std(axis=0).filled(np.nan)
+    return [
+        evidence.design.corrected(spread, rival.fold_errors - winner.fold_errors)
+        for rival, spread in zip(rivals, spreads, strict=True)
+    ]

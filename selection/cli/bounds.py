@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from selection.base.errors import SelectionError, did_you_mean
@@ -19,7 +20,8 @@ _QUESTIONS = {
     "vc": ("the gap above training error", ["rows", "vc"], ["subsets", "delta"]),
     "float64": ("the same, by counting bits", ["rows", "parameters"], ["k", "delta"]),
     "cv_normal": ("an approximate upper limit on CV error", ["cv_error", "sd", "rows"], ["k", "delta"]),
-    "test_set": ("an upper limit on a clipped loss", ["losses"], ["cap", "delta"]),
+    "betting": ("an upper limit on a clipped loss, as a run gives it", ["losses"], ["cap", "delta"]),
+    "test_set": ("the same, by the empirical Bernstein bound", ["losses"], ["cap", "delta"]),
     "conformal": ("the rank of the residual that covers new rows", ["rows"], ["coverage", "delta"]),
     "margin": ("the VC dimension of classifiers with a margin", ["diameter", "margin"], ["inputs"]),
     "shatter": ("whether classifiers give points every labelling", ["points"], ["degree"]),
@@ -94,10 +96,10 @@ def _answerers() -> dict[str, Callable[..., dict[str, Any]]]:
             "witness": found.witness,
         }
 
-    def test_set(losses: Any, **rest: Any) -> dict[str, Any]:
+    def on_losses(bound: Callable[..., float], losses: Any, **rest: Any) -> dict[str, Any]:
         if not isinstance(losses, list) or not all(isinstance(loss, int | float) for loss in losses):
             raise SelectionError("losses must be a list of numbers, like 'losses=[0,0.1,0.05]'.")
-        return {"bound": theory.empirical_bernstein_bound(losses, **rest)}
+        return {"bound": bound(losses, **rest)}
 
     return {
         "rows": lambda **given: {"rows": theory.rows_needed(**given)},
@@ -109,7 +111,8 @@ def _answerers() -> dict[str, Callable[..., dict[str, Any]]]:
         "vc": lambda vc, **rest: {"gap": theory.vc_gap(dimension=vc, **rest)},
         "float64": lambda **given: {"gap": theory.float64_gap(**given)},
         "cv_normal": lambda cv_error, **rest: {"bound": theory.normal_bound(cv_error, **rest)},
-        "test_set": test_set,
+        "betting": partial(on_losses, theory.betting_bound),
+        "test_set": partial(on_losses, theory.empirical_bernstein_bound),
         "conformal": lambda **given: {"rank": theory.conformal_rank(**given)},
         "margin": lambda **given: {"vc": theory.margin_dimension(**given)},
         "shatter": shatter,

@@ -22,10 +22,15 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("run_id")
     parser.add_argument("file", help="needs only the winner's columns, in any order")
     parser.add_argument("--output", "-o", type=Path, help="default: standard output")
+    parser.add_argument(
+        "--interval", type=float, metavar="SHARE", help="add low and high, which hold this share of new targets"
+    )
     parser.add_allow("trust the model's classes from this module, or `pickle`")
     for key in FILE_KEYS:
         parser.add_argument(f"--data.{key}", metavar="VALUE", help="as for a run")
     options = parser.read(arguments)
+    if options.interval is not None and not 0 < options.interval < 1:
+        parser.error(f"interval is {options.interval:g}, but it must lie strictly between 0 and 1, such as 0.9")
     if (
         options.output
         and options.output.exists()
@@ -45,6 +50,7 @@ def main(arguments: list[str]) -> int:
         raise SelectionError(
             f"Run {run.id} stored no model. Make one with: selection reproduce {run.id} tracking.model=true"
         )
+    half_width = None if options.interval is None else _half_width(run, options.interval)
     model = load_model(run.artifact("model"), options.allow)
     X = load_like(
         options.file,
@@ -53,6 +59,8 @@ def main(arguments: list[str]) -> int:
         run.result["best"]["features"],
     )
     frame = _predictions(model, X)
+    if half_width is not None:
+        frame = frame.assign(low=frame["prediction"] - half_width, high=frame["prediction"] + half_width)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the labels as they were, in any locale
     try:
@@ -62,6 +70,16 @@ def main(arguments: list[str]) -> int:
     except OSError as error:
         raise SelectionError(f"output={options.output} cannot be written ({error}). Name another file.") from None
     return 0
+
+
+def _half_width(run: Any, coverage: float) -> float:
+    from selection.assess.prediction_interval import prediction_interval
+
+    if run.result["data"]["task"] != "regression":
+        raise SelectionError(f"interval is for regression, and run {run.id} predicts classes. Remove it.")
+    interval = prediction_interval(run.residuals(), coverage)
+    notice(interval.label(independent_rows=not (run.is_time_ordered or run.config["data"]["group"])))
+    return interval.half_width
 
 
 def _spec(stored: dict[str, Any], options: Any) -> DataSpec:

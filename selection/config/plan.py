@@ -14,25 +14,27 @@ from selection.base.section import config_keys
 from selection.config.families import build_family, implied_task, problems_of, resolve_families
 from selection.config.keys import GROUPS
 from selection.config.messages import raise_problems
-from selection.config.schema import CvSpec, FeaturesSpec, Settings
+from selection.config.schema import FeaturesSpec, OuterSpec, Settings
 from selection.core.family import Family
 from selection.core.folds import Splits
-from selection.core.losses import loss_named
+from selection.core.losses import LOSSES, loss_named
 from selection.core.result import DataFacts, FoldFacts
 from selection.core.strategies import STRATEGIES
 from selection.core.strategies.base import Strategy
 from selection.data.dataset import Dataset
 from selection.data.load import load
+from selection.data.repeats import with_repeats_grouped
 from selection.data.sheet import find_name
 from selection.data.spec import PATH_KEYS, DataSpec
 from selection.data.split_data import SplitData
-from selection.data.splits import make_splits
+from selection.data.splits import check_groups_apart, make_splits
 from selection.search.methods import METHODS
 from selection.search.methods.base import FeatureMethod
 from selection.search.procedure import Procedure, Search
 
 # The sections whose `name` picks a registered class, and whose other keys are that class's.
 _REGISTRIES: dict[str, Mapping[str, type]] = {"cv": STRATEGIES, "outer": STRATEGIES, "features": METHODS}
+_NOT_THE_OPTIONS = ("name", "keep_repeats_together")
 
 
 @dataclass(frozen=True)
@@ -63,6 +65,9 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     allowed = stored.allowed if stored else None
     settings = _without_unused_keys(settings)
     dataset = load(settings.data, settings.seed, implied_task(settings, allowed))
+    check_groups_apart(dataset)
+    if settings.cv.keep_repeats_together:
+        dataset = with_repeats_grouped(dataset)
     cv = _strategy(settings.cv)
     outer = _strategy(settings.outer) if settings.outer.name else None
     strategies = {"cv": cv} if outer is None else {"cv": cv, "cv@outer": outer}
@@ -72,7 +77,8 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         splits = stored.splits
     else:
         fraction, most_rows = settings.test.fraction, settings.data.rows
-        splits = make_splits(dataset, cv, outer, fraction, most_rows, time_ordered, settings.seed)
+        is_ranked = settings.loss is not None and LOSSES[settings.loss].needs == "score"
+        splits = make_splits(dataset, cv, outer, fraction, most_rows, time_ordered, settings.seed, is_ranked)
     data = SplitData(dataset, splits)
     settings, families = _resolved(settings, data, allowed)
     procedure = Procedure.of(
@@ -88,14 +94,14 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     search = procedure.on(rows.X, rows.y, rows.groups, splits.folds)
     if time_ordered:
         _warn_of_time_order(settings, dataset, strategies)
-    leaves_one_out = splits.folds.leaves_one_out or (splits.outer is not None and splits.outer.leaves_one_out)
-    procedure.loss.check_folds(search.problem.held_out_y, leaves_one_out)
+    procedure.loss.check_held_out(search.problem.held_out_y)
     options = Options(
         delta=settings.bounds.delta,
         loss_cap=settings.bounds.loss_cap,
         bootstrap=settings.bootstrap,
         outer=settings.outer.name,
         dependence=_dependence(strategies, time_ordered),
+        time_ordered=time_ordered,
     )
     return Plan(settings, data, search, options)
 
@@ -116,12 +122,12 @@ def _without_unused_keys(settings: Settings) -> Settings:
     return settings.model_copy(update=changes)
 
 
-def _given(section: CvSpec | FeaturesSpec) -> dict[str, Any]:
+def _given(section: OuterSpec | FeaturesSpec) -> dict[str, Any]:
     """The option's keys that are set. The others take its class's defaults."""
-    return {key: value for key, value in section if key != "name" and value is not None}
+    return {key: value for key, value in section if key not in _NOT_THE_OPTIONS and value is not None}
 
 
-def _strategy(section: CvSpec) -> Strategy:
+def _strategy(section: OuterSpec) -> Strategy:
     return STRATEGIES[section.name](**_given(section))
 
 
@@ -192,7 +198,6 @@ def _warn_of_time_order(settings: Settings, dataset: Dataset, strategies: dict[s
         is_replaced = key == "cv" and dataset.valid is not None
         if settings.data.time and not strategy.time_ordered and not is_replaced:
             notice(f"{key}={strategy.name} mixes past and future rows; {key}=time keeps the order of data.time.")
-    notice("Time-ordered rows are not independent: no guarantee applies, and intervals are likely too narrow.")
     if not settings.data.time:
         notice("data.time is not set, so the rows are taken to be in time order already.")
 

@@ -17,9 +17,9 @@ def _one_of(registry: Mapping[str, type]) -> Any:
     return Literal[tuple(registry)]
 
 
-def _section_for(registry: Mapping[str, type], default: str | None, first: tuple[str, ...] = ()) -> Any:
+def _section_for(registry: Mapping[str, type], default: str | None) -> Any:
     """A section with a `name` from the registry, and every key that one of its classes declares."""
-    types: dict[str, Any] = dict.fromkeys(first)
+    types: dict[str, Any] = {}
     for option in registry.values():
         types |= config_keys(option)
     fields: dict[str, Any] = {"name": (_one_of(registry) if default else _one_of(registry) | None, default)}
@@ -45,9 +45,12 @@ class FeaturesSpec(_section_for(METHODS, default="all")):  # type: ignore[misc]
     pass
 
 
-# A job's identity hashes its settings in order, so the released keys keep theirs.
-class CvSpec(_section_for(STRATEGIES, default=None, first=("folds", "repeats", "fraction", "stratify"))):  # type: ignore[misc]
+class OuterSpec(_section_for(STRATEGIES, default=None)):  # type: ignore[misc]
     pass
+
+
+class CvSpec(OuterSpec):
+    keep_repeats_together: bool = False  # in every split, whatever the strategy
 
 
 class TestSpec(Section):
@@ -75,7 +78,7 @@ class Settings(Section):
     families: dict[str, FamilySpec] = Field(default_factory=dict)
     features: FeaturesSpec = FeaturesSpec()
     cv: CvSpec = CvSpec(name="kfold")
-    outer: CvSpec = CvSpec()
+    outer: OuterSpec = OuterSpec()
     test: TestSpec = TestSpec()
     loss: _one_of(LOSSES) | None = None  # type: ignore[valid-type]
     rule: Literal["best", "one_se"] = "best"

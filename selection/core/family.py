@@ -16,6 +16,8 @@ from sklearn.utils import get_tags
 from selection.base import limits
 from selection.base.errors import SelectionError, did_you_mean, listing
 from selection.core.losses.base import Loss
+from selection.core.parameters import complexities
+from selection.core.scores import solve_tightly
 
 
 @dataclass
@@ -27,7 +29,7 @@ class Family:
     estimator : estimator instance
         A classifier or a regressor. It is cloned for every fit.
     grid : dict of str to list, optional
-        The values of each parameter, the simplest model first. A single value is a grid of one.
+        The values of each parameter. A single value is a grid of one. Ties go to the earlier value.
     scale : bool, default=False
         Whether to standardise the numeric columns, inside each fold.
     name : str, optional
@@ -58,6 +60,7 @@ class Grid:
     estimator: Any
     points: list[dict[str, Any]]
     scale: bool
+    is_ranked: bool = False  # the loss ranks its scores
 
     def __len__(self) -> int:
         return len(self.points)
@@ -72,11 +75,34 @@ class Grid:
     def takes_sparse(self) -> bool:
         return bool(get_tags(self.estimator).input_tags.sparse)
 
+    @cached_property
+    def _complexities(self) -> dict[str, list[float] | None]:
+        """For each parameter that varies, each point's complexity; None where the direction is not known."""
+        axes = {key: [point[key] for point in self.points] for key in self.points[0]}
+        varying = {key: values for key, values in axes.items() if any(value is not values[0] for value in values)}
+        return {key: complexities(self.estimator, key, values) for key, values in varying.items()}
+
+    @property
+    def unordered_parameters(self) -> list[str]:
+        """Those whose declared order must stand for their simplicity."""
+        return [key for key, known in self._complexities.items() if known is None]
+
+    @cached_property
+    def simplest_first(self) -> list[int]:
+        """The points by rising complexity. The first parameter counts most."""
+        columns: list[list[float]] = []
+        for key, known in self._complexities.items():
+            declared: dict[int, float] = {}  # values need not be hashable, and each is one object in all its points
+            columns.append(known or [declared.setdefault(id(point[key]), len(declared)) for point in self.points])
+        return sorted(range(len(self)), key=lambda point: [column[point] for column in columns])
+
     def build(self, point: int) -> Any:
         model = clone(self.estimator).set_params(**clone(self.points[point], safe=False))
         # From scikit-learn 1.10, LogisticRegression wants alpha = 1/C, and warns at each fit that gets C.
         if type(model) is LogisticRegression and getattr(model, "alpha", None) == 1 and is_positive(model.C):
             model.set_params(C="deprecated", alpha=1 / float(model.C))
+        if self.is_ranked:
+            solve_tightly(model)
         return model
 
 

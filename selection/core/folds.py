@@ -35,6 +35,7 @@ class Folds:
     repeats: int = 1
     stratified: bool = False
     score_only: int = 0  # the last rows, from a validation file, which no model is fitted on
+    scored_apart: bool = False  # a pooled loss is the mean over the folds that hold every class
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -45,6 +46,17 @@ class Folds:
     @cached_property
     def sizes(self) -> np.ndarray:
         return np.diff(self.starts)
+
+    @property
+    def fold_of_cells(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def classes_held(self, labels: np.ndarray) -> np.ndarray:
+        """(folds, classes): whether a fold holds out a class, for the classes that any fold does."""
+        present, codes = np.unique(labels[self.held_out], return_inverse=True)
+        holds = np.zeros((len(self), len(present)), bool)
+        holds[self.fold_of_cells, codes] = True
+        return holds
 
     @property
     def leaves_one_out(self) -> bool:

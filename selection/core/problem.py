@@ -34,6 +34,11 @@ class Problem:
         """What is independent: the group of each held-out cell, or else its row."""
         return self.folds.held_out if self.groups is None else self.groups[self.folds.held_out]
 
+    @cached_property
+    def has_every_class(self) -> np.ndarray:
+        """The folds on which a pooled loss is defined."""
+        return np.asarray(self.folds.classes_held(self.y).all(axis=1))
+
     @property
     def fit_y(self) -> np.ndarray:
         """The targets of the rows that the winner is refitted on."""

@@ -6,10 +6,11 @@ that is undefined, such as the error of a failed fit, is None.
 
 from typing import Any, Literal, NotRequired, TypedDict, final, get_args
 
-FORMAT = 1  # of results and stored runs
+FORMAT = 2  # of results and stored runs
 
 Params = dict[str, Any]
 EstimateKind = Literal["bootstrap", "nested", "test"]
+Per = Literal["row", "group"]  # what an error is a mean over
 BoundKind = Literal["guarantee", "approximate", "diagnostic"]
 
 
@@ -22,6 +23,7 @@ class DataFacts(TypedDict):
     target: str
     classes: list[Any] | None
     selection_rows: int
+    groups: int | None
     categorical: list[str]
     missing_values: int
     dropped: dict[str, int]
@@ -36,6 +38,7 @@ class FoldFacts(TypedDict):
     folds: int
     stratified: bool
     validation_rows: int
+    per: Per | None
     hash: str
 
 
@@ -88,8 +91,8 @@ class RankedFeature(TypedDict):
 
 class Bootstrap(TypedDict):
     error: float
-    low: float
-    high: float
+    low: float | None
+    high: float | None
 
 
 class Frequency(TypedDict):
@@ -121,6 +124,8 @@ class Nested(TypedDict):
 class SealedTest(TypedDict):
     rows: int
     error: float | None
+    low: float | None
+    high: float | None
     baseline_error: float
     hash: str
     earlier_runs: int | None
@@ -137,6 +142,7 @@ class Bound(TypedDict):
     n: int | None
     k: int | None
     ln_k: float | None
+    baseline: float | None  # the best constant's value of the same quantity
     vacuous: bool | None
     rows_needed: int | None
     # What only some bounds have.
@@ -163,6 +169,14 @@ class Environment(TypedDict):
 class Estimate(TypedDict):
     kind: EstimateKind
     error: float | None
+    low: float | None
+    high: float | None
+    per: Per | None
+
+
+class Caution(TypedDict):
+    name: str
+    text: str
 
 
 @final
@@ -189,6 +203,7 @@ class Result(TypedDict):
     test: SealedTest | None
     surrogates: dict[str, float] | None
     bounds: list[Bound]
+    cautions: list[Caution]
     notices: list[str]
     environment: Environment
     estimate: Estimate | None

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from selection.base.errors import SelectionError, did_you_mean
+from selection.base.hashing import digest
 from selection.data.formats.delimited import read_delimited
 from selection.data.formats.excel import read_excel
 from selection.data.formats.libsvm import SparseFile, is_libsvm, read_libsvm
@@ -27,6 +28,11 @@ _SIGNATURES = {  # a file's first four bytes
 def file_hash(path: str, key: str) -> str:
     with _open(path, key) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def part_hash(of_file: str, part: str) -> str:
+    """The hash of one table in a file that holds several. The first goes by the file's own."""
+    return digest(of_file, part)
 
 
 def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_matrix
 from selection.base.errors import SelectionError, listing, notice
 from selection.data import embedded
 from selection.data.dataset import Dataset
-from selection.data.files import file_hash, read_file
+from selection.data.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Schema
 from selection.data.sparse import sparse_dataset, sparse_like
@@ -20,7 +20,6 @@ from selection.data.tabular import table_dataset, table_like
 def load(spec: DataSpec, seed: int, implied_task: str | None = None) -> Dataset:
     """`implied_task` is the only task that the families or the loss can serve, if so."""
     dataset = _load_file(spec.path, spec, implied_task) if spec.path else _load_embedded(spec, seed, implied_task)
-    _check_files_differ(dataset.hashes)
     if dataset.classifies:
         _check_classes(dataset)
     return dataset
@@ -44,6 +43,9 @@ def _load_file(path: str, spec: DataSpec, implied_task: str | None) -> Dataset:
         else:
             dataset = table_dataset(source, spec, implied_task)
     dataset.hashes = hashes.result()
+    _check_files_differ(dataset.hashes)
+    if not isinstance(source, SparseFile) and source.part:
+        dataset.hashes["path"] = part_hash(dataset.hashes["path"], source.part)
     return dataset
 
 
@@ -55,6 +57,7 @@ def _load_embedded(spec: DataSpec, seed: int, implied_task: str | None) -> Datas
         spec = spec.model_copy(update={"target": embedded.TARGET, "task": task})
     dataset = table_dataset(sheet, spec, implied_task)
     dataset.hashes = {"path": digest, **_file_hashes(spec)}
+    _check_files_differ(dataset.hashes)
     return dataset
 
 

@@ -1,6 +1,7 @@
 """Recognize columns that should not be features: row indices, identifiers, constants and copies of the target."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -47,10 +48,17 @@ def target_copies(values: dict[str, Values], features: list[str], target: str) -
     known = np.flatnonzero(~np.asarray(pd.isna(y)))
     first_known = known[known < _TRIAL_ROWS]
     copies = {}
+    distinct_rows = cache(lambda: _distinct_rows(values, [*features, target], known))
     for name in features:
         x = values[name]
-        if _is_recoding(x[first_known], y[first_known]) and _is_recoding(x[known], y[known]):
-            copies[name] = np.array_equal(np.asarray(x[known], object), np.asarray(y[known], object))
+        if not (_match_up(x[first_known], y[first_known]) and _match_up(x[known], y[known])):
+            continue
+        # Any two columns match up if their values repeat only where whole rows do.
+        rows = distinct_rows() if len(features) > 1 else len(known)
+        is_exact = np.array_equal(np.asarray(x[known], object), np.asarray(y[known], object))
+        are_labels = len(pd.unique(y[known])) <= max(2, rows / 2)
+        if are_labels or _lie_on_a_line(x[known], y[known]) or is_exact:
+            copies[name] = is_exact
     return copies
 
 
@@ -72,15 +80,17 @@ def _are_whole(values: np.ndarray) -> bool:
     return bool((values == values.round()).all())
 
 
-def _is_recoding(feature: Values, target: Values) -> bool:
-    """Whether a feature is the target under other labels, or in other units."""
-    target_codes, levels = pd.factorize(target)
-    feature_codes, _ = pd.factorize(feature)
-    if not np.array_equal(target_codes, feature_codes):
-        return False
-    if len(levels) <= max(2, len(target) / 2):
-        return True
-    # Any two columns whose values hardly repeat have the same codes, so these must also lie on a line.
+def _match_up(feature: Values, target: Values) -> bool:
+    """Whether each value of one goes with just one value of the other."""
+    return np.array_equal(pd.factorize(target)[0], pd.factorize(feature)[0])
+
+
+def _distinct_rows(values: dict[str, Values], names: list[str], rows: np.ndarray) -> int:
+    return len(pd.DataFrame({name: values[name][rows] for name in names}).drop_duplicates())
+
+
+def _lie_on_a_line(feature: Values, target: Values) -> bool:
+    """Whether a feature is the target in other units."""
     if not (isinstance(feature, np.ndarray) and isinstance(target, np.ndarray)):
         return False
     return bool(abs(np.corrcoef(feature, target)[0, 1]) > _PERFECT_CORRELATION)

@@ -28,6 +28,7 @@ class Sheet:
     categorical: Collection[str] = ()  # where the format says so
     unnamed_first: bool = False  # the header leaves the first column without a name
     header_is_suspect: bool = False  # the header looks like a row of data
+    part: str | None = None  # its name, if it is not the first table of its file
 
     def find(self, name: str, key: str) -> str:
         """`find_name` among this sheet's columns."""

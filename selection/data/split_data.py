@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from selection.base.errors import counted, listing
 from selection.base.hashing import digest
 from selection.core.folds import Folds, Splits
-from selection.core.result import DataFacts, FoldFacts
+from selection.core.result import DataFacts, FoldFacts, Per
 from selection.core.table import Subset
 from selection.data.dataset import Dataset, Rows
+from selection.data.repeats import find_repeats
+
+_FEW_REPEATS = 0.02  # of the rows: too few to move an estimate
 
 
 @dataclass(frozen=True)
@@ -39,6 +43,27 @@ class SplitData:
             return digest(dataset.hashes["test_path"])[:32]
         return digest(dataset.hashes["path"], np.sort(dataset.rows.numbers[self.splits.sealed]).astype("<i8"))[:32]
 
+    @cached_property
+    def repeats_across_folds(self) -> int:
+        """How many rows are copies of another, if the folds score enough of them on what they trained on."""
+        rows, splits = self.with_validation, self.splits
+        repeats = find_repeats(rows)
+        if not repeats.are_copies:
+            return 0
+        levels = [splits.folds] if splits.outer is None else [splits.folds, splits.outer]
+        if all(_share_seen(folds, repeats.kinds[: folds.rows]) < _FEW_REPEATS for folds in levels):
+            return 0
+        return len(rows) - int(repeats.kinds.max() + 1)
+
+    @cached_property
+    def sealed_rows_seen(self) -> int:
+        """How many test rows are copies of a row that selects or fits."""
+        if self.sealed is None:
+            return 0
+        before = len(self.with_validation)
+        repeats = find_repeats(self.with_validation.followed_by(self.sealed))
+        return int(np.isin(repeats.kinds[before:], repeats.kinds[:before]).sum()) if repeats.are_copies else 0
+
     def names(self, subset: Subset) -> list[str]:
         return [self.dataset.features[feature] for feature in subset]
 
@@ -53,6 +78,7 @@ class SplitData:
             "target": dataset.target,
             "classes": np.unique(self.used.y).tolist() if dataset.classifies else None,
             "selection_rows": len(splits.used),
+            "groups": None if self.used.groups is None else len(pd.unique(self.used.groups)),
             "categorical": [name for name in dataset.features if dataset.schema.kinds.get(name) == "category"],
             "missing_values": 0 if dataset.schema.sparse_indices else int(self.used.X.isna().to_numpy().sum()),
             "dropped": dataset.dropped,
@@ -74,8 +100,24 @@ class SplitData:
             "folds": len(folds),
             "stratified": folds.stratified,
             "validation_rows": folds.score_only,
+            "per": self.mean_is_per(folds),
             "hash": digest(files, self.dataset.target, *(np.asarray(part, "<i8") for part in layout))[:32],
         }
+
+    def mean_is_per(self, folds: Folds) -> Per:
+        """A mean over folds is one over groups if each fold is a group."""
+        groups = self.with_validation.groups
+        if groups is None or len(folds) == 1:
+            return "row"
+        pairs = pd.DataFrame({"fold": folds.fold_of_cells, "group": groups[folds.held_out]})
+        return "group" if len(pairs.drop_duplicates()) == len(folds) else "row"
+
+
+def _share_seen(folds: Folds, kinds: np.ndarray) -> float:
+    """The share of held-out rows with an equal among their fold's training rows."""
+    if folds.leaves_one_out:
+        return float((np.bincount(kinds)[kinds[folds.held_out]] > 1).mean())
+    return sum(int(np.isin(kinds[test], kinds[train]).sum()) for train, test in folds) / len(folds.held_out)
 
 
 def _summary(facts: DataFacts, task_was_guessed: bool) -> str:

@@ -23,7 +23,9 @@ def make_splits(
     most_rows: int | None,
     time_ordered: bool,
     seed: int,
+    is_ranked: bool,
 ) -> Splits:
+    """`is_ranked` says that the loss ranks the rows by their scores."""
     used, sealed = _seal(dataset, test_fraction, time_ordered, seed)
     if most_rows is not None:
         if most_rows > len(used):
@@ -34,11 +36,10 @@ def make_splits(
     rows = dataset.rows.take(used)
     if dataset.classifies:
         _check_classes(dataset, rows, sealed, test_fraction)
-    _check_groups_apart(dataset)
     labels = np.unique(rows.y, return_inverse=True)[1] if dataset.classifies else None
     groups = None if rows.groups is None else pd.factorize(rows.groups, sort=True)[0]
 
-    whole = Sample(len(used), labels, groups, seed)
+    whole = Sample(len(used), labels, groups, seed, is_ranked=is_ranked)
     folds = _selection_folds(dataset, cv, whole)
     if outer is None:
         return Splits(used, sealed, folds)
@@ -65,7 +66,7 @@ def _inner_folds(dataset: Dataset, cv: Strategy, whole: Sample, outer: Folds, fo
     try:
         if labels is not None and len(np.unique(labels)) < 2:
             raise SelectionError("They hold only one class. Use other outer folds.")
-        return _selection_folds(dataset, cv, Sample(len(train), labels, groups, whole.seed))
+        return _selection_folds(dataset, cv, replace(whole, rows=len(train), labels=labels, groups=groups))
     except SelectionError as error:
         raise SelectionError(
             f"Outer fold {fold} trains on {counted(len(train), 'row')}, too few for cv={cv.name} inside it. {error}"
@@ -116,7 +117,7 @@ def _check_classes(dataset: Dataset, used: Rows, sealed: np.ndarray, fraction: f
         )
 
 
-def _check_groups_apart(dataset: Dataset) -> None:
+def check_groups_apart(dataset: Dataset) -> None:
     if dataset.rows.groups is None:
         return
     seen = set(map(str, dataset.rows.groups))

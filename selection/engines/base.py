@@ -57,6 +57,7 @@ class Encoded:
     test: np.ndarray
     y: np.ndarray  # of the training rows
     widths: np.ndarray
+    empty: np.ndarray | None  # features that are 0 throughout, and that refitting drops
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -67,6 +68,12 @@ class Encoded:
         chosen = np.zeros(len(self.widths), bool)
         chosen[list(subset)] = True
         return np.flatnonzero(chosen[self.owners])
+
+    def without_empty(self, subset: Subset) -> Subset:
+        """The features that refitting passes on."""
+        if self.empty is None:
+            return subset
+        return tuple(feature for feature in subset if not self.empty[feature]) or subset
 
     def narrowed(self, subset: Subset) -> tuple[np.ndarray, np.ndarray]:
         if len(subset) == len(self.widths):
@@ -80,7 +87,7 @@ def encode(problem: Problem, scale: bool, train: np.ndarray | slice, test: np.nd
     encoding = Encoding(training, scale)
     train_matrix = densified(encoding.apply(training.values))
     test_matrix = densified(encoding.apply(problem.table.values[test]))
-    return Encoded(train_matrix, test_matrix, problem.y[train], encoding.widths)
+    return Encoded(train_matrix, test_matrix, problem.y[train], encoding.widths, encoding.empty)
 
 
 FoldOutcome = tuple[np.ndarray, np.ndarray]  # predictions (subsets, grid, rows, …) and safe (subsets, grid)
@@ -100,6 +107,7 @@ class Engine(ABC):
     ignored_options: ClassVar[tuple[str, ...]] = ()  # those that cannot change a prediction
     path_parameters: ClassVar[tuple[str, ...]] = ()  # one fit serves all their values
     audit_tolerance: ClassVar[float] = EXACT  # how far its errors may be from refitting's, relatively
+    ships_converged: ClassVar[bool] = True  # its winner is refitted with `converged_options`
 
     def __init__(self, problem: Problem, grid: Grid) -> None:
         self.problem, self.grid = problem, grid

@@ -15,6 +15,7 @@ from selection.base.workers import parallel_map
 from selection.core.family import Grid
 from selection.core.losses.base import Output
 from selection.core.problem import Problem
+from selection.core.scores import final_svm, without_solver_noise
 from selection.core.table import densified
 from selection.encoding import Encoding
 from selection.engines.base import Batch, HeldOut
@@ -70,7 +71,7 @@ def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) ->
                 table = problem.table.narrowed(batch.subsets[subset])
                 training = table.taking(rows)
                 encoding = Encoding(training, grid.scale)
-                train, test = map(encoding.apply, (training.values, table.values[problem.folds.test(fold)]))
+                train, test = map(encoding.for_estimator, (training.values, table.values[problem.folds.test(fold)]))
                 if not grid.takes_sparse:
                     train, test = densified(train), densified(test)
             try:
@@ -93,7 +94,9 @@ def model_output(model: Any, X: Any, output: Output, classes: np.ndarray | None)
     if output == "label":
         return np.asarray(pd.Index(classes).get_indexer(np.ravel(model.predict(X))), dtype=float)
     if output == "score" and hasattr(model, "decision_function"):
-        return np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0])
+        scores = np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0])
+        svm = final_svm(model)
+        return scores if svm is None else without_solver_noise(scores, svm.kernel)
     probability = np.zeros((X.shape[0], len(classes)))  # a class absent from training gets 0
     probability[:, pd.Index(classes).get_indexer(model.classes_)] = model.predict_proba(X)
     return probability[:, 1] if output == "score" else probability

@@ -1,11 +1,10 @@
 """Rank stored runs, and pair those that held out the same rows."""
 
+import math
 from typing import Any, cast
 
-import numpy as np
-import pandas as pd
-
 from selection.assess import inference
+from selection.assess.design import Design
 from selection.core.json_values import as_json
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
@@ -13,6 +12,9 @@ from selection.core.result import FORMAT, ComparedRun, Comparison, Pairing, Resu
 from selection.report.ranking import rank
 from selection.tracking import names
 from selection.tracking.stored import StoredRun
+
+_ROUNDING = 1e-9  # relative: equal models differ by this, and quite steadily
+_MOST_LN_TRIES = 200
 
 
 def compare(runs: list[StoredRun], delta: float) -> tuple[Comparison, list[Result]]:
@@ -25,7 +27,7 @@ def compare(runs: list[StoredRun], delta: float) -> tuple[Comparison, list[Resul
         entry = _entry(run, settings)
         leader = next((leader for leader in leaders if not _obstacle(leader.result, run.result)), None)
         if leader:
-            entry["paired"] = _paired(leader, run, delta)
+            entry["paired"] = paired(leader, run, delta)
         else:
             entry["unpaired"] = _obstacle(runs[0].result, run.result) if leaders else None
             leaders.append(run)
@@ -76,10 +78,16 @@ def _level(first: Result, second: Result) -> str:
     return "cv"
 
 
+def _data_identity(result: Result) -> tuple[str, str, str | None]:
+    """With the sheet, since format 1 hashed all sheets of a workbook alike."""
+    data = result["data"]
+    return data["target"], data["hashes"]["path"], data["guessed"].get("sheet")
+
+
 def _obstacle(first: Result, second: Result) -> str | None:
     if first["loss"] != second["loss"]:
         return f"the losses differ ({second['loss']} and {first['loss']})"
-    if len({(each["data"]["target"], each["data"]["hashes"]["path"]) for each in (first, second)}) > 1:
+    if _data_identity(first) != _data_identity(second):
         return "the data differ"
     if _level(first, second) == "cv" and first["cv"]["hash"] != second["cv"]["hash"]:
         return "the folds differ (another strategy, seed or set of rows)"
@@ -88,23 +96,52 @@ def _obstacle(first: Result, second: Result) -> str | None:
     return None
 
 
-def _paired(leader: StoredRun, run: StoredRun, delta: float) -> Pairing:
-    """A normal interval on the rows' loss differences (Bayle, Bayle, Janson and Mackey 2020)."""
+def paired(leader: StoredRun, run: StoredRun, delta: float) -> Pairing:
+    """The corrected t test on the rows' loss differences, allowing for what the better run's choice flatters it by."""
     level = _level(leader.result, run.result)
-    tables = [pd.read_parquet(each.artifact("tables/held_out.parquet")) for each in (leader, run)]
+    tables = [each.table("held_out") for each in (leader, run)]
     first, second = (table[table["level"] == level] for table in tables)
-    units = min(first["unit"], second["unit"], key=lambda column: column.nunique())  # groups, if either has them
-    gaps = inference.unit_means(second["loss"].to_numpy() - first["loss"].to_numpy(), np.asarray(units))
-    half, _, p = inference.normal_interval(gaps, delta)
-    mean = gaps.mean()
+    design = Design.of(
+        first["fold"].to_numpy(),
+        first["row"].to_numpy(),
+        min(
+            first["unit"], second["unit"], key=lambda column: column.nunique()
+        ).to_numpy(),  # groups, if either has them
+        fit_rows=leader.result["data"]["selection_rows"],
+        time_ordered=leader.is_time_ordered or run.is_time_ordered,
+    )
+    gaps = second["loss"].to_numpy() - first["loss"].to_numpy()
+    difference, se, freedom = design.mean(gaps), design.se(gaps), design.degrees_of_freedom
+    better, worse = (leader, run) if difference >= 0 else (run, leader)
+    optimism, tries = _flattery(better.result, worse.result) if level == "cv" else (0.0, 1.0)
+    rounding = _ROUNDING * design.mean(first["loss"].to_numpy())
+    p = min(1.0, tries * inference.t_test(max(abs(difference) - optimism - rounding, 0), se, freedom))
+    away = inference.t_quantile(freedom, delta) * se
+    towards_zero = inference.t_quantile(freedom, delta / tries) * se + optimism
+    below, above = (towards_zero, away) if difference >= 0 else (away, towards_zero)
     return {
         "with": leader.id,
         "folds": level,
-        "n": len(gaps),
-        "difference": mean,
-        "low": mean - half,
-        "high": mean + half,
+        "n": len(design.shares),
+        "difference": difference,
+        "low": difference - below,
+        "high": difference + above,
         "p": p,
         "p_holm": p,  # until the other pairs are known
         "differs": p <= delta,
     }
+
+
+def _flattery(better: Result, worse: Result) -> tuple[float, float]:
+    """By how much more the better run's cv_error is optimistic; or, if that is unknown, its number of tries."""
+    optimism = _optimism(better)
+    if optimism is None:
+        ln_k = max(bound["ln_k"] or 0 for bound in better["bounds"] if bound["name"] == "cv_normal")
+        return 0.0, math.exp(min(ln_k, _MOST_LN_TRIES))
+    return max(optimism - (_optimism(worse) or 0), 0.0), 1.0
+
+
+def _optimism(result: Result) -> float | None:
+    if result["bootstrap"] is None or result["format"] == 1:  # whose estimate a hopeless candidate could inflate
+        return None
+    return result["bootstrap"]["error"] - result["best"]["cv_error"]

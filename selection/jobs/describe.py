@@ -1,11 +1,10 @@
 """A finished study, or a mere plan → its record."""
 
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from selection import engines
-from selection.assess import ASSESSMENTS
 from selection.assess.study import Study
 from selection.assess.ties import tied_with_winner
 from selection.config.plan import Plan
@@ -17,10 +16,7 @@ from selection.search.methods.filter import highest_first
 from selection.search.selection import Candidate, Path
 
 
-def describe_run(
-    plan: Plan, study: Study, assessed: dict[str, Any], run_id: str | None, notices: list[str]
-) -> record.Result:
-    """`assessed` holds each assessment's part, by its name."""
+def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str]) -> record.Result:
     settings, selection = plan.settings, study.selection
     result = {
         "format": record.FORMAT,
@@ -39,10 +35,10 @@ def describe_run(
         "engines": [_engine_use(path) for path in selection.paths],
         "path": [step for path in selection.paths for step in _path(study, path)],
         "ranking": _ranking(study),
-        **assessed,
-        "notices": notices,
+        **study.parts,
+        "notices": [*notices, *(caution["text"] for caution in study.parts["cautions"])],
         "environment": environment(settings),
-        "estimate": _estimate(assessed),
+        "estimate": _estimate(study),
     }
     return cast(record.Result, as_json(result))
 
@@ -95,7 +91,7 @@ def _best(study: Study) -> record.Best:
 
 
 def _candidates(study: Study) -> list[record.CandidateEntry]:
-    tied = tied_with_winner(study.selection, study.options.delta)
+    tied = tied_with_winner(study)
     return [
         {**_scored(study, candidate), "failure": candidate.failure, "tied_with_best": place in tied}
         for place, candidate in enumerate(study.selection.candidates)
@@ -138,10 +134,14 @@ def _ranking(study: Study) -> list[record.RankedFeature]:
     ]
 
 
-def _estimate(assessed: dict[str, Any]) -> record.Estimate | None:
-    """The most honest one that the run has."""
-    ranks = {name: rank for name, part in assessed.items() if part and (rank := ASSESSMENTS[name].estimate_rank)}
-    if not ranks:
+def _estimate(study: Study) -> record.Estimate | None:
+    if study.leading is None:
         return None
-    kind = max(ranks, key=ranks.__getitem__)
-    return {"kind": cast(record.EstimateKind, kind), "error": assessed[kind]["error"]}
+    part = study.parts[study.leading]
+    return {
+        "kind": cast(record.EstimateKind, study.leading),
+        "error": part["error"],
+        "low": part["low"],
+        "high": part["high"],
+        "per": study.data.mean_is_per(study.leading_evidence.problem.folds),
+    }

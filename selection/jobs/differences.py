@@ -1,4 +1,4 @@
-"""The first difference between a stored run and its replay."""
+"""The differences between a stored run and its replay."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -41,8 +41,9 @@ class Comparer:
             return f"{then} was evaluated, and now {now} is."
         return f"{then}: the error was {before[at]}, and now is {after[at]}."
 
-    def in_results(self, old: Result, new: Result) -> str | None:
-        return next(self._within(self._compared(old), self._compared(new), ""), None)
+    def in_results(self, old: Result, new: Result) -> dict[str, str]:
+        """Each difference in words, by the path of its field, and the winner's first."""
+        return dict(self._within(self._compared(old), self._compared(new), ""))
 
     def _compared(self, result: Result) -> dict[str, Any]:
         """The search's findings, without how they were computed; and what each assessment wants matched."""
@@ -65,7 +66,7 @@ class Comparer:
                 compared[name] = None
         return compared
 
-    def _within(self, old: Any, new: Any, where: str) -> Iterator[str]:
+    def _within(self, old: Any, new: Any, where: str) -> Iterator[tuple[str, str]]:
         """Fields that a later version adds are not the stored run's, and are passed over."""
         if isinstance(old, dict) and isinstance(new, dict):
             for key in old:
@@ -74,7 +75,7 @@ class Comparer:
             for place, (before, after) in enumerate(zip(old, new, strict=True)):
                 yield from self._within(before, after, f"{where}[{place}]")
         elif old != new and not self._are_close(old, new):
-            yield f"{where} was {old!r}, and now is {new!r}."
+            yield where, f"{where} was {old!r}, and now is {new!r}."
 
     def _are_close(self, old: Any, new: Any) -> bool:
         are_numbers = isinstance(old, float) and isinstance(new, float)

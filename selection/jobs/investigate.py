@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import joblib
 
@@ -19,11 +20,16 @@ def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Stu
     with single_threaded(), _cluster(plan.settings.dask):
         selection = plan.search.run()
         study = Study(plan.data, plan.search, selection, selection.refit(), plan.options)
-        parts = {}
         for name, kind in ASSESSMENTS.items():
             assessment = kind()
-            parts[name] = assessment.assess(study) if assessment.applies(study) else None
-        return study, describe_run(plan, study, parts, run_id, notices)
+            study.parts[name] = assessment.assess(study) if assessment.applies(study) else None
+            study.leading = _most_honest(study.parts)
+        return study, describe_run(plan, study, run_id, notices)
+
+
+def _most_honest(parts: dict[str, Any]) -> str | None:
+    ranks = {name: rank for name, part in parts.items() if part and (rank := ASSESSMENTS[name].estimate_rank)}
+    return max(ranks, key=ranks.__getitem__, default=None)
 
 
 @contextmanager

@@ -45,10 +45,10 @@ def run(overrides: Sequence[str] = ()) -> Any:
     """
     if isinstance(overrides, str):
         raise SelectionError(f"run takes a list of overrides, such as run({overrides.split()!r}).")
-    return launch(list(overrides), show=lambda text: None)
+    return launch(list(overrides), show=None)
 
 
-def launch(arguments: list[str], show: Callable[[str], None]) -> Any:
+def launch(arguments: list[str], show: Callable[[str], None] | None) -> Any:
     """`show` gets what belongs on standard output, as it becomes known."""
     overrides = [normalise(argument) for argument in arguments if argument not in SWEEP_FLAGS]
     loader = make_loader()
@@ -57,14 +57,16 @@ def launch(arguments: list[str], show: Callable[[str], None]) -> Any:
     hydra = composed.config.hydra
     declared = hydra.mode == RunMode.MULTIRUN or (hydra.mode is None and hydra.sweeper.get("params"))
     if len(overrides) < len(arguments) or declared:
-        return sweep(loader, overrides, show)
+        return sweep(loader, overrides, show or (lambda text: None))
     if swept:
         raise SelectionError(
             f"{swept[0]} gives several values. For one run of each, add -m. {_other_form(swept[0])}".strip()
         )
     settings = validate(plain(composed.config), composed.problems)
-    outcome = execute(Job(settings, run_name(overrides)))
-    show(outcome.text(settings.format))
+    prints_summary = show is not None and settings.format == "table"
+    outcome = execute(Job(settings, run_name(overrides), prints_summary=prints_summary))
+    if show:
+        show(outcome.text(settings.format))
     if outcome.unstored:
         raise SelectionError(outcome.unstored)
     return outcome.result

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from selection import engines
 from selection.base.errors import SelectionError, listing, notice
 from selection.config.plan import StoredInputs
 from selection.config.validate import validate
 from selection.core.result import Environment, Result
-from selection.data.files import file_hash
+from selection.data.files import file_hash, part_hash
 from selection.data.spec import PATH_KEYS
 from selection.engines import refit
+from selection.jobs.corrections import Correction, corrections_since
 from selection.jobs.differences import Comparer
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.tables import fold_table
@@ -35,17 +34,21 @@ class Verdict:
     fold_errors: int
     difference: str | None
     changed: list[str]
+    corrections: list[str]  # of our methods since the run was stored, that account for what differs
 
     def text(self) -> str:
         how = f"within a relative {self.tolerance:g}" if self.tolerance else "bit for bit"
-        changed = (
-            f"Changed: {'; '.join(self.changed) or 'nothing that is recorded (data, library versions, code, machine)'}."
-        )
-        if self.matches:
-            compared = f"its {self.fold_errors:,} fold errors, winner, subset and bounds"
-            said = f"Run {self.of} is reproduced: {compared} match {how}."
-            return f"{said}\n{changed}" if self.changed else said
-        return f"Run {self.of} is not reproduced {how}.\nFirst difference: {self.difference}\n{changed}"
+        if not self.matches:
+            lines = [f"Run {self.of} is not reproduced {how}.", f"First difference: {self.difference}"]
+            lines += [f"Corrected since, which can cause this: {each}." for each in self.corrections]
+        else:
+            compared = "winner and subset" if self.corrections else "winner, subset and bounds"
+            lines = [f"Run {self.of} is reproduced: its {self.fold_errors:,} fold errors, {compared} match {how}."]
+            lines += [f"Corrected since, so use the new run's: {each}." for each in self.corrections]
+        if self.changed or not self.matches:
+            nothing = "nothing that is recorded (data, library versions, code, machine)"
+            lines.append(f"Changed: {'; '.join(self.changed) or nothing}.")
+        return "\n".join(lines)
 
 
 def replay(
@@ -78,7 +81,7 @@ def _attempt(
     settings = validate(config, allowed=stored.allowed)
     name = f"reproduce {run.run.info.run_name}"
     outcome = execute(Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, replays=stored))
-    old, new = run.result, outcome.result
+    old, new = run.result_as_stored, outcome.result
     assert outcome.study and "best" in new
     changed = list(_changes(old["environment"], new["environment"]))
     tolerance = _ELSEWHERE if changed else 0.0
@@ -90,12 +93,26 @@ def _attempt(
         )
         changed.append(f"engine={settings.engine}")
     comparer = Comparer(tolerance, old["baseline"]["cv_error"], same_final_fit)
-    table = pd.read_parquet(run.artifact("tables/fold_errors.parquet"))
-    difference = comparer.in_folds(table, fold_table(outcome.study)) or comparer.in_results(old, new)
+    table = run.table("fold_errors")
+    in_folds = comparer.in_folds(table, fold_table(outcome.study))
+    corrections = corrections_since(old["format"], outcome.study)
+    difference, causes = _account_for(in_folds, comparer.in_results(old, new), corrections)
     if outcome.link and not outcome.unstored:
         with run.store.translating_errors("written"):
             run.store.log(str(new["run_id"]), tags={names.MATCHES_TAG: str(difference is None).lower()})
-    return Verdict(run.id, difference is None, tolerance, len(table), difference, changed), outcome
+    return Verdict(run.id, difference is None, tolerance, len(table), difference, changed, causes), outcome
+
+
+def _account_for(
+    in_folds: str | None, in_result: dict[str, str], corrections: list[Correction]
+) -> tuple[str | None, list[str]]:
+    """The first difference that counts, if any; and the corrections behind it, or behind those that do not count."""
+    unexplained = [text for field, text in in_result.items() if not any(each.explains(field) for each in corrections)]
+    if in_folds or unexplained:
+        return in_folds or unexplained[0], [each.text for each in corrections if each.changes_search]
+    # Of the corrections that could explain a field, the first is the most specific.
+    causes = {next(each.text for each in corrections if each.explains(field)) for field in in_result}
+    return None, [each.text for each in corrections if each.text in causes]
 
 
 def _locate(run: StoredRun, key: str, given: str | None) -> str:
@@ -108,7 +125,8 @@ def _locate(run: StoredRun, key: str, given: str | None) -> str:
     if not present:
         raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…")
     for place in present:
-        if file_hash(place, f"data.{key}") == run.result["data"]["hashes"][key]:
+        of_file, facts = file_hash(place, f"data.{key}"), run.result["data"]
+        if facts["hashes"][key] in (of_file, part_hash(of_file, facts["guessed"].get("sheet", ""))):
             return place
     raise SelectionError(
         f"The data have changed: {present[0]} has another hash than the file that run {run.id} read. "

@@ -37,6 +37,7 @@ class Job:
     sweep: str | None = None
     tags: Mapping[str, str] = field(default_factory=dict)
     replays: StoredInputs | None = None
+    prints_summary: bool = False  # which shows the cautions, so that they need no notice
 
 
 @dataclass
@@ -61,9 +62,14 @@ def execute(job: Job) -> Outcome:
         if plan.settings.dry_run:
             return Outcome(describe_plan(plan))
         if plan.settings.tracking.enabled:
-            return _execute_with_store(job, plan, notices)
-        study, result = investigate(plan, None, notices)
-        return Outcome(result, study=study)
+            outcome = _execute_with_store(job, plan, notices)
+        else:
+            study, result = investigate(plan, None, notices)
+            outcome = Outcome(result, study=study)
+        if "best" in outcome.result and not job.prints_summary:
+            for caution in outcome.result["cautions"]:
+                notice(caution["text"])
+        return outcome
 
 
 def job_key(plan: Plan) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from selection.assess.evidence import Evidence
 from selection.assess.study import Study
 from selection.core.folds import Folds
 from selection.core.json_values import cell_text, params_as_json
@@ -19,7 +20,10 @@ _CURVE_POINTS = 300
 
 
 def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
-    return {"fold_errors": fold_table(study), "folds": _folds(study.data), "held_out": _held_out(study)}
+    tables = {"fold_errors": fold_table(study), "folds": _folds(study.data), "held_out": _held_out(study)}
+    if not study.problem.class_count:
+        tables["predictions"] = _predictions(study)
+    return tables
 
 
 def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
@@ -50,9 +54,13 @@ def fold_table(study: Study) -> pd.DataFrame:
 
 def _cells(level: str, folds: Folds, data: SplitData) -> pd.DataFrame:
     """Which rows each fold holds out. `row` is a position among the rows that select."""
-    fold = np.repeat(np.arange(len(folds)), folds.sizes)
     file_rows = data.with_validation.numbers[folds.held_out]
-    return pd.DataFrame({"level": level, "fold": fold, "row": folds.held_out, "file_row": file_rows})
+    return pd.DataFrame({"level": level, "fold": folds.fold_of_cells, "row": folds.held_out, "file_row": file_rows})
+
+
+def _sealed_cells(data: SplitData) -> pd.DataFrame:
+    assert data.sealed is not None
+    return pd.DataFrame({"level": "test", "fold": 0, "row": -1, "file_row": data.sealed.numbers})
 
 
 def _folds(data: SplitData) -> pd.DataFrame:
@@ -60,17 +68,35 @@ def _folds(data: SplitData) -> pd.DataFrame:
     if data.splits.outer:
         parts.append(_cells("outer", data.splits.outer, data))
     if data.sealed is not None:
-        parts.append(pd.DataFrame({"level": "test", "fold": 0, "row": -1, "file_row": data.sealed.numbers}))
+        parts.append(_sealed_cells(data))
     return pd.concat(parts, ignore_index=True)
+
+
+def _levels(study: Study) -> dict[str, Evidence]:
+    """The cross-validation's evidence, by the name that its folds have in the tables."""
+    return {
+        level: study.evidence[name] for level, name in (("cv", "cv"), ("outer", "nested")) if name in study.evidence
+    }
 
 
 def _held_out(study: Study) -> pd.DataFrame:
     """The winner's loss on each held-out row, which `compare` pairs."""
-    parts, loss = [], study.loss
-    for level, predictions in study.held_out.items():
-        problem = predictions.problem
-        losses = loss.per_row(problem.held_out_y, predictions.values) if isinstance(loss, RowLoss) else np.nan
-        parts.append(_cells(level, problem.folds, study.data).assign(unit=problem.held_out_units, loss=losses))
+    parts = []
+    for level, evidence in _levels(study).items():
+        losses = evidence.terms if isinstance(study.loss, RowLoss) else np.nan
+        cells = _cells(level, evidence.problem.folds, study.data)
+        parts.append(cells.assign(unit=evidence.problem.held_out_units, loss=losses))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _predictions(study: Study) -> pd.DataFrame:
+    """A regression's targets and predictions on every row that was held out or sealed."""
+    parts = [
+        _cells(level, each.problem.folds, study.data).assign(y=each.problem.held_out_y, prediction=each.predictions)
+        for level, each in _levels(study).items()
+    ]
+    if study.sealed:
+        parts.append(_sealed_cells(study.data).assign(y=study.sealed.y, prediction=study.sealed.point))
     return pd.concat(parts, ignore_index=True)
 
 

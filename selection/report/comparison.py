@@ -38,7 +38,8 @@ def comparison_text(compared: Comparison, results: list[Result]) -> str:
         ]
         if any(pair["folds"] == "cv" for _, pair in pairs):
             lines.append(
-                "On the cv folds, the run that chose among more candidates is flattered; cv@outer=kfold avoids that."
+                "On the cv folds, the run with more candidates is flattered, and the test allows for that. "
+                "cv@outer=kfold gives a sharper test."
             )
     reasons: dict[str, list[str]] = {}
     for entry in entries:

@@ -1,7 +1,17 @@
 """A result in words, for the terminal and for the run's page."""
 
 from selection.base.errors import counted, listing
-from selection.core.result import Bootstrap, Bound, EngineUse, FoldFacts, Nested, Result, ranked_places, winner_place
+from selection.core.result import (
+    Bootstrap,
+    Bound,
+    EngineUse,
+    FoldFacts,
+    Nested,
+    Result,
+    SealedTest,
+    ranked_places,
+    winner_place,
+)
 from selection.report.text import for_markdown, for_terminal, model_text, number, table
 
 _RANKED = 5
@@ -24,7 +34,12 @@ def markdown_summary(result: Result) -> str:
     facts = {label: for_markdown(text).split("\n") for label, text in _facts(result)}
     # The page folds all but the first few lines.
     first, *further = facts.pop("Estimate")
-    top = {"Estimate": [first], "Winner": facts["Winner"], "Reproduce": [f"`selection reproduce {result['run_id']}`"]}
+    top = {
+        "Estimate": [first],
+        "Caution": facts.get("Caution", []),
+        "Winner": facts["Winner"],
+        "Reproduce": [f"`selection reproduce {result['run_id']}`"],
+    }
     ordered = top | {"Features": facts["Features"], "Also": further} | facts
     lines = [f"**{label}:** " + "  \n".join(texts) + "  " for label, texts in ordered.items() if texts]
     lines += ["", f"**Bounds** (each by itself, at δ = {result['delta']}):", ""]
@@ -54,7 +69,7 @@ def folds_text(cv: FoldFacts) -> str:
 def _facts(result: Result) -> list[tuple[str, str]]:
     best, baseline, features = result["best"], result["baseline"]["cv_error"], result["data"]["features"]
     score = f"cv_error {number(best['cv_error'])} ± {number(best['se'])} ({folds_text(result['cv'])}): "
-    score += "a selection score, so optimistic"
+    score += "a selection score, so optimistic" + _weighting(result, result["cv"])
     if best["rmse"] is not None:
         score += f"\npooled RMSE {number(best['rmse'])}, R² {number(best['r2'])}"
     verdict = "" if best["cv_error"] < baseline * (1 - 1e-9) else ", which the winner does not beat"
@@ -71,6 +86,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         winner += " (the simplest within one se of the best)"
     facts = [
         ("Estimate", "\n".join(_estimates(result))),
+        ("Caution", "\n".join(caution["text"] for caution in result["cautions"])),
         ("Winner", winner),
         ("Features", f"{subset}: {listing(best['features'], 12)}"),
         ("Score", score),
@@ -87,7 +103,7 @@ def _estimates(result: Result) -> list[str]:
     """The most honest first."""
     loss, test, nested, bootstrap = result["loss"], result["test"], result["nested"], result["bootstrap"]
 
-    def interval(section: Nested | Bootstrap) -> str:
+    def interval(section: SealedTest | Nested | Bootstrap) -> str:
         level = f"{100 * (1 - result['delta']):g}%"
         return (
             "" if section["low"] is None else f"; about {level}: {number(section['low'])} to {number(section['high'])}"
@@ -97,7 +113,7 @@ def _estimates(result: Result) -> list[str]:
     if test:
         lines.append(
             f"{loss} {number(test['error'])} on {counted(test['rows'], 'sealed test row')} "
-            f"(baseline {number(test['baseline_error'])})"
+            f"(baseline {number(test['baseline_error'])}){interval(test)}{_weighting(result, None)}"
         )
         if test["earlier_runs"]:
             lines.append(
@@ -108,11 +124,21 @@ def _estimates(result: Result) -> list[str]:
         stable = "" if nested["stability"] is None else f"; feature stability {nested['stability']:.2f}"
         lines.append(
             f"{loss} {number(nested['error'])} ± {number(nested['se'])} by nested CV "
-            f"({folds_text(nested['cv'])}){interval(nested)}{stable}"
+            f"({folds_text(nested['cv'])}){interval(nested)}{_weighting(result, nested['cv'])}{stable}"
         )
     if bootstrap:
-        lines.append(f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction{interval(bootstrap)}")
-    return lines or [f"none for {loss} that allows for the selection; cv@outer=kfold or test.fraction=0.2 gives one"]
+        corrected = f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction"
+        lines.append(corrected + interval(bootstrap) + _weighting(result, result["cv"]))
+    return lines or [f"none for {loss} that allows for the selection"]
+
+
+def _weighting(result: Result, folds: FoldFacts | None) -> str:
+    """With groups, a mean over rows is another number than a mean over groups."""
+    if not result["data"]["groups"]:
+        return ""
+    if folds is None or folds["folds"] == 1:
+        return "; per row"
+    return "; per group" if folds["per"] == "group" else "; per row, each fold counting the same"
 
 
 def _ranking(result: Result) -> list[str]:
@@ -134,7 +160,11 @@ def _claim(bound: Bound) -> str:
 
 
 def _remark(bound: Bound) -> str:
-    remarks = ["vacuous"] if bound["vacuous"] else []
+    remarks = []
+    if bound["vacuous"]:
+        remarks.append(
+            "vacuous" if bound["baseline"] is None else f"vacuous: a constant gets {number(bound['baseline'])}"
+        )
     if bound["rows_needed"]:
         remarks.append(f"useful from about {bound['rows_needed']:,} rows")
     if bound.get("trails_best_by"):

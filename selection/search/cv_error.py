@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from selection.core.clusters import clustered_se
 from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
 
@@ -24,6 +25,8 @@ def cv_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np
     for fold in np.flatnonzero(folds.sizes >= len(present)).tolist():
         cells = folds.cells(fold)
         by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], ones[:, cells], present)[0]
+    if folds.scored_apart:
+        return by_fold[:, problem.has_every_class].mean(axis=1), by_fold
     return loss.weighted(y, predictions, ones, present)[0], by_fold
 
 
@@ -33,11 +36,19 @@ def standard_errors(
     folds, y = problem.folds, problem.held_out_y
     if len(y) < 2:
         return np.full(len(predictions), np.nan)
-    if not isinstance(loss, RowLoss):
-        return _bootstrap_errors(problem, loss, predictions, seed)
-    if len(folds) == 1:
-        return np.asarray(loss.per_row(y, predictions).std(axis=1, ddof=1) / np.sqrt(len(y)))
-    return np.asarray(by_fold.std(axis=1, ddof=1) / np.sqrt(len(folds) / folds.repeats))
+    if folds.scored_apart:
+        by_fold = by_fold[:, problem.has_every_class]
+    elif not isinstance(loss, RowLoss):
+        return bootstrap_se(loss, y, predictions, _unit_codes(problem), seed)
+    elif len(folds) == 1:
+        losses = loss.per_row(y, predictions)
+        if problem.groups is None:
+            return np.asarray(losses.std(axis=1, ddof=1) / np.sqrt(len(y)))
+        weights, groups = np.full(len(y), 1 / len(y)), _unit_codes(problem)
+        return np.array([clustered_se(each, weights, groups) for each in losses])
+    if by_fold.shape[1] < 2:
+        return np.full(len(predictions), np.nan)
+    return np.asarray(by_fold.std(axis=1, ddof=1) / np.sqrt(by_fold.shape[1] / folds.repeats))
 
 
 def resampled_counts(random: np.random.Generator, units: int, samples: int) -> np.ndarray:
@@ -58,13 +69,16 @@ def _fold_means(problem: Problem, loss: RowLoss, predictions: np.ndarray) -> np.
     return np.asarray(np.concatenate(sums) / folds.sizes)
 
 
-def _bootstrap_errors(problem: Problem, loss: Loss, predictions: np.ndarray, seed: int) -> np.ndarray:
-    """A pooled loss's standard errors, from resampling rows or groups."""
-    y, random = problem.held_out_y, np.random.default_rng(seed)
-    distinct, units = np.unique(problem.held_out_units, return_inverse=True)
+def _unit_codes(problem: Problem) -> np.ndarray:
+    return np.unique(problem.held_out_units, return_inverse=True)[1]
+
+
+def bootstrap_se(loss: Loss, y: np.ndarray, predictions: np.ndarray, units: np.ndarray, seed: int) -> np.ndarray:
+    """A pooled loss's standard error for each candidate, from resampling the `units`, which are coded from 0."""
+    random = np.random.default_rng(seed)
     at_once = max(1, min(_SE_RESAMPLES, CELLS_AT_ONCE // len(y)))
     samples = []
     for _ in range(math.ceil(_SE_RESAMPLES / at_once)):
-        counts = resampled_counts(random, len(distinct), at_once)
+        counts = resampled_counts(random, units.max() + 1, at_once)
         samples.append(loss.weighted(y, predictions, counts[:, units]))
     return np.asarray(np.ma.masked_invalid(np.vstack(samples)).std(axis=0, ddof=1).filled(np.nan))

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
-from selection.base.errors import SelectionError
+from selection.base.errors import SelectionError, listing, notice
 from selection.base.workers import single_threaded, with_progress
 from selection.core.family import Grid, classifying, expand
 from selection.core.losses import loss_named
@@ -58,7 +58,12 @@ class Procedure:
             random_state = check_random_state(random_state).randint(2**31)
         seed = int(random_state)
         grids = expand(families, seed)
-        return cls(grids, as_method(features), loss_named(loss, classifying(grids)), rule, engine, seed, n_jobs)
+        measure = loss_named(loss, classifying(grids))
+        if measure.needs == "score":
+            grids = [replace(grid, is_ranked=True) for grid in grids]
+        if rule == "one_se":
+            _notice_declared_order(grids)
+        return cls(grids, as_method(features), measure, rule, engine, seed, n_jobs)
 
     @property
     def grid_points(self) -> int:
@@ -70,7 +75,8 @@ class Procedure:
         y, classes = _coded_targets(y, classifies)
         check_consistent_length(table.values, y, groups)
         groups = _coded_groups(groups)
-        folds = make_folds(cv, table.values, y, Sample(len(y), y if classifies else None, groups, self.seed))
+        sample = Sample(len(y), y if classifies else None, groups, self.seed, is_ranked=self.loss.needs == "score")
+        folds = make_folds(cv, table.values, y, sample)
         output = self.loss.output(0 if classes is None else len(classes))
         problem = Problem(table, y, classes, folds, output, groups, self.n_jobs)
         names = column_names(X)
@@ -121,6 +127,14 @@ class Search:
             if candidate.step.predictions is None:
                 evaluator = Evaluator(self.problem, candidate.path.grid, selection.scoring, self.procedure.engine)
                 candidate.step.predictions = evaluator.predict(Batch([candidate.subset])).predictions[0]
+
+
+def _notice_declared_order(grids: list[Grid]) -> None:
+    unknown = [f"{grid.name}'s {key}" for grid in grids for key in grid.unordered_parameters]
+    if len(grids) > 1:
+        unknown.insert(0, "the families")
+    if unknown:
+        notice(f"rule=one_se does not know which is simpler for {listing(unknown)}, so it uses the declared order.")
 
 
 def _check_choice(key: str, value: Any, allowed: tuple[str, ...]) -> None:

@@ -1,5 +1,6 @@
 """What a search found: every family's path, and the winner."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from selection.core.family import Grid
 from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.encoding import Prepare
-from selection.engines import refit
+from selection.engines import ENGINES, refit
 from selection.search.methods.base import SearchSpace
 from selection.search.scoring import Scores, Scoring, Step
 
@@ -100,11 +101,15 @@ class Selection:
         return found
 
     def contenders(self, paths: list[Path] | None = None) -> list[Candidate]:
-        """All that may win, in the order that breaks ties: fewer features, then as declared."""
+        """All that may win, in the order that breaks ties: fewer features, then as declared, or by simplicity."""
         most = self.space.largest
         steps = [(path, step) for path in paths or self.paths for step in path.steps if len(step.subset) <= most]
         steps.sort(key=lambda pair: len(pair[1].subset))
-        return [Candidate(path, step, point) for path, step in steps for point in range(len(path.grid))]
+        return [Candidate(path, step, point) for path, step in steps for point in self._in_order(path.grid)]
+
+    def is_solved_further(self, candidate: Candidate) -> bool:
+        """Whether its engine went on where its estimator would stop short."""
+        return bool(_converged_options(candidate))
 
     def refit(self, fold: int | None = None) -> Pipeline:
         """The winner as a pipeline from raw columns to predictions: fitted on all rows, or as in one `fold`."""
@@ -119,7 +124,8 @@ class Selection:
             encoded = prepare.encode(table.narrowed(subset)).copy()  # an estimator may overwrite its input
             try:
                 with refit.caught_warnings(warned):
-                    model = grid.build(winner.point).fit(encoded, problem.targets(rows))
+                    model = grid.build(winner.point).set_params(**_converged_options(winner))
+                    model = model.fit(encoded, problem.targets(rows))
             except Exception as error:
                 raise SelectionError(f"The winner, of {grid.name}, could not be refitted: {one_line(error)}") from error
         refit.report_warnings(warned, grid)
@@ -132,6 +138,17 @@ class Selection:
             return self.scoring.first_best(errors, allowance=contenders[best].se)
         return best
 
+    def _in_order(self, grid: Grid) -> Sequence[int]:
+        return grid.simplest_first if self.rule == "one_se" else range(len(grid))
+
     def _winner_among(self, paths: list[Path]) -> Candidate:
         contenders = self.contenders(paths)
         return contenders[self.choose(contenders, np.array([candidate.error for candidate in contenders]))]
+
+
+def _converged_options(candidate: Candidate) -> dict[str, Any]:
+    """What makes a refit the model that was scored."""
+    engine = ENGINES.get(candidate.engine)
+    if engine is None or not engine.ships_converged:
+        return {}
+    return engine.converged_options(candidate.path.grid.settings[candidate.point])

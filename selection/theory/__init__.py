@@ -3,6 +3,7 @@
 `k` counts the candidates that could have won, and may be an integer of any size.
 """
 
+from selection.theory.betting import betting_bound
 from selection.theory.bounds import (
     binomial_bound,
     conformal_rank,
@@ -23,6 +24,7 @@ from selection.theory.surrogates import surrogate_losses
 __all__ = [
     "Shattering",
     "accuracy_from_rows",
+    "betting_bound",
     "binomial_bound",
     "conformal_rank",
     "empirical_bernstein_bound",

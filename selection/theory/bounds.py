@@ -339,16 +339,18 @@ def empirical_bernstein_bound(losses: ArrayLike, cap: float = 1.0, delta: float 
     >>> round(empirical_bernstein_bound(losses), 4)
     0.2125
     """
+    unit = scaled_losses(losses, cap, delta)
+    rows, confidence = len(unit), math.log(2 / delta)
+    spread = math.sqrt(2 * unit.var(ddof=1) * confidence / rows)
+    return cap * float(unit.mean() + spread + 7 * confidence / (3 * (rows - 1)))
+
+
+def scaled_losses(losses: ArrayLike, cap: float, delta: float) -> np.ndarray:
+    """Checked, clipped at `cap`, and divided by it."""
     check(delta)
     if not cap > 0 or np.size(losses) < 2 or not (np.asarray(losses) >= 0).all():
         raise SelectionError("The bound needs a cap above 0, and at least 2 losses, none negative.")
-    unit = np.minimum(losses, cap) / cap
-    return cap * bernstein(float(unit.mean()), float(unit.var(ddof=1)), len(unit), delta)
-
-
-def bernstein(mean: float, variance: float, rows: int, delta: float) -> float:
-    confidence = math.log(2 / delta)
-    return mean + math.sqrt(2 * variance * confidence / rows) + 7 * confidence / (3 * (rows - 1))
+    return np.asarray(np.minimum(losses, cap) / cap)
 
 
 def conformal_rank(rows: int, coverage: float = 0.9, delta: float = 0.05) -> int | None:

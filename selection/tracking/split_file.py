@@ -21,6 +21,7 @@ def save_splits(splits: Splits, file: Path) -> None:
             "repeats": folds.repeats,
             "stratified": folds.stratified,
             "score_only": folds.score_only,
+            "scored_apart": folds.scored_apart,
             "training": list(folds.training),
         }
         arrays |= {f"{name}.held_out": folds.held_out, f"{name}.starts": folds.starts}
@@ -40,6 +41,7 @@ def load_splits(file: Path) -> Splits:
                 repeats=facts["repeats"],
                 stratified=facts["stratified"],
                 score_only=facts["score_only"],
+                scored_apart=facts.get("scored_apart", False),
             )
             for name, facts in json.loads(str(arrays["facts"])).items()
         }

@@ -7,13 +7,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
+import pandas as pd
 import yaml
 from mlflow.exceptions import MlflowException
 
 from selection.base.errors import SelectionError, one_line
 from selection.base.secrets import redact
 from selection.core.result import FORMAT, Result
+from selection.core.strategies import STRATEGIES
 from selection.tracking import names
+from selection.tracking.migrations import residuals_from_losses, upgraded
 from selection.tracking.store import Store
 
 
@@ -58,7 +61,28 @@ class StoredRun:
 
     @cached_property
     def result(self) -> Result:
+        return upgraded(self.result_as_stored)
+
+    @cached_property
+    def result_as_stored(self) -> Result:
+        """Without the fields that were added after its format."""
         return cast(Result, json.loads(self.artifact("result.json").read_bytes()))
+
+    def table(self, name: str) -> pd.DataFrame:
+        return pd.read_parquet(self.artifact(f"tables/{name}.parquet"))
+
+    def residuals(self) -> pd.DataFrame:
+        """A regression's, with the level and the row that each is of."""
+        if self.result["format"] == 1:
+            return residuals_from_losses(self.table("held_out"), self.result["loss"])
+        table = self.table("predictions")
+        row = table["row"].where(table["level"] != "test", table["file_row"])  # a test row has no position
+        return table.assign(row=row, residual=table["y"] - table["prediction"])
+
+    @property
+    def is_time_ordered(self) -> bool:
+        chosen = [self.config[section]["name"] for section in ("cv", "outer")]
+        return bool(self.config["data"]["time"]) or any(STRATEGIES[name].time_ordered for name in chosen if name)
 
     @cached_property
     def reading(self) -> dict[str, Any]:

@@ -38,23 +38,24 @@ def moved(result, path):
 
 @each_assessment
 def test_it_fills_a_declared_field(name):
-    assert name in Result.__annotations__ and full_result()[name]
+    assert name in Result.__annotations__ and full_result()[name] is not None
 
 
 @pytest.mark.parametrize("name", [*ASSESSMENTS, "best", "baseline", "candidates", "path", "ranking"])
 def test_a_replay_notices_each_of_its_numbers(name):
     result, comparer = full_result(), Comparer(tolerance=1e-6, baseline=0.3, same_final_fit=True)
     paths = list(numbers_in(result[name], (name,)))
-    assert paths and comparer.in_results(result, result) is None
+    assert (paths or name == "cautions") and not comparer.in_results(result, result)
     for path in paths:
-        assert str(path[-1]) in (comparer.in_results(result, moved(result, path)) or "no difference")
+        (field,) = comparer.in_results(result, moved(result, path))
+        assert field.endswith(str(path[-1]))
 
 
 @each_assessment
 def test_a_replay_notices_that_it_is_gone_and_passes_over_one_that_is_new(name):
     result, comparer = full_result(), Comparer(tolerance=0, baseline=0.3, same_final_fit=True)
     assert comparer.in_results(result, {**result, name: None})
-    assert comparer.in_results({key: part for key, part in result.items() if key != name}, result) is None
+    assert not comparer.in_results({key: part for key, part in result.items() if key != name}, result)
 
 
 def test_the_run_leads_with_the_estimate_that_ranks_highest():

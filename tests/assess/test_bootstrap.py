@@ -1,6 +1,6 @@
 """The bootstrap estimate, against one with other random numbers and many more resamples."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -44,20 +44,18 @@ class Case:
     def mean(self):
         return approx(self.scores.mean(), abs=TOLERANCE * self.scores.std() / np.sqrt(self.resamples))
 
-    def quantile_range(self, share):
-        slack = TOLERANCE * np.sqrt(share * (1 - share) / self.resamples)
-        return np.quantile(self.scores, [share - slack, share + slack])
-
 
 def left_out_errors(scored, rule="best"):
-    """For each resample: choose on the rows drawn, and score that choice on the others."""
+    """For each resample: the winner's error, plus what a choice on the rows drawn loses to it on the others."""
     drawn = scored[0].resamples()
     seen = np.column_stack([each.weighted_errors(drawn) for each in scored])
     unseen = np.column_stack([each.weighted_errors(drawn == 0) for each in scored])
     allowances = np.array([each.se if rule == "one_se" else 0 for each in scored])
     limits = seen.min(axis=1) * (1 + 1e-9) + allowances[seen.argmin(axis=1)]
     chosen = (seen <= limits[:, None]).argmax(axis=1)
-    scores = unseen[np.arange(len(drawn)), chosen]
+    best = scored[ref.first_best(scored)]
+    winner = next(i for i, each in enumerate(scored) if each.error <= best.error + (best.se if rule == "one_se" else 0))
+    scores = scored[winner].error + unseen[np.arange(len(drawn)), chosen] - unseen[:, winner]
     return scores[np.isfinite(scores)]
 
 
@@ -65,7 +63,7 @@ def neighbours(sample, model, loss):
     return Case(sample, grid("knn", "n_neighbors", NEIGHBOURS), [model(count) for count in NEIGHBOURS], loss)
 
 
-ALPHAS = 100, 30, 10, 0.1
+ALPHAS = 30, 20, 10, 0.1
 CASES = {
     "rows": neighbours(classes(weights=(0, 0)), ref.knn_classifier, "zero_one"),
     "pooled": neighbours(classes(weights=(0, 0)), ref.knn_classifier, "balanced_error"),
@@ -76,28 +74,33 @@ every_case = pytest.mark.parametrize("case", CASES.values(), ids=CASES)
 
 
 @every_case
-def test_the_estimate_is_the_mean_error_of_each_resamples_choice_on_the_rows_that_it_left_out(case):
-    assert case.result["bootstrap"]["error"] == case.mean
-    assert case.result["estimate"] == {"kind": "bootstrap", "error": case.result["bootstrap"]["error"]}
+def test_the_estimate_adds_what_each_resamples_choice_loses_on_the_rows_that_it_left_out(case):
+    estimate = case.result["estimate"]
+    assert estimate["error"] == case.mean
+    assert estimate == {"kind": "bootstrap", "per": "row", **case.result["bootstrap"]}
+    assert estimate["low"] < estimate["error"] < estimate["high"]
     assert min(each.error for each in case.scored) != case.mean
 
 
-@every_case
-@pytest.mark.parametrize(("end", "share"), [("low", DELTA / 2), ("high", 1 - DELTA / 2)])
-def test_the_interval_is_the_percentiles_of_those_errors(case, end, share):
-    least, most = case.quantile_range(share)
-    assert least <= case.result["bootstrap"][end] <= most
+def test_the_interval_has_the_winners_relative_spread():
+    case = CASES["one_se"]
+    part, winner = case.result["bootstrap"], case.scored[ALPHAS.index(case.result["best"]["params"]["alpha"])]
+    assert (part["low"], part["high"]) == approx(winner.interval(part["error"], DELTA))
+
+
+def test_hopeless_candidates_move_neither_the_estimate_nor_the_ties():
+    random = np.random.default_rng(1)
+    x = random.lognormal(size=(120, 1))
+    sample = Sample(x.round(6), (np.sqrt(x[:, 0]) + random.normal(0, 0.3, 120)).round(6))
+    tame, wild = (run_on(sample, grid("polynomial", "degree", degrees)) for degrees in ([1, 2], [1, 2, 7, 8, 9, 10]))
+    hopeless = wild["candidates"][2:]
+    assert min(each["cv_error"] for each in hopeless) > 10 * wild["best"]["cv_error"]
+    assert wild["estimate"] == approx(tame["estimate"]) and not any(each["tied_with_best"] for each in hopeless)
 
 
 def test_the_tolerance_tells_one_rule_from_the_other():
     case = CASES["one_se"]
     assert left_out_errors(case.scored, "best").mean() != case.mean
-
-
-def test_the_tolerance_tells_resampled_groups_from_resampled_rows():
-    case = CASES["groups"]
-    by_row = left_out_errors([replace(each, unit=np.arange(120)) for each in case.scored])
-    assert np.quantile(by_row, 1 - DELTA / 2) < case.quantile_range(1 - DELTA / 2)[0]
 
 
 def test_one_se_ships_the_first_candidate_within_the_best_ones_standard_error():

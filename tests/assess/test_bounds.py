@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pytest
 import reference as ref
 from helpers import bound
@@ -13,6 +14,8 @@ from samples import Sample, classes, logistics, numbers, ridges, run_on
 from scipy import optimize, stats
 from sklearn import model_selection as ms
 from sklearn.metrics.pairwise import linear_kernel, rbf_kernel
+
+from selection import theory
 
 DELTA = 0.1
 AT_DELTA = f"bounds.delta={DELTA}"
@@ -42,11 +45,6 @@ def kl_limit(error, n, k):
     return optimize.brentq(lambda p: stats.entropy([error, 1 - error], [p, 1 - p]) - budget, error, 1 - 1e-15)
 
 
-def bernstein_limit(losses, cap):
-    ln = math.log(2 / DELTA)
-    return lambda n: losses.mean() + math.sqrt(2 * losses.var(ddof=1) * ln / n) + 7 * cap * ln / (3 * (n - 1))
-
-
 def assert_terms(entry, n, k):
     assert (entry["n"], entry["k"], entry["delta"]) == (n, k, DELTA)
     assert entry["ln_k"] == approx(math.log(k))
@@ -56,6 +54,7 @@ def assert_bound(entry, at, n, k, baseline, folds=1):
     """`at` gives the bound on any number of rows. A k-fold bound needs that many in each fold."""
     assert_terms(entry, n, k)
     assert entry["value"] == approx(at(n))
+    assert entry["baseline"] == approx(baseline)
     assert entry["vacuous"] == (at(n) >= baseline)
     if at(n) < baseline or at(10**9) >= baseline:
         assert entry["rows_needed"] is None
@@ -128,9 +127,11 @@ def test_a_bound_that_is_vacuous_on_few_rows_is_useful_on_many(name):
 def test_finite_class_adds_hoeffdings_gap_for_every_candidate(run):
     [(train, _)] = run.split
     entry, cap = run.bound("finite_class"), run.cap(run.used.y[train])
-    losses = run.winner.scored.unit_losses(cap)
-    assert_bound(entry, lambda n: losses.mean() + cap * hoeffding_gap(n, math.log(2)), len(losses), 2, run.baseline)
-    gap = cap * hoeffding_gap(len(losses), math.log(2))
+    losses, stretch = run.winner.scored.unit_terms(cap)
+    top = cap * stretch
+    assert_bound(entry, lambda n: losses.mean() + top * hoeffding_gap(n, math.log(2)), len(losses), 2, run.baseline)
+    assert entry["kind"] == ("guarantee" if run.sample.groups is None else "approximate")
+    gap = top * hoeffding_gap(len(losses), math.log(2))
     assert entry["gamma"] == approx(gap)
     unclipped_rows = run.loss == "zero_one" and run.sample.groups is None
     assert entry["trails_best_by"] == (approx(2 * gap) if unclipped_rows else None)
@@ -144,9 +145,10 @@ def test_binomial_is_the_exact_limit_for_every_candidate(run):
 
 @on_runs(*RUNS)
 def test_cv_normal_adds_a_normal_quantile_of_the_standard_error(run):
-    losses = run.winner.scored.unit_losses()
-    spread = stats.norm.ppf(1 - DELTA / 2) * losses.std(ddof=1)
-    assert_bound(run.bound("cv_normal"), lambda n: losses.mean() + spread / n**0.5, len(losses), 2, run.baseline)
+    scored = run.winner.scored
+    units = len(set(scored.unit))
+    spread = stats.norm.ppf(1 - DELTA / 2) * scored.jackknife_se(scored.losses) * units**0.5
+    assert_bound(run.bound("cv_normal"), lambda n: scored.error + spread / n**0.5, units, 2, run.baseline)
 
 
 @on_runs("few labels", "many labels")
@@ -156,19 +158,38 @@ def test_a_classifiers_test_set_bound_is_binomial_for_one_model(run):
 
 
 @on_runs("grouped labels", "few numbers", "many numbers", "grouped numbers")
-def test_the_test_set_bound_of_numbers_or_groups_is_empirical_bernstein(run):
-    cap = run.cap(run.used.y)
-    losses = run.tested.unit_losses(cap)
-    assert_bound(run.bound("test_set"), bernstein_limit(losses, cap), len(losses), 1, run.test_baseline)
+def test_the_test_set_bound_of_numbers_or_groups_is_the_betting_bound(run):
+    entry, cap = run.bound("test_set"), run.cap(run.used.y)
+    assert_terms(entry, len(set(run.tested.unit)), 1)
+    assert entry["value"] == approx(betting_on(run.tested, cap), rel=1e-3)
+    assert entry["baseline"] == approx(run.test_baseline)
+    assert entry["vacuous"] == (entry["value"] >= run.test_baseline)
 
 
-def test_a_declared_cap_clips_each_row_before_its_group_is_averaged():
+def betting_on(tested, cap):
+    """Units in the order of their first rows, and then shuffled by the seed."""
+    terms, stretch = replace(tested, unit=pd.factorize(tested.unit)[0]).unit_terms(cap)
+    return min(ref.betting_limit(np.random.default_rng(0).permutation(terms), cap * stretch, DELTA), cap)
+
+
+def test_the_rows_that_a_betting_bound_needs_would_about_bring_it_to_the_baseline():
+    run = RUNS["few numbers"]
+    entry, random = run.bound("test_set"), np.random.default_rng(0)
+    more = [random.choice(run.tested.losses, entry["rows_needed"]) for _ in range(30)]
+    values = [theory.betting_bound(losses, run.cap(run.used.y), DELTA) for losses in more]
+    assert entry["vacuous"] and np.median(values) == approx(entry["baseline"], rel=0.1)
+
+
+def test_a_declared_cap_clips_each_row_and_the_baseline_too():
     run = replace(RUNS["grouped numbers"], more="bounds.loss_cap=1.5")
-    held_out, tested = run.winner.scored.unit_losses(1.5), run.tested.unit_losses(1.5)
+    held_out, stretch = run.winner.scored.unit_terms(1.5)
     assert run.winner.scored.losses.max() > 1.5 and run.tested.losses.max() > 1.5
-    gap = 1.5 * hoeffding_gap(len(held_out), math.log(2))
+    gap = 1.5 * stretch * hoeffding_gap(len(held_out), math.log(2))
     assert run.bound("finite_class")["value"] == approx(held_out.mean() + gap)
-    assert run.bound("test_set")["value"] == approx(bernstein_limit(tested, 1.5)(len(tested)))
+    assert run.bound("test_set")["value"] == approx(betting_on(run.tested, 1.5), rel=1e-3)
+    for name, sample, split in (("finite_class", run.used, run.split), ("test_set", run.sample, run.final)):
+        constant = ref.cross_validate(ref.best_constant(run.loss), sample, split)
+        assert run.bound(name)["baseline"] == approx(np.minimum(constant.losses, 1.5).mean())
 
 
 @pytest.mark.parametrize(
@@ -256,7 +277,9 @@ def test_a_count_too_large_for_json_is_given_by_its_logarithm():
 def test_kfold_inverts_the_kl_divergence_on_the_smallest_fold(sample, loss, family, model):
     result = run_on(sample, family, f"loss={loss} cv.folds=4 cv.stratify=false", AT_DELTA)
     splits, cap = ref.k_fold(sample, 4), {"zero_one": 1, "brier": 2, "squared_error": np.ptp(sample.y) ** 2}[loss]
-    folds = [ref.cross_validate(model, sample, [split], loss).unit_losses(cap) for split in splits]
+    folds = [ref.cross_validate(model, sample, [split], loss).unit_terms(cap) for split in splits]
+    folds, stretches = zip(*folds, strict=True)
+    cap *= max(stretches)
     error, smallest = np.mean([losses.mean() for losses in folds]) / cap, min(map(len, folds))
     baseline = ref.baseline(sample, splits, loss)
     assert_bound(bound(result, "kfold"), lambda n: cap * kl_limit(error, n, 2), smallest, 2, baseline, folds=4)

@@ -42,7 +42,7 @@ def test_nested_cv_equals_cross_val_score_of_a_grid_search():
     assert [fold["error"] for fold in folds] == approx(-theirs["test_score"])
     assert [fold["params"]["alpha"] for fold in folds] == [e.best_params_["ridge__alpha"] for e in theirs["estimator"]]
     assert {fold["engine"] for fold in folds} == {"least_squares"}
-    assert result["estimate"] == {"kind": "nested", "error": approx(-theirs["test_score"].mean())}
+    assert (result["estimate"]["kind"], result["estimate"]["error"]) == ("nested", approx(-theirs["test_score"].mean()))
 
 
 @pytest.mark.slow
@@ -175,7 +175,9 @@ def test_regression_bounds_clip_and_scale():
     assert bound(result, "cv_normal")["value"] == approx(normal)
     residuals = np.abs(model.fit(X[used], y[used]).predict(X[sealed]) - y[sealed])
     assert result["test"]["error"] == approx(np.square(residuals).mean())
-    assert bound(result, "test_set")["value"] == approx(theory.empirical_bernstein_bound(residuals**2, 9000))
+    assert bound(result, "test_set")["value"] == approx(
+        theory.betting_bound(np.random.default_rng(0).permutation(residuals**2), 9000)
+    )
     assert bound(result, "conformal")["value"] == approx(np.sort(residuals)[theory.conformal_rank(111) - 1])
 
 

@@ -54,9 +54,9 @@ def test_the_error_its_standard_error_and_the_baseline_are_over_the_outer_folds(
 
 
 @by_rows_and_groups
-def test_the_interval_is_normal_on_the_losses_of_rows_or_groups(sample):
+def test_the_interval_allows_for_shared_training_rows_and_for_skew(sample):
     nested, (_, scored) = nested_run(sample)["nested"], by_hand(sample)
-    expected = stats.norm.interval(0.9, scored.error, stats.sem(scored.unit_losses()))
+    expected = scored.interval(scored.error, 0.1)
     assert (nested["low"], nested["high"]) == approx(expected)
 
 
@@ -86,7 +86,7 @@ def test_nested_auc_is_pooled_and_has_a_bootstrap_standard_error():
     assert nested["se"] == approx(scored.se, rel=0.15)
     assert [fold["error"] for fold in nested["folds"]] == approx(scored.fold_errors)
     assert (nested["baseline_error"], nested["cv"]["stratified"]) == (0.5, True)
-    assert (nested["low"], nested["high"], nested["stability"]) == (None, None, None)
+    assert nested["low"] < nested["error"] < nested["high"] and nested["stability"] is None
 
 
 @pytest.mark.slow

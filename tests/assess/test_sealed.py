@@ -33,7 +33,8 @@ def test_a_test_file_gives_the_estimate_ahead_of_nested_cv_and_the_bootstrap():
     used, sealed = map(sample.take, final[0])
     sealed.write("test.csv")
     result = run_on(used, ridges(10), "data.test_path=test.csv cv.folds=3 cv@outer=kfold outer.folds=2")
-    error = ref.cross_validate(ref.ridge(10), sample, final).error
+    scored = ref.cross_validate(ref.ridge(10), sample, final)
+    error, (low, high) = scored.error, scored.interval(scored.error, 0.05)
     assert result["nested"] and result["bootstrap"]
-    assert result["estimate"] == {"kind": "test", "error": approx(error)}
+    assert result["estimate"] == approx({"kind": "test", "error": error, "low": low, "high": high, "per": "row"})
     assert (result["test"]["rows"], result["test"]["error"]) == (17, approx(error))

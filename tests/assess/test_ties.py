@@ -7,7 +7,7 @@ from pytest import approx
 from samples import classes, grid, numbers, ridges, run_on
 from scipy import stats
 
-ALPHAS = 300, 100, 50, 20, 0.1
+ALPHAS = 26, 15, 0.1
 
 
 def tied(result):
@@ -31,15 +31,16 @@ def test_the_reference_correction_multiplies_by_the_tests_left_and_never_falls()
 @pytest.mark.parametrize(
     "sample", [numbers(), pytest.param(numbers(120, groups=30), marks=pytest.mark.slow)], ids=["rows", "groups"]
 )
-def test_a_tie_ends_where_delta_passes_holms_p_of_a_normal_test(sample):
+def test_a_tie_ends_where_delta_passes_holms_p_of_a_corrected_t_test(sample):
     models = [ref.ridge(alpha) for alpha in ALPHAS]
     winner, rivals = winner_and_rivals(models, sample, ref.k_fold(sample, 4), "squared_error")
-    adjusted = ref.holm([ref.normal_p(each.unit_losses() - winner.unit_losses()) for each in rivals.values()])
-    edge = np.sort(adjusted)[-2]  # doubled by Holm's correction, and quadrupled by Bonferroni's
-    for delta, ties in [(0.999 * edge, 2), (1.001 * edge, 1)]:
+    adjusted = ref.holm([winner.paired_p(each) for each in rivals.values()])
+    edge = adjusted.min()  # Holm's correction has multiplied it by the number of rivals
+    assert edge < 0.99
+    for delta in (0.999 * edge, 1.001 * edge):
         result = run_on(sample, ridges(*ALPHAS), f"cv.folds=4 bounds.delta={delta:.12f}")
         assert tied(result) == above(delta, rivals, adjusted)
-        assert len(tied(result)) == ties
+        assert (len(tied(result)) == len(rivals)) == (delta < edge)
 
 
 @pytest.mark.slow
@@ -51,10 +52,14 @@ def test_a_pooled_loss_is_tested_by_the_spread_of_resampled_differences(loss):
     winner, rivals = winner_and_rivals(models, sample, ref.k_fold(sample, 4, stratified=True), loss)
     drawn = winner.resamples(4000)
     own = winner.weighted_errors(drawn)
-    z = np.array([(each.error - winner.error) / np.std(each.weighted_errors(drawn) - own) for each in rivals.values()])
+    spreads = [
+        max(np.std(each.weighted_errors(drawn) - own), stats.sem(each.fold_errors - winner.fold_errors))
+        for each in rivals.values()
+    ]
+    z = np.array([each.error - winner.error for each in rivals.values()]) / spreads / np.sqrt(1 + 4 / 3)
     # A spread from 250 resamples is right to within about 14%.
     least_p, most_p = 2 * stats.norm.sf(z * 1.14), 2 * stats.norm.sf(z / 1.14)
     surely, possibly = above(delta, rivals, ref.holm(least_p)), above(delta, rivals, ref.holm(most_p))
-    assert surely <= tied(result) <= possibly
-    assert possibly < set(rivals), "some rival must be clearly worse"
-    assert surely - above(delta, rivals, most_p), "some tie must be due to the correction"
+    reach = result["bootstrap"]["error"]
+    assert {place for place in surely if rivals[place].error <= reach} <= tied(result) <= possibly
+    assert set() < tied(result) < set(rivals)

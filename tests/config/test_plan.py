@@ -9,9 +9,8 @@ def test_an_experiments_own_key_outranks_its_defaults_list():
     assert untracked("experiments=both", "dry_run=true")["cv"]["strategy"] == "loo"
 
 
-def test_pooled_auc_gets_a_notice_when_only_the_outer_folds_leave_one_out(caplog):
+def test_folds_are_merged_for_auc_when_only_the_outer_folds_leave_one_out(caplog):
     run = *classes(20).write(), "families=[logistic]", "loss=auc_error", "cv.folds=2", "dry_run=true"
     untracked(*run, "cv@outer=holdout")
-    assert "biased low" not in caplog.text
-    untracked(*run, "cv@outer=loo")
-    assert "biased low" in caplog.text
+    assert "are merged" not in caplog.text
+    assert untracked(*run, "cv@outer=loo")["outer"]["folds"] == 8 and "are merged" in caplog.text

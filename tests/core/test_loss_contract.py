@@ -82,9 +82,18 @@ def test_the_constant_without_each_row_equals_a_loop(name, seed):
 
 
 @each_loss
+@given(seed=SEEDS)
+def test_a_share_is_at_most_1(name, seed):
+    loss, y, classes = targets(name, random := np.random.default_rng(seed))
+    assert not loss.is_share or loss.error(y, guesses(loss, classes, random, ROWS)) <= 1
+    assert loss.sturdier is None or LOSSES[loss.sturdier].classifies() == loss.classifies()
+
+
+@each_loss
 def test_a_run_takes_it_and_its_winner_beats_the_baseline(name):
     problem = ["data=iris", "families=[logistic]"] if LOSSES[name].classifies() else ["families=[polynomial]"]
     result = untracked(*problem, f"loss={name}", "cv.folds=3", "test.fraction=0.2")
     assert result["loss"] == name
     assert result["best"]["cv_error"] < result["baseline"]["cv_error"]
+    assert all(result[kind]["low"] <= result[kind]["error"] < result[kind]["high"] for kind in ("test", "bootstrap"))
     assert result["test"]["error"] < result["test"]["baseline_error"]

@@ -1,6 +1,7 @@
 """The numbers of `selection compare`, against losses that are computed afresh."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import reference as ref
 from helpers import LEAN
@@ -28,7 +29,7 @@ def by_hand(sample, alphas, splits):
 
 def gaps_to_the_best(scored):
     best, *others = scored.values()
-    return [other.unit_losses() - best.unit_losses() for other in others]
+    return [other.fold_errors - best.fold_errors for other in others]
 
 
 def pairs(compared):
@@ -41,7 +42,7 @@ def test_runs_are_ranked_by_cv_error_and_never_by_test_error(cli):
     compared, (used, final) = compare(cli, results), ref.seal(sample, 0.2)
     scored, tested = by_hand(used, alphas, ref.k_fold(used, 4)), by_hand(sample, alphas, final)
     assert list(scored) not in (list(tested), list(alphas))
-    assert (compared["format"], compared["ranked_by"], compared["delta"]) == (1, "cv_error", 0.05)
+    assert (compared["format"], compared["ranked_by"], compared["delta"]) == (2, "cv_error", 0.05)
     for run, alpha in zip(compared["runs"], scored, strict=True):
         assert run["settings"] == {"families.ridge.grid.alpha": [alpha]}
         assert run["best"] == results[alpha]["best"]
@@ -62,12 +63,40 @@ def test_nested_runs_are_ranked_and_paired_on_their_outer_folds(cli):
 
 
 @pytest.mark.parametrize(("sample", "units"), [(numbers(), 62), (numbers(90, groups=18), 18)], ids=["rows", "groups"])
-def test_a_difference_has_a_normal_interval_and_p_over_rows_or_groups(cli, sample, units):
+def test_a_difference_has_a_corrected_t_interval_and_p_over_rows_or_groups(cli, sample, units):
     [pair] = pairs(compare(cli, stored_runs(cli, sample, (50, 1), "cv.folds=4"), "delta=0.2"))
-    [gaps] = gaps_to_the_best(by_hand(sample, (50, 1), ref.k_fold(sample, 4)))
-    assert (pair["n"], pair["difference"]) == (units, approx(gaps.mean()))
-    assert (pair["low"], pair["high"]) == approx(stats.norm.interval(0.8, gaps.mean(), stats.sem(gaps)))
-    assert pair["p"] == approx(ref.normal_p(gaps))
+    best, other = by_hand(sample, (50, 1), ref.k_fold(sample, 4)).values()
+    difference, se = other.error - best.error, best.corrected_se(other.losses - best.losses)
+    assert (pair["n"], pair["difference"]) == (units, approx(difference))
+    assert (pair["low"], pair["high"]) == approx(stats.t.interval(0.8, best.effective_units - 1, difference, se))
+    assert pair["p"] == approx(best.paired_p(other), rel=1e-5)
+
+
+def test_a_runs_own_choice_is_not_counted_as_a_difference(cli):
+    sample = numbers(40, weights=(0,) * 12)
+    fixed, search = (
+        cli.json(*sample.write(), *ridges(0.1).split(), *more, *LEAN) for more in ([], ["features=forward"])
+    )
+    [pair] = pairs(cli.json("compare", fixed["run_id"], search["run_id"]))
+    splits = ref.k_fold(sample, 10)
+    whole, chosen = (
+        ref.cross_validate(ref.ridge(0.1), sample, splits, features=run["best"]["features"]) for run in (fixed, search)
+    )
+    assert pair["p"] == approx(min(1, (2**12 - 1) * chosen.paired_p(whole)))
+    assert pair["low"] < 0 < pair["difference"] and not pair["differs"]
+
+
+def test_two_sheets_of_one_workbook_are_other_data(cli):
+    with pd.ExcelWriter("book.xlsx") as book:
+        for seed, name in enumerate(("first", "second")):
+            sample = numbers(seed=seed)
+            pd.DataFrame(sample.X, columns=sample.names).assign(y=sample.y).to_excel(book, sheet_name=name, index=False)
+    file = "data.path=book.xlsx", "data.target=y", "families=[linear]", "test.fraction=0.2", *LEAN
+    first, second, again = (cli.json(*file, f"data.sheet={sheet}") for sheet in ("first", "second", "2"))
+    assert first["data"]["hashes"] != second["data"]["hashes"] == again["data"]["hashes"]
+    assert [each["test"]["earlier_runs"] for each in (second, again)] == [0, 1]
+    assert "the data differ" in cli("compare", first["run_id"], second["run_id"])
+    assert "bit for bit" in cli("reproduce", second["run_id"])
 
 
 def test_runs_differ_only_if_holms_p_is_within_delta(cli):

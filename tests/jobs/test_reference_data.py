@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import SHARED, errors, needs_reference_data, untracked
+from helpers import SHARED, bound, errors, needs_reference_data, untracked
 from pytest import approx
 
 from selection import Family, PolynomialRegression, SelectionCV
@@ -126,3 +126,32 @@ def test_a_path_and_a_target_are_enough(file, keys, rows, features):
     assert (result["data"]["rows"], len(result["data"]["features"])) == (rows, features)
     assert result["best"]["cv_error"] < result["baseline"]["cv_error"]
     assert all(each["engine"] != "refit" for each in result["engines"])
+
+
+@pytest.mark.parametrize(
+    ("file", "keys", "least", "most"),
+    [
+        ("Hitters.csv", "data.target=Salary data.columns=[CHits]", 126_545, 140_000),
+        ("Auto.csv", "data.target=mpg data.columns=[horsepower,weight] seed=2", 16, 16.6),
+        ("Auto.csv", "data.target=mpg data.columns=[horsepower,weight] seed=0", 15.85, 16.6),
+    ],
+)
+def test_the_default_estimate_stays_sane_beside_degrees_that_explode(file, keys, least, most):
+    result = on(file, *keys.split())
+    estimate = result["estimate"]
+    assert max(errors(result["candidates"])) > 100 * most
+    assert estimate["low"] < least < estimate["error"] < most < estimate["high"] < 2 * most
+    assert all(each["cv_error"] < 1.5 * most for each in result["candidates"] if each["tied_with_best"])
+
+
+def test_the_betting_bound_is_useful_on_auto():
+    entry = bound(on("Auto.csv", "data.target=mpg", "test.fraction=0.25"), "test_set")
+    assert entry["kind"] == "guarantee" and entry["value"] < 55 < entry["baseline"]
+
+
+def test_the_nearest_neighbour_wins_on_red_wine_only_through_repeats():
+    knn = "data.target=quality", "families=[knn]", "families.knn.grid.n_neighbors=[25,1]", "cv.folds=5"
+    plain, apart = on("winequality-red.csv", *knn), on("winequality-red.csv", *knn, "cv.keep_repeats_together=true")
+    assert (plain["best"]["params"], apart["best"]["params"]) == ({"n_neighbors": 1}, {"n_neighbors": 25})
+    assert plain["cautions"][0]["text"].startswith("240 of 1,599 rows repeat")
+    assert "repeated_rows" not in [caution["name"] for caution in apart["cautions"]]

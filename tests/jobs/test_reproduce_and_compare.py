@@ -135,7 +135,7 @@ def test_runs_that_cannot_be_opened(cli):
     assert "not made by selection" in cli.fails("compare", client().create_run("0").info.run_id)
     assert "stored no model" in cli.fails("predict", run_id, "data/d.csv")
     assert "There is no store" in cli.fails("compare", run_id, "tracking.uri=absent.db")
-    client().set_tag(run_id, "selection.format", "2")
+    client().set_tag(run_id, "selection.format", "99")
     assert "Upgrade" in cli.fails("reproduce", run_id)
 
 
@@ -148,9 +148,8 @@ def test_paired_differences(cli):
     ]
     losses = [pd.read_parquet(stored(each["run_id"], "tables/fold_errors.parquet"))["error"] for each in (near, best)]
     gaps = losses[0] - losses[1]
-    assert (near["paired"]["low"], near["paired"]["high"]) == approx(
-        stats.norm.interval(0.95, gaps.mean(), stats.sem(gaps))
-    )
+    expected = stats.t.interval(0.95, 299, gaps.mean(), stats.sem(gaps) * np.sqrt(1 + 300 / 299))
+    assert (near["paired"]["low"], near["paired"]["high"]) == approx(expected)
     assert (near["paired"]["differs"], far["paired"]["differs"]) == (False, True)
     assert Path("curve.png").read_bytes().startswith(b"\x89PNG")
 

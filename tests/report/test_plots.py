@@ -63,3 +63,15 @@ def test_each_candidates_dots_are_its_own_fold_errors(cli, monkeypatch):
     result = redraw(folder)
     dots = figures["fold_errors"].axes[0].lines[0].get_xdata().reshape(-1, 10)
     assert dots.mean(axis=1) == approx(sorted(each["cv_error"] for each in result["candidates"]))
+
+
+def test_no_bound_is_drawn_beside_a_baseline_in_other_units(cli, monkeypatch):
+    folder, figures = artifacts(cli, *ONE_FEATURE, "loss=auc_error", "test.fraction=0.2"), {}
+    monkeypatch.setattr(Figure, "savefig", lambda figure, file, **_: figures.update({file.stem: figure}))
+    result = redraw(folder)
+    auc, rate = figures["bounds"].axes
+    assert (auc.get_xlabel(), set(auc.lines[0].get_xdata())) == ("auc_error", {0.5})
+    assert not any("guarantee" in label.get_text() for label in auc.get_yticklabels())
+    expected = [bound["baseline"] for bound in result["bounds"] if bound["of"] == "zero_one"]
+    assert (rate.get_xlabel(), rate.lines[0].get_xdata().tolist()) == ("zero_one", expected)
+    assert expected == approx([212 / 569] * 3, abs=0.06)

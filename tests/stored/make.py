@@ -1,5 +1,6 @@
-"""Write an archive of what this version stores, once: python tests/stored/make.py NAME
+"""Write an archive of what this version stores, once: python tests/stored/make.py format_N
 
+Under the name faults_N, it stores runs that meet the faults of format 1 instead.
 It uses only the public interface, so that any released commit can run it.
 """
 
@@ -22,6 +23,7 @@ from sklearn.linear_model import Ridge
 import selection
 from selection.cli import main
 
+COMMON = "cv.folds=3", "tracking.plots=false"
 NUMBERS = "data.path=rows.csv", "data.target=y", "data.drop=[label]"
 CLASSES = "data.path=rows.csv", "data.target=label", "data.drop=[y]"
 RUNS = [
@@ -43,6 +45,46 @@ estimator:
       score_func: {_target_: selection.mutual_information, _partial_: true, regression: true}
     - _target_: sklearn.linear_model.Ridge
 """
+ODD = "data.path=odd.csv", "tracking.model=false"
+FAULTS = {
+    "estimates": [*NUMBERS, "families=[ridge]", "cv@outer=kfold", "outer.folds=3", "test.fraction=0.25"],
+    "groups": [*ODD, "data.target=y", "data.columns=[x]", "data.group=site", "cv=holdout", "families=[ridge]"],
+    "unconverged": ["data=wine", "families=[loose]", "loss=log_loss", "test.fraction=0.25", "tracking.model=false"],
+    "repeats": [
+        "data.path=twice.csv",
+        "data.target=y",
+        "data.drop=[label]",
+        "families=[linear]",
+        "test.fraction=0.25",
+        "tracking.model=false",
+    ],
+    "one-class folds": [*CLASSES, "families=[logistic]", "loss=auc_error", "cv=loo", "tracking.model=false"],
+    "ascending grid": [
+        *NUMBERS,
+        "families=[ridge]",
+        "families.ridge.grid.alpha=log:0.001..100",
+        "rule=one_se",
+        "tracking.model=false",
+    ],
+    "solver noise": [*ODD, "data.target=label", "data.columns=[a,b,c]", "families=[svm]", "loss=auc_error"],
+    "empty column": [
+        *ODD,
+        "data.target=y",
+        "data.columns=[x,once]",
+        "families=[knn]",
+        "+families.knn.estimator.weights=distance",
+    ],
+}
+
+
+def write_odd_inputs(rows):
+    random = np.random.default_rng(1)
+    odd = rows.assign(site=random.geometric(0.15, 80), once=np.nan)
+    odd[["a", "b", "c"]] = random.integers(2, size=(80, 3))
+    odd.loc[5, "once"] = 40
+    odd.to_csv("odd.csv", index=False)
+    pd.concat([rows, rows]).to_csv("twice.csv", index=False)
+    Path("conf/families/loose.yaml").write_text("estimator: {_target_: sklearn.linear_model.LogisticRegression}")
 
 
 def write_inputs():
@@ -64,7 +106,7 @@ def write_inputs():
 
 def store_run(overrides):
     """The run's id, and what `predict` prints for its own file."""
-    result = selection.run(["cv.folds=3", "tracking.plots=false", *overrides])
+    result = selection.run([*COMMON, *overrides])
     file = result["data"]["source"]
     allowed = ["allow=selection", "allow=functools", "allow=sklearn"] if "families=[filtered]" in overrides else []
     with contextlib.redirect_stdout(io.StringIO()) as printed:
@@ -104,7 +146,13 @@ if __name__ == "__main__":
     assert not archive.with_suffix(".zip").exists(), "a released archive is never written again"
     requirement = mock.patch("selection.tracking.model._own_requirement", lambda: "selection @ file:///selection")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), requirement:
-        pickle_searches(write_inputs())
-        Path("expected.json").write_text(json.dumps(dict(map(store_run, RUNS))))
+        rows = write_inputs()
+        if archive.name.startswith("faults"):
+            write_odd_inputs(rows)
+            expected = {name: selection.run([*COMMON, *overrides])["run_id"] for name, overrides in FAULTS.items()}
+        else:
+            pickle_searches(rows)
+            expected = dict(map(store_run, RUNS))
+        Path("expected.json").write_text(json.dumps(expected))
         neutral(folder)
         shutil.make_archive(str(archive), "zip")

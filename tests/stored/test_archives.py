@@ -13,6 +13,7 @@ from pytest import approx
 
 from selection.report.plots import draw_all
 from selection.report.tables import StoredTables
+from selection.tracking.migrations import upgraded
 
 HERE = Path(__file__).parent
 
@@ -48,6 +49,57 @@ def test_plots_are_drawn_from_what_an_old_run_stored():
     zipfile.ZipFile(HERE / "format_1_more.zip").extractall()
     drawn = set()
     for place, file in enumerate(Path("mlruns").glob("*/*/artifacts/result.json")):
-        draw_all(json.loads(file.read_bytes()), StoredTables(file.parent / "tables"), folder := Path(f"plots{place}"))
+        draw_all(
+            upgraded(json.loads(file.read_bytes())),
+            StoredTables(file.parent / "tables"),
+            folder := Path(f"plots{place}"),
+        )
         drawn |= {plot.stem for plot in folder.iterdir()}
     assert drawn == {"grid", "path", "ranking", "fold_errors", "bounds"}  # it lacks the margins and the curve
+
+
+@pytest.fixture
+def faulty_runs():
+    """Runs of format 1, by name, each of which met a fault that has been corrected since."""
+    zipfile.ZipFile(HERE / "faults_1.zip").extractall()
+    return json.loads(Path("expected.json").read_text())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "status", "named"),
+    [
+        ("estimates", 0, ["bootstrap estimate", "nested estimate's interval", "betting bound"]),
+        ("groups", 0, ["weight groups", "counts groups"]),
+        ("unconverged", 0, ["shipped converged"]),
+        ("repeats", 0, ["void a guarantee"]),
+        ("one-class folds", 0, ["bootstrap estimate"]),
+        ("ascending grid", 1, ["simplest value in any order"]),
+        ("solver noise", 1, ["solver noise"]),
+        ("empty column", 1, ["empty in a fold's training rows"]),
+    ],
+)
+def test_a_replay_names_what_has_been_corrected(cli, faulty_runs, name, status, named):
+    text = cli("reproduce", faulty_runs[name], "tracking.enabled=false", status=status)
+    corrections = [line for line in text.splitlines() if line.startswith("Corrected since")]
+    assert all(any(words in line for line in corrections) for words in named), text
+    assert status == 0 or len(corrections) == 1
+    assert ("Some folds hold one class" in cli.err) == (name == "one-class folds")
+
+
+@pytest.mark.slow
+def test_a_correction_excuses_no_other_difference(cli, faulty_runs):
+    file = next(Path("mlruns").glob(f"*/{faulty_runs['estimates']}/artifacts/result.json"))
+    result = json.loads(file.read_bytes())
+    result["nested"]["error"] *= 1.01
+    file.write_text(json.dumps(result))
+    assert "nested.error was" in cli("reproduce", faulty_runs["estimates"], "tracking.enabled=false", status=1)
+
+
+@pytest.mark.slow
+def test_an_old_run_gives_a_prediction_interval_from_its_losses(cli, faulty_runs):
+    run_id = faulty_runs["estimates"]
+    losses = pd.read_parquet(next(Path("mlruns").glob(f"*/{run_id}/artifacts/tables/held_out.parquet")))
+    residuals = np.sort(np.sqrt(losses.loc[losses["level"] == "outer", "loss"]))
+    out = pd.read_csv(io.StringIO(cli("predict", run_id, "rows.csv", "interval=0.8")))
+    assert (out["high"] - out["prediction"]).to_numpy() == approx(residuals[48])  # ⌈0.8 × 61⌉ of 60

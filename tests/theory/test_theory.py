@@ -3,6 +3,7 @@ import math
 
 import numpy as np
 import pytest
+import reference
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
@@ -63,6 +64,13 @@ def test_reference_values(function, arguments, expected):
 def test_planning_in_both_directions(gamma, size, rows):
     assert theory.rows_needed(gamma, **size) == rows
     assert theory.accuracy_from_rows(rows, **size) <= gamma < theory.accuracy_from_rows(rows - 1, **size)
+
+
+@given(seed=st.integers(0, 1000), rows=st.sampled_from([2, 10, 200]), skew=st.sampled_from([1, 8]))
+def test_the_betting_bound_equals_a_gambler_who_plays_row_by_row(seed, rows, skew):
+    losses = 3 * np.random.default_rng(seed).random(rows) ** skew
+    expected = max(reference.betting_limit(losses, 2, 0.1), np.minimum(losses, 2).mean())
+    assert theory.betting_bound(losses, 2, 0.1) == approx(expected, abs=3e-5)
 
 
 def test_too_few_rows_have_no_conformal_rank():
@@ -155,6 +163,7 @@ def test_surrogates_lie_above_the_zero_one_loss(margins):
         ("float64 rows=398 parameters=31", "gap", 1.316160),
         (f"cv_normal cv_error=0.1 sd={SD} rows=100", "bound", 0.115464),
         (f"test_set losses={str(LOSSES.tolist() * 25).replace(' ', '')}", "bound", 0.212479),
+        ("betting losses=[1,1,1] cap=1", "bound", 1),
         ("conformal rows=100", "rank", 96),
         ("margin diameter=2 margin=0.25", "vc", 17),
         ("shatter points=[[0],[1],[2]]", "witness", [1, -1, 1]),

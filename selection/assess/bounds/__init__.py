@@ -19,11 +19,12 @@ class _Theorem:
     kind: BoundKind  # at best
     covers: str
     apply: Callable[[Study], Fields]
+    on_test_rows: bool = False
 
 
 _THEOREMS = {
-    "test_set": _Theorem("guarantee", _SHIPPED, sealed.test_set),
-    "conformal": _Theorem("guarantee", _SHIPPED, sealed.conformal),
+    "test_set": _Theorem("guarantee", _SHIPPED, sealed.test_set, on_test_rows=True),
+    "conformal": _Theorem("guarantee", _SHIPPED, sealed.conformal, on_test_rows=True),
     "finite_class": _Theorem("guarantee", _TRAINING_PART, held_out.finite_class),
     "binomial": _Theorem("guarantee", _TRAINING_PART, held_out.binomial),
     "kfold": _Theorem("guarantee", "a fold's model drawn at random", held_out.kfold),
@@ -64,11 +65,16 @@ def _bound(name: str, theorem: _Theorem, study: Study) -> Bound:
         "n": None,
         "k": None,
         "ln_k": None,
+        "baseline": None,
         "vacuous": None,
         "rows_needed": None,
     }
     try:
-        return cast(Bound, {**bound, **theorem.apply(study)})
+        bound = cast(Bound, {**bound, **theorem.apply(study)})
     except DoesNotApply as reason:
         bound["reason"] = str(reason)
         return bound
+    # The test rows have a check of their own.
+    if bound["kind"] == "guarantee" and not theorem.on_test_rows and study.data.repeats_across_folds:
+        bound["kind"], bound["approximate_because"] = "approximate", "rows repeat each other"
+    return bound

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
@@ -61,18 +62,45 @@ def loss_cap(study: Study, train_y: np.ndarray) -> Cap:
     return Cap(cap, f"{loss.name} clipped at {cap:.6g}", clips=True)
 
 
+@dataclass(frozen=True)
+class UnitLosses:
+    """One independent term for each row or group. Their plain mean is the mean over the rows."""
+
+    values: np.ndarray
+    stretch: float  # the largest group's size over the mean size, by which a term can pass the loss's cap
+
+    @classmethod
+    def of(cls, losses: np.ndarray, units: np.ndarray) -> "UnitLosses":
+        codes = pd.factorize(units)[0]
+        sizes = np.bincount(codes)
+        return cls(np.bincount(codes, losses) / sizes.mean(), float(sizes.max() / sizes.mean()))
+
+
+def approximate(because: str) -> Fields:
+    """A theorem whose conditions are only nearly met is no guarantee."""
+    return {"kind": "approximate", "approximate_because": because}
+
+
+UNEQUAL_GROUPS = approximate("the groups' sizes come from the same rows")
+
+
 def upper_bound(at: Callable[[int], float], *, rows: int, of: str, k: int, baseline: float) -> Fields:
     """`at` gives the bound on any number of rows, were the measured error to stay as it is."""
-    value = float(at(rows))
+    return judged(at(rows), lambda more: at(more) < baseline, rows=rows, of=of, k=k, baseline=baseline)
+
+
+def judged(value: float, is_useful: Callable[[int], bool], *, rows: int, of: str, k: int, baseline: float) -> Fields:
+    """`baseline` is the best constant's value of the same quantity."""
     vacuous = bool(value >= baseline)
     return {
-        "value": value,
+        "value": float(value),
         "of": of,
         "n": rows,
         "k": k if k < 2**53 else None,
         "ln_k": math.log(k),
+        "baseline": float(baseline),
         "vacuous": vacuous,
-        "rows_needed": fewest_rows(lambda more: at(more) < baseline, rows) if vacuous else None,
+        "rows_needed": fewest_rows(lambda more: more > rows and is_useful(more), rows) if vacuous else None,
     }
 
 

@@ -3,9 +3,14 @@
 from collections.abc import Callable
 
 import numpy as np
+import pandas as pd
 
 from selection.assess.bounds.conditions import (
+    UNEQUAL_GROUPS,
+    Cap,
     Fields,
+    UnitLosses,
+    approximate,
     binomial_limit,
     loss_cap,
     require,
@@ -14,9 +19,9 @@ from selection.assess.bounds.conditions import (
     row_loss,
     upper_bound,
 )
-from selection.assess.inference import unit_means
 from selection.assess.study import Study
 from selection.base.errors import notice
+from selection.core.clusters import clustered_se
 from selection.core.folds import Scheme
 from selection.core.losses.zero_one import ZeroOne
 from selection.theory import bounds as theory
@@ -29,15 +34,16 @@ def finite_class(study: Study) -> Fields:
     require(problem.folds.scheme == Scheme.HOLD_OUT, "applies to cv=holdout")
     require_independent_units(study)
     cap = loss_cap(study, problem.y[problem.folds.train(0)])
-    losses = unit_means(np.minimum(_losses(study), cap.value), problem.held_out_units)
+    units = UnitLosses.of(np.minimum(_losses(study), cap.value), problem.held_out_units)
+    count = len(units.values)
 
     def gap(rows: int) -> float:
-        return cap.value * theory.finite_class_gap(rows, k, delta)
+        return cap.value * units.stretch * theory.finite_class_gap(rows, k, delta)
 
-    fields = _upper_bound(study, lambda rows: losses.mean() + gap(rows), len(losses), cap.of) | _kind(study)
+    fields = _upper_bound(study, lambda rows: units.values.mean() + gap(rows), count, cap) | _kind(study, units.stretch)
     # The winner is the best by the bounded quantity only without clipping, and with rows as the units.
     is_minimiser = study.selection.rule == "best" and not cap.clips and problem.groups is None
-    gamma = gap(len(losses))
+    gamma = gap(count)
     return fields | {"gamma": gamma, "trails_best_by": 2 * gamma if is_minimiser else None}
 
 
@@ -58,41 +64,53 @@ def kfold(study: Study) -> Fields:
     require_independent_units(study)
     cap = loss_cap(study, problem.fit_y)
     scaled, units = np.minimum(_losses(study), cap.value) / cap.value, problem.held_out_units
-    by_fold = [unit_means(scaled[cells], units[cells]) for cells in map(folds.cells, range(len(folds)))]
-    error = min(1.0, float(np.mean([losses.mean() for losses in by_fold])))
-    smallest = min(map(len, by_fold))
-    fields = _upper_bound(study, lambda rows: cap.value * theory.kfold_bound(error, rows, k, delta), smallest, cap.of)
+    by_fold = [UnitLosses.of(scaled[cells], units[cells]) for cells in map(folds.cells, range(len(folds)))]
+    stretch = max(each.stretch for each in by_fold)
+    error = min(1.0, float(np.mean([each.values.mean() for each in by_fold])) / stretch)
+
+    def at(rows: int) -> float:
+        return cap.value * stretch * theory.kfold_bound(error, rows, k, delta)
+
+    fields = _upper_bound(study, at, min(len(each.values) for each in by_fold), cap)
     if fields["rows_needed"]:  # so far, of one fold
         fields["rows_needed"] *= len(folds) // folds.repeats
-    return fields | _kind(study, cap_was_seen=cap.clips and study.options.loss_cap is None)
+    return fields | _kind(study, stretch, cap_was_seen=cap.clips and study.options.loss_cap is None)
 
 
 def cv_normal(study: Study) -> Fields:
     problem, k, delta = study.problem, study.search.contenders, study.options.delta
-    losses = unit_means(_losses(study), problem.held_out_units)
-    require(len(losses) > 1, "needs at least 2 held-out rows or groups")
-    if len(losses) < _FEW_ROWS:
-        units = "rows" if problem.groups is None else "groups"
-        notice(f"cv_normal rests on {len(losses)} held-out {units}; below {_FEW_ROWS} it is often too low.")
-    mean = study.selection.winner.error if problem.groups is None else losses.mean()
-    sd = losses.std(ddof=1)
-    if sd == 0:
+    losses, units = _losses(study), pd.factorize(problem.held_out_units)[0]
+    sizes = np.bincount(units)
+    count = len(sizes)
+    require(count > 1, "needs at least 2 held-out rows or groups")
+    if count < _FEW_ROWS:
+        noun = "rows" if problem.groups is None else "groups"
+        notice(f"cv_normal rests on {count} held-out {noun}; below {_FEW_ROWS} it is often too low.")
+    if problem.groups is None:
+        sd = (np.bincount(units, losses) / sizes).std(ddof=1)  # each row's losses are averaged over repeats
+    else:
+        sd = clustered_se(losses, study.evidence["cv"].cells.weights, units) * np.sqrt(count)
+    if np.ptp(losses) == 0:
         notice("Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it.")
-    return _upper_bound(study, lambda rows: theory.normal_bound(mean, sd, rows, k, delta), len(losses), study.loss.name)
+    error, unclipped = study.selection.winner.error, Cap(np.inf, study.loss.name, clips=False)
+    return _upper_bound(study, lambda rows: theory.normal_bound(error, sd, rows, k, delta), count, unclipped)
 
 
 def _losses(study: Study) -> np.ndarray:
     return row_loss(study).per_row(study.problem.held_out_y, study.selection.winner.predictions)
 
 
-def _upper_bound(study: Study, at: Callable[[int], float], rows: int, of: str) -> Fields:
-    return upper_bound(at, rows=rows, of=of, k=study.search.contenders, baseline=study.selection.scoring.baseline)
+def _upper_bound(study: Study, at: Callable[[int], float], rows: int, cap: Cap) -> Fields:
+    problem, baseline = study.problem, study.selection.scoring.baseline
+    if cap.clips:
+        losses = row_loss(study).baseline_losses(problem.y, problem.folds, problem.class_count)
+        baseline = study.evidence["cv"].cells.mean(np.minimum(losses, cap.value))
+    return upper_bound(at, rows=rows, of=cap.of, k=study.search.contenders, baseline=baseline)
 
 
-def _kind(study: Study, cap_was_seen: bool = False) -> Fields:
-    """A theorem whose conditions are only nearly met is no guarantee."""
+def _kind(study: Study, stretch: float = 1.0, cap_was_seen: bool = False) -> Fields:
     if study.problem.folds.stratified:
-        return {"kind": "approximate", "approximate_because": "the splits are stratified"}
+        return approximate("the splits are stratified")
     if cap_was_seen:
-        return {"kind": "approximate", "approximate_because": "the cap comes from the same rows"}
-    return {}
+        return approximate("the cap comes from the same rows")
+    return UNEQUAL_GROUPS if stretch > 1 else {}

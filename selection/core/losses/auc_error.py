@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from selection.base.errors import SelectionError, notice
+from selection.base.errors import SelectionError
 from selection.core.losses.base import PooledLoss
 
 
@@ -10,6 +10,7 @@ class AucError(PooledLoss):
     name = "auc_error"
     words = "share of pairs ranked the wrong way (1 − AUC)"
     needs = "score"
+    is_share = True
 
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
         if predicted.ndim == 2:
@@ -22,11 +23,9 @@ class AucError(PooledLoss):
     def chance_error(self, y: np.ndarray) -> float:
         return 0.5
 
-    def check_folds(self, held_out_y: np.ndarray, leaves_one_out: bool) -> None:
-        if len(np.unique(held_out_y)) < 2:
+    def check_held_out(self, y: np.ndarray) -> None:
+        if len(np.unique(y)) < 2:
             raise SelectionError("The held-out rows hold one class, so auc_error is undefined. Use cv=kfold.")
-        if leaves_one_out:
-            notice("Pooled AUC under leave-one-out is biased low, so auc_error is too high. cv=kfold avoids that.")
 
 
 def _misordered(positive: np.ndarray, score: np.ndarray, weights: np.ndarray) -> np.ndarray:

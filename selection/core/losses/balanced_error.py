@@ -9,6 +9,7 @@ class BalancedError(PooledLoss):
     name = "balanced_error"
     words = "mean share of each class misclassified"
     needs = "label"
+    is_share = True
 
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
         wrong = predicted != y

@@ -20,6 +20,11 @@ class Loss(ABC):
     words: ClassVar[str]  # how it reads in a sentence
     needs: ClassVar[Output]
     rounding: ClassVar[float] = 1e-11  # the error that rounding leaves on a perfect fit, as a share of the baseline
+    is_share: ClassVar[bool] = False  # of rows or pairs that are wrong, so that its interval is a proportion's
+    # (sd / mean)² of the rows' losses on ordinary data, which a small sample's is drawn up towards.
+    usual_variation: ClassVar[float] = 2.0  # that of squared normal residuals
+    hides_rare_classes: ClassVar[bool] = False
+    sturdier: ClassVar[str | None] = None  # a loss that outliers move less
 
     @classmethod
     def classifies(cls) -> bool:
@@ -31,8 +36,8 @@ class Loss(ABC):
             return "probability"
         return cls.needs
 
-    def check_folds(self, held_out_y: np.ndarray, leaves_one_out: bool) -> None:  # noqa: B027
-        """Refuse, or give notice of, folds on which the loss misleads."""
+    def check_held_out(self, y: np.ndarray) -> None:  # noqa: B027
+        """Refuse held-out targets on which the loss is undefined."""
 
     def error(self, y: np.ndarray, predicted: np.ndarray) -> float:
         return float(self.weighted(y, predicted[None], np.ones((1, len(y))))[0, 0])
@@ -77,22 +82,31 @@ class RowLoss(Loss):
         with np.errstate(invalid="ignore", divide="ignore"):
             return np.asarray(weights @ self.per_row(y, predicted).T / weights.sum(axis=1)[:, None])
 
-    def constant_error(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> float:
+    def constant_losses(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> np.ndarray:
         best = self.best_constant(train_y, classes)
-        predicted = np.broadcast_to(best, (len(test_y), *best.shape))
-        return float(self.per_row(test_y, predicted).mean())
+        return self.per_row(test_y, np.broadcast_to(best, (len(test_y), *best.shape)))
+
+    def constant_error(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> float:
+        return float(self.constant_losses(train_y, test_y, classes).mean())
+
+    def baseline_losses(self, y: np.ndarray, folds: Folds, classes: int) -> np.ndarray:
+        """The best constant's loss on each held-out cell."""
+        if folds.leaves_one_out:
+            return self.per_row(y[folds.held_out], self.constants_without_each(y, classes)[folds.held_out])
+        return np.concatenate([self.constant_losses(y[train], y[test], classes) for train, test in folds])
 
     def baseline(self, y: np.ndarray, folds: Folds, classes: int) -> float:
+        losses = self.baseline_losses(y, folds, classes)
         if folds.leaves_one_out:
-            predicted = self.constants_without_each(y, classes)[folds.held_out]
-            return float(self.per_row(y[folds.held_out], predicted).mean())
-        return float(np.mean([self.constant_error(y[train], y[test], classes) for train, test in folds]))
+            return float(losses.mean())
+        return float(np.mean([losses[folds.cells(fold)].mean() for fold in range(len(folds))]))
 
 
 class ProbabilityLoss(RowLoss):
     """A proper scoring rule: no constant beats the classes' shares."""
 
     needs = "probability"
+    usual_variation = 0.5  # a weak model's losses are nearly all alike
 
     def best_constant(self, y: np.ndarray, classes: int) -> np.ndarray:
         return np.bincount(y, minlength=classes) / len(y)
@@ -112,6 +126,11 @@ class PooledLoss(Loss):
     @abstractmethod
     def chance_error(self, y: np.ndarray) -> float:
         """What the best constant scores on `y`."""
+
+    def trials(self, y: np.ndarray) -> float:
+        """The most independent rows that `y` is worth, where each class counts the same."""
+        counts = np.unique(y, return_counts=True)[1]
+        return float(len(counts) ** 2 / (1 / counts).sum())
 
     def weighted(
         self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray | None = None

@@ -10,6 +10,7 @@ class SquaredError(RowLoss):
     words = "mean squared error"
     needs = "value"
     rounding = 1e-20  # the residuals' rounding is squared too
+    sturdier = "absolute_error"
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         residual = predicted - y

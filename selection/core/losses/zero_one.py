@@ -9,6 +9,8 @@ class ZeroOne(RowLoss):
     name = "zero_one"
     words = "share of rows misclassified"
     needs = "label"
+    is_share = True
+    hides_rare_classes = True
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return np.asarray(predicted != y, dtype=float)

@@ -1,5 +1,6 @@
 """Cross-validation strategies: rows → `Folds`."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -38,6 +39,7 @@ def make_folds(cv: Any, X: Any, y: Any, sample: Sample) -> Folds:
             raise SelectionError(f"cv={cv!r} is unknown. Use a number, a splitter or one of {tuple(STRATEGIES)}.")
         return STRATEGIES[cv]().split(sample)
     if type(cv) is LeaveOneOut:  # it ignores groups; and ours lists no training rows
-        return loo.LeaveOneOut().split(Sample(sample.rows))
+        return loo.LeaveOneOut().split(replace(sample, groups=None))
     splitter = check_cv(cv, y, classifier=sample.labels is not None)
-    return Folds.of(sample.rows, splitter.split(X, y, sample.groups), repeats=getattr(cv, "n_repeats", 1))
+    splits = splitter.split(X, y, sample.groups)
+    return sample.fit_for_the_loss(Folds.of(sample.rows, splits, repeats=getattr(cv, "n_repeats", 1)))

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from selection.base.errors import SelectionError, notice
 from selection.core.folds import Folds
+from selection.core.strategies.mixing import with_mixed_classes
 
 FoldCount = Annotated[int, Field(ge=2)]
 
@@ -24,6 +25,7 @@ class Sample:
     groups: np.ndarray | None = None
     seed: int = 0
     section: str = "cv"  # of the config, for messages
+    is_ranked: bool = False  # the loss ranks the rows by their scores
 
     @cached_property
     def units(self) -> int:
@@ -38,6 +40,11 @@ class Sample:
     def blank(self) -> np.ndarray:
         """What scikit-learn's splitters take as X, of which they read only the length."""
         return np.empty(self.rows)
+
+    def fit_for_the_loss(self, folds: Folds) -> Folds:
+        if self.is_ranked and self.labels is not None:
+            return with_mixed_classes(folds, self.labels, self.seed)
+        return folds
 
     def check_fold_count(self, folds: int, most: int) -> None:
         if folds > most:
@@ -62,7 +69,7 @@ class Strategy(ABC):
             raise SelectionError(f"{sample.section}={self.name} needs groups: set data.group, or pass groups to fit.")
         if sample.units < 2:
             raise SelectionError(f"Cross-validation needs at least 2 {sample.unit}s, but got {sample.units} sample.")
-        return self.make_folds(sample)
+        return sample.fit_for_the_loss(self.make_folds(sample))
 
     @abstractmethod
     def make_folds(self, sample: Sample) -> Folds:

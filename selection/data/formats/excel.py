@@ -25,7 +25,7 @@ _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 
 def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
-    worksheets = _read_worksheets(content, label, spec.sheet)
+    worksheets, first_name = _read_worksheets(content, label, spec.sheet)
     name = max(worksheets, key=lambda name: _most_wanted_in_a_row(worksheets[name], wanted))
     if len(worksheets) > 1:
         notice(f"{label}: read the sheet {name!r} of {listing(map(repr, worksheets))} (data.sheet names another).")
@@ -42,17 +42,18 @@ def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[st
 
     sheet = assemble_sheet(label, header, columns, row_numbers, spec)
     sheet.facts["sheet"] = name
+    sheet.part = None if name == first_name else name
     return sheet
 
 
-def _read_worksheets(content: bytes, label: str, given: str | None) -> dict[str, _Worksheet]:
-    """The `given` worksheet, or else all of them."""
+def _read_worksheets(content: bytes, label: str, given: str | None) -> tuple[dict[str, _Worksheet], str]:
+    """The `given` worksheet, or else all of them; and the name of the workbook's first."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [_find_worksheet(given, book.sheet_names, label)] if given else book.sheet_names
-        return {name: _unmerged_rows(book.get_sheet_by_name(name)) for name in names}
+        return {name: _unmerged_rows(book.get_sheet_by_name(name)) for name in names}, book.sheet_names[0]
     except CalamineError as error:
         raise SelectionError(f"{label} cannot be opened as a workbook ({error}). Save it as .xlsx or CSV.") from None
 

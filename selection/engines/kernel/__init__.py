@@ -22,6 +22,7 @@ from sklearn.svm import SVC
 
 from selection.base import limits
 from selection.core.family import is_positive
+from selection.core.scores import without_solver_noise
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
 from selection.engines.class_weights import is_class_weight, row_weights
@@ -50,6 +51,7 @@ class Kernel(Engine):
     )
     path_parameters = ("C", "tol")  # it solves to convergence, whatever tol is
     audit_tolerance = 1e-5
+    ships_converged = False  # tol moves only labels on the boundary, and libsvm can take minutes at a tight one
 
     @classmethod
     def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class Kernel(Engine):
             weights = row_weights(settings["class_weight"], encoded.y, self.problem.classes)
             if weights is None or len(present) < 2 or not wanted[s, points].any():
                 continue
-            train, test = encoded.narrowed(batch.subsets[s])
+            train, test = encoded.narrowed(encoded.without_empty(batch.subsets[s]))
             gamma = _gamma(settings, train)
             decisions = []
             for rows, signs in _pairs(encoded.y, present):
@@ -95,7 +97,7 @@ class Kernel(Engine):
                 held_out = kernel_matrix(test, train[rows], gamma, np.float64)
                 decisions.append([machine.decide(cost, held_out, self._signs_only) for cost in map(self._C, points)])
                 del machine  # before the next pair's kernel is made
-            predictions[s, points], clear = self._outputs(np.array(decisions), present)
+            predictions[s, points], clear = self._outputs(np.array(decisions), present, settings["kernel"])
             safe[s, points] = clear.all(axis=1)
         return predictions, safe
 
@@ -119,17 +121,17 @@ class Kernel(Engine):
                 for at_cost, cost in zip(of_pair, map(self._C, points), strict=True):
                     at_cost[~inside] = machine.decide(cost, others, False)
                     at_cost[inside] = machine.without_each(np.searchsorted(rows, held_out[inside]), self._signs_only)
-            predictions[points], clear = self._outputs(decisions, present)
+            predictions[points], clear = self._outputs(decisions, present, settings["kernel"])
             pending[points] = ~clear | problem.alone_in_a_level(subset)
 
     @property
     def _signs_only(self) -> bool:
         return self.problem.output == "label"
 
-    def _outputs(self, decisions: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def _outputs(self, decisions: np.ndarray, present: np.ndarray, kernel: str) -> tuple[np.ndarray, np.ndarray]:
         """Decisions (pairs, points, rows) → what the loss needs, and where no row is on the boundary."""
         if self.problem.output == "score":
-            return decisions[0], np.isfinite(decisions[0])
+            return without_solver_noise(decisions[0], kernel), np.isfinite(decisions[0])
         votes = np.zeros((len(present), *decisions.shape[1:]), int)
         for (first, second), decision in zip(itertools.combinations(range(len(present)), 2), decisions, strict=True):
             votes[first] += decision < 0

@@ -32,14 +32,22 @@ _STYLE = {
 
 
 @contextmanager
-def panels(file: Path, count: int = 1, width: float = 7, height: float = 4, across: int = 1) -> Iterator[list[Any]]:
+def panels(
+    file: Path,
+    count: int = 1,
+    width: float = 7,
+    height: float = 4,
+    across: int = 1,
+    height_ratios: Sequence[float] | None = None,
+) -> Iterator[list[Any]]:
     """Axes of the given size each, saved to `file`."""
     across = min(across, count)
     down = math.ceil(count / across)
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure = Figure(figsize=(width * across, height * down), layout="tight")
-        yield [figure.add_subplot(down, across, place + 1) for place in range(count)]
+        grid = figure.add_gridspec(down, across, height_ratios=height_ratios)
+        yield [figure.add_subplot(grid[place]) for place in range(count)]
         figure.tight_layout()
         figure.set_layout_engine(None)  # or saving would lay it out, and draw it, twice
         figure.savefig(file, dpi=100)

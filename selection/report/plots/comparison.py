@@ -36,7 +36,7 @@ def _curves(key: str, x: np.ndarray, results: list[Result], file: Path) -> None:
         bound["name"]
         for result in results
         for bound in result["bounds"]
-        if (bound["of"] or "").startswith(result["loss"])
+        if bound["of"] == result["loss"]  # a bound on another quantity has another baseline
     }
     series |= {f"bound: {name}": [bound_value(result, name) for result in results] for name in sorted(errors)}
     steps = np.unique(x)

@@ -1,6 +1,8 @@
 """The winner: its estimates and bounds, its curve, and its margins."""
 
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -12,35 +14,52 @@ from selection.report.text import model_text
 from selection.theory.surrogates import surrogate_losses
 
 
+@dataclass(frozen=True)
+class _Bar:
+    name: str
+    value: float
+    colour: str
+    baseline: float | None  # of the same quantity, on the same rows
+
+
 def draw_bounds(result: Result, tables: StoredTables, file: Path) -> None:
-    names, values, colours = zip(*_errors_and_bounds(result), strict=True)
-    baseline = result["baseline"]["cv_error"]
-    edge = min(max(*values, baseline), 3 * max(baseline, values[0])) or 1.0  # a vacuous bound would dwarf the rest
-    with panels(file, height=1.4 + 0.3 * len(names)) as (axes,):
-        bars = axes.barh(range(len(names)), np.minimum(values, edge), color=colours, height=0.6)
-        axes.bar_label(bars, [f"→ {value:.4g}" if value > edge else f"{value:.4g}" for value in values], padding=3)
-        axes.axvline(baseline, color=RED, linestyle=":", label=f"baseline {baseline:.4g}")
-        name_rows(axes, names, 44)
-        axes.set(title=f"Errors and upper bounds (δ = {result['delta']})", xlabel=result["loss"], xlim=(0, edge * 1.22))
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 0.98))
+    """One panel for each quantity, so that nothing stands beside a baseline in other units."""
+    quantities = _bars_by_quantity(result)
+    heights = [1.1 + 0.3 * len(bars) for bars in quantities.values()]
+    with panels(file, len(quantities), height=sum(heights) / len(heights), height_ratios=heights) as all_axes:
+        for axes, (quantity, bars) in zip(all_axes, quantities.items(), strict=True):
+            _draw_bars(axes, bars)
+            axes.set_xlabel(label(quantity, 70))
+        all_axes[0].set_title(f"Errors and upper bounds (δ = {result['delta']})")
+        all_axes[0].legend(loc="lower right", bbox_to_anchor=(1, 0.98))
 
 
-def _errors_and_bounds(result: Result) -> list[tuple[str, float, str]]:
-    """Each bar's name, value and colour."""
-    bars = [("cv_error (optimistic)", result["best"]["cv_error"], GREY)]
-    bars += [(f"{kind} error", error or 0.0, GREY) for kind, error in estimated_errors(result).items()]
+def _draw_bars(axes: Any, bars: list[_Bar]) -> None:
+    values, rows = [bar.value for bar in bars], range(len(bars))
+    baselines = np.array([bar.baseline for bar in bars], dtype=float)
+    reference = np.fmax.reduce([*baselines, min(values)])
+    edge = min(max(*values, reference), 3 * reference) or 1.0  # a vacuous bound would dwarf the rest
+    drawn = axes.barh(rows, np.minimum(values, edge), color=[bar.colour for bar in bars], height=0.6)
+    axes.bar_label(drawn, [f"→ {value:.4g}" if value > edge else f"{value:.4g}" for value in values], padding=3)
+    axes.plot(baselines, rows, "|", color=RED, markersize=20, markeredgewidth=2, label="baseline")
+    name_rows(axes, [bar.name for bar in bars], 44)
+    axes.set_xlim(0, edge * 1.22)
+
+
+def _bars_by_quantity(result: Result) -> dict[str, list[_Bar]]:
+    on_folds = result["baseline"]["cv_error"]
+    errors = [_Bar("cv_error (optimistic)", result["best"]["cv_error"], GREY, on_folds)]
+    for kind, error in estimated_errors(result).items():
+        part: Any = result[kind]
+        errors.append(_Bar(f"{kind} error", error or 0.0, GREY, part.get("baseline_error", on_folds)))
+    quantities = {result["loss"]: errors}
     for bound in result["bounds"]:
-        of, _, clipped = (bound["of"] or "").partition(" ")
-        if bound["value"] is None or of not in LOSSES:  # a dimension or a residual is no error
-            continue
-        remark = ""
-        if clipped:
-            remark = ", clipped loss"
-        elif of != result["loss"]:
-            remark = f", of {of}"
-        colour = GREEN if bound["kind"] == "guarantee" else ORANGE
-        bars.append((f"{bound['name']} ({bound['kind']}{remark})", bound["value"], colour))
-    return bars
+        of = bound["of"] or ""
+        if bound["value"] is not None and of.partition(" ")[0] in LOSSES:  # a dimension or a residual is no error
+            colour = GREEN if bound["kind"] == "guarantee" else ORANGE
+            bar = _Bar(f"{bound['name']} ({bound['kind']})", bound["value"], colour, bound["baseline"])
+            quantities.setdefault(of, []).append(bar)
+    return quantities
 
 
 def draw_fit(result: Result, tables: StoredTables, file: Path) -> None:

@@ -1,0 +1,217 @@
+"""How often does the interval that a run leads with miss? python -m benchmarks.intervals [TRIALS] [WORD]
+
+Each regime is run three times a trial, so that it leads with the bootstrap, nested and test estimates in turn.
+The shipped model's true error is measured on 20,000 fresh rows. WORD picks the regimes whose names hold it.
+"""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache, partial
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from scipy import signal
+from sklearn.metrics import roc_auc_score
+
+from benchmarks.coverage import DELTA, noise, quietly, run
+from selection.config.source import family_file
+from selection.jobs.compare import paired
+from selection.jobs.tables import evidence_tables
+
+Random = np.random.Generator
+WEIGHTS = np.array([1, -1, 0.5, 0, 0])
+# The cautions that speak against the interval. The others are about the model, or about what the error means.
+AGAINST_THE_INTERVAL = {"dependent_rows", "extrapolation", "few_groups", "heavy_tail", "no_interval"}
+
+
+def frame(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
+    return pd.DataFrame(X).add_prefix("x").assign(y=y)
+
+
+def gaussian(random: Random, rows: int) -> pd.DataFrame:
+    X = random.normal(size=(rows, 5))
+    return frame(X, X @ WEIGHTS + random.normal(size=rows))
+
+
+def lognormal(random: Random, rows: int) -> pd.DataFrame:
+    X = random.normal(size=(rows, 5))
+    return frame(X, X @ WEIGHTS + random.lognormal(size=rows))
+
+
+def two_classes(columns: int, strength: float, offset: float, random: Random, rows: int) -> pd.DataFrame:
+    X = random.normal(size=(rows, columns))
+    return frame(X, (strength * X[:, :5] @ WEIGHTS + offset + random.logistic(size=rows) > 0).astype(int))
+
+
+def nearly_separable(random: Random, rows: int) -> pd.DataFrame:
+    y = random.integers(2, size=rows)
+    return frame(random.normal(size=(rows, 2)) + np.outer(y, [4.2, 0]), y)
+
+
+def grouped(sizes: Callable[[Random, int], np.ndarray], random: Random, groups: int) -> pd.DataFrame:
+    """A group shifts its rows' target by as much as the rest of the noise does."""
+    members = np.repeat(np.arange(groups), sizes(random, groups))
+    rows = gaussian(random, len(members))
+    return rows.assign(y=rows["y"] + random.normal(size=groups)[members], group=members)
+
+
+def autoregressive(random: Random, rows: int) -> pd.DataFrame:
+    steps = random.normal(0, np.sqrt(1 - 0.9**2), (rows + 100, 6))
+    series = signal.lfilter([1], [1, -0.9], steps, axis=0)[100:]
+    return frame(series[:, :5], series[:, :5] @ WEIGHTS + series[:, 5])
+
+
+def sine_of_gaussian(random: Random, rows: int) -> pd.DataFrame:
+    x = random.normal(size=(rows, 1))
+    return frame(x, np.sin(2 * x[:, 0]) + random.normal(0, 0.3, rows))
+
+
+def family(name: str, **grid: Any) -> dict[str, Any]:
+    spec = family_file(name)
+    return {"families": {name: spec | {"grid": grid or spec.get("grid")}}}
+
+
+@dataclass(frozen=True, eq=False)
+class Regime:
+    source: Callable[[Random, int], pd.DataFrame]
+    size: int  # rows, or groups
+    config: dict[str, Any]
+    folds: dict[str, Any] = field(default_factory=lambda: {"name": "kfold"})  # at both levels
+    caution_excuses: bool = False  # no interval from such rows can be right, so the run must say so
+
+
+RIDGE, LOGISTIC = family("ridge"), family("logistic")
+FORWARD = {"features": {"name": "forward", "max_features": 3}}
+twenties = partial(grouped, lambda random, groups: np.full(groups, 20))
+uneven = partial(grouped, lambda random, groups: 1 + random.lognormal(2, 1, groups).astype(int))
+BY_GROUP = {"name": "group", "folds": 3}
+REGIMES = {
+    "ridge, 5 Gaussian columns, 100 rows": Regime(gaussian, 100, RIDGE),
+    "the same, 30 rows": Regime(gaussian, 30, RIDGE),
+    "1-NN, 100 rows": Regime(partial(two_classes, 5, 1.5, 0), 100, family("knn", n_neighbors=1)),
+    "logistic, 100 rows, 20 columns": Regime(partial(two_classes, 20, 1, 0), 100, LOGISTIC),
+    "AUC, a class of 8%, 200 rows": Regime(partial(two_classes, 5, 1, -3.2), 200, LOGISTIC | {"loss": "auc_error"}),
+    "forward search on noise, 3 of 30 columns, 60 rows": Regime(
+        partial(noise, columns=30), 60, family("logistic", C=1) | FORWARD
+    ),
+    "2% true error, 60 rows": Regime(nearly_separable, 60, LOGISTIC),
+    "18 groups of 20, with a group effect": Regime(twenties, 18, RIDGE),
+    "30 groups of unequal size": Regime(uneven, 30, RIDGE),
+    "6 groups of 20": Regime(twenties, 6, RIDGE, BY_GROUP, caution_excuses=True),
+    "lognormal noise, 100 rows": Regime(lognormal, 100, RIDGE, caution_excuses=True),
+    "lognormal noise, 1,000 rows": Regime(lognormal, 1000, RIDGE, caution_excuses=True),
+    "AR(0.9) columns and noise, time folds, 200 rows": Regime(
+        autoregressive, 200, RIDGE, {"name": "time"}, caution_excuses=True
+    ),
+    "degrees 1–10 on a sine of Gaussian x, 100 rows": Regime(
+        sine_of_gaussian, 100, family("polynomial"), caution_excuses=True
+    ),
+}
+KINDS = "bootstrap", "nested", "test"
+
+
+@cache
+def population(regime: Regime) -> pd.DataFrame:
+    is_grouped = "group" in regime.source(np.random.default_rng(0), 2)
+    return regime.source(np.random.default_rng(2**31), 2_000 if is_grouped else 20_000)
+
+
+def true_error(model: Any, regime: Regime) -> float:
+    rows = population(regime)
+    if regime.config.get("loss") == "auc_error":
+        return 1 - roc_auc_score(rows["y"], model.decision_function(rows))
+    return float(np.square(model.predict(rows) - rows["y"]).mean())  # 0-1 for labels 0 and 1
+
+
+def trial(name: str, seed: int) -> list[dict[str, Any]]:
+    regime, found = REGIMES[name], []
+    sample = regime.source(np.random.default_rng(seed), regime.size)
+    asked = {
+        "bootstrap": {},
+        "nested": {"outer": regime.folds, "bootstrap": False},
+        "test": {"test": {"fraction": 0.25}},
+    }
+    for kind in KINDS:
+        outcome, _ = run(sample, seed, cv=regime.folds, **regime.config, **asked[kind])
+        estimate, truth = outcome.result["estimate"], true_error(outcome.study.model, regime)
+        if estimate is None:  # a search has no bootstrap estimate
+            continue
+        low, high = estimate["low"], estimate["high"]
+        missed = low is None or not low <= truth <= high
+        cautioned = any(caution["name"] in AGAINST_THE_INTERVAL for caution in outcome.result["cautions"])
+        width = np.nan if low is None else (high - low) / truth
+        found.append(
+            {
+                "kind": kind,
+                "missed": missed,
+                "unwarned": missed and not cautioned,
+                "cautioned": cautioned,
+                "width": width,
+            }
+        )
+    return found
+
+
+def study(name: str, trials: int, n_jobs: int = 1) -> pd.DataFrame:
+    """For each kind of estimate: the shares missed, missed unwarned and cautioned, and the median relative width."""
+    found = Parallel(n_jobs)(delayed(quietly)(trial, name, seed) for seed in range(trials))
+    table = pd.DataFrame([entry for entries in found for entry in entries]).groupby("kind", sort=False)
+    return table.agg({"missed": "mean", "unwarned": "mean", "cautioned": "mean", "width": "median"})
+
+
+def tree(**grid: Any) -> dict[str, Any]:
+    return {"families": {"tree": {"estimator": {"_target_": "sklearn.tree.DecisionTreeClassifier"}, "grid": grid}}}
+
+
+ONE_C = family("logistic", C=1)
+NESTED = {"outer": {"name": "kfold"}, "cv": {"name": "holdout"}}
+# Two procedures, each on its own columns of noise, so that both true errors are 1/2.
+EQUALS = {
+    "logistic against logistic": (ONE_C, ONE_C),
+    "tree against tree": (tree(), tree()),
+    "the same, on outer folds": (tree() | NESTED, tree() | NESTED),
+    "the best of 10 random trees against one": (tree(random_state="1..10", max_features=1), tree()),
+    "forward search against none": (ONE_C | FORWARD, ONE_C),
+}
+
+
+def differs(name: str, seed: int) -> bool:
+    sample, runs = noise(np.random.default_rng(seed), 100, 20), []
+    for config, columns in zip(EQUALS[name], (sample.columns[:10], sample.columns[10:20]), strict=True):
+        outcome, _ = run(sample, seed, columns=list(columns), **config)
+        table = evidence_tables(outcome.study).__getitem__
+        runs.append(SimpleNamespace(id="", result=outcome.result, table=table, is_time_ordered=False))
+    return bool(paired(*runs, DELTA)["differs"])
+
+
+def false_differences(name: str, trials: int, n_jobs: int = 1) -> float:
+    return float(np.mean(Parallel(n_jobs)(delayed(quietly)(differs, name, seed) for seed in range(trials))))
+
+
+def cell(table: pd.DataFrame, kind: str) -> str:
+    if kind not in table.index:
+        return ""
+    missed, unwarned, _, width = table.loc[kind]
+    share = f"{missed:.1%} ({unwarned:.1%})" if unwarned < missed else f"{missed:.1%}"
+    return f"{share}, {width:.2f}"
+
+
+def main(trials: int, word: str) -> None:
+    from benchmarks import intervals  # workers find a module's functions by name, but not a script's
+
+    print("| regime | bootstrap | nested | test | cautioned |\n" + "|---" * 5 + "|")
+    for name in (name for name in REGIMES if word in name):
+        table = intervals.study(name, trials, n_jobs=-1)
+        cells = " | ".join(cell(table, kind) for kind in KINDS)
+        print(f"| {name} | {cells} | {table['cautioned'].min():.0%} to {table['cautioned'].max():.0%} |", flush=True)
+    print("\n| two equally good runs, 100 rows | `compare` says that they differ |\n|---|---|")
+    for name in (name for name in EQUALS if word in name):
+        print(f"| {name} | {intervals.false_differences(name, trials, n_jobs=-1):.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 500, sys.argv[2] if sys.argv[2:] else "")

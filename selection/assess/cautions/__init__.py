@@ -1,0 +1,43 @@
+"""The usual ways in which an estimate is fooled. Each check gives one line with the way out, or None."""
+
+from collections.abc import Callable
+from typing import Any
+
+from selection.assess.base import Assessment, Strictness
+from selection.assess.cautions import extrapolation, rows, winner
+from selection.assess.study import Study
+from selection.core.result import Caution
+
+# The gravest first.
+_CHECKS: dict[str, Callable[[Study], str | None]] = {
+    "no_estimate": winner.no_estimate,
+    "test_rows_seen": rows.test_rows_seen,
+    "repeated_rows": rows.repeated_rows,
+    "one_class_folds": rows.one_class_folds,
+    "dependent_rows": rows.dependent_rows,
+    "no_interval": winner.no_interval,
+    "few_groups": rows.few_groups,
+    "single_row_groups": rows.single_row_groups,
+    "extrapolation": extrapolation.wild_beyond_the_data,
+    "heavy_tail": rows.heavy_tail,
+    "class_too_rare": rows.class_too_rare,
+    "rare_class": rows.rare_class,
+    "near_baseline": winner.near_baseline,
+    "grid_edge": winner.grid_edge,
+}
+
+
+class Cautions(Assessment):
+    """It reads the estimates, so it is registered after them."""
+
+    name = "cautions"
+
+    def applies(self, study: Study) -> bool:
+        return True
+
+    def assess(self, study: Study) -> list[Caution]:
+        return [{"name": name, "text": text} for name, check in _CHECKS.items() if (text := check(study))]
+
+    def compared(self, part: list[Caution], strictness: Strictness) -> dict[str, Any]:
+        # Each turns on a threshold, which the last digits can cross.
+        return {self.name: [caution["name"] for caution in part]} if strictness.bit_for_bit else {}

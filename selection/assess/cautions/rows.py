@@ -1,0 +1,132 @@
+"""Cautions about the rows: repeats, order, groups, classes and outliers."""
+
+import numpy as np
+
+from selection.assess.study import Study
+from selection.base.errors import counted, listing
+from selection.core.folds import Scheme
+from selection.core.losses.base import RowLoss
+
+_FEW_GROUPS = 10
+_RARE = 0.2  # of an even share
+_FEW_ROWS = 15
+_SMALL_SHARE = 0.07  # of normal residuals, it takes about 12% to carry half of the squared error
+
+
+def repeated_rows(study: Study) -> str | None:
+    repeats, rows = study.data.repeats_across_folds, len(study.data.with_validation)
+    if not repeats:
+        return None
+    fix = "cv.keep_repeats_together=true keeps them in one fold"
+    if study.data.dataset.valid is not None:
+        fix = "remove them from the validation file"
+    return (
+        f"{repeats:,} of {rows:,} rows repeat another, and a model is rewarded for remembering them. "
+        f"If they are copies, {fix}."
+    )
+
+
+def test_rows_seen(study: Study) -> str | None:
+    seen, sealed = study.data.sealed_rows_seen, study.data.sealed
+    if not seen or sealed is None:
+        return None
+    fix = "cv.keep_repeats_together=true keeps them on one side"
+    if study.data.dataset.test is not None:
+        fix = "remove them from one of the files"
+    return (
+        f"{seen:,} of {len(sealed):,} test rows also occur in training, which flatters the test error and voids "
+        f"its guarantee. If they are copies, {fix}."
+    )
+
+
+def one_class_folds(study: Study) -> str | None:
+    if study.loss.needs != "score":
+        return None
+    for evidence in study.evidence.values():
+        folds = evidence.problem.folds
+        if len(folds) > 1 and not folds.scored_apart and (folds.classes_held(evidence.problem.y).sum(axis=1) < 2).any():
+            return f"Some folds hold one class, so the pooled {study.loss.name} can be far off. Use cv=kfold."
+    return None
+
+
+def dependent_rows(study: Study) -> str | None:
+    if study.options.time_ordered:
+        return (
+            "Time-ordered rows are not independent: no guarantee applies, and the interval holds only while the "
+            "future is like the past. Check the model again on later rows, with data.test_path."
+        )
+    if study.options.dependence:
+        return f"The interval may be too narrow, as {study.options.dependence}. Check the model on other rows."
+    return None
+
+
+def few_groups(study: Study) -> str | None:
+    evidence = study.leading_evidence
+    if evidence.problem.groups is None or round(evidence.independent_units) >= _FEW_GROUPS:
+        return None
+    groups, effective = len(np.unique(evidence.problem.held_out_units)), round(evidence.independent_units)
+    uneven = f", so unequal that they count as {effective}" if effective < groups else ""
+    fix = "Collect more groups"
+    if len(evidence.problem.folds) == 1:
+        fix = "Cross-validation, with no test rows, scores every group"
+    return f"The estimate rests on {counted(groups, 'group')}{uneven}, and a new group may differ from all. {fix}."
+
+
+def single_row_groups(study: Study) -> str | None:
+    groups = study.data.used.groups
+    if groups is None or len(set(groups.tolist())) < len(groups):
+        return None
+    return "Every group has one row, so nothing is kept together. Set data.group to a column that related rows share."
+
+
+def heavy_tail(study: Study) -> str | None:
+    loss = study.loss
+    if not isinstance(loss, RowLoss) or loss.ceiling(study.problem.class_count):
+        return None
+    # The few test rows may lack the tail that the many others show.
+    for evidence in (study.leading_evidence, study.evidence["cv"]):
+        if evidence.error <= study.selection.scoring.rounding(0):
+            continue
+        rows, places = np.unique(evidence.problem.folds.held_out, return_inverse=True)
+        carried = np.bincount(places, evidence.design.weights * evidence.terms) / evidence.error
+        worst = np.argsort(-carried, kind="stable")
+        count = int(np.searchsorted(carried[worst].cumsum(), 0.5)) + 1
+        if count <= min(_FEW_ROWS, _SMALL_SHARE * len(rows)):
+            numbers = listing(study.file_rows(evidence)[rows[worst[:count]]], 3)
+            other = f", or use loss={loss.sturdier}" if loss.sturdier else ""
+            return (
+                f"Half of the loss comes from {count:,} of {len(rows):,} held-out rows (row {numbers}), so the true "
+                f"error may lie above the interval. Check such rows{other}."
+            )
+    return None
+
+
+def class_too_rare(study: Study) -> str | None:
+    problem = study.problem
+    if problem.classes is None:
+        return None
+    units = np.arange(len(problem.y)) if problem.groups is None else problem.groups
+    counts = np.bincount(np.unique(np.column_stack([problem.y, units]), axis=0)[:, 0])
+    folds = len(problem.folds) // problem.folds.repeats if problem.folds.scheme == Scheme.K_FOLD else 2
+    rarest, count = int(counts.argmin()), int(counts.min())
+    name, size = str(problem.classes[rarest]), counted(count, "row" if problem.groups is None else "group")
+    if count < folds:
+        fewer = f", or set cv.folds={count}" if count > 1 else ""
+        return f"The class {name!r} is too rare to be split: it has {size}. Merge it with another or drop it{fewer}."
+    if absent := sorted(set(range(len(counts))) - set(np.unique(problem.held_out_y).tolist())):
+        names = listing(repr(str(problem.classes[code])) for code in absent)
+        return f"The class {names} is too rare to be split: no held-out row has it. Use cv=kfold, or merge it."
+    return None
+
+
+def rare_class(study: Study) -> str | None:
+    problem = study.problem
+    if problem.classes is None or not study.loss.hides_rare_classes:
+        return None
+    shares = np.bincount(problem.y) / len(problem.y)
+    if shares.min() >= _RARE / len(shares):
+        return None
+    return (
+        f"The class {str(problem.classes[shares.argmin()])!r} is rare ({shares.min():.1%} of rows), so a model that "
+        f"never finds it can still win by {study.loss.name}. loss=balanced_error or loss=auc_error weighs it fairly."
+    )

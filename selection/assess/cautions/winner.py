@@ -1,0 +1,82 @@
+"""Cautions about the winner and its estimate."""
+
+import numpy as np
+
+from selection.assess.inference import t_test
+from selection.assess.study import Study
+from selection.core.losses.base import RowLoss
+from selection.core.parameters import can_go_further, magnitudes
+from selection.search.selection import Candidate
+
+_STILL_FALLING = 0.1  # standard errors
+
+
+def no_estimate(study: Study) -> str | None:
+    if study.leading:
+        return None
+    why = "After a search, cv_error" if study.search.procedure.method.adaptive else "By itself, cv_error"
+    return f"{why} is too optimistic to report. cv@outer=kfold or test.fraction=0.2 gives an honest estimate."
+
+
+def no_interval(study: Study) -> str | None:
+    if not study.leading or np.isfinite(study.parts[study.leading]["high"]):
+        return None
+    return "The held-out rows are too few, or too alike, to give an interval. Hold out more rows or groups."
+
+
+def near_baseline(study: Study) -> str | None:
+    evidence, loss, delta = study.leading_evidence, study.loss, study.options.delta
+    part = study.parts[study.leading] if study.leading else {"error": evidence.error}
+    problem, design = evidence.problem, evidence.design
+    if isinstance(loss, RowLoss):
+        constant = loss.baseline_losses(problem.y, problem.folds, problem.class_count)
+        gain = design.mean(constant) - part["error"]
+        p = t_test(gain, design.se(constant - evidence.terms), design.degrees_of_freedom)
+        is_better = gain > 0 and p <= delta
+    else:
+        is_better = evidence.interval(delta, part["error"])[1] < problem.baseline(loss)
+    if is_better:
+        return None
+    return (
+        "The winner cannot be told from the baseline, a constant guess, or is worse. Try more rows or other features."
+    )
+
+
+def grid_edge(study: Study) -> str | None:
+    winner = study.selection.winner
+    for key, value in winner.params.items():
+        line = _along(key, winner)
+        sizes = magnitudes(key, [each.params[key] for each in line])
+        if sizes is None:
+            continue
+        errors = dict(sorted(zip(sizes, (each.error for each in line), strict=True)))
+        steps, own = list(errors), sizes[[each.point for each in line].index(winner.point)]
+        if len(steps) < 2 or own not in (steps[0], steps[-1]):
+            continue
+        is_lowest = own == steps[0]
+        gain = errors[steps[1] if is_lowest else steps[-2]] - winner.error
+        is_falling = gain > max(_STILL_FALLING * winner.se, study.selection.scoring.rounding(winner.error))
+        if is_lowest and _is_covered(study, key, own):
+            continue
+        if is_falling and can_go_further(winner.path.grid.estimator, key, own, is_lowest):
+            return (
+                f"The winner has {key}={value:g}, at the edge of its grid, where the error is still falling. "
+                f"Add {'lower' if is_lowest else 'higher'} values to families.{winner.family}.grid.{key}."
+            )
+    return None
+
+
+def _along(key: str, winner: Candidate) -> list[Candidate]:
+    """The grid points that differ from the winner in this parameter alone."""
+
+    def others(params: dict[str, object]) -> str:
+        return repr([value for name, value in params.items() if name != key])
+
+    grid = winner.path.grid
+    points = [point for point, params in enumerate(grid.points) if others(params) == others(winner.params)]
+    return [Candidate(winner.path, winner.step, point) for point in points]
+
+
+def _is_covered(study: Study, key: str, lowest: float) -> bool:
+    """Below degree 2 there is only the line, which is usually a family of its own."""
+    return (key, lowest) == ("degree", 2) and len(study.selection.paths) > 1

@@ -1,0 +1,114 @@
+"""One model's held-out errors, and the interval that they give."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from selection.assess import inference
+from selection.assess.design import Design
+from selection.core.losses.base import Loss, PooledLoss, RowLoss
+from selection.core.problem import Problem
+from selection.search.cv_error import bootstrap_se, cv_errors
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """`problem` has the folds that held the rows out. Test rows are one fold, which no model is fitted on."""
+
+    problem: Problem
+    loss: Loss
+    predictions: np.ndarray  # (cells, …)
+    time_ordered: bool
+    seed: int
+
+    @cached_property
+    def cells(self) -> Design:
+        folds = self.problem.folds
+        return Design.of(
+            folds.fold_of_cells,
+            folds.held_out,
+            self.problem.held_out_units,
+            fit_rows=folds.fit_rows.stop,
+            time_ordered=self.time_ordered,
+        )
+
+    @cached_property
+    def design(self) -> Design:
+        """That of the `terms`."""
+        if not self.problem.folds.scored_apart:
+            return self.cells
+        each = np.arange(self.problem.has_every_class.sum())
+        return Design(each, each, self.cells.repeats, self.cells.inflation, is_blocked=True)
+
+    def terms_of(self, predictions: np.ndarray) -> np.ndarray | None:
+        """What the error is a mean of: the cells' losses, or the errors of folds that are scored apart."""
+        if isinstance(self.loss, RowLoss):
+            return self.loss.per_row(self.problem.held_out_y, predictions)
+        if self.problem.folds.scored_apart:
+            return np.asarray(cv_errors(self.problem, self.loss, predictions[None])[1][0, self.problem.has_every_class])
+        return None
+
+    @cached_property
+    def terms(self) -> np.ndarray | None:
+        return self.terms_of(self.predictions)
+
+    @cached_property
+    def error(self) -> float:
+        if self.terms is None:
+            return self.loss.error(self.problem.held_out_y, self.predictions)
+        return self.design.mean(self.terms)
+
+    @cached_property
+    def se(self) -> float:
+        if self.terms is not None:
+            return self.design.se(self.terms)
+        if len(self.cells.shares) < 2:
+            return np.nan
+        y, predictions = self.problem.held_out_y, self.predictions[None]
+        resampled = bootstrap_se(self.loss, y, predictions, self.cells.cluster, self.seed)[0]
+        return self.cells.corrected(resampled, cv_errors(self.problem, self.loss, predictions)[1][0])
+
+    @cached_property
+    def independent_units(self) -> float:
+        """The effective number of held-out rows or groups."""
+        shares = np.bincount(self.problem.held_out_units, self.cells.weights)
+        return float(1 / np.square(shares).sum())
+
+    def interval(self, delta: float, estimate: float | None = None) -> tuple[float, float]:
+        """Around this error, or around an `estimate` that corrects it. NaN if the rows give none."""
+        estimate = self.error if estimate is None else estimate
+        if not np.isfinite(self.error + self.se):
+            return np.nan, np.nan
+        if self.loss.is_share:
+            low, high = inference.share_interval(estimate, self._trials(delta), delta)
+        elif self.error > 0:
+            low, high = inference.amount_interval(estimate, self._relative_variance(delta), delta)
+        else:
+            low, high = 0.0, np.nan
+        ceiling = self.loss.ceiling(self.problem.class_count) if isinstance(self.loss, RowLoss) else None
+        if ceiling := 1.0 if self.loss.is_share else ceiling:
+            # So many rows or groups could all have missed a kind on which the model fails.
+            unseen = ceiling * inference.share_interval(0, self.independent_units, delta)[1]
+            high = min(np.fmax(high, unseen), ceiling)
+        return (low, high) if np.isfinite(high) else (np.nan, np.nan)
+
+    def _trials(self, delta: float) -> float:
+        """As many independent right-or-wrong trials would say as much (Korn and Graubard 1998)."""
+        design, y = self.design, self.problem.held_out_y
+        rows = self.loss.trials(y) if isinstance(self.loss, PooledLoss) else len(y)
+        most = rows / design.repeats / design.inflation
+        is_binomial = isinstance(self.loss, RowLoss) and design.inflation == 1 and len(design.shares) == len(y)
+        if is_binomial or self.se < 1e-12:
+            return most
+        variance = self.se**2 * inference.t_penalty(design.degrees_of_freedom, delta)
+        return float(np.clip(self.error * (1 - self.error) / variance, min(1, most), most))
+
+    def _relative_variance(self, delta: float) -> float:
+        """(se / error)². A small sample of skewed losses tends to lack the large ones, and so to look steady."""
+        design, usual = self.design, self.loss.usual_variation
+        seen = (self.se / self.error) ** 2
+        expected = inference.shrunk_variance(seen / design.inflation, self.independent_units, usual)
+        if design.is_blocked:
+            seen *= inference.t_penalty(design.degrees_of_freedom, delta)
+        return max(seen, expected)

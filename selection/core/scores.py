@@ -1,0 +1,39 @@
+"""An SVM's scores, made fit to be ranked.
+
+On discrete data many rows have the same score in theory, such as all that lie on the margin. The solver
+leaves them apart by its tolerance, in an order that means nothing. So for a loss that ranks, an SVM is
+solved tightly, and its scores are rounded to well above what is then left.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+from sklearn.svm import SVC, NuSVC
+
+# The solver's tolerance, and the step that scores are rounded to. A step is a power of two, so that ±1 and
+# the simple fractions lie far from where rounding turns.
+_RBF = 1e-6, 2.0**-13
+_OTHER_KERNELS = 1e-4, 2.0**-10  # their matrices are singular, and libsvm can cycle for ever at a tighter tolerance
+
+
+def final_svm(model: Any) -> Any:
+    """The SVM that gives the model's scores, or None."""
+    while isinstance(model, Pipeline):
+        model = model[-1]
+    return model if isinstance(model, SVC | NuSVC) else None
+
+
+def solve_tightly(model: Any) -> None:
+    if (svm := final_svm(model)) is not None:
+        tolerance, _ = _precision(svm.kernel)
+        svm.set_params(tol=min(svm.tol, tolerance))
+
+
+def without_solver_noise(scores: np.ndarray, kernel: Any) -> np.ndarray:
+    _, step = _precision(kernel)
+    return np.asarray(np.round(scores / step) * step)
+
+
+def _precision(kernel: Any) -> tuple[float, float]:
+    return _RBF if kernel == "rbf" else _OTHER_KERNELS

@@ -1,0 +1,64 @@
+"""Folds for a loss that ranks rows.
+
+A fold that holds one class takes that class's share away from its training rows, which shifts all its
+scores the wrong way. Pooled with other folds' scores, they then rank badly however good the model is.
+So such folds are merged until each holds every class, and rows are ranked only within a fold.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from selection.base.errors import notice
+from selection.core.folds import Folds, Scheme
+
+_MOST_FOLDS = 10
+
+
+def with_mixed_classes(folds: Folds, labels: np.ndarray, seed: int) -> Folds:
+    holds = folds.classes_held(labels)
+    if len(folds) == 1 or (holds.sum(axis=1) > 1).all():
+        return folds
+    if merged := _merged(folds, holds, seed):
+        notice(
+            "Some folds hold one class, and scores cannot be ranked across them. So folds are merged until each "
+            "holds every class, and the error is the mean over those."
+        )
+        return merged
+    if holds.all(axis=1).any():
+        notice("Some folds hold one class, and scores cannot be ranked across them. The error is the others' mean.")
+        return replace(folds, scored_apart=True)
+    notice("No fold holds every class, so scores are ranked across folds. That can be far off. Use larger folds.")
+    return folds
+
+
+def _merged(folds: Folds, holds: np.ndarray, seed: int) -> Folds | None:
+    """None if a fold does not train on all other rows, or a class is in one fold only."""
+    if folds.training or len(folds) % folds.repeats:
+        return None
+    repeats = np.split(np.arange(len(folds)), folds.repeats)
+    count = min(_MOST_FOLDS, *(int(holds[own].sum(axis=0).min()) for own in repeats))
+    if count < 2:
+        return None
+    random, tests = np.random.default_rng(seed), []
+    for own in repeats:
+        destination = np.full(len(folds), -1)
+        destination[own] = _deal(holds[own], count, random)
+        of_cells = destination[folds.fold_of_cells]
+        tests += [np.unique(folds.held_out[of_cells == fold]) for fold in range(count)]
+    starts = np.cumsum([0, *map(len, tests)])
+    return replace(
+        folds, held_out=np.concatenate(tests), starts=starts, scheme=Scheme.K_FOLD, stratified=True, scored_apart=True
+    )
+
+
+def _deal(holds: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """The merged fold of each small one. The rarest class is dealt first, and each to where it is scarcest."""
+    destination = np.full(len(holds), -1)
+    for code in np.argsort(holds.sum(axis=0), kind="stable"):
+        dealt = destination >= 0
+        with_class = np.bincount(destination[dealt & holds[:, code]], minlength=count)
+        in_all = np.bincount(destination[dealt], minlength=count)
+        waiting = random.permutation(np.flatnonzero(~dealt & holds[:, code]))
+        destination[waiting] = np.resize(np.lexsort((in_all, with_class)), len(waiting))
+    return destination

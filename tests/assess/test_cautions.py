@@ -1,0 +1,101 @@
+"""Each caution is given where its cause is, names the way out, and is silent otherwise."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from helpers import bound, untracked
+from samples import Sample, classes, grid, logistics, numbers, ridges, run_on
+
+from benchmarks.intervals import sine_of_gaussian
+
+PLAIN = numbers(120)
+COPIES = numbers(12, seed=3).take(np.tile(np.arange(12), 5))
+ONE_NEIGHBOUR = grid("knn", "n_neighbors", [5, 1])
+LINEAR = "families=[linear]"
+
+
+def cautions(sample, *settings):
+    return {caution["name"]: caution["text"] for caution in run_on(sample, *settings)["cautions"]}
+
+
+def with_outliers():
+    y = PLAIN.y.copy()
+    y[[4, 50]] += 40
+    return replace(PLAIN, y=y)
+
+
+def sine():
+    rows = sine_of_gaussian(np.random.default_rng(0), 100).round(6)
+    return Sample(rows[["x0"]].to_numpy(), rows["y"].to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("sample", "settings"),
+    [
+        (PLAIN, ridges(100, 10, 1, 0.1, 0.01)),
+        (PLAIN, f"{LINEAR} features=forward cv@outer=kfold outer.folds=5"),
+        (numbers(400, groups=100), LINEAR),
+        (classes(200), f"{logistics(0.01, 1, 100)} test.fraction=0.4"),
+        (numbers(40, weights=(10,)), LINEAR),  # a steep line is no wild extrapolation
+    ],
+)
+def test_ordinary_data_draw_no_caution(sample, settings):
+    assert cautions(sample, settings) == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "sample", "settings", "words"),
+    [
+        ("repeated_rows", COPIES, ONE_NEIGHBOUR, ["48 of 60 rows repeat", "cv.keep_repeats_together=true"]),
+        ("test_rows_seen", COPIES, f"{ONE_NEIGHBOUR} test.fraction=0.2", ["12 of 12 test rows", "guarantee"]),
+        ("single_row_groups", replace(PLAIN, groups=np.arange(120)), LINEAR, ["one row", "data.group"]),
+        ("few_groups", numbers(120, groups=6), f"{LINEAR} cv=group", ["6 groups"]),
+        ("few_groups", numbers(400, groups=20), f"{LINEAR} test.fraction=0.25", ["5 groups", "Cross-validation"]),
+        ("rare_class", classes(200, shares=(0.94,)), logistics(1), ["'1'", "6.0%", "loss=balanced_error"]),
+        ("class_too_rare", classes(100, shares=(0.5, 0.96)), logistics(1), ["'2'", "4 rows", "cv.folds=4"]),
+        ("heavy_tail", with_outliers(), LINEAR, ["of 120 held-out rows", "loss=absolute_error"]),
+        ("grid_edge", PLAIN, ridges(1e4, 1e3, 100), ["alpha=100", "lower values", "families.ridge.grid.alpha"]),
+        ("grid_edge", classes(), logistics(1e-4, 1e-3, 0.05), ["C=0.05", "higher values"]),
+        ("near_baseline", numbers(weights=(0, 0)), LINEAR, ["baseline"]),
+        ("near_baseline", classes(weights=(0, 0)), f"{logistics(1)} loss=auc_error", ["baseline"]),
+        ("no_estimate", PLAIN, f"{LINEAR} features=forward", ["After a search", "cv@outer=kfold"]),
+        ("no_estimate", PLAIN, f"{LINEAR} bootstrap=false", ["test.fraction"]),
+        ("dependent_rows", PLAIN, f"{LINEAR} cv=time", ["Time-ordered"]),
+        ("extrapolation", sine(), grid("polynomial", "degree", [9]), ["'x0'", "lower degree"]),
+    ],
+)
+def test_a_caution_names_its_cause_and_the_way_out(name, sample, settings, words):
+    text = cautions(sample, settings)[name]
+    assert all(word in text for word in words), text
+    assert "\n" not in text and text in run_on(sample, settings)["notices"]
+
+
+def test_the_rows_that_carry_the_loss_are_named_as_the_file_numbers_them():
+    assert any(f"(row {rows})" in cautions(with_outliers(), LINEAR)["heavy_tail"] for rows in ("6, 52", "52, 6"))
+
+
+def test_a_rare_class_is_no_worry_under_a_loss_that_weighs_it():
+    assert "rare_class" not in cautions(classes(200, shares=(0.94,)), logistics(1), "loss=balanced_error")
+
+
+def test_the_end_of_a_parameters_range_is_no_edge():
+    result = run_on(COPIES, grid("knn", "n_neighbors", [25, 9, 1]))
+    assert result["best"]["params"] == {"n_neighbors": 1}
+    assert "grid_edge" not in [caution["name"] for caution in result["cautions"]]
+
+
+def test_repeats_void_the_guarantees():
+    result = run_on(COPIES, ONE_NEIGHBOUR, "test.fraction=0.2 bounds.loss_cap=5")
+    assert "also occur in training" in bound(result, "test_set")["reason"]
+    assert bound(result, "kfold")["approximate_because"] == "rows repeat each other"
+
+
+def test_a_caution_stands_beside_the_estimate_or_else_is_a_notice(cli, caplog):
+    run = *COPIES.write(), *ONE_NEIGHBOUR.split()
+    assert cli(*run, "tracking.enabled=false").splitlines()[1].startswith("Caution   48 of 60")
+    assert "48 of 60" not in cli.err and "copy of the target" not in cli.err
+    cli.json(*run, "tracking.enabled=false")
+    assert "48 of 60" in cli.err
+    untracked(*run)
+    assert "48 of 60" in caplog.text
