@@ -18,6 +18,7 @@ from selection.config.schema import FeaturesSpec, OuterSpec, Settings
 from selection.core.family import Family
 from selection.core.folds import Splits
 from selection.core.losses import LOSSES, loss_named
+from selection.core.losses.base import PooledLoss
 from selection.core.result import DataFacts, FoldFacts
 from selection.core.strategies import STRATEGIES
 from selection.core.strategies.base import Strategy
@@ -72,14 +73,15 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     outer = _strategy(settings.outer) if settings.outer.name else None
     strategies = {"cv": cv} if outer is None else {"cv": cv, "cv@outer": outer}
     time_ordered = bool(settings.data.time) or any(each.time_ordered for each in strategies.values())
+    loss = LOSSES[settings.loss] if settings.loss else None
     if stored:
         _check_same_data(dataset, settings.data, stored)
         splits = stored.splits
     else:
         fraction, most_rows = settings.test.fraction, settings.data.rows
-        is_ranked = settings.loss is not None and LOSSES[settings.loss].needs == "score"
+        is_ranked = loss is not None and loss.needs == "score"
         splits = make_splits(dataset, cv, outer, fraction, most_rows, time_ordered, settings.seed, is_ranked)
-    data = SplitData(dataset, splits)
+    data = SplitData(dataset, splits, pools_rows=loss is not None and issubclass(loss, PooledLoss))
     settings, families = _resolved(settings, data, allowed)
     procedure = Procedure.of(
         families,

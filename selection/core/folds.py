@@ -51,12 +51,11 @@ class Folds:
     def fold_of_cells(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), self.sizes)
 
-    def classes_held(self, labels: np.ndarray) -> np.ndarray:
-        """(folds, classes): whether a fold holds out a class, for the classes that any fold does."""
+    def class_counts(self, labels: np.ndarray) -> np.ndarray:
+        """(folds, classes): how many rows of a class a fold holds out, for the classes that any fold does."""
         present, codes = np.unique(labels[self.held_out], return_inverse=True)
-        holds = np.zeros((len(self), len(present)), bool)
-        holds[self.fold_of_cells, codes] = True
-        return holds
+        counts = np.bincount(self.fold_of_cells * len(present) + codes, minlength=len(self) * len(present))
+        return counts.reshape(len(self), len(present))
 
     @property
     def leaves_one_out(self) -> bool:

@@ -46,7 +46,10 @@ _NONE_IS_UNLIMITED = ("max_depth", "max_leaf_nodes", "n_components")
 
 def magnitudes(key: str, values: Sequence[Any]) -> list[float] | None:
     """A parameter's values on a line, or None if they are not all numbers."""
-    if key.rpartition("__")[2] in _NONE_IS_UNLIMITED:
+    name = key.rpartition("__")[2]
+    if name == "random_state":  # a seed names a draw, and has no size
+        return None
+    if name in _NONE_IS_UNLIMITED:
         values = [math.inf if value is None else value for value in values]
     if all(isinstance(value, Real) and not isinstance(value, bool) for value in values):
         return [float(value) for value in values]

@@ -37,7 +37,7 @@ class Problem:
     @cached_property
     def has_every_class(self) -> np.ndarray:
         """The folds on which a pooled loss is defined."""
-        return np.asarray(self.folds.classes_held(self.y).all(axis=1))
+        return np.asarray(self.folds.class_counts(self.y).all(axis=1))
 
     @property
     def fit_y(self) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 On discrete data many rows have the same score in theory, such as all that lie on the margin. The solver
 leaves them apart by its tolerance, in an order that means nothing. So for a loss that ranks, an SVM is
-solved tightly, and its scores are rounded to well above what is then left.
+solved tightly, and in the folds its scores are tied where they differ by what is then left.
 """
 
 from typing import Any
@@ -15,6 +15,7 @@ from sklearn.svm import SVC, NuSVC
 # the simple fractions lie far from where rounding turns.
 _RBF = 1e-6, 2.0**-13
 _OTHER_KERNELS = 1e-4, 2.0**-10  # their matrices are singular, and libsvm can cycle for ever at a tighter tolerance
+_MOST_TIED = 8  # distinct scores in one step, away from the margin
 
 
 def final_svm(model: Any) -> Any:
@@ -31,7 +32,13 @@ def solve_tightly(model: Any) -> None:
 
 
 def without_solver_noise(scores: np.ndarray, kernel: Any) -> np.ndarray:
-    _, step = _precision(kernel)
+    """One model's scores."""
+    tolerance, step = _precision(kernel)
+    scores = np.where(np.abs(np.abs(scores) - 1) < 10 * tolerance, np.sign(scores), scores)
+    steps = np.round(np.unique(scores) / step)
+    # Scores bunch where C is tiny or the kernel narrow, and their order is then real.
+    if kernel == "rbf" and np.unique(steps, return_counts=True)[1].max() > _MOST_TIED:
+        return scores
     return np.asarray(np.round(scores / step) * step)
 
 

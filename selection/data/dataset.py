@@ -47,6 +47,7 @@ class Dataset:
     guessed: dict[str, str] = field(default_factory=dict)
     valid: Rows | None = None
     test: Rows | None = None
+    groups_are_repeats: bool = False  # the user named none: each is a set of equal rows
 
     @property
     def classifies(self) -> bool:

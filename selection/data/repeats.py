@@ -11,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from selection.data.dataset import Dataset, Rows
 
 _BEYOND_CHANCE = 3  # times the equal pairs that independent columns would give
+_COLUMNS_SPARED = 50  # in turn, to count the rows that nearly repeat
 _FIRST_COLUMNS = 3  # with the target, these tell nearly all distinct rows apart
 
 
@@ -22,9 +23,11 @@ class Repeats:
 
 def find_repeats(rows: Rows) -> Repeats:
     kinds = row_kinds(rows)
-    counts = np.bincount(kinds)
-    equal_pairs = (counts * (counts - 1) / 2).sum()
-    return Repeats(kinds, bool(equal_pairs and equal_pairs > _BEYOND_CHANCE * _pairs_by_chance(rows)))
+    equal_pairs = _equal_pairs(kinds)
+    are_copies = equal_pairs > 0 and equal_pairs > _BEYOND_CHANCE * _pairs_by_chance(rows)
+    if are_copies and not sparse.issparse(rows.X):
+        are_copies = not _are_coarse(rows, equal_pairs)
+    return Repeats(kinds, bool(are_copies))
 
 
 def row_kinds(rows: Rows) -> np.ndarray:
@@ -50,7 +53,7 @@ def with_repeats_grouped(dataset: Dataset) -> Dataset:
         if (rows := getattr(dataset, name)) is not None:
             files[name] = replace(rows, groups=first + _joined_groups(rows))
             first += len(rows)  # no two files share a group
-    return replace(dataset, **files)
+    return replace(dataset, groups_are_repeats=dataset.rows.groups is None, **files)
 
 
 def _joined_groups(rows: Rows) -> np.ndarray:
@@ -73,6 +76,30 @@ def _sparse_keys(X: Any) -> list[bytes]:
     X.eliminate_zeros()
     spans = map(slice, X.indptr[:-1], X.indptr[1:])
     return [X.indices[span].tobytes() + X.data[span].tobytes() for span in spans]
+
+
+def _equal_pairs(codes: np.ndarray) -> float:
+    counts = np.bincount(codes)
+    return float((counts * (counts - 1) / 2).sum())
+
+
+def _are_coarse(rows: Rows, equal_pairs: float) -> bool:
+    """Whether few values explain the repeats, as they do where columns go together.
+
+    Then many pairs also agree in all columns but one. A copy has no such near neighbours.
+    """
+    columns = [pd.Series(rows.y), *(column for _, column in rows.X.items())]
+    codes = [pd.factorize(column, use_na_sentinel=False)[0] for column in columns]
+    if sum(np.log(each.max() + 1) for each in codes) <= np.log(len(rows)):
+        return True  # there are more rows than ways to differ
+    hashes = [pd.util.hash_array(each + place * len(rows)) for place, each in enumerate(codes)]
+    whole, expected = sum(hashes), 0.0
+    for column, own in zip(columns[:_COLUMNS_SPARED], hashes, strict=False):
+        nearly_equal = _equal_pairs(pd.factorize(whole - own)[0]) - equal_pairs
+        if nearly_equal:
+            match = _chance_of_a_match(column)
+            expected += nearly_equal * match / (1 - match)
+    return equal_pairs <= _BEYOND_CHANCE * expected
 
 
 def _pairs_by_chance(rows: Rows) -> float:

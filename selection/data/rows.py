@@ -70,8 +70,10 @@ def _is_missing(values: Values) -> np.ndarray:
     return np.asarray(pd.isna(values))
 
 
-def _group_labels(levels: pd.Categorical) -> np.ndarray:
+def _group_labels(levels: Values) -> np.ndarray:
     """Whole numbers as numbers, since scikit-learn's splitters go by the groups' sorted order."""
+    if not isinstance(levels, pd.Categorical):  # it is the time column too
+        return np.asarray(levels)
     labels = np.asarray(levels, dtype=object)
     if all(_INT64.fullmatch(level) for level in levels.categories):
         return labels.astype(np.int64)

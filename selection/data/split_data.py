@@ -21,6 +21,7 @@ _FEW_REPEATS = 0.02  # of the rows: too few to move an estimate
 class SplitData:
     dataset: Dataset
     splits: Splits
+    pools_rows: bool  # the loss is computed on all folds' rows at once
 
     @cached_property
     def used(self) -> Rows:
@@ -107,7 +108,7 @@ class SplitData:
     def mean_is_per(self, folds: Folds) -> Per:
         """A mean over folds is one over groups if each fold is a group."""
         groups = self.with_validation.groups
-        if groups is None or len(folds) == 1:
+        if groups is None or len(folds) == 1 or (self.pools_rows and not folds.scored_apart):
             return "row"
         pairs = pd.DataFrame({"fold": folds.fold_of_cells, "group": groups[folds.held_out]})
         return "group" if len(pairs.drop_duplicates()) == len(folds) else "row"

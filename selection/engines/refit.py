@@ -80,6 +80,8 @@ def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) ->
                 predicted = model_output(model, test.copy(), problem.output, problem.classes)
                 if not np.isfinite(predicted).all():
                     raise ValueError("the model predicted a value that is not finite")
+                if problem.output == "score" and (svm := final_svm(model)) is not None:
+                    predicted = without_solver_noise(predicted, svm.kernel)
                 fitted.predictions.append(predicted)
             except Exception as error:  # any estimator may fail in any way, and the others must go on
                 fitted.failures[subset, point] = f"fold {fold}: {one_line(error)}"
@@ -94,9 +96,7 @@ def model_output(model: Any, X: Any, output: Output, classes: np.ndarray | None)
     if output == "label":
         return np.asarray(pd.Index(classes).get_indexer(np.ravel(model.predict(X))), dtype=float)
     if output == "score" and hasattr(model, "decision_function"):
-        scores = np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0])
-        svm = final_svm(model)
-        return scores if svm is None else without_solver_noise(scores, svm.kernel)
+        return np.asarray(model.decision_function(X), dtype=float).reshape(X.shape[0])
     probability = np.zeros((X.shape[0], len(classes)))  # a class absent from training gets 0
     probability[:, pd.Index(classes).get_indexer(model.classes_)] = model.predict_proba(X)
     return probability[:, 1] if output == "score" else probability

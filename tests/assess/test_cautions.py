@@ -72,7 +72,7 @@ def test_a_caution_names_its_cause_and_the_way_out(name, sample, settings, words
 
 
 def test_the_rows_that_carry_the_loss_are_named_as_the_file_numbers_them():
-    assert any(f"(row {rows})" in cautions(with_outliers(), LINEAR)["heavy_tail"] for rows in ("6, 52", "52, 6"))
+    assert any(f"(rows {rows})" in cautions(with_outliers(), LINEAR)["heavy_tail"] for rows in ("6, 52", "52, 6"))
 
 
 def test_a_rare_class_is_no_worry_under_a_loss_that_weighs_it():
@@ -99,3 +99,27 @@ def test_a_caution_stands_beside_the_estimate_or_else_is_a_notice(cli, caplog):
     assert "48 of 60" in cli.err
     untracked(*run)
     assert "48 of 60" in caplog.text
+
+
+def test_a_perfect_fit_of_a_skewed_target_is_told_from_the_baseline():
+    x = np.random.default_rng(0).normal(size=50).round(2)
+    assert "near_baseline" not in cautions(Sample(np.c_[x, x**5], 2 * x + x**5), LINEAR)
+
+
+def test_a_class_that_cuts_the_merged_folds_down_is_named():
+    sample = classes(122, shares=(0.5, 0.985))
+    assert "'2'" in cautions(sample, logistics(1), "cv=loo loss=auc_error")["class_too_rare"]
+
+
+def test_a_pooled_error_is_per_row_even_if_each_fold_is_a_group():
+    sample = replace(classes(120), groups=np.arange(120) % 6)
+    per = [
+        run_on(sample, logistics(1), f"cv=group loss={loss}")["estimate"]["per"]
+        for loss in ("zero_one", "balanced_error")
+    ]
+    assert per == ["group", "row"]
+
+
+def test_one_column_may_be_both_the_group_and_the_time():
+    result = run_on(replace(PLAIN, groups=np.arange(120) // 6), LINEAR, "data.time=subject cv=time")
+    assert result["data"]["groups"] == 20

@@ -7,7 +7,7 @@ from pytest import approx
 from samples import classes, grid, numbers, ridges, run_on
 from scipy import stats
 
-ALPHAS = 26, 15, 0.1
+ALPHAS = 80, 50, 0.1
 
 
 def tied(result):

@@ -83,3 +83,13 @@ def test_repeated_rows_make_no_column_a_copy_of_the_target(caplog):
     write("d.csv", "a,b,y\n" + "".join(f"{i * 7 % 12}.5,{i % 5},{i * i}\n" for i in range(12)) * 5)
     untracked("data.path=d.csv", "data.target=y", "data.task=regression", "dry_run=true")
     assert "copy of the target" not in caplog.text
+
+
+@pytest.mark.parametrize("columns", [3, 8])
+def test_coarse_columns_that_go_together_draw_no_caution(columns):
+    random = np.random.default_rng(0)
+    party = random.integers(2, size=400)
+    votes = party[:, None] ^ (random.random((400, columns + 1)) < 0.12)
+    pd.DataFrame(votes[:, 1:]).add_prefix("vote").assign(y=votes[:, 0]).to_csv("d.csv", index=False)
+    model = "families=[logistic]", "families.logistic.grid.C=1"
+    assert names(untracked("data.path=d.csv", "data.target=y", *model, "test.fraction=0.3")) == []

@@ -115,3 +115,22 @@ def test_in_time_order_auc_is_the_mean_of_the_folds_that_define_it():
     expected = 1 - ms.cross_val_score(LogisticRegression(), X, y, cv=defined, scoring="roc_auc").mean()
     assert len(defined) == 4 and result["estimate"]["error"] == approx(expected)
     assert result["estimate"]["low"] < expected < result["estimate"]["high"]
+
+
+def test_auc_is_not_biased_by_folds_that_nearly_hold_one_class():
+    groups = np.repeat(np.arange(20), 20)
+    y = (groups + (np.arange(400) % 20 == 0)) % 2  # one odd row in each group
+    X = (0.4 * y + np.random.default_rng(0).normal(size=400))[:, None]
+    search = SelectionCV([Family(LogisticRegression(C=0.01))], cv="group", loss="auc_error").fit(X, y, groups)
+    assert search.best_error_ == approx(1 - roc_auc_score(y, X[:, 0]), abs=0.03)
+
+
+@pytest.mark.parametrize("engine", ["auto", "refit"])
+@pytest.mark.parametrize(("C", "gamma"), [(1, 1), (0.001, 1e-5)])
+def test_svm_scores_that_bunch_keep_their_order(C, gamma, engine):
+    X, y = load_breast_cancer(return_X_y=True)
+    X, model = (X - X.mean(axis=0)) / X.std(axis=0), SVC(C=C, gamma=gamma, tol=1e-6)
+    split = ms.ShuffleSplit(1, test_size=0.3, random_state=0)
+    expected = 1 - ms.cross_val_score(model, X, y, cv=split, scoring="roc_auc")[0]
+    search = SelectionCV([Family(model)], cv=split, loss="auc_error", engine=engine).fit(X, y)
+    assert search.best_error_ == approx(expected, abs=0.005)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selection.assess.evidence import Evidence
 from selection.assess.study import Study
 from selection.base.errors import counted, listing
 from selection.core.folds import Scheme
@@ -10,6 +11,7 @@ from selection.core.losses.base import RowLoss
 _FEW_GROUPS = 10
 _RARE = 0.2  # of an even share
 _FEW_ROWS = 15
+_FEW_MERGED_FOLDS = 5
 _SMALL_SHARE = 0.07  # of normal residuals, it takes about 12% to carry half of the squared error
 
 
@@ -19,7 +21,7 @@ def repeated_rows(study: Study) -> str | None:
         return None
     fix = "cv.keep_repeats_together=true keeps them in one fold"
     if study.data.dataset.valid is not None:
-        fix = "remove them from the validation file"
+        fix = "keep one of each, in the training file or the validation file"
     return (
         f"{repeats:,} of {rows:,} rows repeat another, and a model is rewarded for remembering them. "
         f"If they are copies, {fix}."
@@ -44,8 +46,12 @@ def one_class_folds(study: Study) -> str | None:
         return None
     for evidence in study.evidence.values():
         folds = evidence.problem.folds
-        if len(folds) > 1 and not folds.scored_apart and (folds.classes_held(evidence.problem.y).sum(axis=1) < 2).any():
-            return f"Some folds hold one class, so the pooled {study.loss.name} can be far off. Use cv=kfold."
+        classes_held = np.count_nonzero(folds.class_counts(evidence.problem.y), axis=1)
+        if len(folds) > 1 and not folds.scored_apart and classes_held.min() < 2:
+            return (
+                f"Some folds hold one class, so the pooled {study.loss.name} can be far off. "
+                "Use larger folds, or loss=balanced_error."
+            )
     return None
 
 
@@ -53,7 +59,7 @@ def dependent_rows(study: Study) -> str | None:
     if study.options.time_ordered:
         return (
             "Time-ordered rows are not independent: no guarantee applies, and the interval holds only while the "
-            "future is like the past. Check the model again on later rows, with data.test_path."
+            "future is like the past. Check the model again when later rows come in."
         )
     if study.options.dependence:
         return f"The interval may be too narrow, as {study.options.dependence}. Check the model on other rows."
@@ -68,13 +74,13 @@ def few_groups(study: Study) -> str | None:
     uneven = f", so unequal that they count as {effective}" if effective < groups else ""
     fix = "Collect more groups"
     if len(evidence.problem.folds) == 1:
-        fix = "Cross-validation, with no test rows, scores every group"
+        fix = "Cross-validation scores every group, where one split scores few"
     return f"The estimate rests on {counted(groups, 'group')}{uneven}, and a new group may differ from all. {fix}."
 
 
 def single_row_groups(study: Study) -> str | None:
     groups = study.data.used.groups
-    if groups is None or len(set(groups.tolist())) < len(groups):
+    if groups is None or study.data.dataset.groups_are_repeats or len(set(groups.tolist())) < len(groups):
         return None
     return "Every group has one row, so nothing is kept together. Set data.group to a column that related rows share."
 
@@ -93,12 +99,19 @@ def heavy_tail(study: Study) -> str | None:
         count = int(np.searchsorted(carried[worst].cumsum(), 0.5)) + 1
         if count <= min(_FEW_ROWS, _SMALL_SHARE * len(rows)):
             numbers = listing(study.file_rows(evidence)[rows[worst[:count]]], 3)
+            place = f"{'row' if count == 1 else 'rows'} {numbers}{_of_which_file(study, evidence)}"
             other = f", or use loss={loss.sturdier}" if loss.sturdier else ""
             return (
-                f"Half of the loss comes from {count:,} of {len(rows):,} held-out rows (row {numbers}), so the true "
+                f"Half of the loss comes from {count:,} of {len(rows):,} held-out rows ({place}), so the true "
                 f"error may lie above the interval. Check such rows{other}."
             )
     return None
+
+
+def _of_which_file(study: Study, evidence: Evidence) -> str:
+    if evidence is study.evidence.get("test"):
+        return "" if study.data.dataset.test is None else " of the test file"
+    return " of the validation file" if evidence.problem.folds.score_only else ""
 
 
 def class_too_rare(study: Study) -> str | None:
@@ -110,6 +123,8 @@ def class_too_rare(study: Study) -> str | None:
     folds = len(problem.folds) // problem.folds.repeats if problem.folds.scheme == Scheme.K_FOLD else 2
     rarest, count = int(counts.argmin()), int(counts.min())
     name, size = str(problem.classes[rarest]), counted(count, "row" if problem.groups is None else "group")
+    if problem.folds.scored_apart and count < _FEW_MERGED_FOLDS:  # it has cut the folds down to its own size
+        return f"The class {name!r} is too rare to be split: it has {size}. Merge it with another or drop it."
     if count < folds:
         fewer = f", or set cv.folds={count}" if count > 1 else ""
         return f"The class {name!r} is too rare to be split: it has {size}. Merge it with another or drop it{fewer}."

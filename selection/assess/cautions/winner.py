@@ -9,6 +9,8 @@ from selection.core.parameters import can_go_further, magnitudes
 from selection.search.selection import Candidate
 
 _STILL_FALLING = 0.1  # standard errors
+_COUNT_COLUMNS = ("max_features", "n_components", "k")
+_PLAIN_WIN = 0.5  # of the baseline
 
 
 def no_estimate(study: Study) -> str | None:
@@ -21,6 +23,8 @@ def no_estimate(study: Study) -> str | None:
 def no_interval(study: Study) -> str | None:
     if not study.leading or np.isfinite(study.parts[study.leading]["high"]):
         return None
+    if not np.isfinite(study.parts[study.leading]["error"]):
+        return f"The held-out rows lack a class, so {study.loss.name} is undefined on them. Hold out rows of each."
     return "The held-out rows are too few, or too alike, to give an interval. Hold out more rows or groups."
 
 
@@ -28,13 +32,17 @@ def near_baseline(study: Study) -> str | None:
     evidence, loss, delta = study.leading_evidence, study.loss, study.options.delta
     part = study.parts[study.leading] if study.leading else {"error": evidence.error}
     problem, design = evidence.problem, evidence.design
+    if not np.isfinite(part["error"]):
+        return None
+    high = evidence.interval(delta, part["error"])[1]
     if isinstance(loss, RowLoss):
         constant = loss.baseline_losses(problem.y, problem.folds, problem.class_count)
         gain = design.mean(constant) - part["error"]
         p = t_test(gain, design.se(constant - evidence.terms), design.degrees_of_freedom)
-        is_better = gain > 0 and p <= delta
+        # A skewed target gives the constant's losses so wide a spread that the test alone misses a plain win.
+        is_better = (gain > 0 and p <= delta) or np.fmax(high, part["error"]) < _PLAIN_WIN * design.mean(constant)
     else:
-        is_better = evidence.interval(delta, part["error"])[1] < problem.baseline(loss)
+        is_better = high < problem.baseline(loss)
     if is_better:
         return None
     return (
@@ -56,7 +64,7 @@ def grid_edge(study: Study) -> str | None:
         is_lowest = own == steps[0]
         gain = errors[steps[1] if is_lowest else steps[-2]] - winner.error
         is_falling = gain > max(_STILL_FALLING * winner.se, study.selection.scoring.rounding(winner.error))
-        if is_lowest and _is_covered(study, key, own):
+        if _is_covered(study, key, own, is_lowest):
             continue
         if is_falling and can_go_further(winner.path.grid.estimator, key, own, is_lowest):
             return (
@@ -77,6 +85,9 @@ def _along(key: str, winner: Candidate) -> list[Candidate]:
     return [Candidate(winner.path, winner.step, point) for point in points]
 
 
-def _is_covered(study: Study, key: str, lowest: float) -> bool:
-    """Below degree 2 there is only the line, which is usually a family of its own."""
-    return (key, lowest) == ("degree", 2) and len(study.selection.paths) > 1
+def _is_covered(study: Study, key: str, edge: float, is_lowest: bool) -> bool:
+    """Whether the values beyond this edge would bring nothing new."""
+    name = key.rpartition("__")[2]
+    if is_lowest:  # below degree 2 there is only the line, which is usually a family of its own
+        return (name, edge) == ("degree", 2) and len(study.selection.paths) > 1
+    return name in _COUNT_COLUMNS and edge >= study.encoded_training_rows.shape[1]

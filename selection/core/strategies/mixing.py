@@ -1,8 +1,8 @@
 """Folds for a loss that ranks rows.
 
-A fold that holds one class takes that class's share away from its training rows, which shifts all its
-scores the wrong way. Pooled with other folds' scores, they then rank badly however good the model is.
-So such folds are merged until each holds every class, and rows are ranked only within a fold.
+A fold that holds one class, or mostly one, takes that class's share away from its training rows, which
+shifts all its scores the wrong way. Pooled with other folds' scores, they then rank badly however good the
+model is. So such folds are merged until each holds every class, and rows are ranked only within a fold.
 """
 
 from dataclasses import replace
@@ -13,20 +13,26 @@ from selection.base.errors import notice
 from selection.core.folds import Folds, Scheme
 
 _MOST_FOLDS = 10
+_BEYOND_CHANCE = 3  # times the χ² that random folds would have
+_FAIR_SHARE = 0.25  # of what a random fold would hold
+_CAUSE = "Some folds hold one class, or far more of one than others do, so scores cannot be ranked across folds."
 
 
 def with_mixed_classes(folds: Folds, labels: np.ndarray, seed: int) -> Folds:
-    holds = folds.classes_held(labels)
-    if len(folds) == 1 or (holds.sum(axis=1) > 1).all():
+    counts = folds.class_counts(labels)
+    holds = counts > 0
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    is_uneven = (np.square(counts - expected) / expected).sum() > _BEYOND_CHANCE * max(freedom, 3)
+    if len(folds) == 1 or ((holds.sum(axis=1) > 1).all() and not is_uneven):
         return folds
-    if merged := _merged(folds, holds, seed):
-        notice(
-            "Some folds hold one class, and scores cannot be ranked across them. So folds are merged until each "
-            "holds every class, and the error is the mean over those."
-        )
-        return merged
+    for has_class in (counts >= _FAIR_SHARE * expected, holds):
+        if not has_class.all() and (merged := _merged(folds, has_class, seed)):
+            count = len(merged) // merged.repeats
+            notice(f"{_CAUSE} They are merged into {count} that each hold every class, and the error is their mean.")
+            return merged
     if holds.all(axis=1).any():
-        notice("Some folds hold one class, and scores cannot be ranked across them. The error is the others' mean.")
+        notice(f"{_CAUSE} The error is the mean over the folds that hold every class.")
         return replace(folds, scored_apart=True)
     notice("No fold holds every class, so scores are ranked across folds. That can be far off. Use larger folds.")
     return folds

@@ -131,7 +131,7 @@ class Kernel(Engine):
     def _outputs(self, decisions: np.ndarray, present: np.ndarray, kernel: str) -> tuple[np.ndarray, np.ndarray]:
         """Decisions (pairs, points, rows) → what the loss needs, and where no row is on the boundary."""
         if self.problem.output == "score":
-            return without_solver_noise(decisions[0], kernel), np.isfinite(decisions[0])
+            return np.array([without_solver_noise(each, kernel) for each in decisions[0]]), np.isfinite(decisions[0])
         votes = np.zeros((len(present), *decisions.shape[1:]), int)
         for (first, second), decision in zip(itertools.combinations(range(len(present)), 2), decisions, strict=True):
             votes[first] += decision < 0
