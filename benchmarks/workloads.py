@@ -32,6 +32,14 @@ STRATIFIED = StratifiedKFold(10, shuffle=True, random_state=0)
 
 
 @dataclass(frozen=True)
+class Timed:
+    """The answer of a peer in another process, which timed itself."""
+
+    answer: Any
+    seconds: float
+
+
+@dataclass(frozen=True)
 class Workload:
     title: str
     peer: str
@@ -49,11 +57,11 @@ def _sine(rows: int) -> tuple[np.ndarray, np.ndarray]:
     return X, np.sin(5 * X[:, 0]) + random.normal(0, 0.3, rows)
 
 
-def _errors(family: Family, X: Any, y: Any, cv: Any) -> np.ndarray:
+def cv_errors(family: Family, X: Any, y: Any, cv: Any) -> np.ndarray:
     return SelectionCV([family], cv=cv).fit(X, y).results_["cv_error"].to_numpy()
 
 
-def _grid_search(estimator: Any, grid: dict[str, Any], X: Any, y: Any, **options: Any) -> np.ndarray:
+def grid_search(estimator: Any, grid: dict[str, Any], X: Any, y: Any, **options: Any) -> np.ndarray:
     return GridSearchCV(estimator, grid, **options).fit(X, y).cv_results_["mean_test_score"]
 
 
@@ -69,8 +77,8 @@ def degrees(rows: int) -> tuple[Call, Call]:
     peer = make_pipeline(PolynomialFeatures(include_bias=False), LinearRegression())
     grid, scoring = {"polynomialfeatures__degree": range(1, 11)}, "neg_mean_squared_error"
     return (
-        lambda: _errors(Family(PolynomialRegression(), {"degree": range(1, 11)}), X, y, LeaveOneOut()),
-        lambda: -_grid_search(peer, grid, X, y, cv=LeaveOneOut(), scoring=scoring),
+        lambda: cv_errors(Family(PolynomialRegression(), {"degree": range(1, 11)}), X, y, LeaveOneOut()),
+        lambda: -grid_search(peer, grid, X, y, cv=LeaveOneOut(), scoring=scoring),
     )
 
 
@@ -114,14 +122,14 @@ def bandwidths(rows: int) -> tuple[Call, Call]:
         model = KernelReg(y, X, "c", reg_type="ll", bw=[1.0], rng=0)
         return [float(np.ravel(model.cv_loo(np.array([tau]), model.est["ll"]))[0]) for tau in taus]
 
-    return lambda: _errors(Family(LocallyWeightedRegression(), {"tau": taus}), X, y, LeaveOneOut()), peer
+    return lambda: cv_errors(Family(LocallyWeightedRegression(), {"tau": taus}), X, y, LeaveOneOut()), peer
 
 
 def _costs(svm: SVC, costs: Any, scale: bool, X: Any, y: Any, cv: Any) -> tuple[Call, Call]:
     peer = make_pipeline(*[StandardScaler()] * scale, svm)
     return (
-        lambda: _errors(Family(svm, {"C": costs}, scale), X, y, cv),
-        lambda: 1 - _grid_search(peer, {"svc__C": costs}, X, y, cv=cv),
+        lambda: cv_errors(Family(svm, {"C": costs}, scale), X, y, cv),
+        lambda: 1 - grid_search(peer, {"svc__C": costs}, X, y, cv=cv),
     )
 
 
@@ -148,8 +156,8 @@ def forest(rows: int) -> tuple[Call, Call]:
     X, y = make_classification(rows, 20, random_state=0)
     model, grid = RandomForestClassifier(30, random_state=0), {"min_samples_leaf": [10, 3, 1]}
     return (
-        lambda: _errors(Family(model, grid), X, y, STRATIFIED),
-        lambda: 1 - _grid_search(model, grid, X, y, cv=STRATIFIED),
+        lambda: cv_errors(Family(model, grid), X, y, STRATIFIED),
+        lambda: 1 - grid_search(model, grid, X, y, cv=STRATIFIED),
     )
 
 

@@ -51,7 +51,7 @@ bootstrap: true
 bounds: {delta: 0.05, loss_cap: null}
 
 engine: auto
-n_jobs: 1
+n_jobs: auto
 dask: null
 tracking: {enabled: true, uri: null, model: true, plots: true}
 format: table

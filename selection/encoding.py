@@ -15,7 +15,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from selection.base import limits
 from selection.base.errors import SelectionError, listing
-from selection.core.table import Table, as_table, densified
+from selection.core.table import MISSING_LEVEL, Table, as_table, densified
 
 
 class Encoding:
@@ -23,8 +23,10 @@ class Encoding:
 
     empty: np.ndarray | None = None  # features without a value in training; a model of format 1 has no such record
 
-    def __init__(self, training: Table, scale: bool) -> None:
-        self.scale = scale
+    impute = True
+
+    def __init__(self, training: Table, scale: bool, impute: bool = True) -> None:
+        self.scale, self.impute = scale, impute
         self.indicators = {feature: _indicated(training.values[:, feature].astype(int)) for feature in training.levels}
         self.widths = np.ones(training.features, int)
         for feature, codes in self.indicators.items():
@@ -48,13 +50,7 @@ class Encoding:
             scaled = values.copy()
             scaled.data /= self.spread[scaled.indices]
             return scaled
-        missing = np.isnan(values)
-        if self.empty is not None:
-            missing |= self.empty
-        numbers = np.where(missing, self.fill, values) if missing.any() else values
-        if self.scale:
-            numbers = numbers - self.centre
-            numbers /= self.spread
+        numbers = self.numbers(values)
         if not self.indicators:
             return numbers
         encoded = np.repeat(numbers, self.widths, axis=1)
@@ -63,14 +59,57 @@ class Encoding:
             encoded[:, ends[feature] - len(codes) : ends[feature]] = values[:, [feature]] == codes
         return encoded
 
+    def numbers(self, values: np.ndarray) -> np.ndarray:
+        """Every column imputed and scaled, as if it were numeric."""
+        missing = np.isnan(values) if self.impute else np.zeros(values.shape, bool)
+        if self.empty is not None:
+            missing |= self.empty
+        numbers = np.where(missing, self.fill, values) if missing.any() else values
+        if self.scale:
+            numbers = numbers - self.centre
+            numbers /= self.spread
+        return numbers
+
+
+class FrameEncoding(Encoding):
+    """For `encode: false`: a DataFrame with names and categories. A level that training lacked is missing."""
+
+    def __init__(self, training: Table, scale: bool, impute: bool, most_levels: int | None) -> None:
+        super().__init__(training, scale, impute)
+        self.names = list(training.names) or [f"x{feature}" for feature in range(training.features)]
+        self.codes, self.categories = {}, {}
+        for feature, levels in training.levels.items():
+            counts = np.bincount(training.values[:, feature].astype(int), minlength=len(levels))
+            if not impute and MISSING_LEVEL in levels:
+                counts[levels.index(MISSING_LEVEL)] = 0
+            self.codes[feature] = _most_frequent(counts, most_levels)
+            self.categories[feature] = [levels[code] for code in self.codes[feature]]
+
+    def for_estimator(self, values: Any) -> Any:
+        if sparse.issparse(values):  # it has neither gaps nor categories
+            return self.apply(values)
+        frame = pd.DataFrame(self.numbers(values), columns=self.names)
+        empty = np.zeros(len(self.names), bool) if self.empty is None else self.empty.copy()
+        for feature, codes in self.codes.items():
+            places = pd.Index(codes).get_indexer(values[:, feature].astype(int))
+            frame.isetitem(feature, pd.Categorical.from_codes(places, self.categories[feature]))
+            empty[feature] = not len(codes)
+        return frame.loc[:, ~empty] if empty.any() and not empty.all() else frame
+
+
+def learn_encoding(training: Table, scale: bool, impute: bool, encode: bool, most_levels: int | None) -> Encoding:
+    return Encoding(training, scale, impute) if encode else FrameEncoding(training, scale, impute, most_levels)
+
+
+def _most_frequent(counts: np.ndarray, most: int | None) -> np.ndarray:
+    seen = np.flatnonzero(counts)
+    return np.sort(seen[np.argsort(-counts[seen], kind="stable")[:most]])
+
 
 def _indicated(codes: np.ndarray) -> np.ndarray:
     """The levels that get a column: the second of two, or else the most frequent."""
-    counts = np.bincount(codes)
-    seen = np.flatnonzero(counts)
-    if len(seen) == 2:
-        return seen[1:]
-    return np.sort(seen[np.argsort(-counts[seen], kind="stable")[: limits.LEVELS]])
+    seen = _most_frequent(np.bincount(codes), limits.LEVELS)
+    return seen[1:] if len(seen) == 2 else seen
 
 
 def _moments(training: Table, scale: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -98,10 +137,25 @@ def _moments(training: Table, scale: bool) -> tuple[np.ndarray, np.ndarray, np.n
 class Prepare(TransformerMixin, BaseEstimator):
     """The first step of a winner's pipeline: pick the chosen columns from raw data, and encode them."""
 
-    def __init__(self, subset: list[int], scale: bool = False, dense: bool = True) -> None:
+    # What a model of format 1 lacks.
+    imputes, encodes = True, True
+    most_levels: int | None = None
+
+    def __init__(
+        self,
+        subset: list[int],
+        scale: bool = False,
+        dense: bool = True,
+        imputes: bool = True,
+        encodes: bool = True,
+        most_levels: int | None = None,
+    ) -> None:
         self.subset = subset
         self.scale = scale
         self.dense = dense
+        self.imputes = imputes
+        self.encodes = encodes
+        self.most_levels = most_levels
 
     def fit(self, X: Any, y: object = None) -> "Prepare":
         return self.learn(as_table(X), column_names(X))
@@ -113,7 +167,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         self.names_ = None if names is None else [names[feature] for feature in self.subset]
         self.levels_, self.dates_ = chosen.levels, list(chosen.dates)
         self.sparse_ = chosen.is_sparse and not self.dense
-        self.encoding_ = Encoding(chosen, self.scale)
+        self.encoding_ = learn_encoding(chosen, self.scale, self.imputes, self.encodes, self.most_levels)
         return self
 
     def transform(self, X: Any) -> Any:
@@ -121,7 +175,15 @@ class Prepare(TransformerMixin, BaseEstimator):
 
     def encode(self, chosen: Table) -> Any:
         encoded = self.encoding_.for_estimator(chosen.values)
-        return encoded if self.sparse_ else densified(encoded)
+        return densified(encoded) if sparse.issparse(encoded) and not self.sparse_ else encoded
+
+    def owners(self) -> np.ndarray:
+        """The feature that each column of the output encodes."""
+        encoding = self.encoding_
+        widths = encoding.widths.copy()
+        if encoding.empty is not None and not encoding.empty.all():
+            widths[encoding.empty] = 0
+        return np.repeat(self.subset, widths if self.encodes else np.minimum(widths, 1))
 
     def _chosen_columns(self, X: Any) -> Any:
         if self.names_ and (given := column_names(X)) and type(given[0]) is type(self.names_[0]):

@@ -10,6 +10,7 @@ from selection.assess import inference
 from selection.assess.base import Assessment, Strictness, without
 from selection.assess.study import Study
 from selection.base.errors import notice
+from selection.base.progress import Pace
 from selection.base.workers import parallel_map
 from selection.core.folds import Folds
 from selection.core.json_values import params_as_json
@@ -22,6 +23,7 @@ from selection.engines.refit import model_output
 from selection.search.cv_error import cv_errors, standard_errors
 from selection.search.methods.filter import highest_first
 from selection.search.procedure import Procedure
+from selection.search.selection import used_features
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class _OuterWinner:
     family: str
     params: dict[str, Any]
     subset: Subset
+    used: Subset
     inner_error: float
     engine: str
     predictions: np.ndarray  # of the outer fold's held-out rows
@@ -54,7 +57,7 @@ class NestedCv(Assessment):
         low, high = evidence.interval(study.options.delta, error)
         chosen = np.zeros((len(winners), problem.table.features))
         for row, winner in zip(chosen, winners, strict=True):
-            row[list(winner.subset)] = 1
+            row[list(winner.used)] = 1
         shares = chosen.mean(axis=0)
         return {
             "error": error,
@@ -75,6 +78,7 @@ class NestedCv(Assessment):
                     "family": winner.family,
                     "params": params_as_json(winner.params),
                     "features": data.names(winner.subset),
+                    "used_features": data.names(winner.used),
                     "inner_error": winner.inner_error,
                     "engine": winner.engine,
                 }
@@ -94,10 +98,12 @@ class NestedCv(Assessment):
 def _outer_winners(study: Study, outer: Folds) -> list[_OuterWinner]:
     """Run the procedure afresh on each outer fold's training rows, with that fold's inner folds."""
     procedure, problem, data = study.search.procedure, study.problem, study.data
-    serial = replace(procedure, n_jobs=1)  # the workers go to the outer folds
+    serial = replace(procedure, n_jobs=1, spares_short_work=False)  # the workers go to the outer folds
     work = partial(_outer_winner, serial, data.used, data.dataset.valid, problem.output, problem.classes)
     tasks = [(outer.only([fold]), inner) for fold, inner in enumerate(data.splits.inner)]
-    return list(parallel_map(work, tasks, procedure.n_jobs, "outer folds", threads=False))
+    n_jobs = procedure.workers_for(len(tasks) * sum(study.search.seconds))
+    pace = Pace([1.0] * len(tasks), is_steady=True)
+    return list(parallel_map(work, tasks, n_jobs, "outer folds", threads=False, pace=pace))
 
 
 def _outer_winner(
@@ -113,9 +119,9 @@ def _outer_winner(
     if valid is not None:
         training = training.followed_by(valid)
     selection = procedure.on(training.X, training.y, training.groups, inner).run()
-    predictions = model_output(selection.refit(), rows.take(outer_fold.test(0)).X, output, classes)
-    winner = selection.winner
-    return _OuterWinner(winner.family, winner.params, winner.subset, winner.error, winner.engine, predictions)
+    winner, model = selection.winner, selection.refit()
+    predictions, used = model_output(model, rows.take(outer_fold.test(0)).X, output, classes), used_features(model)
+    return _OuterWinner(winner.family, winner.params, winner.subset, used, winner.error, winner.engine, predictions)
 
 
 def _outer_problem(study: Study, outer: Folds, winners: list[_OuterWinner]) -> Problem:

@@ -1,6 +1,7 @@
 """Sizes past which we refuse, or leave a shortcut. docs/config.md states them."""
 
 POLYNOMIAL_TERMS = 5_000
+LASSO_COEFFICIENTS = 5_000  # that are non-zero, or nearly enter
 GRID_POINTS = 10_000  # per family
 FOLD_TABLE_CELLS = 50_000_000  # evaluations × folds
 DENSE_CELLS = 250_000_000  # a sparse, encoded or expanded matrix that is made dense

@@ -1,19 +1,19 @@
-"""Spread work over workers, and show its progress."""
+"""Spread work over workers."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import cache, partial
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
+from selection.base.progress import Pace, with_progress
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
-show_progress: ContextVar[bool] = ContextVar("show_progress", default=False)
 _lock = threading.Lock()
 _limits: list[Any] = []
 
@@ -38,27 +38,25 @@ def single_threaded() -> Iterator[None]:
                 outermost.restore_original_limits()
 
 
-def with_progress(items: Iterable[Item], label: str, total: int) -> Iterable[Item]:
-    """`items`, with a progress bar on a terminal once they have taken a second."""
-    if not show_progress.get() or total < 2:
-        return items
-    from tqdm import tqdm
-
-    return tqdm(items, desc=label, total=total, delay=1, leave=False, disable=None)
-
-
 def _call(work: Callable[[Item], Outcome], item: Item) -> Outcome:
     with single_threaded():
         return work(item)
 
 
 def parallel_map(
-    work: Callable[[Item], Outcome], items: Sequence[Item], n_jobs: int | None, label: str, *, threads: bool
+    work: Callable[[Item], Outcome],
+    items: Sequence[Item],
+    n_jobs: int | None,
+    label: str,
+    *,
+    threads: bool,
+    pace: Pace | None = None,
 ) -> Iterable[Outcome]:
     """`work` on each item, in order. `threads` suits work that releases the GIL."""
     if len(items) < 2 or n_jobs == 1 or effective_n_jobs(n_jobs) == 1:
-        return with_progress(map(work, items), label, len(items))
+        return with_progress(map(work, items), label, len(items), pace)
     pool = Parallel(n_jobs=n_jobs, prefer="threads" if threads else None, return_as="generator")
     # The data ride inside the callable: joblib scatters arguments to Dask workers,
     # and what was scattered is lost with its worker.
-    return with_progress(pool(delayed(partial(_call, work, item))() for item in items), label, len(items))
+    outcomes = pool(delayed(partial(_call, work, item))() for item in items)
+    return with_progress(outcomes, label, len(items), pace, min(len(items), effective_n_jobs(n_jobs)))

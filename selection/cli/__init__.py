@@ -101,12 +101,12 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _launch(arguments: list[str]) -> None:
-    from selection.base.workers import show_progress
+    from selection.base.progress import at_the_command_line
     from selection.jobs.launch import SWEEP_FLAGS, launch
 
     if flags := [argument for argument in arguments if argument.startswith("-") and argument not in SWEEP_FLAGS]:
         raise SelectionError(f"{flags[0]} is not an option. Settings are written key=value; see selection --help")
-    show_progress.set(True)
+    at_the_command_line.set(True)
     results = sys.stdout
     with contextlib.redirect_stdout(sys.stderr):  # whatever an estimator or a launcher prints is no result
         launch(arguments, lambda text: print(text, file=results, flush=True))

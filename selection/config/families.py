@@ -1,22 +1,18 @@
-"""The `families` section → `Family` objects; and the families that a task picks when none is named."""
+"""The `families` section → `Family` objects."""
 
-import math
 from collections.abc import Collection
 from typing import Any
 
 from sklearn.base import clone, is_classifier
 
-from selection.base.errors import SelectionError, notice
+from selection.base.errors import SelectionError
 from selection.base.ranges import FORMS
 from selection.config.estimators import build
 from selection.config.schema import FamilySpec, Settings
-from selection.config.source import family_file
 from selection.core.family import Family, check_gives, expand
-from selection.core.losses import LOSSES, loss_named
-from selection.data.dataset import Dataset
+from selection.core.losses import LOSSES
 
 TASKS = ("regression", "classification")
-_MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows
 
 
 def _task(classifies: bool) -> str:
@@ -38,7 +34,7 @@ def build_family(name: str, spec: FamilySpec, allowed: Collection[str] | None) -
     grid = {key: build(values, f"families.{name}.grid.{key}", allowed) for key, values in spec.grid.items()}
     if allowed is not None and any(key.split("__")[-1] == "memory" for key in grid):
         raise SelectionError(f"families.{name}.grid sets a cache of pickles, which a stored config may not do.")
-    return Family(estimator, grid, spec.scale, name)
+    return Family(estimator, grid, spec.scale, name, impute=spec.impute, encode=spec.encode)
 
 
 def problems_of(name: str, spec: FamilySpec, loss: Any, allowed: Collection[str] | None) -> list[str]:
@@ -94,39 +90,3 @@ def implied_task(settings: Settings, allowed: Collection[str] | None) -> str | N
     fixed = {name: spec for name, spec in settings.families.items() if isinstance(spec.estimator.get("_target_"), str)}
     tasks = {_task(is_classifier(build_family(name, spec, allowed).estimator)) for name, spec in fixed.items()}
     return tasks.pop() if len(tasks) == 1 else None
-
-
-def resolve_families(settings: Settings, dataset: Dataset, rows: int, columns: int) -> dict[str, FamilySpec]:
-    """The families that run, each with one class and a listed grid."""
-    chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
-    if not chosen:
-        for name, grid in _suited(settings, dataset, rows, columns).items():
-            spec, given = FamilySpec(**family_file(name)), settings.families.get(name, FamilySpec())
-            chosen[name] = FamilySpec(
-                estimator=spec.estimator | given.estimator,
-                grid=spec.grid | grid | given.grid,
-                scale=given.scale if "scale" in given.model_fields_set else spec.scale,
-            )
-    for name in settings.families:
-        if name not in chosen:
-            notice(f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]').")
-    return {name: for_task(name, spec, dataset.task) for name, spec in chosen.items()}
-
-
-def _suited(settings: Settings, dataset: Dataset, rows: int, columns: int) -> dict[str, dict[str, list[Any]]]:
-    small, dense = rows <= _MOST_QUADRATIC_ROWS, dataset.schema.sparse_indices is None
-    if dataset.classifies:
-        output = loss_named(settings.loss, classifies=True).output(len(set(dataset.rows.y)))
-        return {"logistic": {}} | ({"svm": {}} if small and output != "probability" else {})
-    if not dense or columns > rows / 2:
-        return {"ridge": {}}
-    inputs = sum(kind != "category" for name, kind in dataset.schema.kinds.items() if name in dataset.features)
-    most_terms = min(rows / 5, 150, 2e7 / rows)
-    degrees = [degree for degree in range(2, 11) if inputs and math.comb(inputs + degree, degree) <= most_terms]
-    wanted: dict[str, Any] = {
-        "linear": {},
-        "ridge": {} if columns > 1 else None,
-        "polynomial": {"degree": degrees} if degrees else None,
-        "lwr": {} if small and inputs and columns <= 4 else None,
-    }
-    return {name: grid for name, grid in wanted.items() if grid is not None}

@@ -1,24 +1,27 @@
 """Validated settings → a `Plan`: data, splits and a search, all checked and nothing fitted."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from sklearn.base import is_classifier
 
 from selection.assess.study import Options
-from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
+from selection.base.progress import at_the_command_line
 from selection.base.section import config_keys
-from selection.config.families import build_family, implied_task, problems_of, resolve_families
+from selection.config.defaults import resolve_families
+from selection.config.families import build_family, implied_task, problems_of
 from selection.config.keys import GROUPS
 from selection.config.messages import raise_problems
-from selection.config.schema import FeaturesSpec, OuterSpec, Settings
+from selection.config.schema import FamilySpec, FeaturesSpec, OuterSpec, Settings
 from selection.core.family import Family
 from selection.core.folds import Splits
 from selection.core.losses import LOSSES, loss_named
 from selection.core.losses.base import PooledLoss
+from selection.core.problem import Problem
 from selection.core.result import DataFacts, FoldFacts
 from selection.core.strategies import STRATEGIES
 from selection.core.strategies.base import Strategy
@@ -29,9 +32,10 @@ from selection.data.sheet import find_name
 from selection.data.spec import PATH_KEYS, DataSpec
 from selection.data.split_data import SplitData
 from selection.data.splits import check_groups_apart, make_splits
+from selection.encoding import column_names
 from selection.search.methods import METHODS
 from selection.search.methods.base import FeatureMethod
-from selection.search.procedure import Procedure, Search
+from selection.search.procedure import Procedure, Search, pose
 
 # The sections whose `name` picks a registered class, and whose other keys are that class's.
 _REGISTRIES: dict[str, Mapping[str, type]] = {"cv": STRATEGIES, "outer": STRATEGIES, "features": METHODS}
@@ -46,6 +50,7 @@ class StoredInputs:
     splits: Splits
     data_hash: str
     allowed: Collection[str]  # the modules that its config may build objects from
+    refitted: Collection[str] = ()  # the families that had no engine, and get none now
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,12 @@ class Plan:
     data: SplitData
     search: Search
     options: Options
+
+    @property
+    def outer_searches(self) -> float:
+        """Nested CV's work, in searches on all rows."""
+        splits = self.data.splits
+        return sum(len(inner) * inner.rows for inner in splits.inner) / (len(splits.folds) * splits.folds.rows)
 
     def describe_data(self) -> DataFacts:
         return self.data.describe(task_was_guessed=self.settings.data.task == "auto")
@@ -82,18 +93,17 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         is_ranked = loss is not None and loss.needs == "score"
         splits = make_splits(dataset, cv, outer, fraction, most_rows, time_ordered, settings.seed, is_ranked)
     data = SplitData(dataset, splits, pools_rows=loss is not None and issubclass(loss, PooledLoss))
-    settings, families = _resolved(settings, data, allowed)
-    procedure = Procedure.of(
-        families,
-        features=_method(settings.features, dataset),
-        loss=settings.loss,
-        rule=settings.rule,
-        engine=settings.engine,
-        n_jobs=-1 if settings.dask else settings.n_jobs,
-        random_state=settings.seed,
-    )
-    rows = data.with_validation
-    search = procedure.on(rows.X, rows.y, rows.groups, splits.folds)
+    rows, method = data.with_validation, _method(settings.features, dataset)
+
+    @cache
+    def problem() -> Problem:
+        """Posed once, but not before the named families are known to suit the task."""
+        measure = loss_named(settings.loss, dataset.classifies)
+        return pose(rows.X, rows.y, rows.groups, splits.folds, measure, settings.seed)
+
+    settings, families = _resolved(settings, dataset, resolve_families(settings, dataset, problem, method), allowed)
+    procedure = _procedure(settings, families, method, stored.refitted if stored else ())
+    search = procedure.on_problem(problem(), column_names(rows.X))
     if time_ordered:
         _warn_of_time_order(settings, dataset, strategies)
     procedure.loss.check_held_out(search.problem.held_out_y)
@@ -150,10 +160,24 @@ def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> 
         )
 
 
-def _resolved(settings: Settings, data: SplitData, allowed: Collection[str] | None) -> tuple[Settings, list[Family]]:
+def _procedure(
+    settings: Settings, families: list[Family], method: FeatureMethod, refitted: Collection[str]
+) -> Procedure:
+    n_jobs, is_automatic = settings.n_jobs, settings.n_jobs == "auto" and not settings.dask
+    if settings.dask:
+        n_jobs = -1
+    elif n_jobs == "auto":  # a launcher's jobs and a user's program share the cores with others
+        n_jobs = -1 if at_the_command_line.get() else 1
+    options: dict[str, Any] = {"loss": settings.loss, "rule": settings.rule, "engine": settings.engine}
+    procedure = Procedure.of(families, features=method, n_jobs=n_jobs, random_state=settings.seed, **options)
+    grids = [replace(grid, is_refitted=grid.name in refitted) for grid in procedure.grids]
+    return replace(procedure, grids=grids, spares_short_work=is_automatic)
+
+
+def _resolved(
+    settings: Settings, dataset: Dataset, specs: dict[str, FamilySpec], allowed: Collection[str] | None
+) -> tuple[Settings, list[Family]]:
     """The settings with the families, the loss and the paths spelled out; and those families."""
-    dataset = data.dataset
-    specs = resolve_families(settings, dataset, len(data.used), _encoded_columns(data))
     families = [build_family(name, spec, allowed) for name, spec in specs.items()]
     _check_task(families, dataset)
     loss = loss_named(settings.loss, dataset.classifies).name
@@ -162,13 +186,6 @@ def _resolved(settings: Settings, data: SplitData, allowed: Collection[str] | No
     raise_problems([problem for name, spec in unchecked.items() for problem in problems_of(name, spec, loss, allowed)])
     resolved = {"families": specs, "data": _with_absolute_paths(settings.data), "loss": loss}
     return settings.model_copy(update=resolved), families
-
-
-def _encoded_columns(data: SplitData) -> int:
-    """Counted on the rows that select: what the test rows hold must not decide which families compete."""
-    features, categorical = data.dataset.features, data.dataset.schema.levels
-    levels = (data.used.X[name].nunique() for name in features if name in categorical)
-    return len(features) + sum(min(count, limits.LEVELS) - 1 for count in levels if count > 2)
 
 
 def _with_absolute_paths(spec: DataSpec) -> DataSpec:

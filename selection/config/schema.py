@@ -39,6 +39,8 @@ class FamilySpec(Section):
         dict[str, Annotated[list[Any], BeforeValidator(grid_values)]], BeforeValidator(lambda grid: grid or {})
     ] = Field(default_factory=dict)
     scale: bool = False
+    impute: Literal["auto"] | bool = "auto"
+    encode: Literal["auto"] | bool = "auto"
 
 
 class FeaturesSpec(_section_for(METHODS, default="all")):  # type: ignore[misc]
@@ -85,7 +87,7 @@ class Settings(Section):
     bootstrap: bool = True
     bounds: BoundsSpec = BoundsSpec()
     engine: Literal["auto", "refit"] = "auto"
-    n_jobs: Annotated[int, AfterValidator(_workers)] | None = 1
+    n_jobs: Annotated[int, AfterValidator(_workers)] | Literal["auto"] | None = "auto"
     dask: Text | None = None
     tracking: TrackingSpec = TrackingSpec()
     format: Literal["table", "json"] = "table"

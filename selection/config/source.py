@@ -10,7 +10,7 @@ from omegaconf.errors import OmegaConfBaseException
 
 from selection.base.errors import SelectionError
 from selection.base.secrets import withhold
-from selection.config.folders import file_of, roots
+from selection.config.folders import SHIPPED, file_of, roots
 from selection.config.shorthand import Content, expand_shorthand
 
 _OWN_PACKAGES = (None, "_group_", "families")  # `# @package` headers that do not name the family
@@ -30,9 +30,9 @@ def read_config(file: Path, group: str, package: str | None) -> Content:
     return content
 
 
-def family_file(name: str) -> dict[str, Any]:
-    """A family's settings as `families=[name]` would give them."""
-    files = (file_of(root, f"families/{name}") for root in roots())
+def family_file(name: str, shipped: bool = False) -> dict[str, Any]:
+    """A family's settings as `families=[name]` would give them; or as `shipped`, whatever the user's own file says."""
+    files = (file_of(root, f"families/{name}") for root in ([SHIPPED] if shipped else roots()))
     content = _under_its_name(_read_yaml(next(filter(None, files))), name)
     return dict(content.get(name, content))
 
@@ -40,7 +40,7 @@ def family_file(name: str) -> dict[str, Any]:
 def _under_its_name(content: Content, name: str) -> Content:
     """A family's file may leave out its name, and the keys that have defaults."""
     if content.keys() & _FAMILY_KEYS:
-        return {name: {"grid": {}, "scale": False} | content}
+        return {name: {"grid": {}, "scale": False, "impute": "auto", "encode": "auto"} | content}
     return content
 
 

@@ -3,10 +3,10 @@
 import itertools
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
@@ -34,6 +34,10 @@ class Family:
         Whether to standardise the numeric columns, inside each fold.
     name : str, optional
         How results name the family. The default is the estimator's class.
+    impute : "auto" or bool, default="auto"
+        With False, the estimator gets the gaps as NaN.
+    encode : "auto" or bool, default="auto"
+        With False, it gets a DataFrame with the columns' names, and categories in place of indicators.
 
     Examples
     --------
@@ -50,6 +54,9 @@ class Family:
     grid: Mapping[str, Any] | None = None
     scale: bool = False
     name: str | None = None
+    _: KW_ONLY
+    impute: bool | Literal["auto"] = "auto"
+    encode: bool | Literal["auto"] = "auto"
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +68,9 @@ class Grid:
     points: list[dict[str, Any]]
     scale: bool
     is_ranked: bool = False  # the loss ranks its scores
+    impute: bool = True
+    encode: bool = True
+    is_refitted: bool = False  # no engine may serve it
 
     def __len__(self) -> int:
         return len(self.points)
@@ -74,6 +84,12 @@ class Grid:
     @cached_property
     def takes_sparse(self) -> bool:
         return bool(get_tags(self.estimator).input_tags.sparse)
+
+    @cached_property
+    def most_levels(self) -> int | None:
+        """Of a category that the estimator gets as such. Histogram boosting refuses more than it has bins."""
+        bins = [settings.get("max_bins") for settings in self.settings]
+        return min((count for count in bins if isinstance(count, int)), default=None)
 
     @cached_property
     def _complexities(self) -> dict[str, list[float] | None]:
@@ -152,7 +168,10 @@ def _expanded(family: Family, name: str, seed: int) -> Grid:
             f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
         )
     points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
-    return Grid(name, estimator, points, bool(family.scale))
+    for key in ("impute", "encode"):
+        if (value := getattr(family, key)) not in ("auto", True, False):
+            raise SelectionError(f"families.{name}.{key} must be auto, true or false, not {value!r}.")
+    return Grid(name, estimator, points, bool(family.scale), impute=bool(family.impute), encode=bool(family.encode))
 
 
 def _values(values: Any) -> list[Any]:

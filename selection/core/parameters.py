@@ -18,7 +18,7 @@ def _in(*modules: str) -> tuple[str, ...]:
 # name: the simpler way, and the modules in which the name has that meaning
 _SIMPLER = {
     "C": (_LOWER, _ANYWHERE),
-    "alpha": (_HIGHER, _in(*_PENALISED)),
+    "alpha": (_HIGHER, (*_in(*_PENALISED), "selection.")),
     "ccp_alpha": (_HIGHER, _ANYWHERE),
     "degree": (_LOWER, _ANYWHERE),
     "gamma": (_LOWER, _in(*_KERNELS)),
@@ -39,6 +39,7 @@ _SIMPLER = {
     "radius": (_HIGHER, _in("neighbors")),
     "reg_param": (_HIGHER, _ANYWHERE),
     "shrinkage": (_HIGHER, _ANYWHERE),
+    "strength": (_HIGHER, ("selection.",)),
     "tau": (_HIGHER, _ANYWHERE),
 }
 _NONE_IS_UNLIMITED = ("max_depth", "max_leaf_nodes", "n_components")

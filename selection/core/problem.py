@@ -40,6 +40,11 @@ class Problem:
         return np.asarray(self.folds.class_counts(self.y).all(axis=1))
 
     @property
+    def training_rows(self) -> int:
+        """Of a typical fold."""
+        return len(self.folds.train(len(self.folds) // 2))
+
+    @property
     def fit_y(self) -> np.ndarray:
         """The targets of the rows that the winner is refitted on."""
         return self.y[self.folds.fit_rows]

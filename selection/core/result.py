@@ -58,6 +58,7 @@ class Best(Model):
     cv_error: float
     se: float | None
     engine: str
+    used_features: list[str]
     training_error: float | None
     rmse: float | None
     r2: float | None
@@ -105,6 +106,7 @@ class OuterFold(TypedDict):
     family: str
     params: Params
     features: list[str]
+    used_features: list[str]
     inner_error: float
     engine: str
 
@@ -235,6 +237,8 @@ class PlannedFamily(TypedDict):
     grid: list[Params]
     engine: str
     reason: str | None
+    fits: int
+    refitted: int
 
 
 @final
@@ -251,6 +255,7 @@ class DryRun(TypedDict):
     families: list[PlannedFamily]
     subsets: int
     fits: int
+    seconds: float
 
 
 Pairing = TypedDict(

@@ -28,6 +28,7 @@ class Table:
     values: Any  # (rows, features), a float array or CSR
     levels: dict[int, list[str]] = field(default_factory=dict)
     dates: tuple[int, ...] = ()  # features that were dates, and are now elapsed days
+    names: tuple[str, ...] = ()  # if the data have them
 
     @property
     def rows(self) -> int:
@@ -57,12 +58,12 @@ class Table:
         if len(subset) == self.features:
             return self
         levels = {new: self.levels[old] for new, old in enumerate(subset) if old in self.levels}
-        return Table(
-            self.values[:, list(subset)], levels, tuple(new for new, old in enumerate(subset) if old in self.dates)
-        )
+        dates = tuple(new for new, old in enumerate(subset) if old in self.dates)
+        names = tuple(self.names[feature] for feature in subset) if self.names else ()
+        return Table(self.values[:, list(subset)], levels, dates, names)
 
     def taking(self, rows: np.ndarray | slice) -> "Table":
-        return Table(self.values[rows], self.levels, self.dates)
+        return Table(self.values[rows], self.levels, self.dates, self.names)
 
 
 def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[int] = ()) -> Table:
@@ -78,7 +79,9 @@ def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[
             values[:, feature], levels[feature] = _coded(column, None if known is None else known[feature])
         else:
             values[:, feature] = _numbers(column, name, feature in dates)
-    return Table(values, levels, tuple(place for place, dtype in enumerate(X.dtypes) if dtype.kind == "M"))
+    dates = tuple(place for place, dtype in enumerate(X.dtypes) if dtype.kind == "M")
+    names = tuple(map(str, X.columns))
+    return Table(values, levels, dates, names if len(set(names)) == len(names) else ())
 
 
 def is_categorical(column: pd.Series) -> bool:

@@ -17,6 +17,12 @@ ENGINES = Registry[Engine](
         "local.Local",
         "kernel.Kernel",
         "logistic.Logistic",
+        "lasso.LassoPath",
+        "lasso.L1Logistic",
+        "components.Components",
+        "spline.Spline",
+        "neighbours.Neighbours",
+        "staged.Staged",
     ],
 )
 
@@ -37,6 +43,8 @@ def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
     """The cheapest engine that serves the family and does not decline. `mode` is the config's `engine`."""
     if mode == refit.NAME:
         return Choice(None, "engine=refit was asked for")
+    if grid.is_refitted:
+        return Choice(None, "the run that is replayed refitted it")
     estimator = type(grid.estimator)
     serving = [engine(problem, grid) for engine in ENGINES.values() if estimator in engine.serves]
     if not serving:

@@ -14,6 +14,7 @@ from selection.core.family import Grid
 from selection.core.problem import Problem
 from selection.core.table import Subset, densified
 from selection.encoding import Encoding
+from selection.engines.work import fit_seconds
 
 EXACT = 1e-8  # the relative difference that rounding explains
 _DENSE_WORK_CELLS = 20_000_000  # sparse data larger than this are better left sparse, to `refit`
@@ -105,9 +106,11 @@ class Engine(ABC):
     # The estimator's options that it models, each with a test of the value. Any other must be at its default.
     options: ClassVar[Mapping[str, Callable[[Any], bool]]] = {}
     ignored_options: ClassVar[tuple[str, ...]] = ()  # those that cannot change a prediction
+    passes_options_on: ClassVar[bool] = False  # it fits the estimator itself, so any other option may be set
     path_parameters: ClassVar[tuple[str, ...]] = ()  # one fit serves all their values
     audit_tolerance: ClassVar[float] = EXACT  # how far its errors may be from refitting's, relatively
     ships_converged: ClassVar[bool] = True  # its winner is refitted with `converged_options`
+    encodes_as_refit: ClassVar[bool] = False  # so it serves `impute: false`, `encode: false` and large sparse data
 
     def __init__(self, problem: Problem, grid: Grid) -> None:
         self.problem, self.grid = problem, grid
@@ -123,6 +126,10 @@ class Engine(ABC):
         """A reason of the engine's own to decline, such as a problem that is too large for it."""
         return None
 
+    def can_solve(self, subset: Subset) -> bool:
+        """False if it would leave all of this subset pending, though it serves smaller ones."""
+        return True
+
     def cost(self) -> int:
         """Roughly how many fits one subset takes. Refitting takes one for each grid point and fold."""
         return len(self.paths()) * len(self.problem.folds)
@@ -132,10 +139,25 @@ class Engine(ABC):
         """What to set, in an estimator with the `given` options, for refitting to reach the engine's solution."""
         return {}
 
+    def seconds(self, is_step: bool) -> float:
+        """About how long all the table's features take, as one subset. It counts work, and reads no clock."""
+        return self.cost() * max(fit_seconds(self.problem, self.grid))
+
+    @classmethod
+    def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
+        """The model that was scored, fitted on these rows."""
+        if cls.ships_converged:
+            model.set_params(**cls.converged_options(model.get_params(deep=False)))
+        return model.fit(X, y)
+
     def decline(self) -> str | None:
         """Why the engine cannot serve this family on this problem, if it cannot."""
         if reason := self._unmodelled_option() or self.obstacle():
             return reason
+        if self.encodes_as_refit:
+            return None
+        if not (self.grid.impute and self.grid.encode):
+            return "it needs imputed and encoded columns"
         table = self.problem.table
         if table.is_sparse and table.rows * table.features > _DENSE_WORK_CELLS:
             return "the sparse data are too large to work on densely"
@@ -195,6 +217,8 @@ class Engine(ABC):
             return True
         if key in self.options:
             return self.options[key](value)
+        if self.passes_options_on:
+            return True
         default = _defaults(self.grid.estimator.__class__).get(key)
         return value is default or (np.isscalar(value) and bool(value == default))
 

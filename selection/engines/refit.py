@@ -11,17 +11,19 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import notice, one_line
+from selection.base.progress import Pace
 from selection.base.workers import parallel_map
 from selection.core.family import Grid
 from selection.core.losses.base import Output
 from selection.core.problem import Problem
 from selection.core.scores import final_svm, without_solver_noise
-from selection.core.table import densified
-from selection.encoding import Encoding
+from selection.core.table import Subset, densified
+from selection.encoding import learn_encoding
 from selection.engines.base import Batch, HeldOut
+from selection.engines.work import fit_seconds
 
 NAME = "refit"
-_TASKS = 64  # enough to balance workers and move a progress bar; few enough to send the data with each
+TASKS = 64  # enough to balance workers and move a progress bar; few enough to send the data with each
 
 
 @dataclass
@@ -33,8 +35,11 @@ class _Fitted:
 
 def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
     cells = np.argwhere(out.pending.transpose(0, 2, 1))  # subset, fold, point: neighbours share an encoding
-    tasks = np.array_split(cells, min(len(cells), _TASKS))
-    outcomes = parallel_map(partial(_fit_cells, problem, grid, batch), tasks, problem.n_jobs, grid.name, threads=False)
+    tasks = np.array_split(cells, min(len(cells), TASKS))
+    seconds = np.array(fit_seconds(problem, grid))
+    pace = Pace([seconds[task[:, 2]].sum() for task in tasks], is_steady=True)
+    work = partial(_fit_cells, problem, grid, batch)
+    outcomes = parallel_map(work, tasks, problem.n_jobs, grid.name, threads=False, pace=pace)
     warned: dict[str, None] = {}
     for task, fitted in zip(tasks, outcomes, strict=True):
         for (subset, fold, point), predicted in zip(task, fitted.predictions, strict=True):
@@ -59,6 +64,17 @@ def report_warnings(warned: dict[str, None], grid: Grid) -> None:
         notice(f"{grid.name}: {message}")
 
 
+def prepared(problem: Problem, grid: Grid, subset: Subset, fold: int) -> tuple[Any, Any]:
+    """A fold's training and held-out rows, as the estimator gets them."""
+    table = problem.table.narrowed(subset)
+    training = table.taking(problem.folds.train(fold))
+    encoding = learn_encoding(training, grid.scale, grid.impute, grid.encode, grid.most_levels)
+    train, test = map(encoding.for_estimator, (training.values, table.values[problem.folds.test(fold)]))
+    if table.is_sparse and not grid.takes_sparse:
+        return densified(train), densified(test)
+    return train, test
+
+
 def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) -> _Fitted:
     fitted, encoded_for = _Fitted(), None
     with caught_warnings(fitted.warned):
@@ -68,12 +84,7 @@ def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) ->
                 continue
             if encoded_for != (subset, fold):
                 encoded_for, rows = (subset, fold), problem.folds.train(fold)
-                table = problem.table.narrowed(batch.subsets[subset])
-                training = table.taking(rows)
-                encoding = Encoding(training, grid.scale)
-                train, test = map(encoding.for_estimator, (training.values, table.values[problem.folds.test(fold)]))
-                if not grid.takes_sparse:
-                    train, test = densified(train), densified(test)
+                train, test = prepared(problem, grid, batch.subsets[subset], fold)
             try:
                 # Copies, since an estimator may be set to overwrite its input.
                 model = grid.build(point).fit(train.copy(), problem.targets(rows))

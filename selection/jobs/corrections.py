@@ -48,6 +48,11 @@ def _has_a_reordered_grid(study: Study) -> bool:
     )
 
 
+def _has_sparse_outer_winners(study: Study) -> bool:
+    nested = study.parts["nested"]
+    return bool(nested) and any(fold["used_features"] != fold["features"] for fold in nested["folds"])
+
+
 def _has_groups(study: Study) -> bool:
     return study.problem.groups is not None
 
@@ -73,6 +78,11 @@ _CORRECTIONS = [
         "a winner that its engine scored converged is now shipped converged",
         _OF_THE_SHIPPED_MODEL + r"|bound\.binomial",
         lambda study: any(map(study.selection.is_solved_further, study.selection.candidates)),
+    ),
+    Correction(
+        "nested CV's stability now counts the features that a sparse winner really uses",
+        r"nested\.(stability|frequency)",
+        _has_sparse_outer_winners,
     ),
     Correction(
         "the standard error of one split now counts groups, and not rows",

@@ -4,16 +4,16 @@ from typing import cast
 
 import numpy as np
 
-from selection import engines
 from selection.assess.study import Study
 from selection.assess.ties import tied_with_winner
+from selection.base.workers import single_threaded
 from selection.config.plan import Plan
 from selection.core import result as record
 from selection.core.json_values import as_json, params_as_json
 from selection.engines import refit
 from selection.jobs.provenance import environment
 from selection.search.methods.filter import highest_first
-from selection.search.selection import Candidate, Path
+from selection.search.selection import Candidate, Path, used_features
 
 
 def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str]) -> record.Result:
@@ -45,13 +45,24 @@ def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str
 
 def describe_plan(plan: Plan) -> record.DryRun:
     search, splits = plan.search, plan.data.splits
-    families: list[record.PlannedFamily] = []
-    for grid in search.procedure.grids:
-        choice = engines.choose_engine(search.problem, grid, search.procedure.engine)
-        points = [params_as_json(point) for point in grid.points]
-        reason = None if choice.engine else choice.reason
-        families.append({"family": grid.name, "grid": points, "engine": choice.name, "reason": reason})
     folds = len(splits.folds) + sum(map(len, splits.inner))
+    families: list[record.PlannedFamily] = []
+    seconds = sum(search.seconds)
+    for grid in search.procedure.grids:
+        with single_threaded():
+            share, handed_back, choice = search.forecast(grid).refits()
+        seconds += handed_back
+        fits = search.evaluations * len(grid) * folds
+        families.append(
+            {
+                "family": grid.name,
+                "grid": [params_as_json(point) for point in grid.points],
+                "engine": refit.NAME if share == 1 else choice.name,
+                "reason": choice.reason if share else None,
+                "fits": fits,
+                "refitted": round(share * fits),
+            }
+        )
     winners = 1 + len(splits.inner)  # each is refitted
     dry_run: record.DryRun = {
         "format": record.FORMAT,
@@ -64,6 +75,7 @@ def describe_plan(plan: Plan) -> record.DryRun:
         "families": families,
         "subsets": search.evaluations,
         "fits": search.evaluations * search.procedure.grid_points * folds + winners,
+        "seconds": float(f"{seconds * (1 + plan.outer_searches):.2g}"),
     }
     return cast(record.DryRun, as_json(dry_run))
 
@@ -86,7 +98,14 @@ def _best(study: Study) -> record.Best:
         squared = np.square(winner.predictions - y).mean()
         rmse = np.sqrt(squared)
         r2 = 1 - squared / y.var() if y.var() else None
-    best = {**_scored(study, winner), "training_error": study.training_error, "rmse": rmse, "r2": r2}
+    used = study.data.names(used_features(study.model))
+    best = {
+        **_scored(study, winner),
+        "used_features": used,
+        "training_error": study.training_error,
+        "rmse": rmse,
+        "r2": r2,
+    }
     return cast(record.Best, best)
 
 

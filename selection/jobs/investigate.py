@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import joblib
@@ -9,16 +10,22 @@ import joblib
 from selection.assess import ASSESSMENTS
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, one_line
+from selection.base.progress import Pace, metering, with_progress
 from selection.base.workers import single_threaded
 from selection.config.plan import Plan
 from selection.core.result import Result
+from selection.jobs.advice import how_to_shorten
 from selection.jobs.describe import describe_run
 
 
 def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
     """`notices` is the list that collects them meanwhile."""
-    with single_threaded(), _cluster(plan.settings.dask):
+    with single_threaded(), _cluster(plan.settings.dask), metering(partial(how_to_shorten, plan)):
+        pace = Pace([1.0, plan.outer_searches or 1e-9], is_steady=True)
+        phases = iter(with_progress(("search", "assess"), "", 2, pace))
+        next(phases)
         selection = plan.search.run()
+        next(phases)
         study = Study(plan.data, plan.search, selection, selection.refit(), plan.options)
         for name, kind in ASSESSMENTS.items():
             assessment = kind()

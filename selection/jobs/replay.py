@@ -68,7 +68,10 @@ def replay(
     audit = engine not in (None, config["engine"])
     config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
     config["tracking"] |= tracking
-    stored = StoredInputs(run.id, load_splits(run.artifact("splits.npz")), old["data"]["hashes"]["path"], allowed)
+    # An engine that came later solves to convergence, which the estimator that was refitted may not have.
+    refitted = [used["family"] for used in old["engines"] if used["engine"] == refit.NAME and not audit]
+    splits = load_splits(run.artifact("splits.npz"))
+    stored = StoredInputs(run.id, splits, old["data"]["hashes"]["path"], allowed, refitted)
     verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
     if not verdict.matches and audit and engine == refit.NAME and _tighten(config, old):
         return _attempt(run, config, stored, audit, same_final_fit=False)

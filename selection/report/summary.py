@@ -73,11 +73,10 @@ def _facts(result: Result) -> list[tuple[str, str]]:
     if best["rmse"] is not None:
         score += f"\npooled RMSE {number(best['rmse'])}, R² {number(best['r2'])}"
     verdict = "" if best["cv_error"] < baseline * (1 - 1e-9) else ", which the winner does not beat"
-    subset = (
-        f"all {len(features):,}"
-        if len(best["features"]) == len(features)
-        else f"{len(best['features']):,} of {len(features):,}"
-    )
+    used = best["used_features"]
+    subset = f"all {len(features):,}" if len(used) == len(features) else f"{len(used):,} of {len(features):,}"
+    if len(used) < len(best["features"]):
+        subset += ", as the others' coefficients are zero"
     tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
     failed = [each for each in result["candidates"] if each["failure"]]
     leaders = [f"{each['feature']} {each['bits']:.6f}" for each in result["ranking"][:_RANKED]]
@@ -88,7 +87,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         ("Estimate", "\n".join(_estimates(result))),
         ("Caution", "\n".join(caution["text"] for caution in result["cautions"])),
         ("Winner", winner),
-        ("Features", f"{subset}: {listing(best['features'], 12)}"),
+        ("Features", f"{subset}: {listing(used, 12)}" if used else "none, as every coefficient is zero"),
         ("Score", score),
         ("Baseline", f"cv_error {number(baseline)} for the best constant{verdict}"),
         ("Tied", f"a paired test cannot tell these from the winner: {listing(tied, 6)}" if tied else ""),

@@ -1,16 +1,20 @@
 """A way to choose a model, and that procedure applied to data."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
 from selection.base.errors import SelectionError, listing, notice
-from selection.base.workers import single_threaded, with_progress
+from selection.base.progress import Pace, is_metered, with_progress
+from selection.base.workers import single_threaded
 from selection.core.family import Grid, classifying, expand
 from selection.core.losses import loss_named
 from selection.core.losses.base import Loss
@@ -21,10 +25,13 @@ from selection.core.table import as_table
 from selection.encoding import column_names
 from selection.engines.base import Batch
 from selection.search.feasibility import check_feasible
+from selection.search.forecast import Forecast
 from selection.search.methods import as_method
 from selection.search.methods.base import FeatureMethod, SearchSpace
 from selection.search.scoring import Evaluator, Scoring
 from selection.search.selection import Path, Selection
+
+_WORTH_WORKERS = 5.0  # seconds on one core
 
 
 @dataclass(frozen=True)
@@ -38,6 +45,7 @@ class Procedure:
     engine: str
     seed: int
     n_jobs: int | None
+    spares_short_work: bool = False  # from the workers, which take seconds to start
 
     @classmethod
     def of(
@@ -71,18 +79,25 @@ class Procedure:
 
     def on(self, X: Any, y: Any, groups: Any, cv: Any) -> "Search":
         """Code the data and make the folds. Whatever cannot work is refused here, before any fit."""
-        table, classifies = as_table(X), self.loss.classifies()
-        y, classes = _coded_targets(y, classifies)
-        check_consistent_length(table.values, y, groups)
-        groups = _coded_groups(groups)
-        sample = Sample(len(y), y if classifies else None, groups, self.seed, is_ranked=self.loss.needs == "score")
-        folds = make_folds(cv, table.values, y, sample)
-        output = self.loss.output(0 if classes is None else len(classes))
-        problem = Problem(table, y, classes, folds, output, groups, self.n_jobs)
-        names = column_names(X)
-        space = self.method.space(table.features, names)
+        return self.on_problem(pose(X, y, groups, cv, self.loss, self.seed), column_names(X))
+
+    def on_problem(self, problem: Problem, names: list[Any] | None) -> "Search":
+        space = self.method.space(problem.table.features, names)
         check_feasible(problem, self.grids, self.loss, self.method.evaluations(space), self.method.widest(space))
-        return Search(self, problem, space, names)
+        return Search(self, replace(problem, n_jobs=self.n_jobs), space, names)
+
+    def workers_for(self, seconds: float) -> int | None:
+        return 1 if self.spares_short_work and seconds < _WORTH_WORKERS else self.n_jobs
+
+
+def pose(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int) -> Problem:
+    table, classifies = as_table(X), loss.classifies()
+    y, classes = _coded_targets(y, classifies)
+    check_consistent_length(table.values, y, groups)
+    groups = _coded_groups(groups)
+    sample = Sample(len(y), y if classifies else None, groups, seed, is_ranked=loss.needs == "score")
+    folds = make_folds(cv, table.values, y, sample)
+    return Problem(table, y, classes, folds, loss.output(0 if classes is None else len(classes)), groups)
 
 
 @dataclass(frozen=True)
@@ -104,14 +119,23 @@ class Search:
         """The candidates that could have won on the held-out rows, which is a union bound's k."""
         return self.procedure.method.contenders(self.space) * self.procedure.grid_points
 
+    def forecast(self, grid: Grid) -> Forecast:
+        return Forecast(self.problem, grid, self.procedure.method.stages(self.space), self.procedure.engine)
+
+    @cached_property
+    def seconds(self) -> list[float]:
+        """Each family's forecast, on one core."""
+        return [self.forecast(grid).seconds() for grid in self.procedure.grids]
+
     def run(self) -> Selection:
         procedure, problem = self.procedure, self.problem
         with single_threaded():
             scoring = Scoring(procedure.loss, problem.baseline(procedure.loss), procedure.seed)
             space = replace(self.space, ranking=procedure.method.rank(problem, self.space))
             paths = []
-            for grid in with_progress(procedure.grids, "families", len(procedure.grids)):
-                evaluator = Evaluator(problem, grid, scoring, procedure.engine)
+            for grid, n_jobs in self._families():
+                own = problem if n_jobs == problem.n_jobs else replace(problem, n_jobs=n_jobs)
+                evaluator = Evaluator(own, grid, scoring, procedure.engine)
                 steps = procedure.method.walk(evaluator, space)
                 paths.append(Path(grid, steps, evaluator.archive, evaluator.choice.name, evaluator.choice.reason))
             selection = Selection(problem, scoring, space, procedure.rule, paths, self.names)
@@ -120,6 +144,16 @@ class Search:
                 raise SelectionError(f"Every candidate failed. The first, of {winner.family}: {winner.failure}")
             self._restore_predictions(selection)
         return selection
+
+    def _families(self) -> Iterable[tuple[Grid, int | None]]:
+        """Each with its workers."""
+        procedure = self.procedure
+        if not (is_metered() or procedure.spares_short_work):  # then nothing needs a forecast
+            return [(grid, procedure.n_jobs) for grid in procedure.grids]
+        workers = list(map(procedure.workers_for, self.seconds))
+        at_once = [min(effective_n_jobs(n_jobs), len(self.problem.folds)) for n_jobs in workers]
+        pace = Pace(np.divide(self.seconds, at_once).tolist(), are_seconds=True)
+        return with_progress(zip(procedure.grids, workers, strict=True), "", len(workers), pace)
 
     def _restore_predictions(self, selection: Selection) -> None:
         """A walk keeps only its best step's predictions, and `one_se` may choose another."""

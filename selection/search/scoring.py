@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from selection import engines
+from selection.base.progress import with_progress
 from selection.base.workers import parallel_map
 from selection.core.family import Grid
 from selection.core.losses.base import Loss
@@ -13,6 +14,7 @@ from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.engines.base import Batch, HeldOut
 from selection.search.cv_error import CELLS_AT_ONCE, cv_errors, standard_errors
+from selection.search.narrowing import largest_part, narrowed
 
 
 @dataclass(frozen=True)
@@ -79,16 +81,24 @@ class Evaluator:
 
     def __post_init__(self) -> None:
         self.choice = engines.choose_engine(self.problem, self.grid, self.mode)
+        self._engine = self.choice.engine  # for the whole table
 
     def predict(self, batch: Batch) -> HeldOut:
-        return engines.predict(self.problem, self.grid, self.choice.engine, batch)
+        if (narrow := narrowed(self.problem, batch)) is None:
+            return engines.predict(self.problem, self.grid, self._engine, batch)
+        problem, part = narrow
+        choice = engines.choose_engine(problem, self.grid, self.mode)
+        if self.choice.engine is None:
+            self.choice = choice
+        return engines.predict(problem, self.grid, choice.engine, part)
 
     def best_of(self, batch: Batch) -> Step:
         """Score every subset, and return the first whose best grid point has the least error."""
         per_subset = len(self.grid) * len(self.problem.folds.held_out) * max(1, self.problem.class_count)
-        size = max(1, CELLS_AT_ONCE // per_subset)
+        size = max(1, min(CELLS_AT_ONCE // per_subset, largest_part(self.problem, batch)))
         best, least = None, np.inf
-        for first in range(0, len(batch.subsets), size):
+        firsts = range(0, len(batch.subsets), size)
+        for first in with_progress(firsts, self.grid.name, len(firsts)):
             part = batch.part(first, first + size)
             held_out = self.predict(part)
             scores = self._score(part.subsets, held_out)

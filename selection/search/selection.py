@@ -15,6 +15,7 @@ from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.encoding import Prepare
 from selection.engines import ENGINES, refit
+from selection.engines.base import Engine
 from selection.search.methods.base import SearchSpace
 from selection.search.scoring import Scores, Scoring, Step
 
@@ -120,12 +121,13 @@ class Selection:
         dense = not (table.is_sparse and grid.takes_sparse)
         warned: dict[str, None] = {}
         with single_threaded():
-            prepare = Prepare(list(subset), grid.scale, dense).learn(table, self.names)
+            prepare = Prepare(list(subset), grid.scale, dense, grid.impute, grid.encode, grid.most_levels)
+            prepare.learn(table, self.names)
             encoded = prepare.encode(table.narrowed(subset)).copy()  # an estimator may overwrite its input
             try:
                 with refit.caught_warnings(warned):
-                    model = grid.build(winner.point).set_params(**_converged_options(winner))
-                    model = model.fit(encoded, problem.targets(rows))
+                    engine = ENGINES.get(winner.engine, Engine)
+                    model = engine.fit_winner(grid.build(winner.point), encoded, problem.targets(rows))
             except Exception as error:
                 raise SelectionError(f"The winner, of {grid.name}, could not be refitted: {one_line(error)}") from error
         refit.report_warnings(warned, grid)
@@ -144,6 +146,17 @@ class Selection:
     def _winner_among(self, paths: list[Path]) -> Candidate:
         contenders = self.contenders(paths)
         return contenders[self.choose(contenders, np.array([candidate.error for candidate in contenders]))]
+
+
+def used_features(model: Pipeline) -> Subset:
+    """Those that a refitted winner depends on: for a linear model, those with a coefficient other than zero."""
+    prepare, owners = model[0], model[0].owners()
+    coefficients = getattr(model[-1], "coef_", None)
+    is_linear = type(model[-1]).__module__.startswith(("sklearn.linear_model", "sklearn.svm", "selection.models.lasso"))
+    if not is_linear or coefficients is None or coefficients.shape[-1] != len(owners):
+        return tuple(prepare.subset)
+    is_used = np.asarray(abs(coefficients.reshape(-1, len(owners))).sum(axis=0)).ravel() > 0
+    return tuple(np.unique(owners[is_used]).tolist())
 
 
 def _converged_options(candidate: Candidate) -> dict[str, Any]:

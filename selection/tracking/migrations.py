@@ -18,7 +18,10 @@ def upgraded(stored: Any) -> Result:
         result["cautions"] = []
         result["data"]["groups"] = None
         result["cv"]["per"] = None
+        result["best"]["used_features"] = result["best"]["features"]
         if result["nested"]:
+            for fold in result["nested"]["folds"]:
+                fold["used_features"] = fold["features"]
             result["nested"]["cv"]["per"] = None
         if result["test"]:
             result["test"] |= {"low": None, "high": None}

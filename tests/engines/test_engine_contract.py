@@ -32,20 +32,37 @@ def served_families():
         for task in TASKS:
             family = build_family(name, for_task(name, FamilySpec(**family_file(name)), task), None)
             for engine in ENGINES.values():
-                if type(family.estimator) in engine.serves:
-                    converged = engine.converged_options(family.estimator.get_params())
-                    estimator = clone(family.estimator).set_params(**converged)
-                    grid = {key: values[1:3] or values for key, values in family.grid.items()}
-                    label = f"{engine.name}-{name}-{'classes' if is_classifier(estimator) else 'numbers'}"
-                    found[label] = engine, replace(family, estimator=estimator, grid=grid)
+                if type(family.estimator) in engine.serves and is_taken_on(engine, small := cut_down(family, engine)):
+                    found[f"{engine.name}-{name}-{'classes' if is_classifier(small.estimator) else 'numbers'}"] = (
+                        engine,
+                        small,
+                    )
     return found
 
 
-SERVED = served_families()
+def cut_down(family, engine):
+    settings = family.estimator.get_params()
+    estimator = clone(family.estimator).set_params(**engine.converged_options(settings))
+    grid = {key: values[1:3] or values for key, values in family.grid.items()}
+    if engine.name == "staged":  # each tree takes a millisecond
+        grid = {key: values[:1] for key, values in grid.items()}
+        grid["max_iter" if "max_iter" in settings else "n_estimators"] = [1, 3]
+    elif engine.name == "neighbours":
+        grid = {"n_neighbors": [4, 1]}
+    return replace(family, estimator=estimator, grid=grid)
+
+
+def is_taken_on(engine, family):
+    """Two engines may serve one class, each with other options."""
+    procedure = Procedure.of([family])
+    return engine(procedure.on(*data_for(family, 30), None, 3).problem, procedure.grids[0]).decline() is None
 
 
 def data_for(family, rows):
     return mixed_data(rows, classes=2 if is_classifier(family.estimator) else 0)
+
+
+SERVED = served_families()
 
 
 @pytest.mark.parametrize("name", ENGINES)
@@ -80,8 +97,8 @@ def test_it_equals_refit_on_single_rows_with_gaps(label):
 def test_it_declines_an_option_that_it_does_not_declare(label):
     engine, family = SERVED[label]
     problem = Procedure.of([family]).on(*data_for(family, 30), None, 3).problem
-    assert engine(problem, Procedure.of([family]).grids[0]).decline() is None
-    for option in family.estimator.get_params().keys() - set(engine.ignored_options):
+    options = family.estimator.get_params().keys() - set(engine.ignored_options)
+    for option in options & set(engine.path_parameters) if engine.passes_options_on else options:
         (grid,) = Procedure.of([replace(family, grid={option: "unheard of"})]).grids
         assert f"does not model {option}=" in engine(problem, grid).decline()
 

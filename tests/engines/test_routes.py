@@ -1,8 +1,8 @@
 """The engines' own routes, options and limits, on awkward data: each gives what refitting gives."""
 
 import numpy as np
-import pandas as pd
 import pytest
+from awkward import FLAWS, FOLDS, SEEDS, WEIGHTS, awkward_matrix, labelled, raw_predictions
 from helpers import searched
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -21,12 +21,10 @@ from selection import (
     MutualInfo,
     PolynomialRegression,
     SelectionCV,
-    engines,
 )
 from selection.base import limits
 from selection.core.strategies.kfold import KFold
 from selection.core.strategies.time import TimeOrder
-from selection.engines.base import Batch
 from selection.search.procedure import Procedure
 
 
@@ -81,57 +79,7 @@ def test_missing_values_and_many_classes(name, cv):
     X, y = mixed_data(45, classes=3 * is_classifier(family.estimator), missing=True)
     fast, slow = both(family, X, y, cv=cv)
     assert_same(fast, slow)
-    by_leverage = cv == "loo" and name in ("linear", "linear_raw", "polynomial")
-    assert fast_share(fast) == (0 if by_leverage else 1)
-
-
-def awkward_matrix(random, rows, flaw):
-    X = random.normal(size=(rows, 3))
-    if flaw == "duplicate column":
-        X[:, 2] = X[:, 0]
-    elif flaw == "constant column":
-        X[:, 1] = 0.1
-    elif flaw == "collinear":
-        X[:, 2] = X[:, 0] - 2 * X[:, 1]
-    elif flaw == "nearly collinear":
-        X[:, 2] = X[:, 0] + 10.0 ** -random.integers(2, 9) * X[:, 2]
-    elif flaw == "duplicate rows":
-        X[rows // 2 :] = X[: rows - rows // 2]
-    elif flaw == "ties":
-        X = X.round()
-    elif flaw == "one row differs":
-        X[:, 0] = np.arange(rows) == 3
-    elif flaw == "outlier":
-        X[0, 0] = 1e4
-    elif flaw == "scales":
-        X *= [1e-4, 1, 1e3]
-    elif flaw == "rare level":
-        return pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "kind": ["rare", *np.resize(list("pqr"), rows - 1)]})
-    elif flaw == "missing":
-        X[random.random(X.shape) < 0.2] = np.nan
-    return X
-
-
-FLAWS = st.sampled_from(
-    [
-        *("none", "duplicate column", "constant column", "collinear", "nearly collinear", "duplicate rows"),
-        *("ties", "one row differs", "outlier", "scales", "rare level", "missing"),
-    ]
-)
-SEEDS, FOLDS = st.integers(0, 10_000), st.sampled_from(["holdout", 3, "loo"])
-
-
-def raw_predictions(family, X, y, cv, loss=None, modes=("auto", "refit")):
-    """Held-out predictions of the engine and of refit, for a forward step, a backward step and all."""
-    procedure = Procedure.of([family], loss=loss)
-    problem, grid = procedure.on(X, y, None, cv).problem, procedure.grids[0]
-    engine = engines.choose_engine(problem, grid, "auto").engine
-    assert engine is not None
-    steps = (Batch([(0, 1), (0, 2)], (0,), [1, 2]), Batch([(1, 2), (0, 1)], (0, 1, 2), [0, 2]), Batch([(0, 1, 2)]))
-    return [
-        np.concatenate([engines.predict(problem, grid, each, batch).predictions for batch in steps])
-        for each in (engine if mode == "auto" else None for mode in modes)
-    ]
+    assert fast_share(fast) == 1
 
 
 @pytest.mark.slow
@@ -145,17 +93,6 @@ def test_regression_engines_on_awkward_data(name, seed, flaw, cv, scale):
     grid = {"tau": [1e-8, 0.07, 0.4, 1e8]} if name == "lwr" else grid
     fast, slow = raw_predictions(Family(FAMILIES[name][1].estimator, grid, scale), X, y, cv)
     np.testing.assert_allclose(fast, slow, rtol=1e-8, atol=1e-8)
-
-
-WEIGHTS = st.sampled_from([None, "balanced", {0: 1, 1: 3.5}])
-
-
-def labelled(seed, flaw, classes, separable):
-    random = np.random.default_rng(seed)
-    X, y = awkward_matrix(random, 18, flaw), random.permutation(np.arange(18) % classes)
-    if separable:
-        y = np.argsort(np.argsort(np.asarray(X)[:, 0].astype(float))) * classes // 18
-    return X, y
 
 
 @pytest.mark.slow
@@ -180,7 +117,9 @@ def test_svm_labels_differ_only_at_the_boundary(seed, flaw, cv, separable, weigh
     fast_score, slow_score = raw_predictions(family, X, y, cv, "auc_error")
     np.testing.assert_allclose(fast_score, slow_score, atol=1e-3, rtol=1e-3)
     (labels,) = raw_predictions(family, X, y, cv, modes=["auto"])
-    assert np.abs(slow_score[labels != (slow_score >= 0)]).max(initial=0) < 1e-5
+    same_folds = Procedure.of([family]).on(X, y, None, cv).problem.folds  # auc_error would merge single rows
+    (scores,) = raw_predictions(family, X, y, same_folds, "auc_error", modes=["refit"])
+    assert np.abs(scores[labels != (scores >= 0)]).max(initial=0) < 1e-5
 
 
 @pytest.mark.slow

@@ -5,6 +5,8 @@ Each route fills what it can do exactly, and leaves the rest to the next:
 | route       | serves                                             |
 |-------------|----------------------------------------------------|
 | `leverage`  | leave-one-out, and its search steps                |
+| `gaps`      | leave-one-out with a few imputed rows              |
+| `ridge`     | all penalties of one subset, also with few rows    |
 | `gram`      | linear and ridge models, and their search steps    |
 | `factorise` | all degrees of one subset and fold, from one QR    |
 """
@@ -13,16 +15,20 @@ from functools import cached_property, partial
 from numbers import Integral
 from typing import ClassVar
 
+import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
 from selection.core.family import is_positive
+from selection.core.table import densified
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.factorise import Model, predict_fold
 from selection.engines.least_squares.gram import GramRoute
 from selection.engines.least_squares.leverage import LeverageRoute
+from selection.engines.least_squares.ridge import RidgeRoute
 from selection.models.polynomial import PolynomialRegression
 
-_MOST_RIDGE_COLUMNS = 2_000  # past this, Ridge's own kernel form is the faster
+# Up to these, one stacked solve for all folds beats a decomposition for each.
+_FEW_COLUMNS, _FEW_PENALTIES = 48, 8
 
 
 class LeastSquares(Engine):
@@ -62,22 +68,40 @@ class LeastSquares(Engine):
         table = self.problem.table
         if table.is_sparse and self.grid.takes_sparse:
             return "on sparse data the estimator iterates, and stops short of the exact solution"
-        if self.model.penalised and table.widths.sum() > _MOST_RIDGE_COLUMNS:
-            return f"there are more than {_MOST_RIDGE_COLUMNS:,} columns"
         return None
 
     def cost(self) -> int:
+        return 1 if self._uses_leverages else super().cost()
+
+    def seconds(self, is_step: bool) -> float:
+        problem, points = self.problem, len(self.grid)
+        rows, cells, folds = problem.table.rows, len(problem.folds.held_out), len(problem.folds)
+        columns = self.model.terms(np.nan_to_num(densified(problem.table.values[:200])))
+        columns += int(problem.table.widths.sum()) - problem.table.features
+        if is_step and self.model.degrees is None:
+            return 1e-5 + points * (cells * (3e-9 + 1e-10 * columns) + (not self._uses_leverages) * folds * 1e-6)
+        least = min(rows, columns)
+        factorisation = 3e-4 + 2e-8 * rows * columns + 2e-10 * rows * columns * least
         if self._uses_leverages:
-            return len(self.grid) if self.model.penalised else 1
-        return super().cost()
+            return factorisation
+        if self.model.degrees is None and columns < rows:
+            return factorisation + folds * (2e-4 + 1e-10 * min(points, _FEW_PENALTIES) * least**3 / 4)
+        return folds * factorisation
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
-        model, one_out = self.model, self.problem.folds.leaves_one_out
+        model, problem = self.model, self.problem
         if self._uses_leverages:
             self._leverage.predict(batch, out)
-        if one_out and not model.penalised:
-            return
+            # What leverages found unsafe, the routes below would too, and at the cost of a fit for each row.
+            if not model.penalised and all(map(problem.has_stable_encoding, batch.subsets)):
+                return
         if model.degrees is None and out.pending.any():
-            self._gram.predict(batch, out)
+            columns = problem.table.widths.sum()
+            is_small = columns <= _FEW_COLUMNS and len(self.grid) <= _FEW_PENALTIES
+            is_solvable = columns < problem.training_rows
+            if batch.base is not None or is_small or (is_solvable and not model.penalised):
+                self._gram.predict(batch, out)
+            if model.penalised and not is_small and out.pending.any():
+                RidgeRoute(self, model.alphas, self._gram.sums).predict(batch, out)
         if not model.penalised and out.pending.any():
-            self.by_fold(partial(predict_fold, model), batch, out, self.problem.n_jobs)
+            self.by_fold(partial(predict_fold, model), batch, out, problem.n_jobs)

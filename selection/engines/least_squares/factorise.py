@@ -5,13 +5,15 @@ coefficients R[:p, :p]⁻¹ (Qᵀy)[:p]. The leading block of R⁻¹ is the inve
 a held-out row b is predicted by the first p terms of the sum Σₖ (bR⁻¹)ₖ (Qᵀy)ₖ.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import linalg
 
 from selection.engines.base import Batch, Encoded, FoldOutcome
-from selection.models.polynomial import Basis
+from selection.engines.sums import full_rank_form
+from selection.models.polynomial import Basis, distinct_counts
 
 # LinearRegression drops singular values below 1e-6 of the largest; we must stay clear of that.
 MOST_CONDITION = 3e5
@@ -38,6 +40,11 @@ class Model:
     def penalised(self) -> bool:
         return self.alphas[0] > 0
 
+    def terms(self, X: np.ndarray) -> int:
+        """The most columns that a design of these rows has."""
+        curved = int((distinct_counts(X) > 2).sum()) if self.degrees else 0
+        return X.shape[1] + math.comb(curved + max(self.degrees or [1]), curved) - curved - 1
+
     def design(self, train: np.ndarray, test: np.ndarray) -> Design:
         if self.degrees is None:
             sizes = [train.shape[1]] * len(self.alphas)
@@ -48,38 +55,6 @@ class Model:
             test = basis(test) if len(test) else np.empty((0, len(basis.terms)))
         centre = train.mean(axis=0)
         return Design(train - centre, test - centre, np.array(sizes))
-
-
-@dataclass(frozen=True)
-class FullRankForm:
-    live: np.ndarray  # (columns,) a mask of those that matter
-    test: np.ndarray  # (held-out rows, columns), adjusted to do without the others
-
-
-def full_rank_form(encoded: Encoded, penalised: bool) -> FullRankForm:
-    """Leave out the columns that the intercept makes redundant.
-
-    A constant column gets no weight. Without a penalty, a category's indicators sum to the
-    intercept, so one can go. The least-norm solution that refitting finds gives an unseen level
-    the mean of the levels' effects, as if each indicator were 1/levels.
-    """
-    train, test = encoded.train, encoded.test
-    live = (train != train[0]).any(axis=0)
-    if penalised:
-        return FullRankForm(live, test)
-    ends = np.cumsum(encoded.widths)
-    for feature in np.flatnonzero(encoded.widths > 1):
-        width = encoded.widths[feature]
-        block = slice(ends[feature] - width, ends[feature])
-        every_row_has_a_level = train[:, block].any(axis=1).all()
-        if not every_row_has_a_level:
-            continue
-        live[block.start] = False
-        unseen = ~test[:, block].any(axis=1)
-        if unseen.any():
-            test = test.copy()
-            test[unseen, block] = 1 / width
-    return FullRankForm(live, test)
 
 
 @dataclass(frozen=True)
@@ -135,7 +110,7 @@ def predict_fold(model: Model, fold: int, encoded: Encoded, batch: Batch, wanted
     for position in np.flatnonzero(wanted.any(axis=1)):
         columns = encoded.columns(batch.subsets[position])
         columns = columns[form.live[columns]]
-        if not len(columns):
+        if not 0 < len(columns) < len(encoded.y):
             continue
         design = model.design(encoded.train[:, columns], form.test[:, columns])
         qr = factorise(design.train)

@@ -13,8 +13,8 @@ from selection.core.table import Subset
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.blocks import blocks_by_width
 from selection.engines.least_squares.factorise import Model
-from selection.engines.least_squares.sums import StackedSums, SumsCache
 from selection.engines.least_squares.updates import Added, NormalEquations, Solutions
+from selection.engines.sums import StackedSums, SumsCache
 
 _FLOAT_BYTES = 8
 
@@ -23,10 +23,9 @@ class GramRoute:
     def __init__(self, engine: Engine, model: Model) -> None:
         self.problem = engine.problem
         self.model = model
-        table = self.problem.table
-        self.owners = np.repeat(np.arange(table.features), table.widths)  # the feature that each column encodes
+        self.sums = SumsCache(engine, model.penalised)
+        self.owners = self.sums.owners
         self.folds_at_once = limits.CACHE_BYTES // (_FLOAT_BYTES * len(self.owners) ** 2)
-        self.sums = SumsCache(engine, self.owners, model.penalised)
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.folds_at_once == 0:  # even one Gram matrix is too large

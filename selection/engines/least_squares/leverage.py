@@ -14,16 +14,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from selection.base import limits
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.blocks import blocks_by_width
 from selection.engines.least_squares.factorise import (
     MOST_CONDITION,
     Model,
     factorise,
-    full_rank_form,
     leading_columns,
 )
+from selection.engines.least_squares.gaps import MOST_ROWS_WITH_GAPS, left_out_with_gaps
+from selection.engines.least_squares.ridge import left_out_by_spectrum
+from selection.engines.sums import full_rank_form
 
+_MOST_RIDGE_COLUMNS = 2_000
 _MOST_RIDGE_CONDITION = 1e4  # Ridge itself solves the normal equations, and so squares it
 
 # Rounding in 1 − h grows with the condition number, so 1 − h must be at least this multiple of it.
@@ -55,7 +59,7 @@ class LeverageRoute:
     def predict(self, batch: Batch, out: HeldOut) -> None:
         stable = np.array([self.problem.has_stable_encoding(subset) for subset in batch.subsets])
         settled = np.zeros(out.pending.shape[:2], bool)  # (subsets, grid)
-        if batch.base is not None and self.model.degrees is None and stable.any():
+        if batch.base is not None and self.model.degrees is None and stable.any() and self._can_update:
             for point in range(len(self.model.alphas)):
                 settled[:, point] = self._predict_step(batch, point, out)
         for position in np.flatnonzero(stable & ~settled.all(axis=1)).tolist():
@@ -63,9 +67,32 @@ class LeverageRoute:
 
         # Where leaving a row out changes the encoding, the fit on all rows says nothing about it.
         out.pending[~stable] = True
+        for position in np.flatnonzero(~stable).tolist():
+            self._predict_with_gaps(batch, position, out)
         if self.problem.table.levels:
             for position, subset in enumerate(batch.subsets):
                 out.pending[position] |= self.problem.alone_in_a_level(subset)
+
+    @property
+    def _can_update(self) -> bool:
+        """Ridge's update needs a row for each column, too."""
+        return not self.model.penalised or len(self.owners) <= _MOST_RIDGE_COLUMNS
+
+    def _predict_with_gaps(self, batch: Batch, position: int, out: HeldOut) -> None:
+        table, subset = self.problem.table, batch.subsets[position]
+        if any(len(table.levels.get(feature, ())) > limits.LEVELS for feature in subset):
+            return
+        chosen = np.flatnonzero(np.isin(self.owners, subset))
+        gaps = np.isnan(table.values[:, self.owners[chosen]])
+        # A column that is constant where it is known is not among these, and has no say.
+        if not 0 < gaps.any(axis=1).sum() <= MOST_ROWS_WITH_GAPS or len(chosen) >= len(gaps):
+            return
+        for points in self._points_sharing_a_qr():
+            found = left_out_with_gaps(self.model, points, self.matrix[:, chosen], gaps, self.problem.y)
+            if found is not None:
+                out.predictions[position, points] = found.predictions[:, self.held_out]
+                safe = found.slack > self._least_slack(found.condition)[:, None]
+                out.pending[position, points] = ~safe[:, self.held_out]
 
     def _predict_subset(self, batch: Batch, position: int, out: HeldOut) -> None:
         """Fit one subset afresh, at every grid point."""
@@ -74,7 +101,16 @@ class LeverageRoute:
             return
         matrix = self.matrix if chosen.all() else self.matrix[:, chosen]
         design = self.model.design(matrix, test=matrix[:0])
+        is_wide = matrix.shape[1] >= len(matrix)
+        if self.model.penalised and (is_wide or len(self.model.alphas) > 1):
+            residual, safe = left_out_by_spectrum(design.train, self.centred_y, np.array(self.model.alphas))
+            out.predictions[position] = self.problem.held_out_y - residual[:, self.held_out]
+            out.pending[position] = ~safe[:, self.held_out]
+        if is_wide:
+            return
         for points in self._points_sharing_a_qr():
+            if self.model.penalised and len(self.model.alphas) > 1 and not out.pending[position, points].any():
+                continue
             alpha = self.model.alphas[points[0]]
             fits = _nested_fits(design.train, self.centred_y, alpha, design.sizes[points])
             self._write(fits, out, position, points)

@@ -25,7 +25,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from selection.engines.least_squares.factorise import MOST_CONDITION
-from selection.engines.least_squares.sums import StackedSums
+from selection.engines.sums import StackedSums
 
 _MOST_TRACE = 1e6
 _LEAST_EIGENVALUE = 1e-30  # stands in for zero, so that a singular block fails the test of the trace

@@ -9,12 +9,14 @@ from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
-from scipy import special
 from sklearn.linear_model import LogisticRegression
 
 from selection.core.family import is_positive
+from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
 from selection.engines.class_weights import is_class_weight, row_weights
+from selection.engines.margins import outputs_of
+from selection.engines.work import fit_seconds
 
 _MOST_COEFFICIENTS = 600  # a Newton step is cubic in these
 _ON_THE_BOUNDARY = 1e-9
@@ -52,10 +54,22 @@ class Logistic(Engine):
             return "both C and alpha are set"
         return None
 
+    def seconds(self, is_step: bool) -> float:
+        problem = self.problem
+        if not self.can_solve(tuple(range(problem.table.features))):
+            return len(problem.folds) * sum(fit_seconds(problem, self.grid))
+        rows, columns = problem.training_rows, float(problem.table.widths.sum()) + 1
+        outputs = problem.class_count if problem.class_count > 2 else 1
+        size = outputs * columns
+        step = 2e-6 + rows * (5e-9 * outputs + 1e-9 * size + 5e-11 * size**2) + 1e-10 * size**3
+        return len(problem.folds) * (len(self.grid) * 4 * step + (0 if is_step else 3e-4 + 2e-8 * rows * columns))
+
+    def can_solve(self, subset: Subset) -> bool:
+        classes, columns = self.problem.class_count, self.problem.table.widths[list(subset)].sum()
+        return bool((columns + 1) * (classes if classes > 2 else 1) <= _MOST_COEFFICIENTS)
+
     def predict(self, batch: Batch, out: HeldOut) -> None:
-        classes = self.problem.class_count
-        widest = self.problem.table.widths[list(batch.subsets[0])].sum()
-        if (widest + 1) * (classes if classes > 2 else 1) <= _MOST_COEFFICIENTS:
+        if self.can_solve(batch.subsets[0]):
             self.by_fold(self._fold, batch, out, self.problem.n_jobs)
 
     def _C(self, point: int) -> float:
@@ -84,26 +98,9 @@ class Logistic(Engine):
             if base is not None:
                 start = solve_subsets(train, test, targets, weights, costs, base, start)[1][0]
             margins, _, converged = solve_subsets(train, test, targets, weights, costs, chosen, start)
-            predictions[:, points], clear = self._outputs(margins.swapaxes(2, 3), present)
+            predictions[:, points], clear = outputs_of(problem, margins.swapaxes(2, 3), present, _ON_THE_BOUNDARY)
             safe[:, points] = converged & clear
         return predictions, safe
-
-    def _outputs(self, margins: np.ndarray, present: np.ndarray) -> tuple[np.ndarray, Any]:
-        """Margins (subsets, points, rows, outputs) → what the loss needs, and where no tie decides it."""
-        if self.problem.output == "score":
-            return margins[..., 0], True
-        if len(present) == 2 and self.problem.output == "label":
-            return present[(margins[..., 0] > 0).astype(int)], np.abs(margins[..., 0]).min(-1) > _ON_THE_BOUNDARY
-        if self.problem.class_count == 2:
-            return special.expit(margins * [-1, 1]), True
-        if len(present) == 2:
-            margins = np.concatenate([np.zeros_like(margins), margins], axis=-1)
-        if self.problem.output == "label":
-            ordered = np.sort(margins, axis=-1)
-            return present[margins.argmax(axis=-1)], (ordered[..., -1] - ordered[..., -2] > _ON_THE_BOUNDARY).all(-1)
-        probability = np.zeros((*margins.shape[:-1], self.problem.class_count))
-        probability[..., present] = special.softmax(margins, axis=-1)
-        return probability, True
 
 
 def _with_ones(rows: np.ndarray) -> np.ndarray:

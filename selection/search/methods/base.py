@@ -42,6 +42,15 @@ class SearchSpace:
         return math.comb(self.features - len(self.keep), size - len(self.keep))
 
 
+@dataclass(frozen=True)
+class Stage:
+    """Subsets of one size that a walk scores together."""
+
+    size: int
+    subsets: int
+    is_step: bool = False  # each is one feature away from the same base
+
+
 class FeatureMethod(ABC):
     """Subclasses are dataclasses whose fields are their config keys, each declared with `config_key`."""
 
@@ -59,6 +68,10 @@ class FeatureMethod(ABC):
     @abstractmethod
     def evaluations(self, space: SearchSpace) -> int:
         """The most subsets that `walk` scores."""
+
+    def stages(self, space: SearchSpace) -> list[Stage]:
+        """For forecasts of the work."""
+        return [Stage(self.widest(space), self.evaluations(space))]
 
     def contenders(self, space: SearchSpace) -> int:
         """The subsets that could have won on the held-out rows: after an adaptive search, all of the space."""

@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field
 
 from selection.base.errors import SelectionError
+from selection.base.progress import with_progress
 from selection.base.ranges import grid_values
 from selection.base.section import Count
-from selection.base.workers import with_progress
 from selection.core.problem import Problem
 from selection.core.table import Subset, Table
-from selection.search.methods.base import FeatureMethod, Ranking, SearchSpace, checked_count
+from selection.search.methods.base import FeatureMethod, Ranking, SearchSpace, Stage, checked_count
 from selection.search.scoring import Evaluator, Step
 
 Sizes = Annotated[list[Count], BeforeValidator(grid_values), Field(min_length=1)]
@@ -43,6 +43,9 @@ class Filter(FeatureMethod):
 
     def evaluations(self, space: SearchSpace) -> int:
         return len(space.sizes)
+
+    def stages(self, space: SearchSpace) -> list[Stage]:
+        return [Stage(size, 1) for size in space.sizes]
 
     def rank(self, problem: Problem, space: SearchSpace) -> Ranking:
         def scores_on(rows: np.ndarray | slice) -> np.ndarray:

@@ -4,11 +4,13 @@ from abc import abstractmethod
 
 import numpy as np
 
-from selection.base.workers import with_progress
+from selection.base.progress import Pace, with_progress
 from selection.core.table import Subset
 from selection.engines.base import Batch
-from selection.search.methods.base import FeatureMethod, SearchSpace
+from selection.search.methods.base import FeatureMethod, SearchSpace, Stage
 from selection.search.scoring import Evaluator, Step
+
+_FIXED_COST = 10  # of scoring any subset, in features
 
 
 class Stepwise(FeatureMethod):
@@ -27,11 +29,18 @@ class Stepwise(FeatureMethod):
     def walk(self, evaluator: Evaluator, space: SearchSpace) -> list[Step]:
         current, moves = self.start(space), self.moves(space)
         steps = [evaluator.best_of(Batch([current]))] if current else []
-        for _ in with_progress(range(moves), f"{self.name} search", moves):
+        pace = Pace([stage.subsets * (stage.size + _FIXED_COST) for stage in self.stages(space) if stage.is_step])
+        for _ in with_progress(range(moves), f"{self.name} search", moves, pace):
             steps.append(evaluator.best_of(self.neighbours(current, space)))
             current = steps[-1].subset
             _forget_losers(steps, space.largest)
         return steps
+
+    def stages(self, space: SearchSpace) -> list[Stage]:
+        first, free = len(self.start(space)), space.features - len(space.keep)
+        direction = -1 if first == space.features else 1
+        steps = [Stage(first + direction * (done + 1), free - done, is_step=True) for done in range(self.moves(space))]
+        return [Stage(first, 1), *steps] if first else steps
 
     def evaluations(self, space: SearchSpace) -> int:
         """The first step chooses among all free features, and each later one among one fewer."""

@@ -1,0 +1,6 @@
+estimator:
+  _target_: selection.models.spline.SplineRegressor
+  n_knots: 8
+grid:
+  alpha: log:1000..0.001:13
+scale: false  # its basis follows each column's range

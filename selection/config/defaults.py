@@ -1,0 +1,186 @@
+"""The families that run when none is named. They follow from counts, never from a clock or a target's values."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from selection.base.errors import SelectionError, notice
+from selection.config.families import build_family, for_task
+from selection.config.schema import FamilySpec, Settings
+from selection.config.source import family_file
+from selection.core.family import expand
+from selection.core.problem import Problem
+from selection.data.dataset import Dataset
+from selection.engines.base import encode
+from selection.engines.least_squares.factorise import Model, factorise
+from selection.search.forecast import Forecast
+from selection.search.methods.base import FeatureMethod, SearchSpace
+
+# The order that breaks ties, the plainest first.
+_ORDER = (
+    "linear",
+    "ridge",
+    "logistic",
+    "lasso",
+    "elastic_net",
+    "pls",
+    "polynomial",
+    "spline",
+    "lwr",
+    "svm",
+    "boosting",
+)
+# A user's own file of one of these names takes the shipped one's place. Under another name it may hold anything.
+_REPLACEABLE = ("linear", "ridge", "logistic", "polynomial", "lwr", "svm")
+
+_BUDGET = 15.0  # counted seconds on one core, for up to `_BUDGET_ROWS` rows; in proportion beyond
+_BUDGET_ROWS = 40_000
+_SHARE = 0.2  # of the budget, that one family other than boosting may take
+_MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows
+_LEAST_BOOSTING_ROWS = 100
+_MOST_LEVERAGE = 0.85  # a row left out is then predicted with at most 7 times the noise's variance
+
+
+@dataclass(frozen=True)
+class Option:
+    """A family, with what differs from its file."""
+
+    name: str
+    grid: dict[str, list[Any]] = field(default_factory=dict)
+    estimator: dict[str, Any] = field(default_factory=dict)
+
+    def spec(self, shipped: bool) -> FamilySpec:
+        spec = FamilySpec(**family_file(self.name, shipped))
+        return spec.model_copy(update={"grid": spec.grid | self.grid, "estimator": spec.estimator | self.estimator})
+
+
+def resolve_families(
+    settings: Settings, dataset: Dataset, problem: Callable[[], Problem], method: FeatureMethod
+) -> dict[str, FamilySpec]:
+    """The families that run, each with one class and a listed grid."""
+    chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
+    if not chosen:
+        space = method.space(len(dataset.features), dataset.features)
+        for option in Picker(problem(), method, space, dataset.task).options():
+            spec = option.spec(shipped=option.name not in _REPLACEABLE)
+            chosen[option.name] = _overridden(spec, settings.families.get(option.name, FamilySpec()))
+    for name in settings.families:
+        if name not in chosen:
+            notice(f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]').")
+    return {name: for_task(name, spec, dataset.task) for name, spec in chosen.items()}
+
+
+def _overridden(spec: FamilySpec, given: FamilySpec) -> FamilySpec:
+    merged = {"estimator": spec.estimator | given.estimator, "grid": spec.grid | given.grid}
+    return spec.model_copy(update=given.model_dump(exclude_unset=True) | merged)
+
+
+@dataclass(frozen=True)
+class Picker:
+    problem: Problem
+    method: FeatureMethod
+    space: SearchSpace
+    task: str
+
+    def options(self) -> list[Option]:
+        """A penalised linear model always runs. The others join while the budget lasts."""
+        budget = _BUDGET * max(1, self._rows / _BUDGET_ROWS)
+        picked = [self._plain(budget)]
+        left = budget - self._seconds(picked[0])
+        for option in self._suited():
+            if (seconds := self._seconds(option)) <= min(left, _SHARE * budget):
+                picked.append(option)
+                left -= seconds
+        if boosting := next((each for each in self._boosting() if self._seconds(each) <= left), None):
+            picked.append(boosting)
+        return sorted(picked, key=lambda option: _ORDER.index(option.name))
+
+    @property
+    def _rows(self) -> int:
+        return len(self.problem.fit_y)
+
+    @cached_property
+    def _columns(self) -> int:
+        """Of the widest subset that is fitted."""
+        return int(np.sort(self.problem.table.widths)[::-1][: self.method.widest(self.space)].sum())
+
+    @cached_property
+    def _curved(self) -> int:
+        """The numeric features with more than two values."""
+        table = self.problem.table
+        if table.is_sparse:
+            return 0
+        low, high = np.fmin.reduce(table.values), np.fmax.reduce(table.values)
+        between = ((table.values > low) & (table.values < high)).any(axis=0)
+        return int(np.delete(between, list(table.levels)).sum())
+
+    def _plain(self, budget: float) -> Option:
+        if not self.problem.class_count and self._columns == 1 and not self.problem.table.is_sparse:
+            return Option("linear")
+        name, key = ("logistic", "C") if self.problem.class_count else ("ridge", "alpha")
+        # A search among very many features matters more than the penalty.
+        is_long_search = self.method.adaptive and self._seconds(Option(name)) > 2 * budget
+        return Option(name, {key: [1]}) if is_long_search else Option(name)
+
+    def _suited(self) -> Iterator[Option]:
+        """The most useful first."""
+        problem, rows, columns = self.problem, self._rows, self._columns
+        is_small, is_dense = rows <= _MOST_QUADRATIC_ROWS, not problem.table.is_sparse
+        keeps_all = min(self.space.sizes) == self.space.features  # else the feature method does a lasso's job
+        if keeps_all and columns > 2:
+            yield Option("lasso")
+        if keeps_all and columns > rows / 2:
+            yield Option("elastic_net", {"l1_ratio": [0.3]})
+        if problem.class_count:
+            if is_small and problem.output != "probability":
+                yield Option("svm")
+            return
+        if not is_dense:
+            return
+        if 1 < columns <= rows / 2:
+            yield Option("linear")
+        if keeps_all and columns >= 20:
+            yield Option("pls")
+        if self._curved and columns <= rows / 2:
+            yield Option("spline")
+            if degrees := self._tame_degrees():
+                yield Option("polynomial", {"degree": degrees})
+            if is_small and columns <= 4:
+                yield Option("lwr")
+
+    def _tame_degrees(self) -> list[int]:
+        """Those that keep every row's leverage moderate. Past that, a fit swings freely near the outermost rows."""
+        rows, inputs = self._rows, self._curved
+        most_terms = min(rows / 5, 150, 2e7 / rows)
+        degrees = [degree for degree in range(2, 11) if math.comb(inputs + degree, degree) <= most_terms]
+        if not degrees:
+            return []
+        whole = encode(self.problem, False, self.problem.folds.fit_rows, slice(0))
+        numeric = whole.train[:, ~np.isin(whole.owners, list(self.problem.table.levels))]
+        curved = numeric[:, ((numeric > numeric.min(axis=0)) & (numeric < numeric.max(axis=0))).any(axis=0)]
+        design = Model(degrees, [0.0]).design(curved, curved[:0])
+        q = factorise(design.train).q
+        most = np.square(q).cumsum(axis=1).max(axis=0) + 1 / rows  # with each number of leading terms
+        sizes = zip(degrees, design.sizes, strict=True)
+        return [degree for degree, size in sizes if 0 < size <= len(most) and most[size - 1] <= _MOST_LEVERAGE]
+
+    def _boosting(self) -> Iterator[Option]:
+        """From the most work to the least."""
+        if self.problem.table.is_sparse or self._rows < _LEAST_BOOSTING_ROWS or self.method.widest(self.space) < 2:
+            return
+        trees = Option("boosting").spec(shipped=True).grid["max_iter"]
+        deep = 16 if self._rows < 10_000 else 31
+        for leaves, most in (([4, deep], 400), ([4, deep], 200), ([deep], 200), ([deep], 100), ([8], 100), ([8], 50)):
+            yield Option("boosting", {"max_leaf_nodes": leaves, "max_iter": [each for each in trees if each <= most]})
+
+    def _seconds(self, option: Option) -> float:
+        spec = for_task(option.name, option.spec(shipped=True), self.task)
+        (grid,) = expand([build_family(option.name, spec, None)], 0)
+        try:
+            return Forecast(self.problem, grid, self.method.stages(self.space), "auto").seconds()
+        except SelectionError:  # it is past a limit
+            return math.inf

@@ -1,0 +1,198 @@
+"""L1 penalties along one exact path in each fold: see `models.lasso`.
+
+The objective is convex, so a path reaches the solution that a fit from nothing converges to. Where
+scikit-learn's estimators have several solutions, as with equal columns, the choice is left to them.
+"""
+
+import warnings
+from collections.abc import Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
+
+from selection.core.family import is_positive
+from selection.engines.base import Engine
+from selection.engines.class_weights import is_class_weight, row_weights
+from selection.engines.margins import outputs_of
+from selection.engines.paths import FoldRows, LinearPathEngine, PathEngine, PathOutcome
+from selection.engines.sums import FoldSums
+from selection.models.lasso import ElasticNetClassifier, ElasticNetRegressor, likelihoods
+from selection.models.lasso.penalty import Penalty
+
+if TYPE_CHECKING:
+    from selection.models.lasso.path import Solution
+
+_ON_THE_BOUNDARY = 1e-6
+_CONVERGED = {"tol": 1e-12, "max_iter": 100_000}
+_SHARED_OPTIONS = {
+    "strength": is_positive,
+    "l1_ratio": lambda ratio: isinstance(ratio, Real) and 0 < float(ratio) <= 1,
+    "tol": lambda tol: is_positive(tol) and tol <= 1e-4,  # looser settings ask for early stopping
+}
+
+
+class LassoPath(LinearPathEngine):
+    name = "lasso"
+    serves = (ElasticNetRegressor, Lasso, ElasticNet)
+    unsafe_because = "several solutions, or too many coefficients"
+    options: ClassVar = _SHARED_OPTIONS | {
+        "alpha": is_positive,
+        "max_iter": lambda steps: isinstance(steps, int) and steps >= 1000,
+    }
+    ignored_options = ("copy_X", "precompute", "random_state", "selection", "warm_start")
+    path_parameters = ("strength", "alpha", "tol", "max_iter")
+    audit_tolerance = 1e-6
+    is_compiled = True
+
+    @classmethod
+    def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return _converged_options(given)
+
+    @classmethod
+    def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
+        if isinstance(model, ElasticNetRegressor):
+            return model.fit(X, y)
+        settings = model.get_params()
+        if found := _solutions(X, likelihoods.for_numbers(y), [settings], y.std()):
+            model.coef_ = found[0].dense(X.shape[1])[0]
+        super().fit_winner(model.set_params(warm_start=bool(found)), X, y)
+        return model.set_params(warm_start=settings["warm_start"])
+
+    def place(self, point: int) -> float:
+        return -_strength(self.grid.settings[point])
+
+    def seconds(self, is_step: bool) -> float:
+        if not self.uses_sums:
+            return _path_seconds(self, steps=1)
+        table, columns = self.problem.table, float(self.problem.table.widths.sum())
+        each = self.cost() * (2e-4 + 1e-9 * columns**3) + len(self.problem.folds) * len(self.grid) * 2e-5
+        return each + table.rows * columns * (1e-8 + 1e-10 * (columns + len(self.grid)))
+
+    def from_sums(self, sums: FoldSums, points: list[int]) -> PathOutcome:
+        from selection.models.lasso.path import gram_path
+
+        top = float(np.abs(sums.moment).max())
+        penalties = [_penalty(self.grid.settings[point], top, sums.rows, sums.spread_y) for point in points]
+        coefficients, unique = gram_path(sums.gram, sums.moment, penalties)
+        return sums.predict(coefficients), unique
+
+    def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
+        settings = [self.grid.settings[point] for point in points]
+        found = _solutions(rows.train, likelihoods.for_numbers(rows.y), settings, rows.y.std())
+        margins, safe = _margins(found, rows.test, len(points), outputs=1)
+        return margins[:, :, 0], safe
+
+
+class L1Logistic(PathEngine):
+    name = "l1_logistic"
+    serves = (ElasticNetClassifier, LogisticRegression)
+    unsafe_because = "several solutions, a row on the boundary, a fold with one class, or no convergence"
+    options: ClassVar = _SHARED_OPTIONS | {
+        "C": lambda C: is_positive(C) or C == "deprecated",
+        "alpha": is_positive,  # 1/C, from scikit-learn 1.10
+        "class_weight": is_class_weight,
+        "max_iter": lambda steps: isinstance(steps, int) and steps >= 100,
+        "solver": lambda solver: solver == "saga",  # liblinear penalises the intercept too
+    }
+    ignored_options = ("random_state", "verbose", "warm_start")
+    path_parameters = ("strength", "C", "alpha", "tol", "max_iter")
+    audit_tolerance = 1e-5
+    is_compiled = True
+
+    @classmethod
+    def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        return _converged_options(given)
+
+    @classmethod
+    def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
+        if isinstance(model, ElasticNetClassifier):
+            return model.fit(X, y)
+        settings, (classes, codes) = model.get_params(), np.unique(y, return_inverse=True)
+        weights = row_weights(settings["class_weight"], codes, classes)
+        found = [] if weights is None else _solutions(X, likelihoods.for_classes(codes, weights), [settings], 1.0)
+        if not found:
+            return super().fit_winner(model, X, y)
+        # SAGA walks away from any start, and takes thousands of passes to come back. So it only sets the model up.
+        with warnings.catch_warnings(action="ignore"):
+            model.set_params(max_iter=1).fit(X, y)
+        intercepts = found[0].intercepts
+        model.coef_ = found[0].dense(X.shape[1])
+        model.intercept_ = intercepts - intercepts.mean() if len(intercepts) > 1 else intercepts
+        return model.set_params(max_iter=settings["max_iter"])
+
+    def obstacle(self) -> str | None:
+        if any(
+            each.get("C", "deprecated") != "deprecated" and each.get("alpha", 1) != 1 for each in self.grid.settings
+        ):
+            return "both C and alpha are set"
+        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
+
+    def place(self, point: int) -> float:
+        return -_strength(self.grid.settings[point])
+
+    def seconds(self, is_step: bool) -> float:
+        return _path_seconds(self, steps=8)
+
+    def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
+        settings = [self.grid.settings[point] for point in points]
+        present, codes = np.unique(rows.y, return_inverse=True)
+        weights = row_weights(settings[0].get("class_weight"), rows.y, self.problem.classes)
+        if weights is None or len(present) < 2:
+            raise ValueError("The estimator refuses these classes.")
+        found = _solutions(rows.train, likelihoods.for_classes(codes, weights), settings, 1.0)
+        margins, safe = _margins(found, rows.test, len(points), outputs=len(present) if len(present) > 2 else 1)
+        predictions, clear = outputs_of(self.problem, margins, present, _ON_THE_BOUNDARY)
+        return predictions, safe & clear
+
+
+def _converged_options(given: Mapping[str, Any]) -> dict[str, Any]:
+    is_ours = "strength" in given or str(given.get("_target_")).startswith("selection.")  # they always converge
+    return {} if is_ours or given.get("tol", 1) <= _CONVERGED["tol"] else dict(_CONVERGED)
+
+
+def _strength(settings: Mapping[str, Any]) -> float:
+    """Of the penalty, in the estimator's own terms."""
+    if is_positive(settings.get("C")):
+        return 1 / float(settings["C"])
+    return float(settings["strength"] if "strength" in settings else settings["alpha"])
+
+
+def _penalty(settings: Mapping[str, Any], top: float, rows: int, spread: float) -> Penalty:
+    strength, ratio = _strength(settings), float(settings.get("l1_ratio", 1))
+    if "strength" in settings:
+        return Penalty.as_share(strength, ratio, top, spread)
+    if "C" not in settings:  # the regressors' loss is a mean over rows
+        strength *= rows
+    return Penalty(strength * ratio, strength * (1 - ratio))
+
+
+def _solutions(
+    X: Any, likelihood: likelihoods.Likelihood, settings: list[dict[str, Any]], spread: float
+) -> "list[Solution]":
+    from selection.models.lasso.path import Path
+
+    path = Path(X, likelihood)
+    return list(path.solutions([_penalty(each, path.top, X.shape[0], spread) for each in settings]))
+
+
+def _margins(found: "list[Solution]", test: Any, points: int, outputs: int) -> PathOutcome:
+    """(points, rows, outputs). Points past the path's end are not safe."""
+    margins, safe = np.zeros((points, test.shape[0], outputs)), np.zeros(points, bool)
+    for place, solution in enumerate(found):
+        margins[place], safe[place] = solution.margins(test), solution.is_unique
+    return margins, safe
+
+
+def _path_seconds(engine: Engine, steps: int) -> float:
+    """`steps` is the Newton steps for each penalty."""
+    problem = engine.problem
+    rows, columns = problem.training_rows, float(problem.table.widths.sum())
+    outputs = problem.class_count if problem.class_count > 2 else 1
+    cells = 3 * problem.table.values.nnz if problem.table.is_sparse else rows * columns
+    working = min(columns * outputs, rows) * 0.7
+    step = 6e-5 + outputs * rows * (2e-8 + 6e-10 * working) + 2e-9 * working**2
+    hessian = (steps > 1) * working**2 * (4e-11 * rows * min(outputs, 3) + 1e-10 * working)
+    each_penalty = steps * step + hessian + 2e-10 * cells * outputs
+    return engine.cost() * 2e-8 * cells + len(problem.folds) * len(engine.grid) * each_penalty

@@ -1,0 +1,93 @@
+"""Ridge at every penalty from one decomposition: of the Gram matrix, or of the kernel if that is smaller."""
+
+from functools import cached_property
+
+import numpy as np
+
+from selection.core.table import Subset
+from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
+from selection.engines.sums import SumsCache
+from selection.models.ridge_path import MOST_CONDITION, dual_solutions, penalised_solutions
+
+
+class RidgeRoute:
+    """For subsets that are solved afresh, fold by fold."""
+
+    def __init__(self, engine: Engine, alphas: list[float], sums: SumsCache) -> None:
+        self.engine, self.problem, self.alphas, self.sums = engine, engine.problem, np.array(alphas), sums
+
+    def predict(self, batch: Batch, out: HeldOut) -> None:
+        problem = self.problem
+        if len(self.sums.owners) < problem.training_rows:
+            self._from_sums(batch, out)
+        elif self._shares_a_kernel:
+            for position in np.flatnonzero(out.pending.any(axis=(1, 2))).tolist():
+                self._from_one_kernel(batch.subsets[position], out.predictions[position], out.pending[position])
+        else:
+            self.engine.by_fold(self._from_rows, batch, out, problem.n_jobs)
+
+    @cached_property
+    def _shares_a_kernel(self) -> bool:
+        """Whether every fold sees the same columns, but for their centre."""
+        table = self.problem.table
+        return not (self.engine.grid.scale or table.levels or table.has_missing.any())
+
+    def _from_sums(self, batch: Batch, out: HeldOut) -> None:
+        for fold in np.flatnonzero(out.pending.any(axis=(0, 1))).tolist():
+            sums, cells = self.sums.of_fold(fold), self.problem.folds.cells(fold)
+            for position in np.flatnonzero(out.pending[:, :, fold].any(axis=1)).tolist():
+                own = sums.narrowed(np.isin(self.sums.owners, batch.subsets[position]))
+                points = np.flatnonzero(out.pending[position, :, fold])
+                coefficients, safe = penalised_solutions(own.gram, own.moment, self.alphas[points])
+                out.predictions[position, points, cells] = own.predict(coefficients)
+                out.pending[position, points, fold] = ~safe
+
+    def _from_one_kernel(self, subset: Subset, predictions: np.ndarray, pending: np.ndarray) -> None:
+        folds, X = self.problem.folds, self.problem.table.narrowed(subset).values
+        X = X - np.median(X[:9], axis=0)  # any centre will do, and this one no outlier moves
+        kernel = X @ X.T
+        for fold in np.flatnonzero(pending.any(axis=0)).tolist():
+            train, test = folds.train(fold), folds.test(fold)
+            columns = kernel[:, train]
+            columns -= columns[train].mean(axis=0)
+            columns -= columns.mean(axis=1, keepdims=True)
+            predicted, safe = self._dual(columns[train], columns[test], self.problem.y[train])
+            predictions[:, folds.cells(fold)], pending[:, fold] = predicted, ~safe
+
+    def _from_rows(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
+        predictions, safe = np.zeros((*wanted.shape, len(encoded.test))), np.zeros(wanted.shape, bool)
+        for position in np.flatnonzero(wanted.any(axis=1)).tolist():
+            train, test = encoded.narrowed(batch.subsets[position])
+            centre = train.mean(axis=0)
+            train, test = train - centre, test - centre
+            predictions[position], safe[position] = self._dual(train @ train.T, test @ train.T, encoded.y)
+        return predictions, safe
+
+    def _dual(self, kernel: np.ndarray, held_out: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        weights, safe = dual_solutions(kernel, y - y.mean(), self.alphas)
+        return y.mean() + weights @ held_out.T, safe
+
+
+def left_out_by_spectrum(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's residual were it left out, (alphas, rows), and where that is safe. `X` and `y` are centred.
+
+    With X = U S Vᵀ, the hat matrix is U diag(s² / (s² + α)) Uᵀ + 11ᵀ/m.
+    """
+    rows, columns = X.shape
+    if not np.isfinite(X).all():
+        return np.zeros((len(alphas), rows)), np.zeros((len(alphas), rows), bool)
+    if columns < rows - 1:
+        values, axes = np.linalg.eigh(X.T @ X)
+        scores, inverse = (X @ axes).T, 1 / (values + alphas[:, None])  # US, transposed
+        residual = y - (inverse * (scores @ y)) @ scores
+        slack = (1 - 1 / rows) - inverse @ np.square(scores, out=scores)
+        amplification = 1 / slack
+    else:  # U spans all but the constant, so 1 − h is a sum, and nothing cancels
+        kernel = X @ X.T
+        values, vectors = np.linalg.eigh(kernel + 2 * (kernel.trace() or 1.0) / rows)
+        values, vectors = values[:-1], vectors[:, :-1].T  # the constant was made the last
+        inverse = 1 / (values + alphas[:, None])
+        residual, slack = (inverse * (vectors @ y)) @ vectors, inverse @ np.square(vectors)
+        amplification = np.ones(slack.shape)
+    condition = inverse[:, :1] / inverse[:, -1:]
+    return residual / slack, (slack > 0) & (inverse[:, :1] > 0) & (condition * amplification < MOST_CONDITION)

@@ -1,0 +1,131 @@
+"""Engines that make one fit in each fold, and read a whole path of grid points from it."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, ClassVar
+
+import numpy as np
+
+from selection.base import limits
+from selection.base.progress import Pace, with_progress
+from selection.base.workers import parallel_map
+from selection.engines import refit
+from selection.engines.base import Batch, Engine, HeldOut
+from selection.engines.sums import FoldSums, SumsCache
+
+PathOutcome = tuple[np.ndarray, np.ndarray]  # predictions (points, held-out rows, …) and safe (points,)
+_MOST_GRAM_COLUMNS = 3_000
+
+
+@dataclass(frozen=True)
+class FoldRows:
+    """As refitting would give them to the estimator."""
+
+    train: Any
+    test: Any
+    y: np.ndarray  # numbers, or class codes
+
+
+class PathEngine(Engine):
+    encodes_as_refit = True
+    is_compiled: ClassVar[bool] = False  # so its first fit may take far longer than the others
+
+    @abstractmethod
+    def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
+        """`points` is one of `self.paths(self.place)`."""
+
+    def place(self, point: int) -> float:
+        """Where a grid point comes along its path."""
+        return point
+
+    def predict(self, batch: Batch, out: HeldOut) -> None:
+        paths = self.paths(self.place)
+        fits = [
+            (subset, fold, path)
+            for subset, fold in np.argwhere(out.pending.any(axis=1)).tolist()
+            for path, points in enumerate(paths)
+            if out.pending[subset, points, fold].any()
+        ]
+        if not fits:
+            return
+        tasks = [task.tolist() for task in np.array_split(np.array(fits), min(len(fits), refit.TASKS))]
+        pace = Pace(list(map(len, tasks)), is_steady=not self.is_compiled)
+        work = partial(self._fit, batch, paths)
+        outcomes = parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, pace=pace)
+        all_warned: dict[str, None] = {}
+        for task, (found, warned) in zip(tasks, outcomes, strict=True):
+            all_warned |= warned
+            for (subset, fold, path), outcome in zip(task, found, strict=True):
+                if outcome is not None:
+                    self.write(out, subset, fold, paths[path], outcome)
+        refit.report_warnings(all_warned, self.grid)
+
+    def write(self, out: HeldOut, subset: int, fold: int, points: list[int], outcome: PathOutcome) -> None:
+        predictions, safe = outcome
+        done = safe & out.pending[subset, points, fold] & np.isfinite(predictions).reshape(len(points), -1).all(axis=1)
+        written = np.array(points)[done]
+        out.predictions[subset, written, self.problem.folds.cells(fold)] = predictions[done]
+        out.pending[subset, written, fold] = False
+
+    def _fit(
+        self, batch: Batch, paths: list[list[int]], task: list[list[int]]
+    ) -> tuple[list[PathOutcome | None], dict[str, None]]:
+        problem, prepared_for = self.problem, None
+        found: list[PathOutcome | None] = []
+        warned: dict[str, None] = {}
+        with refit.caught_warnings(warned), np.errstate(all="ignore"):
+            for subset, fold, path in task:
+                if prepared_for != (subset, fold):
+                    train, test = refit.prepared(problem, self.grid, batch.subsets[subset], fold)
+                    prepared_for, rows = (subset, fold), FoldRows(train, test, problem.y[problem.folds.train(fold)])
+                try:
+                    found.append(self.along_path(rows, paths[path]))
+                except (ValueError, TypeError, ArithmeticError):  # refitting fails too, and records why
+                    found.append(None)
+        return found, warned
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker gets no caches."""
+        return {"problem": self.problem, "grid": self.grid}
+
+
+class LinearPathEngine(PathEngine):
+    """For linear regressors. With more rows than columns, it first tries the folds' downdated Gram matrices."""
+
+    @abstractmethod
+    def from_sums(self, sums: FoldSums, points: list[int]) -> PathOutcome:
+        """As `along_path`. A column that the fold lacks is zero throughout."""
+
+    def obstacle(self) -> str | None:
+        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
+
+    @property
+    def uses_sums(self) -> bool:
+        table = self.problem.table
+        return not table.is_sparse and table.widths.sum() < min(self.problem.training_rows, _MOST_GRAM_COLUMNS)
+
+    def predict(self, batch: Batch, out: HeldOut) -> None:
+        if self.uses_sums:
+            paths = self.paths(self.place)
+            chosen = [np.isin(self._sums.owners, subset) for subset in batch.subsets]
+            for fold in with_progress(range(len(self.problem.folds)), self.grid.name, len(self.problem.folds)):
+                sums = self._sums_of(fold, keep=batch.base is not None)
+                for subset, columns in enumerate(chosen):
+                    for points in paths:
+                        self.write(out, subset, fold, points, self.from_sums(sums.narrowed(columns), points))
+        super().predict(batch, out)
+
+    @cached_property
+    def _sums(self) -> SumsCache:
+        return SumsCache(self, penalised=True)
+
+    @cached_property
+    def _kept(self) -> dict[int, FoldSums]:
+        return {}
+
+    def _sums_of(self, fold: int, keep: bool) -> FoldSums:
+        sums = self._kept.get(fold) or self._sums.of_fold(fold)
+        if keep and len(self.problem.folds) * (sums.gram.nbytes + sums.test.nbytes) < limits.CACHE_BYTES:
+            self._kept[fold] = sums
+        return sums

@@ -1,0 +1,40 @@
+"""Additive splines: one basis and one decomposition in each fold serve every penalty."""
+
+from numbers import Integral
+from typing import ClassVar
+
+import numpy as np
+
+from selection.core.family import is_positive
+from selection.engines.paths import FoldRows, PathEngine, PathOutcome
+from selection.models.ridge_path import ridge_coefficients
+from selection.models.spline import SplineBasis, SplineRegressor
+
+
+class Spline(PathEngine):
+    name = "spline"
+    serves = (SplineRegressor,)
+    unsafe_because = "a penalty too weak for a well-conditioned system"
+    options: ClassVar = {"alpha": is_positive, "n_knots": lambda count: isinstance(count, Integral) and int(count) > 1}
+    path_parameters = ("alpha",)
+
+    def obstacle(self) -> str | None:
+        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
+
+    def seconds(self, is_step: bool) -> float:
+        table, rows = self.problem.table, self.problem.training_rows
+        curved, knots = table.features - len(table.levels), max(each["n_knots"] for each in self.grid.settings)
+        terms = float(table.widths.sum()) + curved * knots
+        least = min(rows, terms)
+        return self.cost() * (1e-3 + 2e-4 * curved + rows * terms * (2e-8 + 3e-11 * least) + 3e-10 * least**3)
+
+    def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
+        settings = [self.grid.settings[point] for point in points]
+        basis = SplineBasis(rows.train, settings[0]["n_knots"])
+        design, level = basis(rows.train), rows.y.mean()
+        centre = design.mean(axis=0)
+        design -= centre
+        weights, safe = ridge_coefficients(
+            design, rows.y - level, np.array([float(each["alpha"]) for each in settings])
+        )
+        return level + weights @ (basis(rows.test) - centre).T, safe

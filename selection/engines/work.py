@@ -1,0 +1,54 @@
+"""About how long one fit takes, counted from the sizes. The rates are those of one core of a recent server."""
+
+import math
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+
+from selection.core.family import Grid
+from selection.core.problem import Problem
+
+_OVERHEAD = 1.5e-3  # of scikit-learn's checks
+_QUADRATIC = ("SVC", "SVR", "NuSVC", "NuSVR", "LocallyWeightedRegression")
+_CUBIC = ("KernelRidge", "GaussianProcessRegressor", "GaussianProcessClassifier")
+
+
+def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
+    """For each grid point: a fit on one fold's training rows, and its predictions."""
+    table, rows = problem.table, problem.training_rows
+    columns = float(table.widths.sum()) if grid.encode else table.features
+    if table.is_sparse and grid.takes_sparse:
+        columns = 3 * table.values.nnz / table.rows
+    held_out, outputs = float(problem.folds.sizes.mean()), problem.class_count if problem.class_count > 2 else 1
+    model, each = grid.estimator, grid.settings
+    while isinstance(model, Pipeline):
+        model = model[-1]
+        each = [model.get_params() | {key.split("__")[-1]: v for key, v in point.items()} for point in grid.points]
+    kind = type(model).__name__
+    return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in each]
+
+
+def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, held_out: float, outputs: int) -> float:
+    def count(key: str, otherwise: float) -> float:
+        value = settings.get(key)
+        return value if isinstance(value, int) else otherwise
+
+    cells, depth = rows * columns, math.log2(rows + 1)
+    if kind.startswith("HistGradientBoosting"):
+        leaves = min(count("max_leaf_nodes", rows), 2 ** min(count("max_depth", 30), 30))
+        leaves = max(1, min(leaves, rows / count("min_samples_leaf", 20) / 1.5))
+        tree = 2e-4 + leaves * (2.5e-5 + 1.5e-6 * columns) + (2e-8 * rows + 5e-10 * cells) * math.log2(2 * leaves)
+        return count("max_iter", 100) * outputs * tree + 1e-3 * columns + 1e-7 * cells
+    if "n_estimators" in settings or "DecisionTree" in kind:
+        tried = math.sqrt(columns) if settings.get("max_features") == "sqrt" else columns
+        tree = 7e-4 + 6e-9 * rows * tried * depth * min(depth, count("max_depth", depth)) / 1.5
+        return count("n_estimators", 1) * (outputs if "Boosting" in kind else 1) * tree
+    if kind in _QUADRATIC:
+        return rows * (held_out if kind.startswith("Locally") else rows) * (1e-8 + 4e-10 * columns)
+    if kind in _CUBIC:
+        return rows**2 * (2e-8 + 1e-10 * columns + 2e-11 * rows)
+    if kind.startswith(("KNeighbors", "RadiusNeighbors")):
+        return rows * held_out * (3e-9 + 1e-10 * columns)
+    if kind.startswith("MLP"):
+        return count("max_iter", 200) * rows * (3e-6 + 3e-8 * columns)
+    return outputs * cells * (5e-8 + 1e-10 * min(rows, columns))

@@ -1,0 +1,81 @@
+"""What a family's search will cost, counted before it runs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from selection import engines
+from selection.core.family import Grid
+from selection.core.problem import Problem
+from selection.engines.base import Batch, HeldOut
+from selection.engines.work import fit_seconds
+from selection.search.methods.base import Stage
+
+_SIZES_SAMPLED = 6
+_QUICK = 1.0  # seconds for which an engine may be tried
+
+
+@dataclass(frozen=True)
+class Forecast:
+    problem: Problem
+    grid: Grid
+    stages: list[Stage]
+    mode: str
+
+    def seconds(self) -> float:
+        """On one core. The same sizes always give the same number."""
+        total = 0.0
+        for stage, problem in self._samples():
+            engine = engines.choose_engine(problem, self.grid, self.mode).engine
+            each = engine.seconds(stage.is_step) if engine else self._refitting_seconds(problem)
+            total += stage.subsets * each
+        return total
+
+    def refits(self) -> tuple[float, float, engines.Choice]:
+        """The share of the fits that go to `refit`, the seconds that an engine's hand-backs add, and its choice.
+
+        An engine that is quick is tried on one subset of each size, since only the numbers show what it hands back.
+        """
+        refitted = added = 0.0
+        choices = []
+        for stage, problem in self._samples():
+            choices.append(choice := engines.choose_engine(problem, self.grid, self.mode))
+            if choice.engine is None or not choice.engine.can_solve(tuple(range(problem.table.features))):
+                refitted += stage.subsets
+                continue
+            share = self._share_handed_back(problem)
+            refitted += stage.subsets * share
+            added += stage.subsets * share * self._refitting_seconds(problem)
+        serving = next((choice for choice in choices if choice.engine), choices[0])
+        return refitted / sum(stage.subsets for stage in self.stages), added, serving
+
+    def _share_handed_back(self, problem: Problem) -> float:
+        """On as many folds as are quick. An engine that is slow on one is taken to hand nothing back."""
+        count = len(problem.folds)
+        for folds in (count, 20, 1):
+            few = replace(problem, folds=problem.folds.only(list(range(min(folds, count)))))
+            choice = engines.choose_engine(few, self.grid, self.mode)
+            if choice.engine and choice.engine.seconds(False) <= _QUICK:
+                return _tried(few, self.grid, choice)
+        return 0.0
+
+    def _refitting_seconds(self, problem: Problem) -> float:
+        return len(problem.folds) * sum(fit_seconds(problem, self.grid))
+
+    def _samples(self) -> Iterator[tuple[Stage, Problem]]:
+        """Runs of stages, each as its middle one, with a table of that many features."""
+        table = self.problem.table
+        for run in np.array_split(np.arange(len(self.stages)), min(len(self.stages), _SIZES_SAMPLED)):
+            middle = self.stages[run[len(run) // 2]]
+            subset = tuple(np.linspace(0, table.features - 1, middle.size).round().astype(int).tolist())
+            stage = replace(middle, subsets=sum(self.stages[place].subsets for place in run))
+            yield stage, replace(self.problem, table=table.narrowed(subset), n_jobs=1)
+
+
+def _tried(problem: Problem, grid: Grid, choice: engines.Choice) -> float:
+    assert choice.engine
+    out = HeldOut.blank(problem, 1, len(grid))
+    with np.errstate(all="ignore"):
+        choice.engine.predict(Batch([tuple(range(problem.table.features))]), out)
+    return float(out.pending.mean())

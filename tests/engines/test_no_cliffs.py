@@ -1,0 +1,71 @@
+"""Wide tables and blank cells stay on the engines, with the answers of refitting."""
+
+import numpy as np
+import pytest
+from helpers import searched
+from hypothesis import given
+from hypothesis import strategies as st
+from refitting import assert_same, both, fast_share, mixed_data
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+
+from selection import Family, Forward, PolynomialRegression
+from selection.search import narrowing
+
+PENALTIES = {"one": [3], "few": [30, 0.1], "many": np.logspace(3, -2, 12)}
+
+
+def table(rows, columns, seed=0):
+    random = np.random.default_rng(seed)
+    X = random.normal(5, 2, size=(rows, columns))
+    return X, X[:, -1] - X[:, 1] + random.normal(size=rows)
+
+
+@pytest.mark.parametrize("penalties", PENALTIES)
+@pytest.mark.parametrize("shape", [(14, 200), (14, 13), (70, 50)], ids=str)
+@pytest.mark.parametrize("cv", [3, "loo"])
+@pytest.mark.parametrize("scale", [False, True])
+def test_ridge_of_any_shape(penalties, shape, cv, scale):
+    if cv == "loo" and shape[0] * len(PENALTIES[penalties]) > 500:
+        shape = (20, 6)
+    fast, slow = both(Family(Ridge(), {"alpha": PENALTIES[penalties]}, scale), *table(*shape), cv=cv)
+    assert_same(fast, slow)
+    assert fast_share(fast) == 1
+
+
+@pytest.mark.parametrize("cv", [2, "loo"])
+@pytest.mark.parametrize(
+    "model", [Ridge(), LinearRegression(), LogisticRegression(solver="newton-cg", tol=1e-12)], ids=str
+)
+def test_a_search_in_parts_equals_refitting(model, cv, monkeypatch):
+    monkeypatch.setattr(narrowing, "_WIDE", 8)
+    monkeypatch.setattr(narrowing, "_ADDED_AT_ONCE", 3)
+    X, y = mixed_data(12, 2 * isinstance(model, LogisticRegression), missing=True)
+    X[[f"x{place}" for place in range(9)]] = table(12, 9)[0]
+    loss = "brier" if isinstance(model, LogisticRegression) else None
+    assert_same(*both(Family(model, scale=True), X, y, cv=cv, features=Forward(2), loss=loss), rtol=1e-6)
+
+
+def test_a_forward_search_on_thousands_of_columns_refits_nothing():
+    selection = searched([Family(Ridge(), scale=True)], *table(60, 2500), cv=3, features=Forward(2))
+    assert selection.winner.subset == (1, 2499) and fast_share(selection) == 1
+
+
+@pytest.mark.slow
+@given(
+    seed=st.integers(0, 1000),
+    blanks=st.sampled_from([1, 3, 40]),
+    family=st.sampled_from(
+        [
+            Family(LinearRegression(), scale=True),
+            Family(Ridge(), {"alpha": [10, 0.1]}),
+            Family(Ridge(), {"alpha": [10, 0.1]}, scale=True),
+            Family(PolynomialRegression(), {"degree": [2, 1]}),
+        ]
+    ),
+)
+def test_leave_one_out_with_blank_cells_refits_nothing(seed, blanks, family):
+    X, y = table(45, 3, seed)
+    X.flat[np.random.default_rng(seed).choice(X.size, blanks, replace=False)] = np.nan
+    fast, slow = both(family, X, y, cv="loo")
+    assert_same(fast, slow)
+    assert fast_share(fast) == 1

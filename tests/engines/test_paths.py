@@ -1,0 +1,136 @@
+"""The engines that read a path from one fit give what refitting gives, on awkward data too."""
+
+import numpy as np
+import pytest
+from awkward import FLAWS, FOLDS, SEEDS, WEIGHTS, awkward_matrix, labelled, raw_predictions
+from helpers import searched
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from refitting import assert_same, both, fast_share, mixed_data
+from scipy import sparse
+from sklearn import ensemble
+from sklearn.base import clone, is_classifier
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
+from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+from selection import Family, SelectionCV
+from selection.models.components import PCRRegressor, PLSRegressor
+from selection.models.lasso import ElasticNetClassifier, ElasticNetRegressor
+from selection.models.spline import SplineRegressor
+
+CONVERGED = {"tol": 1e-14, "max_iter": 1_000_000}
+REGRESSORS = {
+    "lasso": (ElasticNetRegressor(), {"strength": [0.01, 2, 0.3], "l1_ratio": [1, 0.5]}),
+    "scikit-learn's lasso": (Lasso(**CONVERGED), {"alpha": [0.3, 0.02]}),
+    "scikit-learn's elastic net": (ElasticNet(**CONVERGED), {"alpha": [0.3, 0.02]}),
+    "pls": (PLSRegressor(), {"n_components": [1, 2, 9]}),
+    "scikit-learn's pls": (PLSRegression(), {"n_components": [1, 2], "scale": [True, False]}),
+    "pcr": (PCRRegressor(), {"n_components": [1, 2, 9]}),
+    "spline": (SplineRegressor(n_knots=4), {"alpha": np.logspace(-3, 3, 9)}),
+    "neighbours": (KNeighborsRegressor(), {"n_neighbors": [1, 2, 4, 7], "weights": ["uniform", "distance"]}),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", REGRESSORS)
+@given(seed=SEEDS, flaw=FLAWS, cv=st.sampled_from(["holdout", 3]), scale=st.booleans())
+def test_regressors_on_awkward_data(name, seed, flaw, cv, scale):
+    random = np.random.default_rng(seed)
+    X, y = awkward_matrix(random, 16, flaw), random.normal(size=16)
+    fast, slow = raw_predictions(Family(*REGRESSORS[name], scale), X, y, cv)
+    tolerance = 1e-6 if "lasso" in name or "net" in name else 1e-8
+    np.testing.assert_allclose(fast, slow, rtol=tolerance, atol=tolerance)
+
+
+@pytest.mark.slow
+@given(seed=SEEDS, flaw=FLAWS, classes=st.integers(2, 4), separable=st.booleans())
+def test_l1_probabilities_on_awkward_data(seed, flaw, classes, separable):
+    family = Family(ElasticNetClassifier(), {"strength": [0.001, 2, 0.3], "l1_ratio": [1, 0.5]}, scale=True)
+    fast, slow = raw_predictions(family, *labelled(seed, flaw, classes, separable), 2, "log_loss")
+    np.testing.assert_allclose(fast, slow, atol=1e-5, rtol=0)
+
+
+@pytest.mark.slow
+@given(seed=SEEDS, classes=st.integers(2, 3), weights=WEIGHTS, ratio=st.sampled_from([1, 0.4]))
+def test_l1_logistic_equals_saga(seed, classes, weights, ratio):
+    model = LogisticRegression(solver="saga", l1_ratio=ratio, class_weight=weights, tol=1e-12, max_iter=100_000)
+    family = Family(model, {"C": [1.5, 3]}, scale=True)
+    fast, slow = raw_predictions(family, *labelled(seed, "none", classes, True), 3, "log_loss")
+    np.testing.assert_allclose(fast, slow, atol=1e-5, rtol=0)
+
+
+@pytest.mark.slow
+@given(seed=SEEDS, flaw=FLAWS, cv=FOLDS, classes=st.integers(2, 3), loss=st.sampled_from(["zero_one", "brier"]))
+def test_votes_of_neighbours_on_awkward_data(seed, flaw, cv, classes, loss):
+    grid = {"n_neighbors": [1, 2, 4], "weights": ["distance" if seed % 2 else "uniform"]}
+    model = KNeighborsClassifier(algorithm="brute" if seed % 3 else "auto")
+    fast, slow = raw_predictions(Family(model, grid), *labelled(seed, flaw, classes, False), cv, loss)
+    np.testing.assert_allclose(fast, slow, atol=1e-9)
+
+
+def test_neighbours_on_discrete_data_equal_grid_search_without_a_refit():
+    random = np.random.default_rng(0)
+    X, y, grid = random.integers(4, size=(200, 2)), random.integers(3, size=200), {"n_neighbors": range(1, 12)}
+    selection = searched([Family(KNeighborsClassifier(), grid)], X, y, cv=KFold(4))
+    expected = GridSearchCV(KNeighborsClassifier(), grid, cv=KFold(4)).fit(X, y).cv_results_["mean_test_score"]
+    assert [each.error for each in selection.candidates] == approx(1 - expected) and fast_share(selection) == 1
+
+
+@pytest.mark.parametrize("name", REGRESSORS)
+@pytest.mark.parametrize("form", ["wide", "sparse", "gaps and levels"])
+def test_regressors_on_other_tables(name, form):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(40, 90))
+    y = X[:, :3].sum(axis=1) + random.normal(size=40)
+    X = {"wide": X, "sparse": sparse.csr_matrix(X * (X > 0.5)), "gaps and levels": mixed_data(40, missing=True)[0]}[
+        form
+    ]
+    fast, slow = both(Family(*REGRESSORS[name], scale=True), X, y, cv=4)
+    assert_same(fast, slow, rtol=1e-7)
+    assert fast_share(fast) >= (0.5 if name == "scikit-learn's lasso" else 1)
+
+
+def test_components_of_nearly_dependent_columns():
+    random = np.random.default_rng(0)
+    curves = np.exp(-np.square(np.linspace(0, 1, 30) - random.random((80, 4, 1))) * 9).sum(axis=1)
+    X, y = curves + random.normal(0, 1e-5, curves.shape), curves[:, 7] ** 2
+    for model in PLSRegressor(), PCRRegressor():
+        fast, slow = both(Family(model, {"n_components": range(1, 16)}, scale=True), X, y, cv=4)
+        assert_same(fast, slow)
+        assert fast_share(fast) == 1
+
+
+ENSEMBLES = [
+    (ensemble.HistGradientBoostingRegressor(max_features=0.5, min_samples_leaf=5), "max_iter"),
+    (ensemble.HistGradientBoostingClassifier(min_samples_leaf=5), "max_iter"),
+    (ensemble.HistGradientBoostingRegressor(early_stopping=True, n_iter_no_change=1, learning_rate=1), "max_iter"),
+    (ensemble.GradientBoostingRegressor(subsample=0.7), "n_estimators"),
+    (ensemble.GradientBoostingClassifier(), "n_estimators"),
+    (ensemble.RandomForestClassifier(), "n_estimators"),
+    (ensemble.ExtraTreesRegressor(), "n_estimators"),
+]
+
+
+@pytest.mark.parametrize(("model", "key"), ENSEMBLES, ids=str)
+def test_the_first_trees_are_the_smaller_ensemble(model, key):
+    tasks = [(2, "auc_error"), (3, "log_loss"), (3, "zero_one")] if is_classifier(model) else [(0, None)]
+    for classes, loss in tasks:
+        fast, slow = both(Family(model, {key: [7, 1, 3]}), *mixed_data(90, classes, missing=True), cv=2, loss=loss)
+        assert_same(fast, slow, rtol=1e-12)
+        assert fast_share(fast) == 1
+
+
+@pytest.mark.parametrize("model", [Lasso(0.02), LogisticRegression(solver="saga", l1_ratio=1)], ids=str)
+def test_scikit_learns_sparse_models_ship_as_they_were_scored(model):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(80, 6)) + 3 * random.normal(size=(80, 1))
+    y = X[:, 0] - X[:, 1] + random.normal(size=80)
+    y = y > 0 if is_classifier(model) else y
+    search = SelectionCV([Family(model)], cv=3).fit(X, y)
+    expected = clone(model).set_params(tol=1e-13, max_iter=1_000_000).fit(X, y)
+    assert search.results_["engine"][0] != "refit"
+    assert search.best_estimator_[-1].coef_ == approx(expected.coef_, abs=1e-6)
+    assert search.best_estimator_[-1].intercept_ == approx(expected.intercept_, abs=1e-6)
