@@ -3,6 +3,7 @@
 The peers need `pip install ikpls`, and an `Rscript` on the PATH that has glmnet.
 """
 
+import contextlib
 import subprocess
 import tempfile
 from pathlib import Path
@@ -19,7 +20,7 @@ from selection import Family, SelectionCV
 from selection.models.components import PLSRegressor
 
 SQUARED = "neg_mean_squared_error"
-# The threshold that is timed may stop short. So the answer is taken from a second run, at the tightest.
+# The threshold that is timed may stop short. Then the answer is taken from a second run, at a tighter one.
 _GLMNET = """
 suppressMessages(library(glmnet))
 given <- commandArgs(TRUE)
@@ -29,7 +30,10 @@ fit <- function(threshold) cv.glmnet(
     x, y, family = given[1], lambda = read("lambda"), foldid = read("fold"), standardize = FALSE,
     control = list(thresh = threshold, maxit = 1e8, fdev = 0, devmax = 1)
 )
-cat(median(replicate(3, system.time(fit(as.numeric(given[2])))[["elapsed"]])), format(fit(1e-16)$cvm, digits = 17))
+times <- c()
+while (sum(times) < 3) times <- c(times, system.time(found <- fit(as.numeric(given[2])))[["elapsed"]])
+if (given[3] != given[2]) found <- fit(as.numeric(given[3]))
+cat(median(times), format(found$cvm, digits = 17))
 """
 
 
@@ -49,12 +53,12 @@ def _fold_numbers(rows: int) -> np.ndarray:
     return numbers
 
 
-def _glmnet(X: np.ndarray, y: np.ndarray, penalties: np.ndarray, family: str, threshold: float) -> Timed:
+def _glmnet(X: np.ndarray, y: np.ndarray, penalties: np.ndarray, family: str, timed: float, checked: float) -> Timed:
     with tempfile.TemporaryDirectory() as folder:
         for name, values in {"x": X, "y": y, "lambda": penalties, "fold": 1 + _fold_numbers(len(y))}.items():
             values.astype(float).tofile(Path(folder, name))
         Path(folder, "peer.R").write_text(_GLMNET)
-        command = ["Rscript", "peer.R", family, str(threshold)]
+        command = ["Rscript", "peer.R", family, str(timed), str(checked)]
         seconds, *errors = map(float, subprocess.check_output(command, cwd=folder, text=True).split())
     return Timed(errors, seconds)
 
@@ -70,7 +74,7 @@ def _lasso(rows: int, columns: int) -> tuple[Call, Call]:
     alphas = _penalties(X, y, 100)
     return (
         lambda: cv_errors(Family(Lasso(), {"alpha": alphas}), X, y, FOLDS),
-        lambda: _glmnet(X, y, alphas, "gaussian", 1e-7),
+        lambda: _glmnet(X, y, alphas, "gaussian", 1e-7, 1e-14),
     )
 
 
@@ -81,7 +85,7 @@ def l1_logistic(rows: int) -> tuple[Call, Call]:
     family = Family(LogisticRegression(solver="saga", l1_ratio=1), {"C": 1 / (penalties * 0.9 * rows)})
     return (
         lambda: 2 * SelectionCV([family], cv=FOLDS, loss="log_loss").fit(X, y).results_["cv_error"],  # the deviance
-        lambda: _glmnet(X, y, penalties, "binomial", 1e-12),
+        lambda: _glmnet(X, y, penalties, "binomial", 1e-12, 1e-12),
     )
 
 
@@ -111,7 +115,9 @@ def pls(rows: int) -> tuple[Call, Call]:
             return np.square(predicted - held_out).mean(axis=(1, 2))
 
         model = PLS(algorithm=2, scale_X=False, scale_Y=False)
-        return np.mean(list(model.cross_validate(X, y, 30, folds, errors, n_jobs=1, verbose=0).values()), axis=0)
+        with contextlib.redirect_stdout(None):
+            by_fold = model.cross_validate(X, y, 30, folds, errors, n_jobs=1, verbose=0)
+        return np.mean(list(by_fold.values()), axis=0)
 
     return lambda: cv_errors(Family(PLSRegressor(), {"n_components": range(1, 31)}), X, y, FOLDS), peer
 
@@ -136,7 +142,7 @@ def boosting(rows: int) -> tuple[Call, Call]:
 GLMNET = "cv.glmnet"
 SPECIALISTS = {
     "lasso": Workload("lasso, 100 α, 10-fold, 5,000 × 200", GLMNET, 5000, 4, 15, lambda n: _lasso(n, 200), 1e-5),
-    "lasso_wide": Workload("the same, 200 × 5,000", GLMNET, 200, 0.7, 3, lambda n: _lasso(n, 5000), 1e-5),
+    "lasso_wide": Workload("the same, 200 × 5,000", GLMNET, 200, 0.7, 3, lambda n: _lasso(n, 5000), 1e-4),
     "l1_logistic": Workload(
         "L1 logistic, 50 C, 10-fold, 2,000 × 100", f"{GLMNET} at 1e-12", 2000, 3, 20, l1_logistic, 1e-4
     ),

@@ -50,9 +50,9 @@ OTHERS = {
     "College": Table("ISLR", "Outstate", 2.986e6),
     "Carseats": Table("ISLR", "Sales", 1.734),
     "Boston": Table("MASS", "medv", 18.66),
-    "fgl": Table("MASS", "type", 0),
-    "CPS1988": Table("AER", "wage", 0),
-    "spam7": Table("DAAG", "yesno", 0),
+    "fgl": Table("MASS", "type", 0.2593),
+    "CPS1988": Table("AER", "wage", 154_235),
+    "spam7": Table("DAAG", "yesno", 0.1234),
 }
 TABLES = TARGETED | OTHERS
 

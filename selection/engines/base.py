@@ -145,7 +145,7 @@ class Engine(ABC):
 
     @classmethod
     def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
-        """The model that was scored, fitted on these rows."""
+        """The model that was scored, fitted on these rows. `X` may be overwritten."""
         if cls.ships_converged:
             model.set_params(**cls.converged_options(model.get_params(deep=False)))
         return model.fit(X, y)

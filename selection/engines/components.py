@@ -5,7 +5,7 @@ left to a singular value decomposition of the fold's rows, which is the estimato
 """
 
 from numbers import Integral
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import linalg
@@ -37,28 +37,29 @@ class Components(LinearPathEngine):
             return decomposition / 5 + self.cost() * (1e-3 + 3e-10 * columns**3)
         return self.cost() * decomposition
 
+    @classmethod
+    def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
+        if type(model) is PLSRegression or len(X) <= X.shape[1]:
+            return model.fit(X, y)
+        centre, level = X.mean(axis=0), y.mean()
+        X -= centre
+        counts, targets = np.array([model.n_components]), y - level
+        (model.coef_,), (safe,) = _from_gram(model, X.T @ X, targets @ X, targets @ targets, counts)
+        if not safe:
+            model.fit(X, y)
+        model.n_features_in_, model.intercept_ = X.shape[1], float(level - centre @ model.coef_)
+        return model
+
     def from_sums(self, sums: FoldSums, points: list[int]) -> PathOutcome:
-        squares = sums.gram.diagonal()
-        live = np.flatnonzero(squares > 0)
-        counts = self._counts(points)
-        if not len(live) or not np.isfinite(squares).all():
-            return np.zeros((len(points), sums.test.shape[1])), np.zeros(len(points), bool)
-        own = sums.narrowed(squares > 0)
-        gram, moment, scaling = own.gram, own.moment, np.ones(len(live))
+        live = sums.gram.diagonal() > 0
+        own = sums.narrowed(live)
+        gram, moment, scaling = own.gram, own.moment, np.ones(len(own.moment))
         if self.grid.settings[points[0]].get("scale"):
-            scaling = squares[live] ** -0.5
+            scaling = gram.diagonal() ** -0.5
             gram, moment = gram * np.outer(scaling, scaling), moment * scaling
-        kept = np.minimum(counts, len(live))
-        if type(self.grid.estimator) is PCRRegressor:
-            coefficients, safe = _principal(gram, moment, kept)
-        else:
-            path, variances = pls_path(gram, moment, kept.max())
-            coefficients = path[kept]
-            safe = np.minimum.accumulate(variances)[kept] > _LEAST_VARIANCE * variances[1]
-            safe &= moment @ moment > _LEAST_MOMENT**2 * gram.trace() * sums.rows * sums.spread_y**2
-            if self._is_scikit_learns:
-                safe &= counts <= _least_rank(gram)
-        return own.predict(coefficients * scaling), safe
+        squares_y = sums.rows * sums.spread_y**2
+        coefficients, safe = _from_gram(self.grid.estimator, gram, moment, squares_y, self._counts(points))
+        return own.predict(coefficients * scaling), safe & ~np.isnan(sums.gram.trace())
 
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
         centre, level = rows.train.mean(axis=0), rows.y.mean()
@@ -78,6 +79,23 @@ class Components(LinearPathEngine):
 
     def _counts(self, points: list[int]) -> np.ndarray:
         return np.array([self.grid.settings[point]["n_components"] for point in points])
+
+
+def _from_gram(
+    model: Any, gram: np.ndarray, moment: np.ndarray, squares_y: float, counts: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The coefficients with each count of components, and where they are accurate."""
+    if not 0 < gram.trace() < np.inf:
+        return np.zeros((len(counts), len(moment))), np.zeros(len(counts), bool)
+    kept = np.minimum(counts, len(moment))
+    if type(model) is PCRRegressor:
+        return _principal(gram, moment, kept)
+    path, variances = pls_path(gram, moment, kept.max())
+    safe = np.minimum.accumulate(variances)[kept] > _LEAST_VARIANCE * variances[1]
+    safe &= moment @ moment > _LEAST_MOMENT**2 * gram.trace() * squares_y
+    if type(model) is PLSRegression:
+        safe &= counts <= _least_rank(gram)
+    return path[kept], safe
 
 
 def _principal(gram: np.ndarray, moment: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

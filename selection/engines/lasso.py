@@ -10,13 +10,14 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
 
 from selection.core.family import is_positive
 from selection.engines.base import Engine
 from selection.engines.class_weights import is_class_weight, row_weights
 from selection.engines.margins import outputs_of
-from selection.engines.paths import FoldRows, LinearPathEngine, PathEngine, PathOutcome
+from selection.engines.paths import MOST_GRAM_COLUMNS, FoldRows, LinearPathEngine, PathEngine, PathOutcome
 from selection.engines.sums import FoldSums
 from selection.models.lasso import ElasticNetClassifier, ElasticNetRegressor, likelihoods
 from selection.models.lasso.penalty import Penalty
@@ -55,9 +56,9 @@ class LassoPath(LinearPathEngine):
         if isinstance(model, ElasticNetRegressor):
             return model.fit(X, y)
         settings = model.get_params()
-        if found := _solutions(X, likelihoods.for_numbers(y), [settings], y.std()):
-            model.coef_ = found[0].dense(X.shape[1])[0]
-        super().fit_winner(model.set_params(warm_start=bool(found)), X, y)
+        if (start := _coefficients(X, y, settings)) is not None:
+            model.coef_ = start
+        super().fit_winner(model.set_params(warm_start=start is not None), X, y)
         return model.set_params(warm_start=settings["warm_start"])
 
     def place(self, point: int) -> float:
@@ -175,6 +176,19 @@ def _solutions(
 
     path = Path(X, likelihood)
     return list(path.solutions([_penalty(each, path.top, X.shape[0], spread) for each in settings]))
+
+
+def _coefficients(X: Any, y: np.ndarray, settings: dict[str, Any]) -> np.ndarray | None:
+    from selection.models.lasso.path import gram_path
+
+    rows, columns = X.shape
+    if sparse.issparse(X) or columns >= min(rows, MOST_GRAM_COLUMNS):
+        found = _solutions(X, likelihoods.for_numbers(y), [settings], y.std())
+        return found[0].dense(columns)[0] if found else None
+    centred = X - X.mean(axis=0)
+    moment = (y - y.mean()) @ centred
+    penalty = _penalty(settings, float(np.abs(moment).max()), rows, y.std())
+    return np.asarray(gram_path(centred.T @ centred, moment, [penalty])[0][0])
 
 
 def _margins(found: "list[Solution]", test: Any, points: int, outputs: int) -> PathOutcome:

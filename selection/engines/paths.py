@@ -15,7 +15,7 @@ from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.sums import FoldSums, SumsCache
 
 PathOutcome = tuple[np.ndarray, np.ndarray]  # predictions (points, held-out rows, …) and safe (points,)
-_MOST_GRAM_COLUMNS = 3_000
+MOST_GRAM_COLUMNS = 3_000
 
 
 @dataclass(frozen=True)
@@ -103,7 +103,7 @@ class LinearPathEngine(PathEngine):
     @property
     def uses_sums(self) -> bool:
         table = self.problem.table
-        return not table.is_sparse and table.widths.sum() < min(self.problem.training_rows, _MOST_GRAM_COLUMNS)
+        return not table.is_sparse and table.widths.sum() < min(self.problem.training_rows, MOST_GRAM_COLUMNS)
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.uses_sums:

@@ -13,8 +13,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import blas
 
 from selection.base import limits
+from selection.core.folds import Folds
 from selection.core.problem import Problem
 from selection.engines.base import Encoded, Engine, encode
 
@@ -108,13 +110,13 @@ class SumsCache:
                 gram=np.array([sums.gram for sums in each]),
                 moment=np.array([sums.moment for sums in each]),
                 mean_y=np.array([sums.mean_y for sums in each]),
-                tests=[sums.test for sums in each],
+                tests=[np.ascontiguousarray(sums.test) for sums in each],
             )
         return self._latest
 
     def of_fold(self, fold: int) -> FoldSums:
         if self._totals is not None:
-            downdated = self._totals.without(self.problem.folds.test(fold), self.engine.grid.scale)
+            downdated = self._totals.without(fold, self.engine.grid.scale)
             if downdated is not None:
                 return downdated
         return _summed_directly(self.engine.encoded(fold, keep=False), self.owners, self.penalised)
@@ -150,17 +152,19 @@ class _Totals:
         if len(self.gapped):
             self.shifted[:, self.size + 1 :] = np.isnan(table.values[:, table.has_missing])
         self.sums = self.shifted.sum(axis=0)
-        self.products = self.shifted.T @ self.shifted
+        self.folds, self.blocks = problem.folds, _held_out_products(self.shifted, problem.folds)
+        self.products = self.shifted.T @ self.shifted if self.blocks is None else self.blocks.sum(axis=0)
         self.is_dead = (self.products.diagonal()[: self.size + 1] == 0) & (self.shift == 0)
 
-    def without(self, held_out: np.ndarray, scale: bool) -> FoldSums | None:
-        """The sums of the fold that holds out these rows, or None if too much cancels."""
-        removed = self.shifted[held_out]
+    def without(self, fold: int, scale: bool) -> FoldSums | None:
+        """The sums of this fold, or None if too much cancels."""
+        removed = self.shifted[self.folds.test(fold)]
         rows, size = len(self.shifted) - len(removed), self.size
         mean = (self.sums - removed.sum(axis=0)) / rows
-        products = self.products - removed.T @ removed
-        products -= np.outer(rows * mean, mean)
-        test = np.subtract(removed.T, mean[:, None], order="C")
+        products = self.products - (removed.T @ removed if self.blocks is None else self.blocks[fold])
+        root = np.sqrt(rows) * mean
+        products = blas.dger(-1.0, root, root, a=products.T, overwrite_a=True).T  # less m μμᵀ, in place
+        test = np.subtract(removed, mean, out=removed).T
         if len(self.gapped):
             marks = slice(size + 1, None)
             change = mean[self.gapped] / (1 - mean[marks])  # δ, from the mean of all rows to that of these
@@ -184,6 +188,18 @@ class _Totals:
         cancelled = _LEAST_SHARE_LEFT * self.products.diagonal()[: self.size + 1]
         constant = _LEAST_RELATIVE_VARIANCE * rows * self.shift**2
         return bool(((squares > np.maximum(cancelled, constant)) | self.is_dead).all())
+
+
+def _held_out_products(Z: np.ndarray, folds: Folds) -> np.ndarray | None:
+    """Each fold's TᵀT, where every row is held out once. They then add up to ZᵀZ, which halves the work."""
+    columns = Z.shape[1]
+    if len(folds) * columns > 2 * len(Z) or not np.array_equal(np.sort(folds.held_out), np.arange(len(Z))):
+        return None  # the first test keeps them within twice the memory of Z
+    blocks = np.empty((len(folds), columns, columns))
+    for fold, block in enumerate(blocks):
+        removed = Z[folds.test(fold)]
+        np.matmul(removed.T, removed, out=block)
+    return blocks
 
 
 def _summed_directly(encoded: Encoded, owners: np.ndarray, penalised: bool) -> FoldSums:

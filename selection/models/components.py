@@ -1,5 +1,6 @@
 """Regression on a few components of the columns: partial least squares, and principal components."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
@@ -38,11 +39,11 @@ def pls_path(gram: np.ndarray, moment: np.ndarray, most: int) -> tuple[np.ndarra
     rotations, loadings = np.zeros((2, most, len(moment)))
     left, least = moment.copy(), _EXPLAINED * np.linalg.norm(moment)
     for k in range(min(most, len(moment))):
-        if not (norm := np.linalg.norm(left)) > least:
+        if not (norm := math.sqrt(left @ left)) > least:
             break
-        rotation = left / norm
+        rotation, earlier_loadings, earlier_rotations = left / norm, loadings[:k], rotations[:k]
         for _ in range(2):  # the second pass restores what rounding took from the components' orthogonality
-            rotation -= (loadings[:k] @ rotation) @ rotations[:k]
+            rotation -= earlier_loadings.dot(rotation).dot(earlier_rotations)
         image = gram @ rotation if gram.ndim == 2 else gram * rotation
         if not (variance := rotation @ image) > 0:
             variances[k + 1] = 0
