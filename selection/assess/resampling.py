@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from selection.assess.evidence import Evidence
-from selection.search.cv_error import CELLS_AT_ONCE, resampled_counts
+from selection.search.cv_error import resampled_counts
 from selection.search.selection import Candidate
 
 _RESAMPLES = 1000
@@ -30,8 +30,7 @@ def resampled_errors(evidence: Evidence, candidates: list[Candidate]) -> Resampl
     counts = np.vstack([drawn, drawn == 0])  # (2 × samples, clusters)
     if evidence.terms is None:
         y, predictions = evidence.problem.held_out_y, np.array([each.predictions for each in candidates])
-        parts = np.array_split(counts, min(len(counts), 1 + len(counts) * len(y) // CELLS_AT_ONCE))
-        errors = np.vstack([evidence.loss.weighted(y, predictions, part[:, clusters]) for part in parts])
+        errors = evidence.loss.resampled(y, predictions, counts, clusters)
     else:
         sums = [np.bincount(clusters, design.weights * evidence.terms_of(each.predictions)) for each in candidates]
         with np.errstate(invalid="ignore"):  # a sample may leave nothing out

@@ -37,11 +37,12 @@ _ORDER = (
 # A user's own file of one of these names takes the shipped one's place. Under another name it may hold anything.
 _REPLACEABLE = ("linear", "ridge", "logistic", "polynomial", "lwr", "svm")
 
-_BUDGET = 15.0  # counted seconds on one core, for up to `_BUDGET_ROWS` rows; in proportion beyond
+_BUDGET = 13.0  # counted seconds on one core, for up to `_BUDGET_ROWS` rows; in proportion beyond
 _BUDGET_ROWS = 40_000
 _SHARE = 0.2  # of the budget, that one family other than boosting may take
 _MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows
 _LEAST_BOOSTING_ROWS = 100
+_LEAST_SPLINE_PENALTY = 1e-6  # for each row: a weaker one changes nothing, and needs a slower solver
 _MOST_LEVERAGE = 0.85  # a row left out is then predicted with at most 7 times the noise's variance
 
 
@@ -77,6 +78,11 @@ def resolve_families(
 def _overridden(spec: FamilySpec, given: FamilySpec) -> FamilySpec:
     merged = {"estimator": spec.estimator | given.estimator, "grid": spec.grid | given.grid}
     return spec.model_copy(update=given.model_dump(exclude_unset=True) | merged)
+
+
+def _shipped(family: str, key: str, least: float = 0, most: float = math.inf) -> list[Any]:
+    """The values of a shipped grid that lie within these limits."""
+    return [value for value in Option(family).spec(shipped=True).grid[key] if least <= value <= most]
 
 
 @dataclass(frozen=True)
@@ -146,7 +152,7 @@ class Picker:
         if keeps_all and columns >= 20:
             yield Option("pls")
         if self._curved and columns <= rows / 2:
-            yield Option("spline")
+            yield Option("spline", {"alpha": _shipped("spline", "alpha", least=_LEAST_SPLINE_PENALTY * rows)})
             if degrees := self._tame_degrees():
                 yield Option("polynomial", {"degree": degrees})
             if is_small and columns <= 4:
@@ -172,10 +178,12 @@ class Picker:
         """From the most work to the least."""
         if self.problem.table.is_sparse or self._rows < _LEAST_BOOSTING_ROWS or self.method.widest(self.space) < 2:
             return
-        trees = Option("boosting").spec(shipped=True).grid["max_iter"]
         deep = 16 if self._rows < 10_000 else 31
-        for leaves, most in (([4, deep], 400), ([4, deep], 200), ([deep], 200), ([deep], 100), ([8], 100), ([8], 50)):
-            yield Option("boosting", {"max_leaf_nodes": leaves, "max_iter": [each for each in trees if each <= most]})
+        tiers = [([4, deep], 400), ([4, deep], 300), ([4, deep], 200), ([deep], 200), ([deep], 150), ([deep], 100)]
+        for leaves, trees in [*tiers, ([8], 100), ([8], 50)]:
+            yield Option(
+                "boosting", {"max_leaf_nodes": leaves, "max_iter": _shipped("boosting", "max_iter", most=trees)}
+            )
 
     def _seconds(self, option: Option) -> float:
         spec = for_task(option.name, option.spec(shipped=True), self.task)

@@ -1,9 +1,18 @@
 """Every config key, with its type and range."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, create_model
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    create_model,
+)
+from pydantic_core import PydanticCustomError
 
 from selection.base.ranges import grid_values
 from selection.base.section import Section, Text, config_keys
@@ -27,10 +36,12 @@ def _section_for(registry: Mapping[str, type], default: str | None) -> Any:
     return create_model("Options", __base__=Section, **fields)
 
 
-def _workers(count: int) -> int:
-    if count == 0:
-        raise ValueError("use a number of workers, or -1 for all cores")
-    return count
+def _workers(given: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    """One message, where a union would give one for each of its types."""
+    with suppress(ValidationError):
+        if (count := check(given)) != 0:
+            return count
+    raise PydanticCustomError("workers", "Input should be a number of workers, -1 for all cores, or 'auto'")
 
 
 class FamilySpec(Section):
@@ -87,7 +98,7 @@ class Settings(Section):
     bootstrap: bool = True
     bounds: BoundsSpec = BoundsSpec()
     engine: Literal["auto", "refit"] = "auto"
-    n_jobs: Annotated[int, AfterValidator(_workers)] | Literal["auto"] | None = "auto"
+    n_jobs: Annotated[int | Literal["auto"] | None, WrapValidator(_workers)] = "auto"
     dask: Text | None = None
     tracking: TrackingSpec = TrackingSpec()
     format: Literal["table", "json"] = "table"

@@ -26,7 +26,8 @@ class Spline(PathEngine):
         curved, knots = table.features - len(table.levels), max(each["n_knots"] for each in self.grid.settings)
         terms = float(table.widths.sum()) + curved * knots
         least = min(rows, terms)
-        return self.cost() * (1e-3 + 2e-4 * curved + rows * terms * (2e-8 + 3e-11 * least) + 3e-10 * least**3)
+        basis = curved * (2e-4 + 3e-7 * rows)
+        return self.cost() * (1e-3 + basis + rows * terms * (3e-8 + 3e-11 * least) + 3e-10 * least**3)
 
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
         settings = [self.grid.settings[point] for point in points]

@@ -37,8 +37,8 @@ def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, hel
     if kind.startswith("HistGradientBoosting"):
         leaves = min(count("max_leaf_nodes", rows), 2 ** min(count("max_depth", 30), 30))
         leaves = max(1, min(leaves, rows / count("min_samples_leaf", 20) / 1.5))
-        tree = 2e-4 + leaves * (2.5e-5 + 1.5e-6 * columns) + (2e-8 * rows + 5e-10 * cells) * math.log2(2 * leaves)
-        return count("max_iter", 100) * outputs * tree + 1e-3 * columns + 1e-7 * cells
+        tree = 3e-4 + leaves * (5e-5 + 1.7e-6 * columns) + (1e-8 * rows + 5.4e-10 * cells) * math.log2(2 * leaves)
+        return count("max_iter", 100) * outputs * tree + 3e-4 * columns + 1.5e-7 * cells
     if "n_estimators" in settings or "DecisionTree" in kind:
         tried = math.sqrt(columns) if settings.get("max_features") == "sqrt" else columns
         tree = 7e-4 + 6e-9 * rows * tried * depth * min(depth, count("max_depth", depth)) / 1.5

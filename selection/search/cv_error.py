@@ -80,5 +80,5 @@ def bootstrap_se(loss: Loss, y: np.ndarray, predictions: np.ndarray, units: np.n
     samples = []
     for _ in range(math.ceil(_SE_RESAMPLES / at_once)):
         counts = resampled_counts(random, units.max() + 1, at_once)
-        samples.append(loss.weighted(y, predictions, counts[:, units]))
+        samples.append(loss.resampled(y, predictions, counts, units))
     return np.asarray(np.ma.masked_invalid(np.vstack(samples)).std(axis=0, ddof=1).filled(np.nan))

@@ -165,7 +165,7 @@ def test_names_and_paths_need_no_quotes(name):
 
 def test_a_dry_run_counts_fits_and_stores_nothing(cli, tmp_path):
     text = cli("experiments=forward_search", "dry_run=true", "families=[ridge,knn]")
-    assert "442 rows" in text and "ridge: least_squares" in text and "knn: refit" in text
+    assert "442 rows" in text and "ridge: least_squares" in text and "knn: neighbours" in text
     assert f"{55 * 12 * 10 + 1:,}" in text and not list(tmp_path.iterdir())
 
 

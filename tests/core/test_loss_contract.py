@@ -63,6 +63,18 @@ def test_a_weight_counts_as_repeated_rows_for_each_candidate(name, seed):
     assert loss.weighted(y, candidates, weights.astype(float)) == approx(np.array(expected))
 
 
+@each_loss
+@given(seed=SEEDS)
+def test_a_units_count_is_the_weight_of_its_rows(name, seed):
+    loss, y, classes = targets(name, random := np.random.default_rng(seed))
+    candidates = np.array([guesses(loss, classes, random, 4)[random.integers(4, size=ROWS)] for _ in range(3)])
+    counts, units = random.integers(1, 4, size=(2, 5)), random.integers(5, size=ROWS)
+    expected = [
+        [loss.error(y.repeat(row), each.repeat(row, axis=0)) for each in candidates] for row in counts[:, units]
+    ]
+    assert loss.resampled(y, candidates, counts.astype(float), units) == approx(np.array(expected))
+
+
 @pytest.mark.parametrize("name", ROW_LOSSES)
 @given(seed=SEEDS)
 def test_a_rows_loss_lies_between_0_and_the_ceiling(name, seed):

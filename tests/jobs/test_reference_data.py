@@ -136,8 +136,8 @@ def test_a_path_and_a_target_are_enough(file, keys, rows, features):
         ("Auto.csv", "data.target=mpg data.columns=[horsepower,weight] seed=0", 15.85, 16.6),
     ],
 )
-def test_the_default_estimate_stays_sane_beside_degrees_that_explode(file, keys, least, most):
-    result = on(file, *keys.split())
+def test_the_estimate_stays_sane_beside_degrees_that_explode(file, keys, least, most):
+    result = on(file, "families=[linear,ridge,polynomial,lwr]", *keys.split())
     estimate = result["estimate"]
     assert max(errors(result["candidates"])) > 100 * most
     assert estimate["low"] < least < estimate["error"] < most < estimate["high"] < 2 * most

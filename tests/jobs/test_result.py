@@ -134,8 +134,8 @@ def test_a_constant_has_a_balanced_error_of_all_classes_but_one():
 
 
 def test_each_familys_engine_counts_its_cells_and_its_refits():
-    knn, ridge = run_on(numbers(), *TWO_FAMILIES)["engines"]
-    assert (knn["cells"], knn["refitted"]) == (2 * 4, 2 * 4)
+    knn, ridge = run_on(numbers(), *TWO_FAMILIES, "families.knn.grid.n_neighbors=[40,9,1]")["engines"]
+    assert (knn["cells"], knn["refitted"]) == (3 * 4, 4)  # 40 is past half of the training rows
     assert (ridge["cells"], ridge["refitted"]) == (3 * 4, 0)
 
 

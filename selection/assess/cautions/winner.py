@@ -59,7 +59,8 @@ def grid_edge(study: Study) -> str | None:
             continue
         errors = dict(sorted(zip(sizes, (each.error for each in line), strict=True)))
         steps, own = list(errors), sizes[[each.point for each in line].index(winner.point)]
-        if len(steps) < 2 or own not in (steps[0], steps[-1]):
+        fewest = 2 if len(winner.params) == 1 else 3  # beside another parameter, two values are a switch
+        if len(steps) < fewest or own not in (steps[0], steps[-1]):
             continue
         is_lowest = own == steps[0]
         gain = errors[steps[1] if is_lowest else steps[-2]] - winner.error

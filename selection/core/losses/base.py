@@ -13,6 +13,7 @@ from selection.core.folds import Folds
 # What a loss needs of a model: a number, a class code, one probability per class,
 # or a score that rises with the second of two classes.
 Output = Literal["value", "label", "probability", "score"]
+_WEIGHTS_AT_ONCE = 4_000_000
 
 
 class Loss(ABC):
@@ -45,6 +46,11 @@ class Loss(ABC):
     @abstractmethod
     def weighted(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Predictions (candidates, rows, …) and weights (samples, rows) → errors (samples, candidates)."""
+
+    def resampled(self, y: np.ndarray, predicted: np.ndarray, counts: np.ndarray, units: np.ndarray) -> np.ndarray:
+        """As `weighted`, where `counts` is (samples, units) and each row has the weight of its unit."""
+        parts = np.array_split(counts, min(len(counts), 1 + len(counts) * len(y) // _WEIGHTS_AT_ONCE))
+        return np.vstack([self.weighted(y, predicted, part[:, units]) for part in parts])
 
     @abstractmethod
     def constant_error(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> float:

@@ -1,0 +1,53 @@
+"""Count the pairs that a score ranks the wrong way, for many weightings of the rows in one pass."""
+
+import numpy as np
+
+from selection.core.compiled import in_order
+
+_TIED = 1e-12  # scores that agree to rounding are tied, so that engines agree on equal rows
+
+
+def misordered(positive: np.ndarray, score: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The share of pairs in which the negative scores higher. A tie counts half.
+
+    `weights` is (units, samples), and each row has the weights of its unit.
+    """
+    order = np.argsort(score)
+    ordered = score[order]
+    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > _TIED * np.abs(ordered))
+    if not len(starts) or np.isnan(ordered[-1]):
+        return np.full(weights.shape[1], np.nan)
+    return np.asarray(_count(positive[order], units[order], np.append(starts, len(order)), weights))
+
+
+@in_order
+def _count(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The rows come by rising score, in runs of ties."""
+    samples = weights.shape[1]
+    wrong, positives, negatives = np.zeros(samples), np.zeros(samples), np.zeros(samples)
+    for run in range(len(starts) - 1):
+        first, end = starts[run], starts[run + 1]
+        if end - first == 1 and positive[first]:
+            _add_positives(positives, 1.0, positive, units, first, end, weights)
+            continue
+        # Half of each tied positive comes before the negatives, and half after them.
+        _add_positives(positives, 0.5, positive, units, first, end, weights)
+        for row in range(first, end):
+            if not positive[row]:
+                unit = units[row]
+                for sample in range(samples):
+                    wrong[sample] += weights[unit, sample] * positives[sample]
+                    negatives[sample] += weights[unit, sample]
+        _add_positives(positives, 0.5, positive, units, first, end, weights)
+    return wrong / (positives * negatives)
+
+
+@in_order
+def _add_positives(
+    totals: np.ndarray, share: float, positive: np.ndarray, units: np.ndarray, first: int, end: int, weights: np.ndarray
+) -> None:
+    for row in range(first, end):
+        if positive[row]:
+            unit = units[row]
+            for sample in range(len(totals)):
+                totals[sample] += share * weights[unit, sample]
