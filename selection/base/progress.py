@@ -25,6 +25,16 @@ _LEAST_TIMED = 0.3  # seconds of work that give a pace
 at_the_command_line: ContextVar[bool] = ContextVar("at_the_command_line", default=False)
 
 
+@contextmanager
+def command_line() -> Iterator[None]:
+    """The work inside has the terminal and the machine to itself."""
+    token = at_the_command_line.set(True)
+    try:
+        yield
+    finally:
+        at_the_command_line.reset(token)
+
+
 @dataclass(frozen=True)
 class Pace:
     """What is known of a loop's items before they run."""

@@ -101,14 +101,14 @@ def _dispatch(arguments: list[str]) -> int:
 
 
 def _launch(arguments: list[str]) -> None:
-    from selection.base.progress import at_the_command_line
+    from selection.base.progress import command_line
     from selection.jobs.launch import SWEEP_FLAGS, launch
 
     if flags := [argument for argument in arguments if argument.startswith("-") and argument not in SWEEP_FLAGS]:
         raise SelectionError(f"{flags[0]} is not an option. Settings are written key=value; see selection --help")
-    at_the_command_line.set(True)
     results = sys.stdout
-    with contextlib.redirect_stdout(sys.stderr):  # whatever an estimator or a launcher prints is no result
+    # Whatever an estimator or a launcher prints is no result.
+    with command_line(), contextlib.redirect_stdout(sys.stderr):
         launch(arguments, lambda text: print(text, file=results, flush=True))
 
 

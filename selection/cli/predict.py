@@ -107,7 +107,8 @@ def _predictions(model: Any, X: Any) -> Any:
     import pandas as pd
 
     if isinstance(X, pd.DataFrame) and (gaps := int(X.isna().any(axis=1).sum())):
-        notice(f"{gaps:,} of {len(X):,} rows have missing values, which are filled in as in training.")
+        treated = "are filled in as in training" if model[0].imputes else "the model takes as they are"
+        notice(f"{gaps:,} of {len(X):,} rows have missing values, which {treated}.")
     frame = pd.DataFrame({"prediction": model.predict(X)})
     if hasattr(model, "predict_proba"):
         chances = pd.DataFrame(model.predict_proba(X), columns=[f"probability_{label}" for label in model.classes_])

@@ -22,16 +22,15 @@ def main(arguments: list[str]) -> int:
         parser.add_argument(f"--tracking.{key}", choices=["true", "false"], help="for the new run")
     parser.add_allow("let the stored config build objects from this module")
     options = vars(parser.read(arguments))
-    from selection.base.progress import at_the_command_line
+    from selection.base.progress import command_line
     from selection.jobs.replay import replay
     from selection.tracking.opening import open_store
     from selection.tracking.stored import StoredRun
 
-    at_the_command_line.set(True)
     run = StoredRun.by_id(open_store(options["uri"], create=False), options["run_id"])
     paths = {key: path for key in PATH_KEYS if (path := options[f"data.{key}"])}
     tracking = {key: text == "true" for key in ("enabled", "model", "plots") if (text := options[f"tracking.{key}"])}
-    with redirect_stdout(sys.stderr):
+    with command_line(), redirect_stdout(sys.stderr):
         verdict, outcome = replay(
             run, paths, options["engine"], options["n_jobs"], tracking | {"uri": options["uri"]}, options["allow"]
         )

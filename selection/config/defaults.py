@@ -40,9 +40,11 @@ _REPLACEABLE = ("linear", "ridge", "logistic", "polynomial", "lwr", "svm")
 _BUDGET = 13.0  # counted seconds on one core, for up to `_BUDGET_ROWS` rows; in proportion beyond
 _BUDGET_ROWS = 40_000
 _SHARE = 0.2  # of the budget, that one family other than boosting may take
+_WIDE_SHARE = 0.5  # the same on a wide table, where sparse linear models are the likely winners
 _MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows
 _LEAST_BOOSTING_ROWS = 100
 _LEAST_SPLINE_PENALTY = 1e-6  # for each row: a weaker one changes nothing, and needs a slower solver
+_LEAST_WIDE_STRENGTH = 0.008  # with more columns than rows, a weaker lasso only interpolates
 _MOST_LEVERAGE = 0.85  # a row left out is then predicted with at most 7 times the noise's variance
 
 
@@ -96,9 +98,10 @@ class Picker:
         """A penalised linear model always runs. The others join while the budget lasts."""
         budget = _BUDGET * max(1, self._rows / _BUDGET_ROWS)
         picked = [self._plain(budget)]
-        left = budget - self._seconds(picked[0])
+        share = budget * (_WIDE_SHARE if self._columns > self._rows / 2 else _SHARE)
+        left = budget - min(self._seconds(picked[0]), _SHARE * budget)  # a slow one must not crowd out the rest
         for option in self._suited():
-            if (seconds := self._seconds(option)) <= min(left, _SHARE * budget):
+            if (seconds := self._seconds(option)) <= min(left, share):
                 picked.append(option)
                 left -= seconds
         if boosting := next((each for each in self._boosting() if self._seconds(each) <= left), None):
@@ -137,10 +140,11 @@ class Picker:
         problem, rows, columns = self.problem, self._rows, self._columns
         is_small, is_dense = rows <= _MOST_QUADRATIC_ROWS, not problem.table.is_sparse
         keeps_all = min(self.space.sizes) == self.space.features  # else the feature method does a lasso's job
+        strengths = _shipped("lasso", "strength", least=_LEAST_WIDE_STRENGTH if columns > rows else 0)
         if keeps_all and columns > 2:
-            yield Option("lasso")
+            yield Option("lasso", {"strength": strengths})
         if keeps_all and columns > rows / 2:
-            yield Option("elastic_net", {"l1_ratio": [0.3]})
+            yield Option("elastic_net", {"strength": strengths, "l1_ratio": [0.3]})
         if problem.class_count:
             if is_small and problem.output != "probability":
                 yield Option("svm")

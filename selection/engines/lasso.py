@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
 
+from selection.base.errors import one_line
 from selection.core.family import is_positive
 from selection.engines.base import Engine
 from selection.engines.class_weights import is_class_weight, row_weights
@@ -20,12 +21,14 @@ from selection.engines.margins import outputs_of
 from selection.engines.paths import MOST_GRAM_COLUMNS, FoldRows, LinearPathEngine, PathEngine, PathOutcome
 from selection.engines.sums import FoldSums
 from selection.models.lasso import ElasticNetClassifier, ElasticNetRegressor, likelihoods
+from selection.models.lasso.estimators import too_weak
 from selection.models.lasso.penalty import Penalty
 
 if TYPE_CHECKING:
     from selection.models.lasso.path import Solution
 
 _ON_THE_BOUNDARY = 1e-6
+_MOST_SPARSE = 1_000  # rows and columns: a path is cubic in its non-zero coefficients, and blind to zero cells
 _CONVERGED = {"tol": 1e-12, "max_iter": 100_000}
 _SHARED_OPTIONS = {
     "strength": is_positive,
@@ -34,7 +37,33 @@ _SHARED_OPTIONS = {
 }
 
 
-class LassoPath(LinearPathEngine):
+class _L1Path(PathEngine):
+    audit_tolerance = 1e-5
+    is_compiled = True
+
+    @classmethod
+    def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        is_ours = "strength" in given or str(given.get("_target_")).startswith("selection.")  # they always converge
+        return {} if is_ours or given.get("tol", 1) <= _CONVERGED["tol"] else dict(_CONVERGED)
+
+    def obstacle(self) -> str | None:
+        table, settings = self.problem.table, self.grid.settings
+        if any(each.get("C", "deprecated") != "deprecated" and each.get("alpha", 1) != 1 for each in settings):
+            return "both C and alpha are set"
+        is_large = table.is_sparse and min(table.rows, table.features) > _MOST_SPARSE
+        if is_large and "strength" not in settings[0]:
+            return "on sparse data this large, the estimator's own solver is faster"
+        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
+
+    def place(self, point: int) -> float:
+        return -_strength(self.grid.settings[point])
+
+    def failure(self, point: int) -> str | None:
+        settings = self.grid.settings[point]  # our own estimators would walk the same path
+        return one_line(too_weak(settings["strength"])) if "strength" in settings else None
+
+
+class LassoPath(_L1Path, LinearPathEngine):
     name = "lasso"
     serves = (ElasticNetRegressor, Lasso, ElasticNet)
     unsafe_because = "several solutions, or too many coefficients"
@@ -45,11 +74,6 @@ class LassoPath(LinearPathEngine):
     ignored_options = ("copy_X", "precompute", "random_state", "selection", "warm_start")
     path_parameters = ("strength", "alpha", "tol", "max_iter")
     audit_tolerance = 1e-6
-    is_compiled = True
-
-    @classmethod
-    def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        return _converged_options(given)
 
     @classmethod
     def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
@@ -60,9 +84,6 @@ class LassoPath(LinearPathEngine):
             model.coef_ = start
         super().fit_winner(model.set_params(warm_start=start is not None), X, y)
         return model.set_params(warm_start=settings["warm_start"])
-
-    def place(self, point: int) -> float:
-        return -_strength(self.grid.settings[point])
 
     def seconds(self, is_step: bool) -> float:
         if not self.uses_sums:
@@ -86,7 +107,7 @@ class LassoPath(LinearPathEngine):
         return margins[:, :, 0], safe
 
 
-class L1Logistic(PathEngine):
+class L1Logistic(_L1Path):
     name = "l1_logistic"
     serves = (ElasticNetClassifier, LogisticRegression)
     unsafe_because = "several solutions, a row on the boundary, a fold with one class, or no convergence"
@@ -99,12 +120,6 @@ class L1Logistic(PathEngine):
     }
     ignored_options = ("random_state", "verbose", "warm_start")
     path_parameters = ("strength", "C", "alpha", "tol", "max_iter")
-    audit_tolerance = 1e-5
-    is_compiled = True
-
-    @classmethod
-    def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        return _converged_options(given)
 
     @classmethod
     def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
@@ -123,16 +138,6 @@ class L1Logistic(PathEngine):
         model.intercept_ = intercepts - intercepts.mean() if len(intercepts) > 1 else intercepts
         return model.set_params(max_iter=settings["max_iter"])
 
-    def obstacle(self) -> str | None:
-        if any(
-            each.get("C", "deprecated") != "deprecated" and each.get("alpha", 1) != 1 for each in self.grid.settings
-        ):
-            return "both C and alpha are set"
-        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
-
-    def place(self, point: int) -> float:
-        return -_strength(self.grid.settings[point])
-
     def seconds(self, is_step: bool) -> float:
         return _path_seconds(self, steps=8)
 
@@ -145,12 +150,9 @@ class L1Logistic(PathEngine):
         found = _solutions(rows.train, likelihoods.for_classes(codes, weights), settings, 1.0)
         margins, safe = _margins(found, rows.test, len(points), outputs=len(present) if len(present) > 2 else 1)
         predictions, clear = outputs_of(self.problem, margins, present, _ON_THE_BOUNDARY)
-        return predictions, safe & clear
-
-
-def _converged_options(given: Mapping[str, Any]) -> dict[str, Any]:
-    is_ours = "strength" in given or str(given.get("_target_")).startswith("selection.")  # they always converge
-    return {} if is_ours or given.get("tol", 1) <= _CONVERGED["tol"] else dict(_CONVERGED)
+        predictions, is_past_the_end = predictions.astype(float), np.arange(len(points)) >= len(found)
+        predictions[is_past_the_end] = np.nan
+        return predictions, safe & (clear | is_past_the_end)
 
 
 def _strength(settings: Mapping[str, Any]) -> float:
@@ -192,8 +194,8 @@ def _coefficients(X: Any, y: np.ndarray, settings: dict[str, Any]) -> np.ndarray
 
 
 def _margins(found: "list[Solution]", test: Any, points: int, outputs: int) -> PathOutcome:
-    """(points, rows, outputs). Points past the path's end are not safe."""
-    margins, safe = np.zeros((points, test.shape[0], outputs)), np.zeros(points, bool)
+    """(points, rows, outputs). Past the path's end they are NaN."""
+    margins, safe = np.full((points, test.shape[0], outputs), np.nan), np.ones(points, bool)
     for place, solution in enumerate(found):
         margins[place], safe[place] = solution.margins(test), solution.is_unique
     return margins, safe
@@ -205,8 +207,9 @@ def _path_seconds(engine: Engine, steps: int) -> float:
     rows, columns = problem.training_rows, float(problem.table.widths.sum())
     outputs = problem.class_count if problem.class_count > 2 else 1
     cells = 3 * problem.table.values.nnz if problem.table.is_sparse else rows * columns
-    working = min(columns * outputs, rows) * 0.7
+    ratios = np.array([float(settings.get("l1_ratio", 1)) for settings in engine.grid.settings])
+    working = np.minimum(0.7 * columns * outputs, 1.4 * rows / ratios ** (2 / 3))  # an L2 part lets more in
     step = 6e-5 + outputs * rows * (2e-8 + 6e-10 * working) + 2e-9 * working**2
     hessian = (steps > 1) * working**2 * (4e-11 * rows * min(outputs, 3) + 1e-10 * working)
     each_penalty = steps * step + hessian + 2e-10 * cells * outputs
-    return engine.cost() * 2e-8 * cells + len(problem.folds) * len(engine.grid) * each_penalty
+    return float(engine.cost() * 2e-8 * cells + len(problem.folds) * each_penalty.sum())

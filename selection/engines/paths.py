@@ -39,6 +39,10 @@ class PathEngine(Engine):
         """Where a grid point comes along its path."""
         return point
 
+    def failure(self, point: int) -> str | None:
+        """Why a safe prediction is NaN, where refitting would only fail again. Without a reason, it is refitted."""
+        return None
+
     def predict(self, batch: Batch, out: HeldOut) -> None:
         paths = self.paths(self.place)
         fits = [
@@ -63,7 +67,13 @@ class PathEngine(Engine):
 
     def write(self, out: HeldOut, subset: int, fold: int, points: list[int], outcome: PathOutcome) -> None:
         predictions, safe = outcome
-        done = safe & out.pending[subset, points, fold] & np.isfinite(predictions).reshape(len(points), -1).all(axis=1)
+        done = safe & out.pending[subset, points, fold]
+        is_finite = np.isfinite(predictions).reshape(len(points), -1).all(axis=1)
+        for place in np.flatnonzero(done & ~is_finite).tolist():
+            if reason := self.failure(points[place]):
+                out.failures.setdefault((subset, points[place]), f"fold {fold}: {reason}")
+            else:
+                done[place] = False
         written = np.array(points)[done]
         out.predictions[subset, written, self.problem.folds.cells(fold)] = predictions[done]
         out.pending[subset, written, fold] = False

@@ -144,12 +144,14 @@ def _ranking(result: Result) -> list[str]:
     ranked, winner = ranked_places(result), winner_place(result)
     if len(ranked) < 2:
         return []
-    rows = []
+    rows, is_searched = [], len({len(entry["features"]) for entry in result["candidates"]}) > 1
+    is_searched |= len(result["best"]["features"]) < len(result["data"]["features"])
     for rank, place in enumerate(ranked):
         if rank < _RANKED or place == winner:
             entry = result["candidates"][place]
             name = f"{model_text(entry)} ←" if place == winner else model_text(entry)
-            rows.append([name, str(len(entry["features"])), number(entry["cv_error"]), number(entry["se"])])
+            size = str(len(entry["features"])) if is_searched else ""  # a lasso may use fewer than it is given
+            rows.append([name, size, number(entry["cv_error"]), number(entry["se"])])
     more = [f"and {len(ranked) - len(rows)} more"] if len(ranked) > len(rows) else []
     return table(["candidate", "features", "cv_error", "se"], rows) + more
 

@@ -19,6 +19,8 @@ from selection.data.dataset import Dataset
 
 _NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
 _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy.random")
+# Histogram boosting holds these to check its columns. What a partial wraps is judged by itself.
+_PLAIN_CALLABLES = ("functools.partial", "sklearn.utils.validation.check_array")
 
 
 def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path) -> None:
@@ -57,6 +59,8 @@ def load_model(folder: Path, allowed: Collection[str]) -> Any:
 
 
 def _is_trusted(name: str) -> bool:
+    if name in _PLAIN_CALLABLES:
+        return True
     modules = (*TRUSTED, *_PLAIN_TYPES)
     if not within(name, modules) or "__" in name:
         return False

@@ -69,3 +69,16 @@ def test_leave_one_out_with_blank_cells_refits_nothing(seed, blanks, family):
     fast, slow = both(family, X, y, cv="loo")
     assert_same(fast, slow)
     assert fast_share(fast) == 1
+
+
+@pytest.mark.parametrize(("classes", "weights"), [(2, None), (3, "balanced")])
+@pytest.mark.parametrize("scale", [False, True])
+def test_logistic_regression_with_more_columns_than_rows(classes, weights, scale):
+    X, y = table(30, 700)
+    X[:, 0] *= 1000
+    X[1] = X[2]
+    model = LogisticRegression(solver="newton-cg", tol=1e-13, max_iter=10_000, class_weight=weights)
+    labels = np.argsort(np.argsort(y)) * classes // len(y)
+    fast, slow = both(Family(model, {"C": [0.01, 1]}, scale), X, labels, cv=3, loss="log_loss")
+    assert_same(fast, slow, rtol=1e-5)
+    assert fast_share(fast) == 1

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from awkward import FLAWS, FOLDS, SEEDS, WEIGHTS, awkward_matrix, labelled, raw_predictions
+from awkward import FLAWS, FOLDS, SEEDS, awkward_matrix, labelled, raw_predictions
 from helpers import searched
 from hypothesis import given
 from hypothesis import strategies as st
@@ -17,6 +17,7 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from selection import Family, SelectionCV
+from selection.base import limits
 from selection.models.components import PCRRegressor, PLSRegressor
 from selection.models.lasso import ElasticNetClassifier, ElasticNetRegressor
 from selection.models.spline import SplineRegressor
@@ -53,13 +54,14 @@ def test_l1_probabilities_on_awkward_data(seed, flaw, classes, separable):
     np.testing.assert_allclose(fast, slow, atol=1e-5, rtol=0)
 
 
-@pytest.mark.slow
-@given(seed=SEEDS, classes=st.integers(2, 3), weights=WEIGHTS, ratio=st.sampled_from([1, 0.4]))
-def test_l1_logistic_equals_saga(seed, classes, weights, ratio):
+# On tiny tables SAGA may never converge, or stop before its intercept has. So these are fixed and larger.
+@pytest.mark.parametrize("weights", [None, "balanced", {"x": 0.3, "y": 1}], ids=str)
+@pytest.mark.parametrize(("classes", "ratio"), [(2, 1), (2, 0.4), (3, 1), (3, 0.4)])
+def test_l1_logistic_equals_saga(classes, weights, ratio):
     model = LogisticRegression(solver="saga", l1_ratio=ratio, class_weight=weights, tol=1e-12, max_iter=100_000)
-    family = Family(model, {"C": [1.5, 3]}, scale=True)
-    fast, slow = raw_predictions(family, *labelled(seed, "none", classes, True), 3, "log_loss")
-    np.testing.assert_allclose(fast, slow, atol=1e-5, rtol=0)
+    fast, slow = both(Family(model, {"C": [0.5, 3]}, scale=True), *mixed_data(90, classes), cv=3, loss="log_loss")
+    assert_same(fast, slow, rtol=1e-6)
+    assert fast_share(fast) > 0.4
 
 
 @pytest.mark.slow
@@ -134,3 +136,25 @@ def test_scikit_learns_sparse_models_ship_as_they_were_scored(model):
     assert search.results_["engine"][0] != "refit"
     assert search.best_estimator_[-1].coef_ == approx(expected.coef_, abs=1e-6)
     assert search.best_estimator_[-1].intercept_ == approx(expected.intercept_, abs=1e-6)
+
+
+@pytest.mark.parametrize("model", [ElasticNetRegressor(), ElasticNetClassifier()], ids=str)
+def test_a_path_past_its_limit_fails_as_refitting_does_and_is_not_walked_again(model, monkeypatch):
+    monkeypatch.setattr(limits, "LASSO_COEFFICIENTS", 40)
+    X = np.random.default_rng(0).normal(size=(90, 400))
+    y = X[:, 0] > 0 if is_classifier(model) else X[:, 0] + X[:, 1:].mean(axis=1) * 9
+    fast, slow = both(Family(model, {"strength": [0.8, 0.001], "l1_ratio": [0.5]}), X, y, cv=3)
+    assert [each.failure for each in fast.candidates] == [each.failure for each in slow.candidates]
+    assert "strength=0.001 is too weak" in fast.candidates[1].failure and fast_share(fast) == 1
+
+
+def test_scikit_learns_lasso_keeps_its_own_solver_on_large_sparse_data():
+    X = sparse.random(1200, 1200, density=0.002, format="csr", random_state=0)
+    assert searched([Family(Lasso())], X, np.arange(1200.0), cv=2).paths[0].engine == "refit"
+
+
+@pytest.mark.parametrize("model", [PLSRegressor(2), PCRRegressor(2), PLSRegressor(9), PCRRegressor(9)], ids=str)
+def test_a_component_winner_equals_a_plain_fit(model):
+    random = np.random.default_rng(0)
+    X, y = awkward_matrix(random, 30, "collinear") + 5, random.normal(size=30)
+    assert SelectionCV([Family(model)], cv=3).fit(X, y).predict(X) == approx(clone(model).fit(X, y).predict(X))

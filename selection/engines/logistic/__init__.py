@@ -3,12 +3,16 @@
 The penalised objective is strictly convex, so every solver that converges reaches the same
 coefficients, from any start. Within one fold, each C starts from the C before it, and each subset
 of a search step from the step's base, with a zero for a new column. That takes a few steps each.
+
+The coefficients lie in the span of the training rows, and the penalty does not notice a rotation. So a
+subset with more columns than rows is solved in an orthonormal basis of that span.
 """
 
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import linalg
 from sklearn.linear_model import LogisticRegression
 
 from selection.core.family import is_positive
@@ -19,6 +23,7 @@ from selection.engines.margins import outputs_of
 from selection.engines.work import fit_seconds
 
 _MOST_COEFFICIENTS = 600  # a Newton step is cubic in these
+_FEW_COLUMNS = 100  # up to these, a change of basis costs more than it saves
 _ON_THE_BOUNDARY = 1e-9
 _CONVERGED: dict[str, Any] = {"tol": 1e-10, "max_iter": 1000, "solver": "newton-cg"}
 
@@ -60,21 +65,43 @@ class Logistic(Engine):
             return len(problem.folds) * sum(fit_seconds(problem, self.grid))
         rows, columns = problem.training_rows, float(problem.table.widths.sum()) + 1
         outputs = problem.class_count if problem.class_count > 2 else 1
-        size = outputs * columns
+        size = outputs * min(columns, rows)
         step = 2e-6 + rows * (5e-9 * outputs + 1e-9 * size + 5e-11 * size**2) + 1e-10 * size**3
-        return len(problem.folds) * (len(self.grid) * 4 * step + (0 if is_step else 3e-4 + 2e-8 * rows * columns))
+        encoding = 0 if is_step else 3e-4 + 2e-8 * rows * columns
+        rotation = 2e-10 * columns * rows**2 if self._is_wide(columns) else 0
+        return len(problem.folds) * (len(self.grid) * 4 * step + encoding + rotation)
 
     def can_solve(self, subset: Subset) -> bool:
-        classes, columns = self.problem.class_count, self.problem.table.widths[list(subset)].sum()
-        return bool((columns + 1) * (classes if classes > 2 else 1) <= _MOST_COEFFICIENTS)
+        classes, columns = self.problem.class_count, self._columns(subset)
+        if self._is_wide(columns):
+            columns = self.problem.training_rows
+        return (columns + 1) * (classes if classes > 2 else 1) <= _MOST_COEFFICIENTS
+
+    def _columns(self, subset: Subset) -> int:
+        return int(self.problem.table.widths[list(subset)].sum())
+
+    def _is_wide(self, columns: float) -> bool:
+        return columns > max(self.problem.training_rows, _FEW_COLUMNS)
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.can_solve(batch.subsets[0]):
-            self.by_fold(self._fold, batch, out, self.problem.n_jobs)
+            work = self._wide_fold if self._is_wide(self._columns(batch.subsets[0])) else self._fold
+            self.by_fold(work, batch, out, self.problem.n_jobs)
 
     def _C(self, point: int) -> float:
         settings = self.grid.settings[point]
         return 1 / float(settings["alpha"]) if settings["C"] == "deprecated" else float(settings["C"])
+
+    def _wide_fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
+        outcomes = []
+        for subset, points in zip(batch.subsets, wanted, strict=True):
+            train, test = encoded.narrowed(subset)
+            centre = train.mean(axis=0)
+            test, triangle = linalg.qr_multiply((train - centre).T, test - centre, overwrite_a=True)
+            rotated = Encoded(triangle.T, test, encoded.y, np.array([len(triangle)]), None)
+            outcomes.append(self._fold(fold, rotated, Batch([(0,)]), points[None]))
+        predictions, safe = map(np.concatenate, zip(*outcomes, strict=True))
+        return predictions, safe
 
     def _fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
         from selection.engines.logistic.newton import solve_subsets

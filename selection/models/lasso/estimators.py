@@ -17,6 +17,13 @@ from selection.models.lasso.penalty import Penalty
 from selection.models.linear import LinearRegressor
 
 
+def too_weak(strength: float) -> ValueError:
+    return ValueError(
+        f"strength={strength:g} is too weak for these data: the fit does not converge, or needs more "
+        f"than {limits.LASSO_COEFFICIENTS:,} coefficients. Use a higher one."
+    )
+
+
 class _ElasticNet(BaseEstimator):
     _parameter_constraints: ClassVar = {
         "strength": [Interval(Real, 0, None, closed="neither")],
@@ -39,10 +46,7 @@ class _ElasticNet(BaseEstimator):
         penalty = Penalty.as_share(self.strength, self.l1_ratio, path.top, spread)
         solution = next(path.solutions([penalty]), None)
         if solution is None:
-            raise ValueError(
-                f"strength={self.strength:g} is too weak for these data: the fit does not converge, or needs more "
-                f"than {limits.LASSO_COEFFICIENTS:,} coefficients. Use a higher one."
-            )
+            raise too_weak(self.strength)
         self.alpha_ = penalty.l1 / X.shape[0]
         return solution.dense(X.shape[1]), solution.intercepts
 

@@ -20,6 +20,7 @@ from selection.models.lasso.penalty import Penalty
 _LEAST_RATIO = 0.5  # of one penalty to the last: a longer jump is slower than its parts
 _SINGLE_ROUNDING = 1e-5
 _LEAST_JOINING = 30
+_LEAST_GUESSED = 8
 _MOST_STEPS = 300
 _SETTLED = 2e-7  # a change in the margins, which leaves an error of a tenth of it
 _SLOW = 0.1  # a step's size over the last one's
@@ -94,6 +95,7 @@ class Path:
         self.solver.beta[:] = intercepts[: self.free]
         self.pull = np.abs(self.by_column @ likelihood.residual(self.mean).T).T  # (outputs, columns)
         self.top = self.l1 = float(self.pull.max())  # the least penalty at which every coefficient is zero
+        self.active = 0  # the non-zero coefficients before the last penalty
 
     @property
     def design(self) -> np.ndarray:
@@ -108,8 +110,10 @@ class Path:
             yield self._solution(penalty)
 
     def _solve(self, l1: float, penalty: Penalty) -> bool:
-        joining = self._outside(min(l1, 2 * l1 - self.l1))
-        self.l1 = l1
+        # On a wide table, far more come near the penalty than ever pass it. So guess at the pace of the last step.
+        active = int(np.count_nonzero(self.solver.beta))
+        joining = self._outside(min(l1, 2 * l1 - self.l1))[: _LEAST_GUESSED + 2 * max(0, active - self.active)]
+        self.l1, self.active = l1, active
         while True:
             if not (self._join(joining) and self._newton(l1, penalty.ridge(self.squares, self.free))):
                 return False
@@ -133,7 +137,8 @@ class Path:
         self.pull[self.outputs[self.free :], self.columns[self.free :]] = -np.inf
         pull = self.pull.ravel()
         found = np.flatnonzero(pull >= threshold)
-        return found[np.argsort(-pull[found], kind="stable")[: max(_LEAST_JOINING, len(self.outputs) // 2)]]
+        most = max(_LEAST_JOINING, np.count_nonzero(self.solver.beta) // 4)
+        return found[np.argsort(-pull[found], kind="stable")[:most]]
 
     def _join(self, variables: np.ndarray) -> bool:
         old, new = len(self.outputs), len(self.outputs) + len(variables)

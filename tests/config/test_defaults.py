@@ -1,0 +1,103 @@
+"""The families that run when none is named, and what a dry run says of them."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import SHARED, errors, needs_reference_data, untracked, write
+from samples import Sample, classes, numbers
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
+
+
+def planned(*overrides):
+    return {each["family"]: each for each in untracked("dry_run=true", *overrides)["families"]}
+
+
+def wide(classifies):
+    X = np.random.default_rng(0).normal(size=(60, 900))
+    y = X[:, 3] - X[:, 800]
+    return Sample(X, (y > 0) * 1 if classifies else y)
+
+
+@pytest.mark.parametrize(
+    ("sample", "keys", "expected"),
+    [
+        (numbers(300), "", "linear ridge lasso polynomial spline lwr boosting"),
+        (numbers(62), "", "linear ridge lasso spline lwr"),
+        (numbers(300), "data.columns=[x0]", "linear polynomial spline lwr"),
+        (classes(300), "", "logistic lasso svm boosting"),
+        (classes(300), "loss=log_loss", "logistic lasso boosting"),
+        (classes(900), "cv=loo loss=brier", "logistic"),
+        (classes(300), "features=backward loss=brier", "logistic boosting"),
+        (wide(False), "", "ridge lasso elastic_net pls"),
+        (wide(True), "", "logistic lasso elastic_net svm"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_families_suit_the_problem(sample, keys, expected):
+    assert " ".join(planned(*sample.write(), *keys.split())) == expected
+
+
+def test_sparse_data_get_no_family_that_would_make_them_dense():
+    X = sparse.random(200, 300, density=0.05, format="csr", random_state=0)
+    dump_svmlight_file(X, X @ np.arange(300) + 0.5, "rows.svm", zero_based=False)
+    assert list(planned("data.path=rows.svm")) == ["ridge", "lasso", "elastic_net"]
+
+
+def test_the_choice_does_not_look_at_the_targets_values():
+    sample = numbers(300)
+    assert planned(*sample.write()) == planned(*Sample(sample.X, np.exp(sample.y[::-1])).write())
+
+
+def test_more_folds_get_fewer_trees():
+    few, many = (planned(*numbers(300).write(), f"cv.folds={folds}")["boosting"]["grid"] for folds in (3, 60))
+    assert many[-1]["max_iter"] < few[-1]["max_iter"] == 400
+
+
+def test_a_long_tail_keeps_high_degrees_out():
+    random = np.random.default_rng(0)
+    even, skewed = random.uniform(size=(300, 1)), random.lognormal(0, 1, (300, 1))
+    skewed[0] = 2 * skewed.max()
+    tame, wild = (planned(*Sample(X, random.normal(size=300)).write()) for X in (even, skewed))
+    assert tame["polynomial"]["grid"][-1] == {"degree": 10} and "polynomial" not in wild
+
+
+@needs_reference_data
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "Hitters.csv data.target=Salary data.columns=[CHits]",
+        "Auto.csv data.target=mpg data.columns=[horsepower,weight]",
+    ],
+)
+def test_no_default_degree_explodes_on_real_data(keys):
+    file, *rest = keys.split()
+    result = untracked(f"data.path={SHARED / file}", *rest)
+    degrees = [each for each in result["candidates"] if each["family"] == "polynomial"]
+    assert max(errors(degrees)) < result["baseline"]["cv_error"]
+
+
+def test_a_users_own_boosting_file_runs_only_when_it_is_named():
+    own = "estimator:\n  _target_: sklearn.ensemble.GradientBoostingClassifier\ngrid:\n  max_depth: [1, 2]\n"
+    default = planned(*numbers(300).write())
+    write("conf/families/boosting.yaml", own)
+    assert planned(*numbers(300).write()) == default
+    assert planned("data=iris", "families=[boosting]")["boosting"]["grid"] == [{"max_depth": 1}, {"max_depth": 2}]
+
+
+def test_a_dry_run_says_which_fits_will_be_refitted():
+    keys = [*numbers().write(), "families=[ridge,knn,forest]", "families.knn.grid.n_neighbors=[40,9,1]", "cv.folds=4"]
+    keys.append("families.forest.estimator.n_estimators=3")
+    foretold = {name: (each["engine"], each["fits"], each["refitted"]) for name, each in planned(*keys).items()}
+    done = {each["family"]: (each["engine"], each["cells"], each["refitted"]) for each in untracked(*keys)["engines"]}
+    assert foretold == done and [done[name][2] for name in ("ridge", "knn")] == [0, 4]
+
+
+@pytest.mark.slow
+def test_the_default_finds_an_interaction_with_a_category():
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": random.normal(size=300), "kind": random.choice(list("abcd"), 300)})
+    rows["y"] = np.where((rows["x"] > 0) == rows["kind"].isin(["a", "c"]), "yes", "no")
+    rows.to_csv("rows.csv", index=False)
+    result = untracked("data.path=rows.csv", "data.target=y", "cv.folds=2")
+    assert result["best"]["family"] == "boosting" and result["estimate"]["error"] < 0.1
