@@ -28,6 +28,14 @@ def show(case: str, ours: float, beside: str = "", other: float | None = None) -
     print(f"| {case} | {seconds(ours)} | {compared} |", flush=True)
 
 
+def one_blank_cell(name: str, family: Family, rows: int, columns: int, **options: Any) -> None:
+    X, y = correlated(rows, columns)
+    clean = took(family, X, y, cv="loo", **options)
+    X[7, 0] = np.nan
+    case = f"LOO, {rows:,} × {columns:,}, one blank cell, {name}"
+    show(case, took(family, X, y, cv="loo", **options), "none blank", clean)
+
+
 def main() -> None:
     print("| case | time | beside |\n|---|---|---|")
     X, y = correlated(40, 1500)
@@ -43,12 +51,12 @@ def main() -> None:
     logistic = Family(LogisticRegression(), scale=True)
     show("the same, logistic", took(logistic, X, y > np.median(y), features=Forward(10)))
 
-    X, y = correlated(2000, 5)
-    blank = X.copy()
-    blank[7, 2] = np.nan
     for name, family in LEAST_SQUARES.items():
-        gapped, clean = (took(family, rows, y, cv="loo") for rows in (blank, X))
-        show(f"LOO, 2,000 × 5, one blank cell, {name}", gapped, "none blank", clean)
+        one_blank_cell(name, family, 2000, 5)
+    unscaled = Family(Ridge(), {"alpha": np.logspace(-2, 2, 100)})
+    one_blank_cell("unscaled ridge, 100 α", unscaled, 1000, 100)
+    one_blank_cell("unscaled ridge, 100 α", unscaled, 200, 1000)
+    one_blank_cell("linear, backward search", linear, 500, 25, features="backward")
 
 
 if __name__ == "__main__":

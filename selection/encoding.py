@@ -122,6 +122,9 @@ def _moments(training: Table, scale: bool) -> tuple[np.ndarray, np.ndarray, np.n
         if (gaps := np.isnan(mean)).any():
             present = np.maximum((~np.isnan(values[:, gaps])).sum(axis=0), 1)
             mean[gaps] = np.nansum(values[:, gaps], axis=0) / present
+            # Rounding must not make a column of one value and gaps into two values.
+            least, most = np.fmin.reduce(values[:, gaps]), np.fmax.reduce(values[:, gaps])
+            mean[gaps] = np.where(least == most, least, mean[gaps])
         if scale:
             centred = values - mean
             if gaps.any():

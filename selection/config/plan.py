@@ -50,7 +50,7 @@ class StoredInputs:
     splits: Splits
     data_hash: str
     allowed: Collection[str]  # the modules that its config may build objects from
-    refitted: Collection[str] = ()  # the families that had no engine, and get none now
+    refitted: Collection[str] | None = None  # for a run of format 1: the families that had no engine, and get none now
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         return pose(rows.X, rows.y, rows.groups, splits.folds, measure, settings.seed)
 
     settings, families = _resolved(settings, dataset, resolve_families(settings, dataset, problem, method), allowed)
-    procedure = _procedure(settings, families, method, stored.refitted if stored else ())
+    procedure = _procedure(settings, families, method, stored.refitted if stored else None)
     search = procedure.on_problem(problem(), column_names(rows.X))
     if time_ordered:
         _warn_of_time_order(settings, dataset, strategies)
@@ -161,7 +161,7 @@ def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> 
 
 
 def _procedure(
-    settings: Settings, families: list[Family], method: FeatureMethod, refitted: Collection[str]
+    settings: Settings, families: list[Family], method: FeatureMethod, refitted: Collection[str] | None
 ) -> Procedure:
     n_jobs, is_automatic = settings.n_jobs, settings.n_jobs == "auto" and not settings.dask
     if settings.dask:
@@ -170,7 +170,9 @@ def _procedure(
         n_jobs = -1 if at_the_command_line.get() else 1
     options: dict[str, Any] = {"loss": settings.loss, "rule": settings.rule, "engine": settings.engine}
     procedure = Procedure.of(families, features=method, n_jobs=n_jobs, random_state=settings.seed, **options)
-    grids = [replace(grid, is_refitted=grid.name in refitted) for grid in procedure.grids]
+    grids = procedure.grids
+    if refitted is not None:
+        grids = [replace(grid, is_refitted=grid.name in refitted, is_of_format_1=True) for grid in grids]
     return replace(procedure, grids=grids, spares_short_work=is_automatic)
 
 

@@ -71,6 +71,7 @@ class Grid:
     impute: bool = True
     encode: bool = True
     is_refitted: bool = False  # no engine may serve it
+    is_of_format_1: bool = False  # such a run is replayed, so what an engine left to `refit` then is left to it now
 
     def __len__(self) -> int:
         return len(self.points)

@@ -10,6 +10,7 @@ from selection.core.problem import Problem
 from selection.engines import refit
 from selection.engines.base import EXACT, Batch, Engine, HeldOut
 
+REFITTED_BEFORE = "the run that is replayed refitted it"
 ENGINES = Registry[Engine](
     __name__,
     [
@@ -44,7 +45,7 @@ def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
     if mode == refit.NAME:
         return Choice(None, "engine=refit was asked for")
     if grid.is_refitted:
-        return Choice(None, "the run that is replayed refitted it")
+        return Choice(None, REFITTED_BEFORE)
     estimator = type(grid.estimator)
     serving = [engine(problem, grid) for engine in ENGINES.values() if estimator in engine.serves]
     if not serving:

@@ -110,7 +110,8 @@ class Engine(ABC):
     path_parameters: ClassVar[tuple[str, ...]] = ()  # one fit serves all their values
     audit_tolerance: ClassVar[float] = EXACT  # how far its errors may be from refitting's, relatively
     ships_converged: ClassVar[bool] = True  # its winner is refitted with `converged_options`
-    encodes_as_refit: ClassVar[bool] = False  # so it serves `impute: false`, `encode: false` and large sparse data
+    encodes_as_refit: ClassVar[bool] = False  # so it serves large sparse data
+    takes_raw_columns: ClassVar[bool] = False  # it serves `impute: false` and `encode: false`
 
     def __init__(self, problem: Problem, grid: Grid) -> None:
         self.problem, self.grid = problem, grid
@@ -154,12 +155,10 @@ class Engine(ABC):
         """Why the engine cannot serve this family on this problem, if it cannot."""
         if reason := self._unmodelled_option() or self.obstacle():
             return reason
-        if self.encodes_as_refit:
-            return None
-        if not (self.grid.impute and self.grid.encode):
+        if not (self.takes_raw_columns or (self.grid.impute and self.grid.encode)):
             return "it needs imputed and encoded columns"
         table = self.problem.table
-        if table.is_sparse and table.rows * table.features > _DENSE_WORK_CELLS:
+        if table.is_sparse and not self.encodes_as_refit and table.rows * table.features > _DENSE_WORK_CELLS:
             return "the sparse data are too large to work on densely"
         return None
 

@@ -16,6 +16,7 @@ from selection.engines.sums import FoldSums
 from selection.models.components import PCRRegressor, PLSRegressor, Spectrum, pls_path
 
 _LEAST_VARIANCE = 1e-5  # of a component, or between two, over the largest
+_COLUMNS_PER_COMPONENT = 40  # scikit-learn fits a component in the time that a decomposition spends on these
 _LEAST_MOMENT = 1e-6  # of ‖X‖ ‖y‖
 
 
@@ -29,6 +30,12 @@ class Components(LinearPathEngine):
     }
     ignored_options = ("copy", "max_iter", "tol")  # with one target, a component takes one iteration
     path_parameters = ("n_components",)
+
+    def obstacle(self) -> str | None:
+        size = min(self.problem.training_rows, self.problem.table.widths.sum())
+        if self._is_scikit_learns and _COLUMNS_PER_COMPONENT * self._counts(list(range(len(self.grid)))).sum() < size:
+            return "so few components are quicker to fit one by one"
+        return None
 
     def seconds(self, is_step: bool) -> float:
         rows, columns = self.problem.training_rows, float(self.problem.table.widths.sum())

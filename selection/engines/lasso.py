@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _ON_THE_BOUNDARY = 1e-6
 _MOST_SPARSE = 1_000  # rows and columns: a path is cubic in its non-zero coefficients, and blind to zero cells
+_LARGE, _FEW_PENALTIES = 300, 4
 _CONVERGED = {"tol": 1e-12, "max_iter": 100_000}
 _SHARED_OPTIONS = {
     "strength": is_positive,
@@ -51,22 +52,26 @@ class _L1Path(PathEngine):
         if any(each.get("C", "deprecated") != "deprecated" and each.get("alpha", 1) != 1 for each in settings):
             return "both C and alpha are set"
         is_large = table.is_sparse and min(table.rows, table.features) > _MOST_SPARSE
-        if is_large and "strength" not in settings[0]:
+        if is_large and not self._is_ours:
             return "on sparse data this large, the estimator's own solver is faster"
-        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
+        return None
 
     def place(self, point: int) -> float:
         return -_strength(self.grid.settings[point])
 
     def failure(self, point: int) -> str | None:
-        settings = self.grid.settings[point]  # our own estimators would walk the same path
-        return one_line(too_weak(settings["strength"])) if "strength" in settings else None
+        return one_line(too_weak(self.grid.settings[point]["strength"])) if self._is_ours else None
+
+    @property
+    def _is_ours(self) -> bool:
+        """So refitting would walk the same path."""
+        return isinstance(self.grid.estimator, ElasticNetRegressor | ElasticNetClassifier)
 
 
 class LassoPath(_L1Path, LinearPathEngine):
     name = "lasso"
     serves = (ElasticNetRegressor, Lasso, ElasticNet)
-    unsafe_because = "several solutions, or too many coefficients"
+    unsafe_because = "a fit that failed"
     options: ClassVar = _SHARED_OPTIONS | {
         "alpha": is_positive,
         "max_iter": lambda steps: isinstance(steps, int) and steps >= 1000,
@@ -84,6 +89,12 @@ class LassoPath(_L1Path, LinearPathEngine):
             model.coef_ = start
         super().fit_winner(model.set_params(warm_start=start is not None), X, y)
         return model.set_params(warm_start=settings["warm_start"])
+
+    def obstacle(self) -> str | None:
+        is_large = min(self.problem.training_rows, self.problem.table.widths.sum()) > _LARGE
+        if is_large and not self._is_ours and max(map(len, self.paths())) <= _FEW_PENALTIES:
+            return "so few penalties on a table this large are quicker to fit one by one"
+        return super().obstacle()
 
     def seconds(self, is_step: bool) -> float:
         if not self.uses_sums:
@@ -104,7 +115,12 @@ class LassoPath(_L1Path, LinearPathEngine):
         settings = [self.grid.settings[point] for point in points]
         found = _solutions(rows.train, likelihoods.for_numbers(rows.y), settings, rows.y.std())
         margins, safe = _margins(found, rows.test, len(points), outputs=1)
-        return margins[:, :, 0], safe
+        predictions = margins[:, :, 0]
+        if not self._is_ours:  # its own solver picks one of several solutions, and must converge as the path does
+            for place in np.flatnonzero(~(safe & np.isfinite(predictions).all(axis=1))).tolist():
+                model = self.grid.build(points[place]).set_params(**self.converged_options(settings[place]))
+                predictions[place], safe[place] = model.fit(rows.train.copy(), rows.y).predict(rows.test), True
+        return predictions, safe
 
 
 class L1Logistic(_L1Path):
@@ -181,16 +197,18 @@ def _solutions(
 
 
 def _coefficients(X: Any, y: np.ndarray, settings: dict[str, Any]) -> np.ndarray | None:
+    """The solution, if there is just one."""
     from selection.models.lasso.path import gram_path
 
     rows, columns = X.shape
     if sparse.issparse(X) or columns >= min(rows, MOST_GRAM_COLUMNS):
         found = _solutions(X, likelihoods.for_numbers(y), [settings], y.std())
-        return found[0].dense(columns)[0] if found else None
+        return found[0].dense(columns)[0] if found and found[0].is_unique else None
     centred = X - X.mean(axis=0)
     moment = (y - y.mean()) @ centred
     penalty = _penalty(settings, float(np.abs(moment).max()), rows, y.std())
-    return np.asarray(gram_path(centred.T @ centred, moment, [penalty])[0][0])
+    (coefficients,), (is_unique,) = gram_path(centred.T @ centred, moment, [penalty])
+    return coefficients if is_unique else None
 
 
 def _margins(found: "list[Solution]", test: Any, points: int, outputs: int) -> PathOutcome:

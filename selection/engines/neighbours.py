@@ -26,7 +26,7 @@ class Neighbours(PathEngine):
         "weights": lambda weights: weights in ("uniform", "distance"),
         "metric": lambda metric: metric != "precomputed",
     }
-    passes_options_on = True
+    passes_options_on = takes_raw_columns = True
     path_parameters = ("n_neighbors",)
 
     def obstacle(self) -> str | None:
@@ -61,13 +61,23 @@ class Neighbours(PathEngine):
         unclear = np.zeros(totals.shape, bool)
         if not problem.class_count:
             return (weights * targets).cumsum(axis=1)[:, places].T / totals, unclear
-        votes = [(weights * (targets == code)).cumsum(axis=1)[:, places].T for code in range(problem.class_count)]
-        shares = np.stack(votes, axis=-1) / totals[:, :, None]
+        shares = _votes(targets, weights, places, problem.class_count)
+        shares /= totals[:, :, None]
         if problem.output != "label":
             return shares[:, :, 1] if problem.output == "score" else shares, unclear
         if is_weighted:
             unclear = np.diff(np.sort(shares)[:, :, -2:])[:, :, 0] < _TIED
         return shares.argmax(axis=-1).astype(float), unclear
+
+
+def _votes(targets: np.ndarray, weights: np.ndarray, places: np.ndarray, classes: int) -> np.ndarray:
+    """(places, rows, classes): each class's weight among the neighbours up to that place."""
+    votes, so_far = np.empty((len(places), len(targets), classes)), np.zeros((len(targets), classes))
+    rows = np.arange(len(targets))
+    for place in range(places.max() + 1):
+        so_far[rows, targets[:, place]] += weights[:, place]
+        votes[places == place] = so_far
+    return votes
 
 
 def _weights(distances: np.ndarray) -> np.ndarray:

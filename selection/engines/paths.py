@@ -107,9 +107,6 @@ class LinearPathEngine(PathEngine):
     def from_sums(self, sums: FoldSums, points: list[int]) -> PathOutcome:
         """As `along_path`. A column that the fold lacks is zero throughout."""
 
-    def obstacle(self) -> str | None:
-        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
-
     @property
     def uses_sums(self) -> bool:
         table = self.problem.table
@@ -123,7 +120,9 @@ class LinearPathEngine(PathEngine):
                 sums = self._sums_of(fold, keep=batch.base is not None)
                 for subset, columns in enumerate(chosen):
                     for points in paths:
-                        self.write(out, subset, fold, points, self.from_sums(sums.narrowed(columns), points))
+                        predictions, safe = self.from_sums(sums.narrowed(columns), points)
+                        safe &= np.isfinite(predictions).all(axis=1)  # the rows get a second try
+                        self.write(out, subset, fold, points, (predictions, safe))
         super().predict(batch, out)
 
     @cached_property

@@ -18,9 +18,6 @@ class Spline(PathEngine):
     options: ClassVar = {"alpha": is_positive, "n_knots": lambda count: isinstance(count, Integral) and int(count) > 1}
     path_parameters = ("alpha",)
 
-    def obstacle(self) -> str | None:
-        return None if self.grid.impute and self.grid.encode else "it needs imputed and encoded columns"
-
     def seconds(self, is_step: bool) -> float:
         table, rows = self.problem.table, self.problem.training_rows
         curved, knots = table.features - len(table.levels), max(each["n_knots"] for each in self.grid.settings)

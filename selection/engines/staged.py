@@ -45,7 +45,7 @@ class Staged(PathEngine):
         "n_estimators": _is_count,
         "random_state": lambda seed: isinstance(seed, Integral),
     }
-    passes_options_on = True
+    passes_options_on = takes_raw_columns = True
     path_parameters = ("max_iter", "n_estimators")
 
     def obstacle(self) -> str | None:
@@ -62,16 +62,18 @@ class Staged(PathEngine):
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
         classes, sizes = self.problem.classes, [int(self.place(point)) for point in points]
         model = self.grid.build(points[-1]).fit(rows.train, rows.y if classes is None else classes[rows.y])
-        stages = self._stages if hasattr(model, "staged_predict") else _first_trees
-        outputs = [model_output(stage, rows.test, self.problem.output, classes) for stage in stages(model, rows, sizes)]
+        is_boosted = hasattr(model, "staged_predict")
+        stages = self._stages(model, rows.test, sizes) if is_boosted else _first_trees(model, sizes)
+        outputs = [model_output(stage, rows.test, self.problem.output, classes) for stage in stages]
         return np.array(outputs), np.ones(len(points), bool)
 
-    def _stages(self, model: Any, rows: FoldRows, sizes: list[int]) -> list["_Stage"]:
+    def _stages(self, model: Any, test: Any, sizes: list[int]) -> list["_Stage"]:
         method, found = _STAGED_METHODS[self.problem.output], {}
-        for size, output in enumerate(getattr(model, f"staged_{method}")(rows.test), start=1):
+        for size, output in enumerate(getattr(model, f"staged_{method}")(test), start=1):
             if size in sizes:
                 found[size] = output.copy()  # the next stage may be written over it
-        return [_Stage(model, method, found.get(size, output)) for size in sizes]
+        last = output  # early stopping may come before the larger sizes
+        return [_Stage(model, method, found.get(size, last)) for size in sizes]
 
 
 class _Stage:
@@ -82,7 +84,7 @@ class _Stage:
         setattr(self, method, lambda X: output)
 
 
-def _first_trees(forest: Any, rows: FoldRows, sizes: list[int]) -> list[Any]:
+def _first_trees(forest: Any, sizes: list[int]) -> list[Any]:
     forests = [copy.copy(forest) for _ in sizes]
     for smaller, size in zip(forests, sizes, strict=True):
         smaller.estimators_, smaller.n_estimators = forest.estimators_[:size], size

@@ -144,13 +144,14 @@ class _Totals:
             live = full_rank_form(whole, penalised).live
             X = np.zeros((len(y), self.size))
             X[:, _common_columns(whole.owners, owners)[live]] = whole.train[:, live]
-        self.gapped = np.flatnonzero(table.has_missing[owners])
+        gapped = np.flatnonzero(table.has_missing[owners])
+        self.gapped = gapped[X[:, gapped].any(axis=0)]  # a column that was left out needs no fill
         self.shifted = np.empty((len(y), self.size + 1 + len(self.gapped)))
         self.shift = np.append(X.mean(axis=0), y.mean())
         np.subtract(X, self.shift[:-1], out=self.shifted[:, : self.size])
         self.shifted[:, self.size] = y - self.shift[-1]
         if len(self.gapped):
-            self.shifted[:, self.size + 1 :] = np.isnan(table.values[:, table.has_missing])
+            self.shifted[:, self.size + 1 :] = np.isnan(table.values[:, owners[self.gapped]])
         self.sums = self.shifted.sum(axis=0)
         self.folds, self.blocks = problem.folds, _held_out_products(self.shifted, problem.folds)
         self.products = self.shifted.T @ self.shifted if self.blocks is None else self.blocks.sum(axis=0)
@@ -167,6 +168,8 @@ class _Totals:
         test = np.subtract(removed, mean, out=removed).T
         if len(self.gapped):
             marks = slice(size + 1, None)
+            if (rows * (1 - mean[marks]) < 0.5).any():  # the training rows hold no value of some column
+                return None
             change = mean[self.gapped] / (1 - mean[marks])  # δ, from the mean of all rows to that of these
             products[self.gapped] += change[:, None] * products[marks]
             products[:, self.gapped] += products[:, marks] * change

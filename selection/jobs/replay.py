@@ -14,7 +14,7 @@ from selection.config.validate import validate
 from selection.core.result import Environment, Result
 from selection.data.files import file_hash, part_hash
 from selection.data.spec import PATH_KEYS
-from selection.engines import refit
+from selection.engines import REFITTED_BEFORE, refit
 from selection.jobs.corrections import Correction, corrections_since
 from selection.jobs.differences import Comparer
 from selection.jobs.run import Job, Outcome, execute
@@ -51,6 +51,16 @@ class Verdict:
         return "\n".join(lines)
 
 
+def _without_engines(old: Result) -> list[str] | None:
+    """The families that format 1 refitted, if this is such a run or its replay.
+
+    An engine that came later solves to convergence, which the estimator that was refitted may not have.
+    """
+    if old["format"] == 1:
+        return [used["family"] for used in old["engines"] if used["engine"] == refit.NAME]
+    return [used["family"] for used in old["engines"] if used["reason"] == REFITTED_BEFORE] or None
+
+
 def replay(
     run: StoredRun,
     paths: dict[str, str],
@@ -68,8 +78,7 @@ def replay(
     audit = engine not in (None, config["engine"])
     config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
     config["tracking"] |= tracking
-    # An engine that came later solves to convergence, which the estimator that was refitted may not have.
-    refitted = [used["family"] for used in old["engines"] if used["engine"] == refit.NAME and not audit]
+    refitted = None if audit else _without_engines(old)
     splits = load_splits(run.artifact("splits.npz"))
     stored = StoredInputs(run.id, splits, old["data"]["hashes"]["path"], allowed, refitted)
     verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)

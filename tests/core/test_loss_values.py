@@ -14,6 +14,7 @@ from selection import (
     Family,
     SelectionCV,
 )
+from selection.core.losses import LOSSES
 
 MSE = "neg_mean_squared_error"
 TEN = ms.KFold(10, shuffle=True, random_state=0)
@@ -81,3 +82,8 @@ def test_the_baseline_is_the_best_constant(loss, dummy, scoring, rows, cv):
 def test_the_leave_one_out_baseline_is_not_wrong_on_every_row():
     selection = searched([Family(DummyClassifier())], np.zeros((10, 1)), np.arange(10) % 2, cv="loo")
     assert (selection.winner.error, selection.scoring.baseline) == (1, 0.5)
+
+
+@pytest.mark.parametrize("scores", [[-np.inf, 0, 1, 2], [0, 1, 2, np.inf], [np.inf] * 4])
+def test_infinite_scores_are_ranked(scores):
+    assert LOSSES["auc_error"]().error(np.array([1, 0, 0, 1]), np.array(scores)) == 0.5

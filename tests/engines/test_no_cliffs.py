@@ -6,9 +6,10 @@ from helpers import searched
 from hypothesis import given
 from hypothesis import strategies as st
 from refitting import assert_same, both, fast_share, mixed_data
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.cross_decomposition import PLSRegression
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
 
-from selection import Family, Forward, PolynomialRegression
+from selection import Backward, Family, Forward, PolynomialRegression
 from selection.search import narrowing
 
 PENALTIES = {"one": [3], "few": [30, 0.1], "many": np.logspace(3, -2, 12)}
@@ -82,3 +83,33 @@ def test_logistic_regression_with_more_columns_than_rows(classes, weights, scale
     fast, slow = both(Family(model, {"C": [0.01, 1]}, scale), X, labels, cv=3, loss="log_loss")
     assert_same(fast, slow, rtol=1e-5)
     assert fast_share(fast) == 1
+
+
+@pytest.mark.slow
+@given(
+    seed=st.integers(0, 1000),
+    blanks=st.sampled_from([1, 4, 45]),
+    family=st.sampled_from([Family(LinearRegression(), scale=True), Family(Ridge(), {"alpha": [10, 0.1]})]),
+    method=st.sampled_from([Forward(keep=[0]), Backward()]),
+)
+def test_a_search_under_leave_one_out_with_blank_cells(seed, blanks, family, method):
+    X, y = table(24, 4, seed)
+    X[:, 2] += X[:, 0]
+    X.flat[4 * (np.random.default_rng(seed).integers(24, size=blanks // 3 + 1)) + seed % 2] = np.nan
+    X[:blanks:4, 0] = np.nan
+    assert_same(*both(family, X, y, cv="loo", features=method))
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (15, 120)], ids=str)
+def test_ridge_under_leave_one_out_with_blank_cells_takes_one_decomposition(shape, monkeypatch):
+    X, y = table(*shape)
+    X[::2, 0] = X[3, 1] = np.nan
+    slow = searched([family := Family(Ridge(), {"alpha": PENALTIES["many"][:9]})], X, y, cv="loo", engine="refit")
+    for route in "gram.GramRoute", "ridge.RidgeRoute":
+        monkeypatch.delattr(f"selection.engines.least_squares.{route}.predict")
+    assert_same(searched([family], X, y, cv="loo"), slow)
+
+
+@pytest.mark.parametrize("model", [Lasso(), PLSRegression()], ids=str)
+def test_one_cheap_fit_on_a_large_table_is_left_to_its_estimator(model):
+    assert searched([Family(model)], *table(700, 400), cv=2).paths[0].engine == "refit"

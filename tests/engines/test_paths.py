@@ -158,3 +158,20 @@ def test_a_component_winner_equals_a_plain_fit(model):
     random = np.random.default_rng(0)
     X, y = awkward_matrix(random, 30, "collinear") + 5, random.normal(size=30)
     assert SelectionCV([Family(model)], cv=3).fit(X, y).predict(X) == approx(clone(model).fit(X, y).predict(X))
+
+
+@pytest.mark.parametrize("name", REGRESSORS)
+@pytest.mark.parametrize("known", [[], [1.0], [0.7] * 7], ids=str)
+def test_a_column_that_is_empty_or_constant_in_a_fold(name, known):
+    X, y = mixed_data(40)
+    X["rare"] = known + [np.nan] * (40 - len(known))
+    fast, slow = both(Family(*REGRESSORS[name], scale=name != "scikit-learn's pls"), X, y, cv=KFold(3))
+    assert_same(fast, slow, rtol=1e-6)
+    assert not any(each.failure for each in fast.candidates)
+
+
+def test_a_lasso_with_several_solutions_is_converged_in_every_fold():
+    X, y = mixed_data(60)
+    X["kind"], grid = np.resize(list("pqrs"), 60), {"alpha": [0.1, 0.01, 0.001]}
+    converged = searched([Family(Lasso(**CONVERGED), grid)], X, y, cv=3, engine="refit")
+    assert_same(searched([Family(Lasso(), grid)], X, y, cv=3), converged, rtol=1e-7)

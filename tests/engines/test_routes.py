@@ -113,7 +113,8 @@ def test_svm_labels_differ_only_at_the_boundary(seed, flaw, cv, separable, weigh
     X, y = labelled(seed, flaw, 2, separable)
     scale |= "kernel" in kernel and flaw in ("outlier", "scales")  # libsvm itself would take minutes
     costs = [1e-5, 0.1, 1, 3 if "kernel" in kernel else 3000]
-    family = Family(SVC(tol=1e-6, class_weight=weights, **kernel), {"C": costs}, scale)
+    tol = 1e-5 if "kernel" in kernel else 1e-6  # below it, libsvm's single precision can stall for minutes
+    family = Family(SVC(tol=tol, class_weight=weights, **kernel), {"C": costs}, scale)
     fast_score, slow_score = raw_predictions(family, X, y, cv, "auc_error")
     np.testing.assert_allclose(fast_score, slow_score, atol=1e-3, rtol=1e-3)
     (labels,) = raw_predictions(family, X, y, cv, modes=["auto"])

@@ -42,6 +42,16 @@ def test_bit_for_bit_whatever_n_jobs_and_todays_conf_are(cli):
     assert (tags["selection.reproduces"], tags["selection.matches"]) == (run_id, "true")
 
 
+def test_a_run_replays_whose_engine_served_only_the_inner_folds(cli, monkeypatch):
+    def with_few_rows(self, subset):
+        return self.problem.table.rows < 150
+
+    monkeypatch.setattr("selection.engines.logistic.Logistic.can_solve", with_few_rows)
+    keys = "data=iris families=[logistic] loss=log_loss cv.folds=3 cv@outer=kfold outer.folds=2"
+    first = cli.json(*keys.split(), *LEAN)
+    assert first["engines"][0]["engine"] == "refit" and "bit for bit" in cli("reproduce", first["run_id"])
+
+
 def test_the_stored_folds_are_used(cli):
     run_id = cli.json(*FILE, "families=[linear]", "bootstrap=false", *LEAN)["run_id"]
     edit(run_id, "config.yaml", lambda config: config.update(seed=99))

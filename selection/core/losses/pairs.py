@@ -14,10 +14,12 @@ def misordered(positive: np.ndarray, score: np.ndarray, weights: np.ndarray, uni
     """
     order = np.argsort(score)
     ordered = score[order]
-    starts = np.flatnonzero(np.diff(ordered, prepend=-np.inf) > _TIED * np.abs(ordered))
-    if not len(starts) or np.isnan(ordered[-1]):
+    if not len(order) or np.isnan(ordered[-1]):
         return np.full(weights.shape[1], np.nan)
-    return np.asarray(_count(positive[order], units[order], np.append(starts, len(order)), weights))
+    ordered = np.clip(ordered, -1e300, 1e300)  # so that infinite scores have differences
+    rises = np.diff(ordered) > _TIED * np.abs(ordered[1:])
+    starts = np.flatnonzero(np.concatenate([[True], rises, [True]]))
+    return np.asarray(_count(positive[order], units[order], starts, weights))
 
 
 @in_order

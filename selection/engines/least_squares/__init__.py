@@ -2,13 +2,14 @@
 
 Each route fills what it can do exactly, and leaves the rest to the next:
 
-| route       | serves                                             |
-|-------------|----------------------------------------------------|
-| `leverage`  | leave-one-out, and its search steps                |
-| `gaps`      | leave-one-out with a few imputed rows              |
-| `ridge`     | all penalties of one subset, also with few rows    |
-| `gram`      | linear and ridge models, and their search steps    |
-| `factorise` | all degrees of one subset and fold, from one QR    |
+| route            | serves                                          |
+|------------------|-------------------------------------------------|
+| `leverage`       | leave-one-out, and its search steps             |
+| `gaps`           | the same with a few imputed rows, at any degree |
+| `gapped_columns` | the same with a few imputed columns, if linear  |
+| `ridge`          | all penalties of one subset, also with few rows |
+| `gram`           | linear and ridge models, and their search steps |
+| `factorise`      | all degrees of one subset and fold, from one QR |
 """
 
 from functools import cached_property, partial

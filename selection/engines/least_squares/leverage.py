@@ -11,10 +11,12 @@ in the span, so encoding all rows at once leaks nothing here.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from selection.base import limits
+from selection.core.table import Subset
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.blocks import blocks_by_width
 from selection.engines.least_squares.factorise import (
@@ -23,8 +25,9 @@ from selection.engines.least_squares.factorise import (
     factorise,
     leading_columns,
 )
+from selection.engines.least_squares.gapped_columns import GappedColumns
 from selection.engines.least_squares.gaps import MOST_ROWS_WITH_GAPS, left_out_with_gaps
-from selection.engines.least_squares.ridge import left_out_by_spectrum
+from selection.engines.least_squares.ridge import fits_by_spectrum
 from selection.engines.sums import full_rank_form
 
 _MOST_RIDGE_COLUMNS = 2_000
@@ -67,7 +70,10 @@ class LeverageRoute:
 
         # Where leaving a row out changes the encoding, the fit on all rows says nothing about it.
         out.pending[~stable] = True
-        for position in np.flatnonzero(~stable).tolist():
+        if batch.base is not None and self.model.degrees is None and self._can_update:
+            for point in range(len(self.model.alphas)):
+                self._predict_step_with_gaps(batch, point, out)
+        for position in np.flatnonzero(~stable & out.pending.any(axis=(1, 2))).tolist():
             self._predict_with_gaps(batch, position, out)
         if self.problem.table.levels:
             for position, subset in enumerate(batch.subsets):
@@ -78,21 +84,68 @@ class LeverageRoute:
         """Ridge's update needs a row for each column, too."""
         return not self.model.penalised or len(self.owners) <= _MOST_RIDGE_COLUMNS
 
-    def _predict_with_gaps(self, batch: Batch, position: int, out: HeldOut) -> None:
-        table, subset = self.problem.table, batch.subsets[position]
-        if any(len(table.levels.get(feature, ())) > limits.LEVELS for feature in subset):
-            return
+    def _split_by_gaps(self, subset: Subset) -> tuple[np.ndarray, GappedColumns] | None:
+        """The subset's complete columns, and its imputed ones; unless a fold changes its encoding in another way."""
+        table = self.problem.table
         chosen = np.flatnonzero(np.isin(self.owners, subset))
-        gaps = np.isnan(table.values[:, self.owners[chosen]])
+        has_gaps = table.has_missing[self.owners[chosen]]
         # A column that is constant where it is known is not among these, and has no say.
-        if not 0 < gaps.any(axis=1).sum() <= MOST_ROWS_WITH_GAPS or len(chosen) >= len(gaps):
+        if not has_gaps.any() or any(len(table.levels.get(feature, ())) > limits.LEVELS for feature in subset):
+            return None
+        gapped = chosen[has_gaps]
+        gaps = np.isnan(table.values[:, self.owners[gapped]])
+        return chosen[~has_gaps], GappedColumns(self.matrix[:, gapped], gaps, self.centred_y)
+
+    def _predict_with_gaps(self, batch: Batch, position: int, out: HeldOut) -> None:
+        subset, alphas = batch.subsets[position], np.array(self.model.alphas)
+        if (split := self._split_by_gaps(subset)) is None:
+            return
+        complete, gapped = split
+        if self.model.penalised and len(complete) and gapped.is_small(len(alphas)):
+            matrix = self.matrix[:, complete]
+            residuals, slack, safe = fits_by_spectrum(matrix - matrix.mean(axis=0), gapped.targets, alphas)
+            left_out, is_accurate = gapped.left_out(residuals, slack, alphas)
+            self._write_residuals(left_out, safe & is_accurate, out, position, slice(None))
+
+        chosen = np.flatnonzero(np.isin(self.owners, subset))
+        gaps = np.isnan(self.problem.table.values[:, self.owners[chosen]])
+        if gaps.any(axis=1).sum() > MOST_ROWS_WITH_GAPS or len(chosen) >= len(gaps):
             return
         for points in self._points_sharing_a_qr():
+            if not out.pending[position, points].any():
+                continue
             found = left_out_with_gaps(self.model, points, self.matrix[:, chosen], gaps, self.problem.y)
             if found is not None:
-                out.predictions[position, points] = found.predictions[:, self.held_out]
                 safe = found.slack > self._least_slack(found.condition)[:, None]
-                out.pending[position, points] = ~safe[:, self.held_out]
+                self._write_residuals(self.problem.y - found.predictions, safe, out, position, points)
+
+    def _predict_step_with_gaps(self, batch: Batch, point: int, out: HeldOut) -> None:
+        """For a base with imputed columns: the subsets that add or remove a feature with no gap."""
+        assert batch.base is not None
+        if (split := self._split_by_gaps(batch.base)) is None or not split[1].is_small(len(batch.subsets)):
+            return
+        (complete, gapped), alpha = split, self.model.alphas[point]
+        design = _with_penalty(self.matrix - self.matrix.mean(axis=0), alpha)
+        whole = _BaseFit(design, self.centred_y, np.flatnonzero(np.isin(self.owners, batch.base)))
+        if not whole.condition < self.most_condition:
+            return
+        partial = _BaseFit(design, gapped.targets, complete)
+        stable = [place for place, each in enumerate(batch.changed) if self.problem.has_stable_encoding((each,))]
+        for blocks in blocks_by_width(self.owners, [batch.changed[place] for place in stable]):
+            # The fit with the means of all rows shows the conditioning, which a fold's means hardly change.
+            update = _BaseFit.adding if batch.adds else _BaseFit.removing
+            judged, fits = update(whole, blocks.columns), update(partial, blocks.columns)
+            unit = 1 - 1 / len(self.matrix)
+            left_out, safe = gapped.left_out(fits.residual, unit - fits.leverage, np.array([alpha]))
+            safe &= unit - judged.leverage > self._least_slack(judged.condition)[:, None]
+            self._write_residuals(left_out, safe, out, np.array(stable)[blocks.positions], point)
+
+    def _write_residuals(self, left_out: np.ndarray, safe: np.ndarray, out: HeldOut, *place: Any) -> None:
+        """Where they are safe and still pending. `place` is the subsets and the grid points."""
+        done = safe[:, self.held_out] & out.pending[place]
+        predictions = self.problem.held_out_y - left_out[:, self.held_out]
+        out.predictions[place] = np.where(done, predictions, out.predictions[place])
+        out.pending[place] &= ~done
 
     def _predict_subset(self, batch: Batch, position: int, out: HeldOut) -> None:
         """Fit one subset afresh, at every grid point."""
@@ -103,8 +156,8 @@ class LeverageRoute:
         design = self.model.design(matrix, test=matrix[:0])
         is_wide = matrix.shape[1] >= len(matrix)
         if self.model.penalised and (is_wide or len(self.model.alphas) > 1):
-            residual, safe = left_out_by_spectrum(design.train, self.centred_y, np.array(self.model.alphas))
-            out.predictions[position] = self.problem.held_out_y - residual[:, self.held_out]
+            residuals, slack, safe = fits_by_spectrum(design.train, self.centred_y[None], np.array(self.model.alphas))
+            out.predictions[position] = self.problem.held_out_y - (residuals[:, 0] / slack)[:, self.held_out]
             out.pending[position] = ~safe[:, self.held_out]
         if is_wide:
             return
@@ -166,7 +219,7 @@ def _nested_fits(design: np.ndarray, y: np.ndarray, alpha: float, sizes: np.ndar
 
 
 class _BaseFit:
-    """The fit of a search step's base. `design` has every column, and the penalty's rows below those of `y`."""
+    """The fit of a search step's base, to `y` or to each row of it. `design` has every column, and a penalty's rows."""
 
     def __init__(self, design: np.ndarray, y: np.ndarray, columns: np.ndarray) -> None:
         self.design = design
@@ -174,8 +227,8 @@ class _BaseFit:
         self.columns = columns
         self.qr = factorise(design[:, columns])
         self.condition = self.qr.conditions[-1]
-        q = self.qr.q[: len(y)]
-        self.residual = y - q @ (y @ q)
+        q = self.qr.q[: y.shape[-1]]
+        self.residual = y - (y @ q) @ q.T
         self.leverage = np.square(q).sum(axis=1)
 
     def adding(self, columns: np.ndarray) -> _Fits:
@@ -205,9 +258,9 @@ class _BaseFit:
 
     def _updated(self, u: np.ndarray, sign: int, condition: np.ndarray) -> _Fits:
         """The fits whose span gains (`sign` 1) or loses (−1) the orthonormal columns of each of `u`."""
-        u = u[:, : len(self.y)]  # (candidates, rows, width)
-        effects = (self.y @ u)[:, :, None]  # Uᵀy
-        residual = self.residual - sign * (u @ effects)[:, :, 0]
+        u = u[:, : self.y.shape[-1]]  # (candidates, rows, width)
+        effects = np.atleast_2d(self.y) @ u  # yᵀU
+        residual = self.residual - sign * (effects @ u.mT).reshape(len(u), *self.y.shape)
         leverage = self.leverage + sign * np.square(u).sum(axis=2)
         return _Fits(residual, leverage, condition)
 

@@ -68,18 +68,27 @@ class RidgeRoute:
         return y.mean() + weights @ held_out.T, safe
 
 
-def left_out_by_spectrum(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's residual were it left out, (alphas, rows), and where that is safe. `X` and `y` are centred.
+def fits_by_spectrum(
+    X: np.ndarray, targets: np.ndarray, alphas: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The residuals, (alphas, targets, rows); each row's 1 − h, (alphas, rows); and where their ratio is safe.
 
-    With X = U S Vᵀ, the hat matrix is U diag(s² / (s² + α)) Uᵀ + 11ᵀ/m.
+    `X` and the `targets`, (targets, rows), are centred. With X = U S Vᵀ, the hat matrix is
+    U diag(s² / (s² + α)) Uᵀ + 11ᵀ/m.
     """
     rows, columns = X.shape
     if not np.isfinite(X).all():
-        return np.zeros((len(alphas), rows)), np.zeros((len(alphas), rows), bool)
+        shape = (len(alphas), rows)
+        return np.zeros((len(alphas), *targets.shape)), np.ones(shape), np.zeros(shape, bool)
+
+    def weighted(weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
+        effects = weights[:, None] * (targets @ basis.T)
+        return np.asarray(effects.reshape(-1, len(basis)) @ basis).reshape(len(alphas), *targets.shape)
+
     if columns < rows - 1:
         values, axes = np.linalg.eigh(X.T @ X)
         scores, inverse = (X @ axes).T, 1 / (values + alphas[:, None])  # US, transposed
-        residual = y - (inverse * (scores @ y)) @ scores
+        residuals = targets - weighted(inverse, scores)
         slack = (1 - 1 / rows) - inverse @ np.square(scores, out=scores)
         amplification = 1 / slack
     else:  # U spans all but the constant, so 1 − h is a sum, and nothing cancels
@@ -87,7 +96,8 @@ def left_out_by_spectrum(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> tu
         values, vectors = np.linalg.eigh(kernel + 2 * (kernel.trace() or 1.0) / rows)
         values, vectors = values[:-1], vectors[:, :-1].T  # the constant was made the last
         inverse = 1 / (values + alphas[:, None])
-        residual, slack = (inverse * (vectors @ y)) @ vectors, inverse @ np.square(vectors)
+        left = alphas[:, None] * inverse
+        residuals, slack = weighted(left, vectors), left @ np.square(vectors)
         amplification = np.ones(slack.shape)
     condition = inverse[:, :1] / inverse[:, -1:]
-    return residual / slack, (slack > 0) & (inverse[:, :1] > 0) & (condition * amplification < MOST_CONDITION)
+    return residuals, slack, (slack > 0) & (inverse[:, :1] > 0) & (condition * amplification < MOST_CONDITION)

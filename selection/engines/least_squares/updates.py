@@ -80,7 +80,7 @@ class NormalEquations:
         regression = (cross @ self.inverse).reshape(shape)  # Aᵀ
         cross = cross.reshape(shape)
 
-        schur_inverse = _inverses(self._diagonal_blocks(columns) - _row_products(cross, regression))
+        schur_inverse = inverses(self._diagonal_blocks(columns) - _row_products(cross, regression))
         unexplained = self.moment[:, columns] - np.einsum("fswb,fb->fsw", cross, self.beta[:, 0])
         on_added = np.einsum("fsvw,fsw->fsv", schur_inverse, unexplained)
         on_base = self.beta - np.einsum("fsw,fswb->fsb", on_added, regression)
@@ -94,7 +94,7 @@ class NormalEquations:
         subsets = len(columns)
         in_base = np.searchsorted(self.base, columns)  # (subsets, width)
         blocks = self.inverse[:, in_base[:, :, None], in_base[:, None, :]]  # H_JJ
-        multipliers = np.einsum("fsvw,fsw->fsv", _inverses(blocks), self.beta[:, 0, in_base])
+        multipliers = np.einsum("fsvw,fsw->fsv", inverses(blocks), self.beta[:, 0, in_base])
         on_base = self.beta - np.einsum("fsw,fswb->fsb", multipliers, self.inverse[:, in_base])
         on_base[:, np.arange(subsets)[:, None], in_base] = 0  # exactly, and not just to rounding
         return self._solutions(on_base, np.broadcast_to(self.trace, (len(self.gram), subsets)))
@@ -134,7 +134,7 @@ def _row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     return np.asarray(np.einsum("fsvb,fswb->fsvw", left, right))
 
 
-def _inverses(blocks: np.ndarray) -> np.ndarray:
+def inverses(blocks: np.ndarray) -> np.ndarray:
     """Inverses of symmetric blocks; huge, not an error, where one is singular."""
     if blocks.shape[-1] == 1:
         return 1 / np.maximum(blocks, _LEAST_EIGENVALUE)

@@ -60,32 +60,45 @@ class Logistic(Engine):
         return None
 
     def seconds(self, is_step: bool) -> float:
-        problem = self.problem
-        if not self.can_solve(tuple(range(problem.table.features))):
+        problem, subset = self.problem, tuple(range(self.problem.table.features))
+        if not self.can_solve(subset):
             return len(problem.folds) * sum(fit_seconds(problem, self.grid))
-        rows, columns = problem.training_rows, float(problem.table.widths.sum()) + 1
-        outputs = problem.class_count if problem.class_count > 2 else 1
-        size = outputs * min(columns, rows)
-        step = 2e-6 + rows * (5e-9 * outputs + 1e-9 * size + 5e-11 * size**2) + 1e-10 * size**3
-        encoding = 0 if is_step else 3e-4 + 2e-8 * rows * columns
-        rotation = 2e-10 * columns * rows**2 if self._is_wide(columns) else 0
-        return len(problem.folds) * (len(self.grid) * 4 * step + encoding + rotation)
+        rows, columns = problem.training_rows, self._columns(subset)
+        solving = self._rotated_seconds(columns) if self._rotates(columns) else self._newton_seconds(columns)
+        return len(problem.folds) * (solving + (0 if is_step else 3e-4 + 2e-8 * rows * (columns + 1)))
 
     def can_solve(self, subset: Subset) -> bool:
-        classes, columns = self.problem.class_count, self._columns(subset)
-        if self._is_wide(columns):
-            columns = self.problem.training_rows
-        return (columns + 1) * (classes if classes > 2 else 1) <= _MOST_COEFFICIENTS
+        columns = self._columns(subset)
+        solved = self.problem.training_rows if self._rotates(columns) else columns
+        return (solved + 1) * self._outputs <= _MOST_COEFFICIENTS
+
+    @property
+    def _outputs(self) -> int:
+        return self.problem.class_count if self.problem.class_count > 2 else 1
 
     def _columns(self, subset: Subset) -> int:
         return int(self.problem.table.widths[list(subset)].sum())
 
-    def _is_wide(self, columns: float) -> bool:
-        return columns > max(self.problem.training_rows, _FEW_COLUMNS)
+    def _rotates(self, columns: int) -> bool:
+        rows = self.problem.training_rows
+        if columns <= max(rows, _FEW_COLUMNS) or self.grid.is_of_format_1:
+            return False
+        refitting = len(self.grid) * self._outputs * rows * columns * 5e-8
+        return self._rotated_seconds(columns) < refitting
+
+    def _rotated_seconds(self, columns: int) -> float:
+        rows = self.problem.training_rows
+        return 2e-10 * columns * rows**2 + self._newton_seconds(rows)
+
+    def _newton_seconds(self, columns: int) -> float:
+        """For the grid, in one fold."""
+        rows, size = self.problem.training_rows, self._outputs * (columns + 1)
+        step = 2e-6 + rows * (5e-9 * self._outputs + 1e-9 * size + 5e-11 * size**2) + 1e-10 * size**3
+        return len(self.grid) * 4 * step
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.can_solve(batch.subsets[0]):
-            work = self._wide_fold if self._is_wide(self._columns(batch.subsets[0])) else self._fold
+            work = self._wide_fold if self._rotates(self._columns(batch.subsets[0])) else self._fold
             self.by_fold(work, batch, out, self.problem.n_jobs)
 
     def _C(self, point: int) -> float:
