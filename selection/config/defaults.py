@@ -13,6 +13,8 @@ from selection.config.families import build_family, for_task
 from selection.config.schema import FamilySpec, Settings
 from selection.config.source import family_file
 from selection.core.family import expand
+from selection.core.losses import loss_named
+from selection.core.losses.base import Loss
 from selection.core.problem import Problem
 from selection.data.dataset import Dataset
 from selection.engines.base import encode
@@ -43,6 +45,8 @@ _SHARE = 0.2  # of the budget, that one family other than boosting may take
 _WIDE_SHARE = 0.5  # the same on a wide table, where sparse linear models are the likely winners
 _MOST_QUADRATIC_ROWS = 3_000  # for families whose time grows with the square of the rows
 _LEAST_BOOSTING_ROWS = 100
+# Few trees must each go further. The penalty keeps the leaves of a rare class from overshooting.
+_LONG_STEPS = {"learning_rate": 0.2, "l2_regularization": 1.0}
 _LEAST_SPLINE_PENALTY = 1e-6  # for each row: a weaker one changes nothing, and needs a slower solver
 _LEAST_WIDE_STRENGTH = 0.008  # with more columns than rows, a weaker lasso only interpolates
 _MOST_LEVERAGE = 0.85  # a row left out is then predicted with at most 7 times the noise's variance
@@ -68,7 +72,8 @@ def resolve_families(
     chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
     if not chosen:
         space = method.space(len(dataset.features), dataset.features)
-        for option in Picker(problem(), method, space, dataset.task).options():
+        loss = loss_named(settings.loss, dataset.classifies)
+        for option in Picker(problem(), method, space, dataset.task, loss).options():
             spec = option.spec(shipped=option.name not in _REPLACEABLE)
             chosen[option.name] = _overridden(spec, settings.families.get(option.name, FamilySpec()))
     for name in settings.families:
@@ -93,9 +98,10 @@ class Picker:
     method: FeatureMethod
     space: SearchSpace
     task: str
+    loss: Loss
 
     def options(self) -> list[Option]:
-        """A penalised linear model always runs. The others join while the budget lasts."""
+        """A penalised linear model comes first. The others join while the budget lasts."""
         budget = _BUDGET * max(1, self._rows / _BUDGET_ROWS)
         picked = [self._plain(budget)]
         share = budget * (_WIDE_SHARE if self._columns > self._rows / 2 else _SHARE)
@@ -131,9 +137,12 @@ class Picker:
         if not self.problem.class_count and self._columns == 1 and not self.problem.table.is_sparse:
             return Option("linear")
         name, key = ("logistic", "C") if self.problem.class_count else ("ridge", "alpha")
-        # A search among very many features matters more than the penalty.
-        is_long_search = self.method.adaptive and self._seconds(Option(name)) > 2 * budget
-        return Option(name, {key: [1]}) if is_long_search else Option(name)
+        if self.method.adaptive:  # a search among very many features matters more than the penalty
+            return Option(name) if self._seconds(Option(name)) <= 2 * budget else Option(name, {key: [1]})
+        if not self.problem.class_count:  # ridge's penalties share one decomposition
+            return Option(name)
+        fewer = Option(name), Option(name, {key: [0.1, 10]})
+        return next((each for each in fewer if self._seconds(each) <= budget / 2), Option(name, {key: [1]}))
 
     def _suited(self) -> Iterator[Option]:
         """The most useful first."""
@@ -184,10 +193,10 @@ class Picker:
             return
         deep = 16 if self._rows < 10_000 else 31
         tiers = [([4, deep], 400), ([4, deep], 300), ([4, deep], 200), ([deep], 200), ([deep], 150), ([deep], 100)]
+        objective = {"loss": self.loss.boosted_as} if self.loss.boosted_as else {}
         for leaves, trees in [*tiers, ([8], 100), ([8], 50)]:
-            yield Option(
-                "boosting", {"max_leaf_nodes": leaves, "max_iter": _shipped("boosting", "max_iter", most=trees)}
-            )
+            grid = {"max_leaf_nodes": leaves, "max_iter": _shipped("boosting", "max_iter", most=trees)}
+            yield Option("boosting", grid, objective | (_LONG_STEPS if trees <= 100 else {}))
 
     def _seconds(self, option: Option) -> float:
         spec = for_task(option.name, option.spec(shipped=True), self.task)

@@ -79,8 +79,10 @@ def _check_classes(dataset: Dataset) -> None:
     counts = pd.Series(dataset.rows.y).value_counts()
     classes = set(counts.index)
     lone = counts.index[counts == 1].tolist()
-    if lone:
-        notice(f"The class {listing(map(repr, lone), 3)} has a single row. Check that its label is no slip.")
+    if len(lone) == 1:
+        notice(f"The class {lone[0]!r} has a single row. Check that its label is no slip.")
+    elif lone:
+        notice(f"The classes {listing(map(repr, lone), 3)} have a single row each. Check that no label is a slip.")
     if len(classes) < 2:
         raise SelectionError(
             f"Only one class of {dataset.target!r} is left once rows are dropped. Try data.missing=impute."

@@ -226,7 +226,8 @@ def _path_seconds(engine: Engine, steps: int) -> float:
     outputs = problem.class_count if problem.class_count > 2 else 1
     cells = 3 * problem.table.values.nnz if problem.table.is_sparse else rows * columns
     ratios = np.array([float(settings.get("l1_ratio", 1)) for settings in engine.grid.settings])
-    working = np.minimum(0.7 * columns * outputs, 1.4 * rows / ratios ** (2 / 3))  # an L2 part lets more in
+    most_non_zero = 1.4 * rows * np.sqrt(outputs) / ratios ** (2 / 3)  # an L2 part lets more in
+    working = np.minimum(0.7 * columns * outputs, most_non_zero)
     step = 6e-5 + outputs * rows * (2e-8 + 6e-10 * working) + 2e-9 * working**2
     hessian = (steps > 1) * working**2 * (4e-11 * rows * min(outputs, 3) + 1e-10 * working)
     each_penalty = steps * step + hessian + 2e-10 * cells * outputs

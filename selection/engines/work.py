@@ -38,6 +38,8 @@ def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, hel
         leaves = min(count("max_leaf_nodes", rows), 2 ** min(count("max_depth", 30), 30))
         leaves = max(1, min(leaves, rows / count("min_samples_leaf", 20) / 1.5))
         tree = 3e-4 + leaves * (5e-5 + 1.7e-6 * columns) + (1e-8 * rows + 5.4e-10 * cells) * math.log2(2 * leaves)
+        if settings.get("loss") in ("absolute_error", "quantile"):  # each leaf takes a median
+            tree += leaves * 1e-4 + 5e-8 * rows
         return count("max_iter", 100) * outputs * tree + 3e-4 * columns + 1.5e-7 * cells
     if "n_estimators" in settings or "DecisionTree" in kind:
         tried = math.sqrt(columns) if settings.get("max_features") == "sqrt" else columns
@@ -51,4 +53,5 @@ def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, hel
         return rows * held_out * (3e-9 + 1e-10 * columns)
     if kind.startswith("MLP"):
         return count("max_iter", 200) * rows * (3e-6 + 3e-8 * columns)
-    return outputs * cells * (5e-8 + 1e-10 * min(rows, columns))
+    passes = 2.5 if kind == "LogisticRegression" and outputs > 1 else 1  # many classes converge slowly
+    return passes * outputs * cells * (5e-8 + 1e-10 * min(rows, columns))

@@ -35,7 +35,7 @@ def ranked_lines(named: list[tuple[str, Result]]) -> list[str]:
                 shortened(name, 70),
                 result["loss"] if losses_differ else "",
                 shortened(model_text(best), 40),
-                str(len(best["features"])),
+                str(len(best["used_features"])),
                 number(best["training_error"]),
                 number(best["cv_error"]),
                 number(best["se"]),

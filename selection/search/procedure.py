@@ -141,7 +141,8 @@ class Search:
             selection = Selection(problem, scoring, space, procedure.rule, paths, self.names)
             winner = selection.winner
             if winner.failure:
-                raise SelectionError(f"Every candidate failed. The first, of {winner.family}: {winner.failure}")
+                cause = f"The first, of {winner.family}: {winner.failure}"
+                raise SelectionError(f"Every candidate failed. {cause}{_unprepared(winner.path.grid, problem)}")
             self._restore_predictions(selection)
         return selection
 
@@ -161,6 +162,16 @@ class Search:
             if candidate.step.predictions is None:
                 evaluator = Evaluator(self.problem, candidate.path.grid, selection.scoring, self.procedure.engine)
                 candidate.step.predictions = evaluator.predict(Batch([candidate.subset])).predictions[0]
+
+
+def _unprepared(grid: Grid, problem: Problem) -> str:
+    """The keys that may be why a family fails."""
+    hints = ""
+    if not grid.impute and problem.table.has_missing.any():
+        hints += f"\nIt was given gaps. families.{grid.name}.impute=true fills them."
+    if not grid.encode and problem.table.levels:
+        hints += f"\nIt was given categories. families.{grid.name}.encode=true makes indicators of them."
+    return hints
 
 
 def _notice_declared_order(grids: list[Grid]) -> None:

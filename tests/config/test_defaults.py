@@ -8,6 +8,8 @@ from samples import Sample, classes, numbers
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
+from selection import SelectionError
+
 
 def planned(*overrides):
     return {each["family"]: each for each in untracked("dry_run=true", *overrides)["families"]}
@@ -101,3 +103,25 @@ def test_the_default_finds_an_interaction_with_a_category():
     rows.to_csv("rows.csv", index=False)
     result = untracked("data.path=rows.csv", "data.target=y", "cv.folds=2")
     assert result["best"]["family"] == "boosting" and result["estimate"]["error"] < 0.1
+
+
+def test_boosting_trains_on_the_absolute_error_that_judges_it():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(400, 2))
+    y = 5 * np.sign(X[:, 0] * X[:, 1]) + 200 * (random.uniform(size=400) < 0.1)
+    keys = "loss=absolute_error", "cv.folds=2", "families.boosting.grid.max_iter=100"
+    result = untracked(*Sample(X, y + random.normal(size=400)).write(), *keys)
+    assert result["best"]["family"] == "boosting" and result["best"]["cv_error"] < result["baseline"]["cv_error"]
+
+
+def test_many_classes_get_fewer_penalties():
+    random = np.random.default_rng(0)
+    sample = Sample(random.normal(size=(3000, 30)), np.arange(3000) % 40)
+    assert len(planned(*sample.write(), "data.task=classification")["logistic"]["grid"]) <= 2
+
+
+@pytest.mark.parametrize("key", ["impute", "encode"])
+def test_a_family_that_fails_on_unprepared_data_is_told_the_key(key):
+    pd.DataFrame({"x": [*range(29), None], "kind": list("abc") * 10, "y": np.arange(30) / 7}).to_csv("rows.csv")
+    with pytest.raises(SelectionError, match=f"families.linear.{key}=true"):
+        untracked("data.path=rows.csv", "data.target=y", "families=[linear]", f"families.linear.{key}=false")

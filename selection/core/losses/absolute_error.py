@@ -9,6 +9,7 @@ class AbsoluteError(RowLoss):
     name = "absolute_error"
     words = "mean absolute error"
     needs = "value"
+    boosted_as = "absolute_error"
     usual_variation = np.pi / 2 - 1  # of normal residuals
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:

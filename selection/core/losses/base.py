@@ -25,6 +25,7 @@ class Loss(ABC):
     # (sd / mean)² of the rows' losses on ordinary data, which a small sample's is drawn up towards.
     usual_variation: ClassVar[float] = 2.0  # that of squared normal residuals
     hides_rare_classes: ClassVar[bool] = False
+    boosted_as: ClassVar[str | None] = None  # the `loss` that the default boosting trains with, if not its own
     sturdier: ClassVar[str | None] = None  # a loss that outliers move less
 
     @classmethod

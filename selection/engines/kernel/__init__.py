@@ -13,6 +13,7 @@ A row that is then still within it goes to `refit`.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
@@ -61,6 +62,10 @@ class Kernel(Engine):
     def _kernel_bytes(self) -> int:
         folds = self.problem.folds
         return 4 * int(folds.rows - (0 if folds.training else folds.sizes.min())) ** 2
+
+    def seconds(self, is_step: bool) -> float:
+        machines = math.comb(self.problem.class_count, 2) * len(self.grid) * len(self.problem.folds)
+        return super().seconds(is_step) + (1.3e-4 * machines if self.problem.class_count > 2 else 0)
 
     def obstacle(self) -> str | None:
         if self._kernel_bytes > limits.KERNEL_BYTES:

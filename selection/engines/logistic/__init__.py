@@ -94,7 +94,7 @@ class Logistic(Engine):
         """For the grid, in one fold."""
         rows, size = self.problem.training_rows, self._outputs * (columns + 1)
         step = 2e-6 + rows * (5e-9 * self._outputs + 1e-9 * size + 5e-11 * size**2) + 1e-10 * size**3
-        return len(self.grid) * 4 * step
+        return len(self.grid) * (4 if self._outputs == 1 else 7) * step
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.can_solve(batch.subsets[0]):

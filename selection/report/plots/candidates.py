@@ -72,6 +72,8 @@ def _one_grid(axes: Any, candidates: list[CandidateEntry], training: np.ndarray 
     if spans_decades(errors.tolist(), 100):
         log_axis(axes.yaxis)
         axes.set_ylim(bottom=np.nanmin(errors) / 10)
+    else:
+        axes.yaxis.set_major_formatter("{x:g}")  # a common factor would be printed over the title
     axes.set_xlabel(label(key))
 
 
