@@ -24,6 +24,9 @@ data:
   missing: impute
   group: null
   time: null
+  weight: null
+  positive: null
+  transform: null
   valid_path: null
   test_path: null
   rows: null
@@ -41,9 +44,9 @@ data:
 
 families: {}
 features: {name: all, max_features: null, keep: null, k: null}
-cv: {name: kfold, folds: null, repeats: null, fraction: null, stratify: null, keep_repeats_together: false}
-outer: {name: null, folds: null, repeats: null, fraction: null, stratify: null}
-test: {fraction: 0}
+cv: {name: kfold, folds: null, repeats: null, fraction: null, stratify: null, gap: null, window: null, keep_repeats_together: false}
+outer: {name: null, folds: null, repeats: null, fraction: null, stratify: null, gap: null, window: null}
+test: {fraction: 0, column: null, value: null}
 
 loss: null
 rule: best

@@ -17,15 +17,17 @@ from selection.base import limits
 from selection.base.errors import SelectionError, listing
 from selection.core.table import MISSING_LEVEL, Table, as_table, densified
 
+Imputes = bool | list[bool]  # for all features, or for each
+
 
 class Encoding:
     """Learned from training rows. Stored models hold these attributes, so their names are fixed."""
 
     empty: np.ndarray | None = None  # features without a value in training; a model of format 1 has no such record
 
-    impute = True
+    impute: Imputes = True
 
-    def __init__(self, training: Table, scale: bool, impute: bool = True) -> None:
+    def __init__(self, training: Table, scale: bool, impute: Imputes = True) -> None:
         self.scale, self.impute = scale, impute
         self.indicators = {feature: _indicated(training.values[:, feature].astype(int)) for feature in training.levels}
         self.widths = np.ones(training.features, int)
@@ -35,12 +37,19 @@ class Encoding:
         if not training.is_sparse and np.isnan(training.values[:1]).any():
             self.empty = np.isnan(training.values).all(axis=0)
 
-    def for_estimator(self, values: Any) -> Any:
+    def for_estimator(self, table: Table) -> Any:
         """`apply` without the empty features' columns, as SimpleImputer drops them; unless none would be left."""
-        encoded = self.apply(values)
-        if self.empty is None or not self.empty.any() or self.empty.all():
+        encoded = self.apply(table.values)
+        if self.empty is None or self._passed_on().all():
             return encoded
-        return encoded[:, ~np.repeat(self.empty, self.widths)]
+        return encoded[:, np.repeat(self._passed_on(), self.widths)]
+
+    def owners(self) -> np.ndarray:
+        """The feature that each column of `for_estimator` encodes."""
+        return np.repeat(np.arange(len(self.widths)), self.widths * self._passed_on())
+
+    def _passed_on(self) -> np.ndarray:
+        return np.ones(len(self.widths), bool) if self.empty is None or self.empty.all() else ~self.empty
 
     def apply(self, values: Any) -> Any:
         """An empty feature keeps its column, and is 0 in every row."""
@@ -61,7 +70,9 @@ class Encoding:
 
     def numbers(self, values: np.ndarray) -> np.ndarray:
         """Every column imputed and scaled, as if it were numeric."""
-        missing = np.isnan(values) if self.impute else np.zeros(values.shape, bool)
+        missing = np.isnan(values)
+        if self.impute is not True:
+            missing &= np.asarray(self.impute)
         if self.empty is not None:
             missing |= self.empty
         numbers = np.where(missing, self.fill, values) if missing.any() else values
@@ -74,7 +85,7 @@ class Encoding:
 class FrameEncoding(Encoding):
     """For `encode: false`: a DataFrame with names and categories. A level that training lacked is missing."""
 
-    def __init__(self, training: Table, scale: bool, impute: bool, most_levels: int | None) -> None:
+    def __init__(self, training: Table, scale: bool, impute: Imputes, most_levels: int | None) -> None:
         super().__init__(training, scale, impute)
         self.names = list(training.names) or [f"x{feature}" for feature in range(training.features)]
         self.codes, self.categories = {}, {}
@@ -85,20 +96,79 @@ class FrameEncoding(Encoding):
             self.codes[feature] = _most_frequent(counts, most_levels)
             self.categories[feature] = [levels[code] for code in self.codes[feature]]
 
-    def for_estimator(self, values: Any) -> Any:
-        if sparse.issparse(values):  # it has neither gaps nor categories
+    def for_estimator(self, table: Table) -> Any:
+        values = table.values
+        if table.is_sparse:  # it has neither gaps nor categories
             return self.apply(values)
         frame = pd.DataFrame(self.numbers(values), columns=self.names)
-        empty = np.zeros(len(self.names), bool) if self.empty is None else self.empty.copy()
         for feature, codes in self.codes.items():
             places = pd.Index(codes).get_indexer(values[:, feature].astype(int))
             frame.isetitem(feature, pd.Categorical.from_codes(places, self.categories[feature]))
+        return frame if self._passed_on().all() else frame.loc[:, self._passed_on()]
+
+    def owners(self) -> np.ndarray:
+        return np.flatnonzero(self._passed_on())
+
+    def _passed_on(self) -> np.ndarray:
+        empty = np.zeros(len(self.names), bool) if self.empty is None else self.empty.copy()
+        for feature, codes in self.codes.items():
             empty[feature] = not len(codes)
-        return frame.loc[:, ~empty] if empty.any() and not empty.all() else frame
+        return ~empty | empty.all()
 
 
-def learn_encoding(training: Table, scale: bool, impute: bool, encode: bool, most_levels: int | None) -> Encoding:
-    return Encoding(training, scale, impute) if encode else FrameEncoding(training, scale, impute, most_levels)
+class GivenFrame(Encoding):
+    """For a Pipeline that encodes for itself: every column where it was, with its own type and all its levels."""
+
+    def __init__(self, training: Table, scale: bool, impute: Imputes) -> None:
+        super().__init__(training, scale, impute)
+        self.empty = None
+        self.names = list(training.names)
+        self.dtypes = [str(source.dtype) for source in training.sources]
+        self.spellings = {feature: training.sources[feature].spellings for feature in training.levels}
+        dtypes = {feature: training.sources[feature].dtype for feature in training.levels}
+        self.categories = {
+            feature: (dtype.categories.tolist(), bool(dtype.ordered))
+            for feature, dtype in dtypes.items()
+            if isinstance(dtype, pd.CategoricalDtype)
+        }
+
+    def for_estimator(self, table: Table) -> Any:
+        if not self.names:  # an array, or a sparse matrix
+            return self.apply(table.values)
+        numbers = self.numbers(table.values)
+        columns = [
+            self._levels(table, feature) if feature in self.spellings else self._typed(numbers[:, feature], feature)
+            for feature in range(len(self.names))
+        ]
+        return pd.DataFrame(dict(zip(self.names, columns, strict=True)))
+
+    def owners(self) -> np.ndarray:
+        return np.arange(len(self.widths))
+
+    def _typed(self, numbers: np.ndarray, feature: int) -> np.ndarray:
+        dtype = self.dtypes[feature]
+        if self.scale or not dtype.startswith(("int", "uint", "bool")) or not np.isfinite(numbers).all():
+            return numbers
+        typed = numbers.astype(bool if dtype.startswith("bool") else np.int64)
+        return typed if (typed == numbers).all() else numbers
+
+    def _levels(self, table: Table, feature: int) -> Any:
+        spellings = (table.sources[feature].spellings if table.sources else {}) | self.spellings[feature]
+        values = pd.Series([spellings.get(level, np.nan) for level in table.levels[feature]], dtype=object)
+        codes = table.values[:, feature].astype(int)
+        if feature not in self.categories:
+            return values.astype(self.dtypes[feature]).iloc[codes].reset_index(drop=True)
+        categories, ordered = self.categories[feature]
+        unseen = values[values.notna() & ~values.isin(categories)].tolist()
+        return pd.Categorical(values, [*categories, *unseen], ordered)[codes]
+
+
+def learn_encoding(
+    training: Table, scale: bool, imputes: Imputes, encodes: bool, most_levels: int | None, as_given: bool
+) -> Encoding:
+    if encodes:
+        return Encoding(training, scale, imputes)
+    return GivenFrame(training, scale, imputes) if as_given else FrameEncoding(training, scale, imputes, most_levels)
 
 
 def _most_frequent(counts: np.ndarray, most: int | None) -> np.ndarray:
@@ -141,7 +211,8 @@ class Prepare(TransformerMixin, BaseEstimator):
     """The first step of a winner's pipeline: pick the chosen columns from raw data, and encode them."""
 
     # What a model of format 1 lacks.
-    imputes, encodes = True, True
+    imputes: Imputes = True
+    encodes, as_given = True, False
     most_levels: int | None = None
 
     def __init__(
@@ -149,9 +220,10 @@ class Prepare(TransformerMixin, BaseEstimator):
         subset: list[int],
         scale: bool = False,
         dense: bool = True,
-        imputes: bool = True,
+        imputes: Imputes = True,
         encodes: bool = True,
         most_levels: int | None = None,
+        as_given: bool = False,
     ) -> None:
         self.subset = subset
         self.scale = scale
@@ -159,6 +231,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         self.imputes = imputes
         self.encodes = encodes
         self.most_levels = most_levels
+        self.as_given = as_given
 
     def fit(self, X: Any, y: object = None) -> "Prepare":
         return self.learn(as_table(X), column_names(X))
@@ -170,26 +243,39 @@ class Prepare(TransformerMixin, BaseEstimator):
         self.names_ = None if names is None else [names[feature] for feature in self.subset]
         self.levels_, self.dates_ = chosen.levels, list(chosen.dates)
         self.sparse_ = chosen.is_sparse and not self.dense
-        self.encoding_ = learn_encoding(chosen, self.scale, self.imputes, self.encodes, self.most_levels)
+        self.encoding_ = learn_encoding(chosen, self.scale, self.imputes, self.encodes, self.most_levels, self.as_given)
         return self
 
     def transform(self, X: Any) -> Any:
         return self.encode(as_table(self._chosen_columns(X), self.levels_, self.dates_))
 
     def encode(self, chosen: Table) -> Any:
-        encoded = self.encoding_.for_estimator(chosen.values)
+        encoded = self.encoding_.for_estimator(chosen)
         return densified(encoded) if sparse.issparse(encoded) and not self.sparse_ else encoded
 
     def owners(self) -> np.ndarray:
         """The feature that each column of the output encodes."""
-        encoding = self.encoding_
-        widths = encoding.widths.copy()
-        if encoding.empty is not None and not encoding.empty.all():
-            widths[encoding.empty] = 0
-        return np.repeat(self.subset, widths if self.encodes else np.minimum(widths, 1))
+        return np.asarray(self.subset)[self.encoding_.owners()]
+
+    def indicated_levels(self) -> list[str | None]:
+        """The level that each column of the output stands for, if it is an indicator."""
+        owners = self.encoding_.owners().tolist()
+        if not self.encodes:
+            return [None] * len(owners)
+        codes = {feature: iter(each.tolist()) for feature, each in self.encoding_.indicators.items()}
+        return [self.levels_[owner][next(codes[owner])] if owner in codes else None for owner in owners]
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """An indicator is named as OneHotEncoder names it."""
+        names = self.names_ or [f"x{feature}" for feature in self.subset]
+        if input_features is not None:
+            names = list(input_features if len(input_features) == len(names) else np.take(input_features, self.subset))
+        columns = zip(self.encoding_.owners(), self.indicated_levels(), strict=True)
+        texts = [f"{names[owner]}" if level is None else f"{names[owner]}_{level or 'nan'}" for owner, level in columns]
+        return np.array(texts, dtype=object)
 
     def _chosen_columns(self, X: Any) -> Any:
-        if self.names_ and (given := column_names(X)) and type(given[0]) is type(self.names_[0]):
+        if self.names_ and (given := column_names(X)) and isinstance(given[0], str) == isinstance(self.names_[0], str):
             if absent := [name for name in self.names_ if name not in X.columns]:
                 raise SelectionError(f"X lacks columns that the model uses: {listing(map(repr, absent))}.")
             return X[self.names_]
@@ -203,6 +289,16 @@ class Prepare(TransformerMixin, BaseEstimator):
 
 
 def column_names(X: Any) -> list[Any] | None:
-    if isinstance(X, pd.DataFrame) and X.columns.is_unique and X.columns.inferred_type in ("string", "integer"):
-        return list(X.columns.tolist())
-    return None
+    """A DataFrame's. They are refused where a column could be taken for another."""
+    if not isinstance(X, pd.DataFrame):
+        return None
+    names = list(X.columns.tolist())
+    if not X.columns.is_unique:
+        repeated = listing(map(repr, X.columns[X.columns.duplicated()].unique().tolist()))
+        raise SelectionError(f"X has more than one column named {repeated}. Give each its own name.")
+    if len({isinstance(name, str) for name in names}) > 1:
+        others = listing(repr(name) for name in names if not isinstance(name, str))
+        raise SelectionError(
+            f"X's column names mix text with other types ({others}). Make them all text: X.columns.astype(str)"
+        )
+    return names

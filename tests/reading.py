@@ -77,6 +77,6 @@ SAME = {
     "a name in every row": FRAME.assign(who=list("abcdefgh")).to_csv(index=False),
     "one text in every row": FRAME.assign(source="export").to_csv(index=False),
     "copy of the target": FRAME.assign(again=Y).to_csv(index=False),
-    "gzip": gzip.compress(CLEAN.encode()),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
     "parquet": FRAME.set_axis(range(5, 21, 2)).sample(frac=1, random_state=0).sort_index().to_parquet(index=True),
 }

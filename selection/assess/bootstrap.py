@@ -26,7 +26,9 @@ class BiasCorrection(Assessment):
         if optimism is None:
             return None
         evidence = study.evidence[self.name] = study.evidence["cv"]
-        error = max(study.selection.winner.error + optimism, 0.0)
+        error = study.selection.winner.error + optimism
+        if study.selection.winner.error >= 0:  # a user's loss may be negative
+            error = max(error, 0.0)
         if study.loss.is_share:
             error = min(error, 1.0)
         low, high = evidence.interval(study.options.delta, error)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selection.core.clusters import clustered_se
+from selection.core.folds import Weights, cell_shares
 
 _TIME_BLOCKS = 5
 
@@ -20,9 +21,19 @@ class Design:
     repeats: int
     inflation: float  # of the variance, for what the cells' spread does not show
     is_blocked: bool  # the clusters are blocks of time
+    row_weights: Weights = None
 
     @classmethod
-    def of(cls, fold: np.ndarray, row: np.ndarray, unit: np.ndarray, *, fit_rows: int, time_ordered: bool) -> "Design":
+    def of(
+        cls,
+        fold: np.ndarray,
+        row: np.ndarray,
+        unit: np.ndarray,
+        *,
+        fit_rows: int,
+        time_ordered: bool,
+        row_weights: Weights = None,
+    ) -> "Design":
         """`row` is a position among the rows; the first `fit_rows` of them go into the shipped model.
 
         The folds' models share training rows, and none is the shipped one. For that, Nadeau and Bengio (2003)
@@ -33,7 +44,7 @@ class Design:
         folds = (fold.max() + 1) / repeats
         inflation = 1 + (folds / (folds - 1) if folds > 1 else np.sum(distinct < fit_rows) / max(fit_rows, 1))
         cluster = place * _TIME_BLOCKS // len(distinct) if time_ordered else unit
-        return cls(fold, pd.factorize(cluster)[0], repeats, float(inflation), time_ordered)
+        return cls(fold, pd.factorize(cluster)[0], repeats, float(inflation), time_ordered, row_weights)
 
     @cached_property
     def fold_sizes(self) -> np.ndarray:
@@ -41,8 +52,8 @@ class Design:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        """Each fold counts the same, and each row the same within its fold."""
-        return np.asarray(1 / (len(self.fold_sizes) * self.fold_sizes[self.fold]))
+        """Each fold counts the same, and each row within it by its weight."""
+        return cell_shares(self.fold, self.row_weights)
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -66,7 +77,11 @@ class Design:
 
     def se(self, values: np.ndarray) -> float:
         """How far `mean` may be from the shipped model's true value."""
-        return self.corrected(self.clustered_se(values), np.bincount(self.fold, values) / self.fold_sizes)
+        if self.row_weights is None:
+            return self.corrected(self.clustered_se(values), np.bincount(self.fold, values) / self.fold_sizes)
+        by_fold = np.bincount(self.fold, self.weights * values) / np.bincount(self.fold, self.weights)
+        are_rows = len(by_fold) == len(values)  # their spread would ignore the weights
+        return self.corrected(self.clustered_se(values), by_fold[:0] if are_rows else by_fold)
 
     def corrected(self, se: float, fold_errors: np.ndarray) -> float:
         """Folds that differ by more than their rows explain have unstable models, so the larger spread counts."""

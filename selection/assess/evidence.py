@@ -31,22 +31,23 @@ class Evidence:
             self.problem.held_out_units,
             fit_rows=folds.fit_rows.stop,
             time_ordered=self.time_ordered,
+            row_weights=self.problem.held_out_weights,
         )
 
     @cached_property
     def design(self) -> Design:
         """That of the `terms`."""
-        if not self.problem.folds.scored_apart:
+        if (apart := self.problem.folds_scored_apart) is None:
             return self.cells
-        each = np.arange(self.problem.has_every_class.sum())
+        each = np.arange(apart.sum())
         return Design(each, each, self.cells.repeats, self.cells.inflation, is_blocked=True)
 
     def terms_of(self, predictions: np.ndarray) -> np.ndarray | None:
         """What the error is a mean of: the cells' losses, or the errors of folds that are scored apart."""
         if isinstance(self.loss, RowLoss):
             return self.loss.per_row(self.problem.held_out_y, predictions)
-        if self.problem.folds.scored_apart:
-            return np.asarray(cv_errors(self.problem, self.loss, predictions[None])[1][0, self.problem.has_every_class])
+        if (apart := self.problem.folds_scored_apart) is not None:
+            return np.asarray(cv_errors(self.problem, self.loss, predictions[None])[1][0, apart])
         return None
 
     @cached_property
@@ -56,7 +57,7 @@ class Evidence:
     @cached_property
     def error(self) -> float:
         if self.terms is None:
-            return self.loss.error(self.problem.held_out_y, self.predictions)
+            return self.loss.error(self.problem.held_out_y, self.predictions, self.problem.held_out_weights)
         return self.design.mean(self.terms)
 
     @cached_property
@@ -66,7 +67,7 @@ class Evidence:
         if len(self.cells.shares) < 2:
             return np.nan
         y, predictions = self.problem.held_out_y, self.predictions[None]
-        resampled = bootstrap_se(self.loss, y, predictions, self.cells.cluster, self.seed)[0]
+        resampled = bootstrap_se(self.loss, y, predictions, self.cells.cluster, self.seed, self.cells.row_weights)[0]
         return self.cells.corrected(resampled, cv_errors(self.problem, self.loss, predictions)[1][0])
 
     @cached_property
@@ -80,14 +81,16 @@ class Evidence:
         estimate = self.error if estimate is None else estimate
         if not np.isfinite(self.error + self.se):
             return np.nan, np.nan
+        if min(self.error, estimate) < 0 or (self.terms is not None and self.terms.min() < 0):
+            reach = inference.t_quantile(self.design.degrees_of_freedom, delta) * self.se
+            return estimate - reach, estimate + reach  # a user's loss that takes either sign has no scale
         if self.loss.is_share:
             low, high = inference.share_interval(estimate, self._trials(delta), delta)
         elif self.error > 0:
             low, high = inference.amount_interval(estimate, self._relative_variance(delta), delta)
         else:
             low, high = 0.0, np.nan
-        ceiling = self.loss.ceiling(self.problem.class_count) if isinstance(self.loss, RowLoss) else None
-        if ceiling := 1.0 if self.loss.is_share else ceiling:
+        if ceiling := 1.0 if self.loss.is_share else self.loss.ceiling(self.problem.class_count):
             # So many rows or groups could all have missed a kind on which the model fails.
             unseen = ceiling * inference.share_interval(0, self.independent_units, delta)[1]
             high = min(np.fmax(high, unseen), ceiling)
@@ -97,9 +100,11 @@ class Evidence:
         """As many independent right-or-wrong trials would say as much (Korn and Graubard 1998)."""
         design, y = self.design, self.problem.held_out_y
         rows = self.loss.trials(y) if isinstance(self.loss, PooledLoss) else len(y)
+        if (weights := self.cells.row_weights) is not None:
+            rows *= weights.mean() ** 2 / np.square(weights).mean()  # Kish's effective share
         most = rows / design.repeats / design.inflation
         is_binomial = isinstance(self.loss, RowLoss) and design.inflation == 1 and len(design.shares) == len(y)
-        if is_binomial or self.se < 1e-12:
+        if (is_binomial and (weights is None or np.ptp(weights) == 0)) or self.se < 1e-12:
             return most
         variance = self.se**2 * inference.t_penalty(design.degrees_of_freedom, delta)
         return float(np.clip(self.error * (1 - self.error) / variance, min(1, most), most))

@@ -6,24 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from selection.assess import inference
+from selection.assess import inference, last_value
 from selection.assess.base import Assessment, Strictness, without
 from selection.assess.study import Study
 from selection.base.errors import notice
 from selection.base.progress import Pace
 from selection.base.workers import parallel_map
-from selection.core.folds import Folds
+from selection.core.folds import Folds, weights_of
 from selection.core.json_values import params_as_json
 from selection.core.losses.base import Output
+from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
 from selection.core.result import Nested
 from selection.core.table import Subset
 from selection.data.dataset import Rows
-from selection.engines.refit import model_output
 from selection.search.cv_error import cv_errors, standard_errors
 from selection.search.methods.filter import highest_first
 from selection.search.procedure import Procedure
-from selection.search.selection import used_features
+from selection.search.used_features import used_features
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class _OuterWinner:
     inner_error: float
     engine: str
     predictions: np.ndarray  # of the outer fold's held-out rows
+    outputs: Outputs
 
 
 class NestedCv(Assessment):
@@ -54,6 +55,7 @@ class NestedCv(Assessment):
         (error,), by_fold = cv_errors(problem, study.loss, predictions[None])
         (se,) = standard_errors(problem, study.loss, predictions[None], by_fold, study.search.procedure.seed)
         evidence = study.evidence[self.name] = study.evidence_of(problem, predictions)
+        study.outputs[self.name] = Outputs.joined([winner.outputs for winner in winners])
         low, high = evidence.interval(study.options.delta, error)
         chosen = np.zeros((len(winners), problem.table.features))
         for row, winner in zip(chosen, winners, strict=True):
@@ -65,6 +67,7 @@ class NestedCv(Assessment):
             "low": low,
             "high": high,
             "baseline_error": problem.baseline(study.loss),
+            "last_value_error": last_value.on_folds(study, problem),
             "cv": data.describe_folds(outer, str(study.options.outer)),
             "stability": inference.stability(chosen),
             "frequency": [
@@ -98,7 +101,9 @@ class NestedCv(Assessment):
 def _outer_winners(study: Study, outer: Folds) -> list[_OuterWinner]:
     """Run the procedure afresh on each outer fold's training rows, with that fold's inner folds."""
     procedure, problem, data = study.search.procedure, study.problem, study.data
-    serial = replace(procedure, n_jobs=1, spares_short_work=False)  # the workers go to the outer folds
+    serial = replace(
+        procedure, n_jobs=1, spares_short_work=False, keeps_outputs=False
+    )  # the workers go to the outer folds
     work = partial(_outer_winner, serial, data.used, data.dataset.valid, problem.output, problem.classes)
     tasks = [(outer.only([fold]), inner) for fold, inner in enumerate(data.splits.inner)]
     n_jobs = procedure.workers_for(len(tasks) * sum(study.search.seconds))
@@ -118,15 +123,19 @@ def _outer_winner(
     training = rows.take(np.sort(outer_fold.train(0)))  # sorted, to keep time order
     if valid is not None:
         training = training.followed_by(valid)
-    selection = procedure.on(training.X, training.y, training.groups, inner).run()
-    winner, model = selection.winner, selection.refit()
-    predictions, used = model_output(model, rows.take(outer_fold.test(0)).X, output, classes), used_features(model)
-    return _OuterWinner(winner.family, winner.params, winner.subset, used, winner.error, winner.engine, predictions)
+    selection = procedure.on(training.X, training.y, training.groups, inner, training.weights).run()
+    winner, model, X = selection.winner, selection.refit(), rows.take(outer_fold.test(0)).X
+    predictions, used = model_output(model, X, output, classes), used_features(model)
+    outputs = Outputs.of(model, X, classes, {output: predictions})
+    return _OuterWinner(
+        winner.family, winner.params, winner.subset, used, winner.error, winner.engine, predictions, outputs
+    )
 
 
 def _outer_problem(study: Study, outer: Folds, winners: list[_OuterWinner]) -> Problem:
-    problem, name = replace(study.problem, y=study.problem.fit_y, folds=outer), study.loss.name
-    if study.loss.needs != "score" or outer.scored_apart or len({winner.family for winner in winners}) == 1:
+    inner, name, own = study.problem, study.loss.name, slice(outer.rows)  # without a validation file's rows
+    problem = replace(inner, y=inner.y[own], weights=weights_of(inner.weights, own), folds=outer)
+    if not study.loss.pools_ranks or outer.scored_apart or len({winner.family for winner in winners}) == 1:
         return problem
     # One family's scores cannot be ranked among another's.
     if not problem.has_every_class.all():

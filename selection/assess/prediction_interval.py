@@ -19,9 +19,10 @@ class PredictionInterval:
     level: str  # of the residuals
     rows: int
 
-    def label(self, independent_rows: bool) -> str:
+    def label(self, independent_rows: bool, on_log_scale: bool = False, weighted: bool = False) -> str:
+        width = f"a factor of {math.exp(self.half_width):.4g} either way" if on_log_scale else f"±{self.half_width:.4g}"
         said = (
-            f"low to high is a {100 * self.coverage:g}% prediction interval, ±{self.half_width:.4g} on every row, from "
+            f"low to high is a {100 * self.coverage:g}% prediction interval, {width} on every row, from "
             f"{self.rows:,} residuals on {_SOURCES[self.level]}. It covers that share of new rows like these on "
             "average, and not of each kind of row."
         )
@@ -29,6 +30,8 @@ class PredictionInterval:
             said += " The choice makes it somewhat narrow; a run with test.fraction avoids that."
         if not independent_rows:
             said += " The rows are not independent, so the share is only approximate."
+        if weighted:
+            said += " Each row counts once in it, whatever its weight."
         return said
 
 

@@ -30,7 +30,7 @@ def resampled_errors(evidence: Evidence, candidates: list[Candidate]) -> Resampl
     counts = np.vstack([drawn, drawn == 0])  # (2 × samples, clusters)
     if evidence.terms is None:
         y, predictions = evidence.problem.held_out_y, np.array([each.predictions for each in candidates])
-        errors = evidence.loss.resampled(y, predictions, counts, clusters)
+        errors = evidence.loss.resampled(y, predictions, counts, clusters, design.row_weights)
     else:
         sums = [np.bincount(clusters, design.weights * evidence.terms_of(each.predictions)) for each in candidates]
         with np.errstate(invalid="ignore"):  # a sample may leave nothing out

@@ -9,12 +9,14 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from selection.assess.evidence import Evidence
+from selection.core.folds import Weights
 from selection.core.losses.base import Loss, Output
+from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
 from selection.data.split_data import SplitData
-from selection.engines.refit import model_output
 from selection.search.procedure import Search
 from selection.search.selection import Candidate, Selection
+from selection.search.winner_outputs import held_out_outputs
 
 _REACH = 2.0  # corrected standard errors
 
@@ -29,14 +31,21 @@ class Options:
     outer: str | None  # the strategy of nested CV
     dependence: str | None  # why the rows cannot be taken as independent
     time_ordered: bool
+    gap: int = 0  # rows between the last that a prediction may know, and its own
 
 
 @dataclass(frozen=True)
 class SealedPredictions:
     y: np.ndarray  # numbers, or class codes
     groups: np.ndarray | None
-    point: np.ndarray  # what `predict` gives, coded as y is
+    weights: Weights
+    outputs: Outputs
     for_loss: np.ndarray  # the output that the loss needs
+
+    @property
+    def point(self) -> np.ndarray:
+        """What `predict` gives, coded as y is."""
+        return self.outputs.point
 
 
 @dataclass
@@ -49,10 +58,16 @@ class Study:
     # What the assessments have found so far, by their names. The winner's own folds are "cv".
     parts: dict[str, Any] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
+    outputs: dict[str, Outputs] = field(default_factory=dict)  # on the rows of the evidence of that name
     leading: str | None = None  # the most honest estimate
 
     def __post_init__(self) -> None:
         self.evidence["cv"] = self.evidence_of(self.problem, self.selection.winner.predictions)
+
+    def outputs_on(self, name: str) -> Outputs:
+        if name == "cv" and name not in self.outputs:
+            self.outputs[name] = held_out_outputs(self.selection, self.search.procedure.engine)
+        return self.outputs[name]
 
     def evidence_of(self, problem: Problem, predictions: np.ndarray) -> Evidence:
         return Evidence(problem, self.loss, predictions, self.options.time_ordered, self.search.procedure.seed)
@@ -64,7 +79,7 @@ class Study:
     def file_rows(self, evidence: Evidence) -> np.ndarray:
         """The number in its file of each of the evidence's rows."""
         if self.data.sealed is not None and evidence is self.evidence.get("test"):
-            return np.concatenate([self.data.used.numbers, self.data.sealed.numbers])
+            return np.concatenate([self.data.used.numbers[self.problem.folds.fit_rows], self.data.sealed.numbers])
         return self.data.with_validation.numbers
 
     def is_within_reach(self, candidate: Candidate) -> bool:
@@ -99,7 +114,7 @@ class Study:
     def training_error(self) -> float:
         output = self.problem.output
         predicted = self.training_predictions if output == self._point_output else self._on_training_rows(output)
-        return self.loss.error(self.problem.fit_y, predicted)
+        return self.loss.error(self.problem.fit_y, predicted, self.problem.fit_weights)
 
     @cached_property
     def margins(self) -> np.ndarray | None:
@@ -124,10 +139,9 @@ class Study:
         if rows is None:
             return None
         y = rows.y if problem.classes is None else pd.Index(problem.classes).get_indexer(rows.y)
-        point = for_loss = model_output(self.model, rows.X, self._point_output, problem.classes)
-        if problem.output != self._point_output:
-            for_loss = model_output(self.model, rows.X, problem.output, problem.classes)
-        return SealedPredictions(y, rows.groups, point, for_loss)
+        for_loss = model_output(self.model, rows.X, problem.output, problem.classes)
+        outputs = Outputs.of(self.model, rows.X, problem.classes, {problem.output: for_loss})
+        return SealedPredictions(y, rows.groups, rows.weights, outputs, for_loss)
 
     @property
     def _point_output(self) -> Output:

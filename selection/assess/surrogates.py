@@ -1,5 +1,7 @@
 """A two-class winner's training risk under the 0-1 loss and the convex losses above it."""
 
+import numpy as np
+
 from selection.assess.base import Assessment
 from selection.assess.study import Study
 from selection.theory.surrogates import surrogate_losses
@@ -14,4 +16,5 @@ class SurrogateRisks(Assessment):
 
     def assess(self, study: Study) -> dict[str, float]:
         assert study.margins is not None
-        return {name: float(losses.mean()) for name, losses in surrogate_losses(study.margins).items()}
+        weights, each = study.problem.fit_weights, surrogate_losses(study.margins)
+        return {name: float(np.average(losses, weights=weights)) for name, losses in each.items()}

@@ -13,6 +13,7 @@ from selection.base.errors import SelectionError, did_you_mean, one_line
 from selection.base.secrets import redact
 from selection.report.terminal import notices_to_stderr
 from selection.report.text import for_terminal
+from selection.tracking import quieten_mlflow
 
 COMMANDS = {
     "compare": "rank runs, with paired differences",
@@ -63,6 +64,7 @@ def command() -> int:
 
 
 def main(arguments: list[str]) -> int:
+    quieten_mlflow()
     try:
         with notices_to_stderr():
             return _dispatch(arguments)

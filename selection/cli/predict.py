@@ -1,6 +1,7 @@
 """`selection predict`"""
 
 import io
+import math
 import sys
 from pathlib import Path
 from typing import Any
@@ -59,8 +60,13 @@ def main(arguments: list[str]) -> int:
         run.result["best"]["features"],
     )
     frame = _predictions(model, X)
-    if half_width is not None:
-        frame = frame.assign(low=frame["prediction"] - half_width, high=frame["prediction"] + half_width)
+    point, is_turned_back = frame["prediction"], bool(run.result["data"]["transform"])
+    if is_turned_back:
+        notice("The predictions are turned back from the log scale, so they are medians, and fall short of the mean.")
+    if half_width is not None and is_turned_back:
+        frame = frame.assign(low=point / math.exp(half_width), high=point * math.exp(half_width))
+    elif half_width is not None:
+        frame = frame.assign(low=point - half_width, high=point + half_width)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the labels as they were, in any locale
     try:
@@ -78,7 +84,8 @@ def _half_width(run: Any, coverage: float) -> float:
     if run.result["data"]["task"] != "regression":
         raise SelectionError(f"interval is for regression, and run {run.id} predicts classes. Remove it.")
     interval = prediction_interval(run.residuals(), coverage)
-    notice(interval.label(independent_rows=not (run.is_time_ordered or run.config["data"]["group"])))
+    data, are_independent = run.result["data"], not (run.is_time_ordered or run.config["data"]["group"])
+    notice(interval.label(are_independent, on_log_scale=bool(data["transform"]), weighted=bool(data["weight"])))
     return interval.half_width
 
 
@@ -107,7 +114,7 @@ def _predictions(model: Any, X: Any) -> Any:
     import pandas as pd
 
     if isinstance(X, pd.DataFrame) and (gaps := int(X.isna().any(axis=1).sum())):
-        treated = "are filled in as in training" if model[0].imputes else "the model takes as they are"
+        treated = "are filled in as in training" if model[0].imputes is True else "the model takes as they are"
         notice(f"{gaps:,} of {len(X):,} rows have missing values, which {treated}.")
     frame = pd.DataFrame({"prediction": model.predict(X)})
     if hasattr(model, "predict_proba"):

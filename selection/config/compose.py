@@ -49,7 +49,7 @@ def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -
         parts = key_of(override).split(".")
         selected = parts[0] == "families" and len(parts) > 3 and _has_estimator(config, parts[1])
         if selected and parts[2] in ("grid", "estimator") and parts[3] != "_target_":
-            known = [key for key in config.families[parts[1]][parts[2]] if key != parts[3]]
+            known = [key for key in config.families[parts[1]][parts[2]] if isinstance(key, str) and key != parts[3]]
             problems.append(
                 f"{key_of(override)} is not in the family's file.{did_you_mean(parts[3], known)} "
                 f"To add it, write '+{override}'"

@@ -13,8 +13,8 @@ from selection.config.families import build_family, for_task
 from selection.config.schema import FamilySpec, Settings
 from selection.config.source import family_file
 from selection.core.family import expand
-from selection.core.losses import loss_named
 from selection.core.losses.base import Loss
+from selection.core.pipelines import takes_weights
 from selection.core.problem import Problem
 from selection.data.dataset import Dataset
 from selection.engines.base import encode
@@ -62,17 +62,16 @@ class Option:
 
     def spec(self, shipped: bool) -> FamilySpec:
         spec = FamilySpec(**family_file(self.name, shipped))
-        return spec.model_copy(update={"grid": spec.grid | self.grid, "estimator": spec.estimator | self.estimator})
+        return _overridden(spec, FamilySpec(grid=self.grid, estimator=self.estimator))
 
 
 def resolve_families(
-    settings: Settings, dataset: Dataset, problem: Callable[[], Problem], method: FeatureMethod
+    settings: Settings, dataset: Dataset, problem: Callable[[], Problem], method: FeatureMethod, loss: Loss
 ) -> dict[str, FamilySpec]:
     """The families that run, each with one class and a listed grid."""
     chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
     if not chosen:
         space = method.space(len(dataset.features), dataset.features)
-        loss = loss_named(settings.loss, dataset.classifies)
         for option in Picker(problem(), method, space, dataset.task, loss).options():
             spec = option.spec(shipped=option.name not in _REPLACEABLE)
             chosen[option.name] = _overridden(spec, settings.families.get(option.name, FamilySpec()))
@@ -83,7 +82,8 @@ def resolve_families(
 
 
 def _overridden(spec: FamilySpec, given: FamilySpec) -> FamilySpec:
-    merged = {"estimator": spec.estimator | given.estimator, "grid": spec.grid | given.grid}
+    grids = [own | more for own in spec.grids for more in given.grids]
+    merged = {"estimator": spec.estimator | given.estimator, "grid": grids if len(grids) > 1 else grids[0]}
     return spec.model_copy(update=given.model_dump(exclude_unset=True) | merged)
 
 
@@ -201,6 +201,8 @@ class Picker:
     def _seconds(self, option: Option) -> float:
         spec = for_task(option.name, option.spec(shipped=True), self.task)
         (grid,) = expand([build_family(option.name, spec, None)], 0)
+        if self.problem.weights is not None and not takes_weights(grid.estimator):
+            return math.inf
         try:
             return Forecast(self.problem, grid, self.method.stages(self.space), "auto").seconds()
         except SelectionError:  # it is past a limit

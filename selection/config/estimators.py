@@ -3,13 +3,18 @@
 import os
 import pydoc
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
 from selection.base.errors import SelectionError, did_you_mean, one_line
 
 TRUSTED = ("sklearn", "selection")
+_FORMULAS = (
+    *(f"sklearn.metrics._{kind}" for kind in ("regression", "classification", "ranking")),
+    *(f"sklearn.feature_selection._{kind}" for kind in ("univariate_selection", "mutual_info")),
+)
+_COLUMN_SELECTOR = "sklearn.compose._column_transformer.make_column_selector"
 
 
 def within(name: str, modules: Collection[str]) -> bool:
@@ -33,7 +38,7 @@ def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
     if "_target_" not in spec:
         return arguments
     target, deferred = str(arguments.pop("_target_")), arguments.pop("_partial_", False)
-    kind = _imported(target, key, allowed)
+    kind = imported(target, key, allowed)
     if allowed is not None and arguments.get("memory"):
         raise SelectionError(f"{key}.memory would load pickles from a cache, which a stored config may not do.")
     for name, accepted in getattr(kind, "_parameter_constraints", {}).items():  # YAML has no tuples
@@ -51,7 +56,7 @@ def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
         raise SelectionError(f"{key}: {target} could not be built. {one_line(error)}") from None
 
 
-def _imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
+def imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
     def refusal(module: str) -> SelectionError:
         return SelectionError(
             f"{key} names {target}, which is not an estimator of scikit-learn's or our own. A stored config is "
@@ -70,7 +75,23 @@ def _imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
         raise SelectionError(f"{key}._target_: {target} was not found.{hint} Check its name, and that it is installed.")
     # A dotted name can walk from a trusted module into whatever that module imports.
     home = str(getattr(kind, "__module__", target))
-    is_estimator = isinstance(kind, type) and hasattr(kind, "get_params")
-    if allowed is not None and not (within(home, allowed) or (within(home, TRUSTED) and is_estimator)):
+    is_part = isinstance(kind, type) and any(hasattr(kind, method) for method in ("get_params", "get_n_splits"))
+    if allowed is not None and not (
+        within(home, allowed) or (within(home, TRUSTED) and is_part) or only_computes(kind)
+    ):
         raise refusal(home)
     return kind
+
+
+def only_computes(function: Any) -> bool:
+    """scikit-learn's metrics, its scores of features, and its way to pick columns."""
+    home, name = getattr(function, "__module__", ""), getattr(function, "__name__", "_")
+    return (home in _FORMULAS and not name.startswith("_")) or f"{home}.{name}" == _COLUMN_SELECTOR
+
+
+def targets_in(spec: Any) -> Iterator[str]:
+    """Every `_target_`, at any depth."""
+    if isinstance(spec, dict) and isinstance(spec.get("_target_"), str):
+        yield spec["_target_"]
+    for inner in spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ():
+        yield from targets_in(inner)

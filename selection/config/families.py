@@ -4,15 +4,19 @@ from collections.abc import Collection
 from typing import Any
 
 from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
 
 from selection.base.errors import SelectionError
 from selection.base.ranges import FORMS
-from selection.config.estimators import build
+from selection.config.estimators import build, locate
+from selection.config.losses import declared_loss
 from selection.config.schema import FamilySpec, Settings
-from selection.core.family import Family, check_gives, expand
-from selection.core.losses import LOSSES
+from selection.core import pipelines
+from selection.core.family import Family, check_gives, expand, listed_grids, swapping, with_parts
+from selection.core.losses.base import Loss
 
 TASKS = ("regression", "classification")
+_LAST_STEP = "model"
 
 
 def _task(classifies: bool) -> str:
@@ -31,52 +35,88 @@ def for_task(name: str, spec: FamilySpec, task: str) -> FamilySpec:
 
 def build_family(name: str, spec: FamilySpec, allowed: Collection[str] | None) -> Family:
     estimator = build(spec.estimator, f"families.{name}.estimator", allowed)
-    grid = {key: build(values, f"families.{name}.grid.{key}", allowed) for key, values in spec.grid.items()}
-    if allowed is not None and any(key.split("__")[-1] == "memory" for key in grid):
+    grids = [
+        {key: build(values, f"families.{name}.grid.{key}", allowed) for key, values in grid.items()}
+        for grid in spec.grids
+    ]
+    if allowed is not None and any(key.split("__")[-1] == "memory" for grid in grids for key in grid):
         raise SelectionError(f"families.{name}.grid sets a cache of pickles, which a stored config may not do.")
+    if spec.steps:
+        steps = [(step, _step(name, step, written, allowed)) for step, written in spec.steps.items()]
+        estimator = _pipeline([*steps, (_LAST_STEP, estimator)], swapped_in=[list(grid.values()) for grid in grids])
+    grid = grids if isinstance(spec.grid, list) else grids[0]
     return Family(estimator, grid, spec.scale, name, impute=spec.impute, encode=spec.encode)
 
 
-def problems_of(name: str, spec: FamilySpec, loss: Any, allowed: Collection[str] | None) -> list[str]:
+def _step(family: str, name: str, written: Any, allowed: Collection[str] | None) -> Any:
+    key = f"families.{family}.steps.{name}"
+    if name in (_LAST_STEP, *Pipeline([]).get_params()) or "__" in name:
+        raise SelectionError(f"{key}: the name {name!r} would be ambiguous in a grid. Call the step something else.")
+    if written in (None, "passthrough"):
+        return "passthrough"
+    if not isinstance(written, dict) or "_target_" not in written:
+        raise SelectionError(f"{key} has no _target_. Name its class, such as sklearn.decomposition.PCA.")
+    step = build(written, key, allowed)
+    if not hasattr(step, "transform") and not pipelines.is_sampler(step):
+        raise SelectionError(f"{key}: {written['_target_']} transforms nothing. A model belongs under `estimator`.")
+    return step
+
+
+def _pipeline(steps: list[tuple[str, Any]], swapped_in: list[Any]) -> Any:
+    if any(map(pipelines.is_sampler, pipelines.parts([steps, swapped_in]))):
+        return locate("imblearn.pipeline.Pipeline")(steps)  # the sampler came from that library
+    return Pipeline(steps)
+
+
+def problems_of(name: str, spec: FamilySpec, loss: Loss | None, allowed: Collection[str] | None) -> list[str]:
     """What is wrong with a family whatever the task turns out to be."""
     tasks = TASKS if isinstance(spec.estimator["_target_"], dict) else TASKS[:1]
-    return min((_problems(name, spec, task, str(loss), allowed) for task in tasks), key=len)
+    return min((_problems(name, spec, task, loss, allowed) for task in tasks), key=len)
 
 
-def _problems(name: str, spec: FamilySpec, task: str, loss: str, allowed: Collection[str] | None) -> list[str]:
+def _problems(name: str, spec: FamilySpec, task: str, loss: Loss | None, allowed: Collection[str] | None) -> list[str]:
     try:
         family = build_family(name, for_task(name, spec, task), allowed)
         bare = expand([Family(family.estimator, name=name)], 0)[0]
     except SelectionError as error:
         return [str(error)]
-    axes = dict(family.grid or {})
-    found = _refused(family.estimator, {}, f"families.{name}.estimator")
-    for key, values in axes.items():
-        try:
-            expand([Family(family.estimator, {key: values}, name=name)], 0)
-        except SelectionError as error:
-            found.append(str(error))
-            continue
-        refusals = (_refused(family.estimator, {key: value}, f"families.{name}.grid.{key}") for value in values)
-        found += [] if found else next(filter(None, refusals), [])
+    found = _refused(family.estimator, {}, f"families.{name}" if spec.steps else f"families.{name}.estimator")
+    for axes in listed_grids(family.grid, name):
+        found += _grid_problems(name, family.estimator, dict(axes), with_values=not found)
     try:
         grid = bare if found else expand([family], 0)[0]
-        if loss in LOSSES:
-            if LOSSES[loss].classifies() != is_classifier(grid.estimator):
+        if loss:
+            if loss.classifies() != is_classifier(grid.estimator):
                 kind = "classifier" if is_classifier(grid.estimator) else "regressor"
-                raise SelectionError(f"loss={loss} cannot score the family {name}, a {kind}. Change one of them.")
-            check_gives(grid, LOSSES[loss](), classes=2)
+                raise SelectionError(f"loss={loss.name} cannot score the family {name}, a {kind}. Change one of them.")
+            check_gives(grid, loss, classes=2)
     except SelectionError as error:
         found.append(str(error))
     return found
 
 
+def _grid_problems(name: str, estimator: Any, axes: dict[str, list[Any]], with_values: bool) -> list[str]:
+    """Each key by itself, beside the steps that the grid swaps in."""
+    found, swaps = [], swapping(axes)
+    model = with_parts(estimator, {key: next(filter(pipelines.is_estimator, parts)) for key, parts in swaps.items()})
+    for key, values in axes.items():
+        try:
+            expand([Family(estimator, swaps | {key: values}, name=name)], 0)
+        except SelectionError as error:
+            found.append(str(error))
+            continue
+        refusals = (_refused(model, {key: value}, f"families.{name}.grid.{key}") for value in values)
+        found += next(filter(None, refusals), []) if with_values and not found else []
+    return found
+
+
 def _refused(estimator: Any, point: dict[str, Any], key: str) -> list[str]:
     """scikit-learn's own check of types and ranges, which it would otherwise make at each fit."""
-    if not hasattr(estimator, "_parameter_constraints"):
-        return []
     try:
-        clone(estimator).set_params(**point)._validate_params()
+        model = clone(estimator).set_params(**{pipelines.qualified(estimator, name): point[name] for name in point})
+        for part in (model, *pipelines.first_steps(model), pipelines.last_step(model)):
+            if hasattr(part, "_parameter_constraints"):
+                part._validate_params()
     except (ValueError, TypeError) as error:
         forms = f" {FORMS}" if any(isinstance(value, str) for value in point.values()) else ""
         return [f"{key}: {error}{forms}"]
@@ -85,8 +125,8 @@ def _refused(estimator: Any, point: dict[str, Any], key: str) -> list[str]:
 
 def implied_task(settings: Settings, allowed: Collection[str] | None) -> str | None:
     """The only task that the loss or the named families can serve."""
-    if settings.loss:
-        return _task(LOSSES[settings.loss].classifies())
+    if loss := declared_loss(settings.loss, allowed):
+        return _task(loss.classifies())
     fixed = {name: spec for name, spec in settings.families.items() if isinstance(spec.estimator.get("_target_"), str)}
     tasks = {_task(is_classifier(build_family(name, spec, allowed).estimator)) for name, spec in fixed.items()}
     return tasks.pop() if len(tasks) == 1 else None

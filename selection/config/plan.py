@@ -15,12 +15,13 @@ from selection.base.section import config_keys
 from selection.config.defaults import resolve_families
 from selection.config.families import build_family, implied_task, problems_of
 from selection.config.keys import GROUPS
+from selection.config.losses import build_loss
 from selection.config.messages import raise_problems
 from selection.config.schema import FamilySpec, FeaturesSpec, OuterSpec, Settings
 from selection.core.family import Family
 from selection.core.folds import Splits
-from selection.core.losses import LOSSES, loss_named
-from selection.core.losses.base import PooledLoss
+from selection.core.losses import registered
+from selection.core.losses.base import Loss, PooledLoss
 from selection.core.problem import Problem
 from selection.core.result import DataFacts, FoldFacts
 from selection.core.strategies import STRATEGIES
@@ -67,7 +68,7 @@ class Plan:
         return sum(len(inner) * inner.rows for inner in splits.inner) / (len(splits.folds) * splits.folds.rows)
 
     def describe_data(self) -> DataFacts:
-        return self.data.describe(task_was_guessed=self.settings.data.task == "auto")
+        return self.data.describe(self.settings.data.task == "auto", self.search.procedure.positive)
 
     def describe_folds(self) -> FoldFacts:
         return self.data.describe_folds(self.data.splits.folds, self.settings.cv.name)
@@ -76,34 +77,33 @@ class Plan:
 def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     allowed = stored.allowed if stored else None
     settings = _without_unused_keys(settings)
-    dataset = load(settings.data, settings.seed, implied_task(settings, allowed))
+    dataset = load(settings.data, settings.seed, implied_task(settings, allowed), settings.test)
     check_groups_apart(dataset)
     if settings.cv.keep_repeats_together:
         dataset = with_repeats_grouped(dataset)
     cv = _strategy(settings.cv)
-    outer = _strategy(settings.outer) if settings.outer.name else None
+    outer = _strategy(_with_the_inner_order(settings)) if settings.outer.name else None
     strategies = {"cv": cv} if outer is None else {"cv": cv, "cv@outer": outer}
     time_ordered = bool(settings.data.time) or any(each.time_ordered for each in strategies.values())
-    loss = LOSSES[settings.loss] if settings.loss else None
+    loss = build_loss(settings.loss, dataset.classifies, allowed)
     if stored:
         _check_same_data(dataset, settings.data, stored)
         splits = stored.splits
     else:
         fraction, most_rows = settings.test.fraction, settings.data.rows
-        is_ranked = loss is not None and loss.needs == "score"
-        splits = make_splits(dataset, cv, outer, fraction, most_rows, time_ordered, settings.seed, is_ranked)
-    data = SplitData(dataset, splits, pools_rows=loss is not None and issubclass(loss, PooledLoss))
+        splits = make_splits(dataset, cv, outer, fraction, most_rows, time_ordered, settings.seed, loss.pools_ranks)
+    data = SplitData(dataset, splits, pools_rows=isinstance(loss, PooledLoss) and not loss.averages_folds)
     rows, method = data.with_validation, _method(settings.features, dataset)
 
     @cache
     def problem() -> Problem:
         """Posed once, but not before the named families are known to suit the task."""
-        measure = loss_named(settings.loss, dataset.classifies)
-        return pose(rows.X, rows.y, rows.groups, splits.folds, measure, settings.seed)
+        return pose(rows.X, rows.y, rows.groups, splits.folds, loss, settings.seed, rows.weights)
 
-    settings, families = _resolved(settings, dataset, resolve_families(settings, dataset, problem, method), allowed)
-    procedure = _procedure(settings, families, method, stored.refitted if stored else None)
-    search = procedure.on_problem(problem(), column_names(rows.X))
+    specs = resolve_families(settings, dataset, problem, method, loss)
+    settings, families = _resolved(settings, dataset, specs, loss, allowed)
+    procedure = _procedure(settings, families, method, loss, stored.refitted if stored else None)
+    search = replace(procedure, positive=dataset.positive).on_problem(problem(), column_names(rows.X))
     if time_ordered:
         _warn_of_time_order(settings, dataset, strategies)
     procedure.loss.check_held_out(search.problem.held_out_y)
@@ -114,6 +114,7 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         outer=settings.outer.name,
         dependence=_dependence(strategies, time_ordered),
         time_ordered=time_ordered,
+        gap=cv.rows_left_out,
     )
     return Plan(settings, data, search, options)
 
@@ -139,6 +140,13 @@ def _given(section: OuterSpec | FeaturesSpec) -> dict[str, Any]:
     return {key: value for key, value in section if key not in _NOT_THE_OPTIONS and value is not None}
 
 
+def _with_the_inner_order(settings: Settings) -> OuterSpec:
+    """The outer folds stand for the model's later use, so `cv`'s gap and window are their defaults."""
+    outer, used = settings.outer, config_keys(STRATEGIES[settings.outer.name])
+    unset = [key for key in ("gap", "window") if key in used and getattr(outer, key) is None]
+    return outer.model_copy(update={key: getattr(settings.cv, key) for key in unset})
+
+
 def _strategy(section: OuterSpec) -> Strategy:
     return STRATEGIES[section.name](**_given(section))
 
@@ -161,32 +169,32 @@ def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> 
 
 
 def _procedure(
-    settings: Settings, families: list[Family], method: FeatureMethod, refitted: Collection[str] | None
+    settings: Settings, families: list[Family], method: FeatureMethod, loss: Loss, refitted: Collection[str] | None
 ) -> Procedure:
     n_jobs, is_automatic = settings.n_jobs, settings.n_jobs == "auto" and not settings.dask
     if settings.dask:
         n_jobs = -1
     elif n_jobs == "auto":  # a launcher's jobs and a user's program share the cores with others
         n_jobs = -1 if at_the_command_line.get() else 1
-    options: dict[str, Any] = {"loss": settings.loss, "rule": settings.rule, "engine": settings.engine}
+    options: dict[str, Any] = {"loss": loss, "rule": settings.rule, "engine": settings.engine}
     procedure = Procedure.of(families, features=method, n_jobs=n_jobs, random_state=settings.seed, **options)
     grids = procedure.grids
     if refitted is not None:
         grids = [replace(grid, is_refitted=grid.name in refitted, is_of_format_1=True) for grid in grids]
-    return replace(procedure, grids=grids, spares_short_work=is_automatic)
+    return replace(procedure, grids=grids, spares_short_work=is_automatic, keeps_outputs=True)
 
 
 def _resolved(
-    settings: Settings, dataset: Dataset, specs: dict[str, FamilySpec], allowed: Collection[str] | None
+    settings: Settings, dataset: Dataset, specs: dict[str, FamilySpec], loss: Loss, allowed: Collection[str] | None
 ) -> tuple[Settings, list[Family]]:
     """The settings with the families, the loss and the paths spelled out; and those families."""
     families = [build_family(name, spec, allowed) for name, spec in specs.items()]
     _check_task(families, dataset)
-    loss = loss_named(settings.loss, dataset.classifies).name
     # Validation could not see the families that the task has picked, nor know which class it would take.
     unchecked = {name: spec for name, spec in specs.items() if spec != settings.families.get(name)}
     raise_problems([problem for name, spec in unchecked.items() for problem in problems_of(name, spec, loss, allowed)])
-    resolved = {"families": specs, "data": _with_absolute_paths(settings.data), "loss": loss}
+    written = loss.name if settings.loss is None or registered(settings.loss) else settings.loss
+    resolved = {"families": specs, "data": _with_absolute_paths(settings.data), "loss": written}
     return settings.model_copy(update=resolved), families
 
 

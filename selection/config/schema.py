@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import (
     BeforeValidator,
     Field,
+    GetPydanticSchema,
+    PlainSerializer,
     ValidationError,
     ValidatorFunctionWrapHandler,
     WrapValidator,
@@ -16,9 +18,8 @@ from pydantic_core import PydanticCustomError
 
 from selection.base.ranges import grid_values
 from selection.base.section import Section, Text, config_keys
-from selection.core.losses import LOSSES
 from selection.core.strategies import STRATEGIES
-from selection.data.spec import DataSpec
+from selection.data.spec import DataSpec, TestSpec
 from selection.search.methods import METHODS
 
 
@@ -44,14 +45,28 @@ def _workers(given: Any, check: ValidatorFunctionWrapHandler) -> Any:
     raise PydanticCustomError("workers", "Input should be a number of workers, -1 for all cores, or 'auto'")
 
 
+def _grids(given: Any, check: ValidatorFunctionWrapHandler) -> Any:
+    return [check(each or {}) for each in given] if given and isinstance(given, list) else check(given or {})
+
+
+_AS_IT_IS = PlainSerializer(lambda value: value)
+_Axes = dict[str, Annotated[list[Any], BeforeValidator(grid_values)]]
+
+
 class FamilySpec(Section):
     estimator: dict[str, Any] = Field(default_factory=dict)
-    grid: Annotated[
-        dict[str, Annotated[list[Any], BeforeValidator(grid_values)]], BeforeValidator(lambda grid: grid or {})
-    ] = Field(default_factory=dict)
+    steps: Annotated[dict[str, Any], BeforeValidator(lambda steps: steps or {})] = Field(default_factory=dict)
+    grid: Annotated[Any, GetPydanticSchema(lambda _, make: make(_Axes)), WrapValidator(_grids), _AS_IT_IS] = Field(
+        default_factory=dict
+    )
     scale: bool = False
     impute: Literal["auto"] | bool = "auto"
     encode: Literal["auto"] | bool = "auto"
+
+    @property
+    def grids(self) -> list[dict[str, list[Any]]]:
+        """`grid` is one of these, or a list of them."""
+        return self.grid if isinstance(self.grid, list) else [self.grid]
 
 
 class FeaturesSpec(_section_for(METHODS, default="all")):  # type: ignore[misc]
@@ -64,10 +79,6 @@ class OuterSpec(_section_for(STRATEGIES, default=None)):  # type: ignore[misc]
 
 class CvSpec(OuterSpec):
     keep_repeats_together: bool = False  # in every split, whatever the strategy
-
-
-class TestSpec(Section):
-    fraction: Annotated[float, Field(ge=0, lt=1)] = 0
 
 
 class BoundsSpec(Section):
@@ -93,7 +104,7 @@ class Settings(Section):
     cv: CvSpec = CvSpec(name="kfold")
     outer: OuterSpec = OuterSpec()
     test: TestSpec = TestSpec()
-    loss: _one_of(LOSSES) | None = None  # type: ignore[valid-type]
+    loss: Any = None  # a name, or a function by its `_target_`; `config.losses` checks it
     rule: Literal["best", "one_se"] = "best"
     bootstrap: bool = True
     bounds: BoundsSpec = BoundsSpec()

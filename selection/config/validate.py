@@ -1,6 +1,7 @@
 """Find every problem of a config at once, before any data are read."""
 
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
@@ -10,8 +11,10 @@ from selection.base.ranges import grid_values
 from selection.config.families import problems_of
 from selection.config.folders import options
 from selection.config.keys import GROUPS
+from selection.config.losses import declared_loss
 from selection.config.messages import bad_value, key_path, keys_of, raise_problems, unknown_key
 from selection.config.schema import FamilySpec, Settings
+from selection.core.losses.base import Loss
 from selection.core.strategies import STRATEGIES
 
 
@@ -23,8 +26,12 @@ def validate(raw: dict[str, Any], problems: Collection[str] = (), allowed: Colle
     except ValidationError as error:
         found += map(_worded, error.errors())
     found += _conflicts(raw)
+    try:
+        loss = declared_loss(raw.get("loss"), allowed)
+    except SelectionError as error:
+        found, loss = [*found, str(error)], None
     if isinstance(raw.get("families"), dict):
-        found += _family_problems(raw, allowed)
+        found += _family_problems(raw, loss, allowed)
     raise_problems(found)
     assert settings
     return settings
@@ -43,8 +50,11 @@ def _conflicts(raw: dict[str, Any]) -> Iterator[str]:
     def value(section: str, key: str) -> Any:
         return raw[section].get(key) if isinstance(raw.get(section), dict) else None
 
-    if value("test", "fraction") and value("data", "test_path"):
-        yield "test.fraction and data.test_path both give a test set. Keep one."
+    tests = [key for key in ("test.fraction", "test.column", "data.test_path") if value(*key.split("."))]
+    if len(tests) > 1:
+        yield f"{tests[0]} and {tests[1]} both give a test set. Keep one."
+    if value("test", "value") is not None and value("test", "column") is None:
+        yield "test.value needs test.column, the column in which it flags the test rows."
     cv, outer = (STRATEGIES.get(str(value(section, "name"))) for section in ("cv", "outer"))
     for section, strategy in (("cv", cv), ("outer", outer)):
         if strategy and strategy.needs_groups and not value("data", "group"):
@@ -55,7 +65,7 @@ def _conflicts(raw: dict[str, Any]) -> Iterator[str]:
         yield f"cv={cv.name} inside shuffled outer folds would train on the future. Use cv@outer={cv.name}."
 
 
-def _family_problems(raw: dict[str, Any], allowed: Collection[str] | None) -> Iterator[str]:
+def _family_problems(raw: dict[str, Any], loss: Loss | None, allowed: Collection[str] | None) -> Iterator[str]:
     for name, family in raw["families"].items():
         if not isinstance(family, dict) or not isinstance(estimator := family.get("estimator", {}), dict):
             continue
@@ -63,10 +73,18 @@ def _family_problems(raw: dict[str, Any], allowed: Collection[str] | None) -> It
             if name not in (known := options("families")):
                 yield f"families.{name} has no estimator._target_, and is no family's file.{did_you_mean(name, known)}"
             continue
-        grid = {}
-        for key, written in family["grid"].items() if isinstance(family.get("grid"), dict) else ():
-            try:
-                grid[str(key)] = grid_values(written)
-            except SelectionError:
-                continue  # the schema reports it
-        yield from problems_of(name, FamilySpec(estimator=estimator, grid=grid), raw.get("loss"), allowed)
+        steps, grid = family.get("steps"), family.get("grid")
+        grids = [_readable(each) for each in (grid if grid and isinstance(grid, list) else [grid])]
+        spec = FamilySpec.model_construct(
+            estimator=estimator, steps=steps if isinstance(steps, dict) else {}, grid=grids
+        )
+        yield from problems_of(name, spec, loss, allowed)
+
+
+def _readable(grid: Any) -> dict[str, list[Any]]:
+    """Without what the schema reports."""
+    axes = {}
+    for key, written in grid.items() if isinstance(grid, dict) else ():
+        with suppress(SelectionError):
+            axes[str(key)] = grid_values(written)
+    return axes

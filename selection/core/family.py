@@ -1,23 +1,22 @@
-"""A model family: one estimator, and the grid of settings that compete."""
+"""A model family as users declare it, and its checks."""
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from functools import cached_property
-from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
-from sklearn.linear_model import LogisticRegression
 from sklearn.utils import get_tags
 
 from selection.base import limits
-from selection.base.errors import SelectionError, did_you_mean, listing
+from selection.base.errors import SelectionError, did_you_mean, listing, notice
+from selection.core import pipelines
+from selection.core.grid import Grid
 from selection.core.losses.base import Loss
-from selection.core.parameters import complexities
-from selection.core.scores import solve_tightly
+
+_Axes = dict[str, list[Any]]
 
 
 @dataclass
@@ -27,17 +26,19 @@ class Family:
     Parameters
     ----------
     estimator : estimator instance
-        A classifier or a regressor. It is cloned for every fit.
-    grid : dict of str to list, optional
+        A classifier or a regressor, which may be a Pipeline. It is cloned for every fit.
+    grid : dict of str to list, or a list of them, optional
         The values of each parameter. A single value is a grid of one. Ties go to the earlier value.
+        In a Pipeline, a key is `STEP__PARAMETER`, a step to swap, or a parameter of the last step.
     scale : bool, default=False
         Whether to standardise the numeric columns, inside each fold.
     name : str, optional
         How results name the family. The default is the estimator's class.
     impute : "auto" or bool, default="auto"
-        With False, the estimator gets the gaps as NaN.
+        With False, the estimator gets the gaps as NaN. "auto" leaves them to a Pipeline that has an imputer.
     encode : "auto" or bool, default="auto"
         With False, it gets a DataFrame with the columns' names, and categories in place of indicators.
+        "auto" leaves them to a Pipeline that has an encoder or a ColumnTransformer.
 
     Examples
     --------
@@ -51,7 +52,7 @@ class Family:
     """
 
     estimator: Any
-    grid: Mapping[str, Any] | None = None
+    grid: Mapping[str, Any] | Sequence[Mapping[str, Any]] | None = None
     scale: bool = False
     name: str | None = None
     _: KW_ONLY
@@ -59,92 +60,29 @@ class Family:
     encode: bool | Literal["auto"] = "auto"
 
 
-@dataclass(frozen=True, eq=False)
-class Grid:
-    """A checked family: named, seeded, and with its points listed."""
-
-    name: str
-    estimator: Any
-    points: list[dict[str, Any]]
-    scale: bool
-    is_ranked: bool = False  # the loss ranks its scores
-    impute: bool = True
-    encode: bool = True
-    is_refitted: bool = False  # no engine may serve it
-    is_of_format_1: bool = False  # such a run is replayed, so what an engine left to `refit` then is left to it now
-
-    def __len__(self) -> int:
-        return len(self.points)
-
-    @cached_property
-    def settings(self) -> list[dict[str, Any]]:
-        """Every parameter of the estimator, at each point."""
-        fixed = self.estimator.get_params(deep=False)
-        return [fixed | point for point in self.points]
-
-    @cached_property
-    def takes_sparse(self) -> bool:
-        return bool(get_tags(self.estimator).input_tags.sparse)
-
-    @cached_property
-    def most_levels(self) -> int | None:
-        """Of a category that the estimator gets as such. Histogram boosting refuses more than it has bins."""
-        bins = [settings.get("max_bins") for settings in self.settings]
-        return min((count for count in bins if isinstance(count, int)), default=None)
-
-    @cached_property
-    def _complexities(self) -> dict[str, list[float] | None]:
-        """For each parameter that varies, each point's complexity; None where the direction is not known."""
-        axes = {key: [point[key] for point in self.points] for key in self.points[0]}
-        varying = {key: values for key, values in axes.items() if any(value is not values[0] for value in values)}
-        return {key: complexities(self.estimator, key, values) for key, values in varying.items()}
-
-    @property
-    def unordered_parameters(self) -> list[str]:
-        """Those whose declared order must stand for their simplicity."""
-        return [key for key, known in self._complexities.items() if known is None]
-
-    @cached_property
-    def simplest_first(self) -> list[int]:
-        """The points by rising complexity. The first parameter counts most."""
-        columns: list[list[float]] = []
-        for key, known in self._complexities.items():
-            declared: dict[int, float] = {}  # values need not be hashable, and each is one object in all its points
-            columns.append(known or [declared.setdefault(id(point[key]), len(declared)) for point in self.points])
-        return sorted(range(len(self)), key=lambda point: [column[point] for column in columns])
-
-    def build(self, point: int) -> Any:
-        model = clone(self.estimator).set_params(**clone(self.points[point], safe=False))
-        # From scikit-learn 1.10, LogisticRegression wants alpha = 1/C, and warns at each fit that gets C.
-        if type(model) is LogisticRegression and getattr(model, "alpha", None) == 1 and is_positive(model.C):
-            model.set_params(C="deprecated", alpha=1 / float(model.C))
-        if self.is_ranked:
-            solve_tightly(model)
-        return model
-
-
-def is_positive(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 < float(value) < np.inf
-
-
 def expand(families: Any, seed: int) -> list[Grid]:
     if isinstance(families, Family):
         families = [families]
     if not isinstance(families, list | tuple) or not families:
         raise SelectionError("families must be a list of at least one Family(estimator, grid).")
-    grids: dict[str, Grid] = {}
     for family in families:
         if not isinstance(family, Family):
             raise SelectionError(f"families holds {family!r}; wrap it as Family(estimator, grid).")
-        name = stem = family.name or type(family.estimator).__name__
-        if family.name in grids:
-            raise SelectionError(f"Two families are named {name!r}. Give each its own name.")
-        for copy in itertools.count(2):
-            if name not in grids:
-                break
-            name = f"{stem}_{copy}"
-        grids[name] = _expanded(family, name, seed)
-    return list(grids.values())
+    names = family_names(families)
+    for family, name in zip(families, names, strict=True):
+        if family.name and name != family.name:
+            raise SelectionError(f"Two families are named {family.name!r}. Give each its own name.")
+    return [_expanded(family, name, seed) for family, name in zip(families, names, strict=True)]
+
+
+def family_names(families: Sequence[Family]) -> list[str]:
+    """A name that is taken gets a number."""
+    names: list[str] = []
+    for family in families:
+        stem = family.name or type(family.estimator).__name__
+        numbered = (f"{stem}_{copy}" for copy in itertools.count(2))
+        names.append(next(name for name in itertools.chain([stem], numbered) if name not in names))
+    return names
 
 
 def _expanded(family: Family, name: str, seed: int) -> Grid:
@@ -153,26 +91,95 @@ def _expanded(family: Family, name: str, seed: int) -> Grid:
         raise SelectionError(f"families.{name}.estimator must be an instance of a scikit-learn estimator.")
     if not (is_classifier(estimator) or is_regressor(estimator)):
         raise SelectionError(f"families.{name}.estimator is neither a classifier nor a regressor.")
-    known = estimator.get_params()
-    if unseeded := [key for key in known if key.split("__")[-1] == "random_state" and known[key] is None]:
-        estimator = clone(estimator).set_params(**dict.fromkeys(unseeded, seed))
-    axes = {key: _values(values) for key, values in (family.grid or {}).items()}
-    for key, values in axes.items():
-        if key not in known:
-            hint = did_you_mean(key, known) or f" It has: {listing(known, 20)}."
-            kind = type(estimator).__name__
-            raise SelectionError(f"families.{name}.grid.{key}: {kind} has no such parameter.{hint}")
-        if not values:
-            raise SelectionError(f"families.{name}.grid.{key} is empty. Give it at least one value.")
-    if (size := math.prod(map(len, axes.values()))) > limits.GRID_POINTS:
-        raise SelectionError(
-            f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
-        )
-    points = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
     for key in ("impute", "encode"):
         if (value := getattr(family, key)) not in ("auto", True, False):
             raise SelectionError(f"families.{name}.{key} must be auto, true or false, not {value!r}.")
-    return Grid(name, estimator, points, bool(family.scale), impute=bool(family.impute), encode=bool(family.encode))
+    estimator = clone(estimator)
+    pipelines.seed_parts(estimator, seed)
+    all_axes = [_checked_axes(estimator, grid, name) for grid in listed_grids(family.grid, name)]
+    if (size := sum(math.prod(map(len, axes.values())) for axes in all_axes)) > limits.GRID_POINTS:
+        raise SelectionError(
+            f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
+        )
+    points = [point for axes in all_axes for point in _points(axes)]
+    everything = [estimator, *(values for axes in all_axes for values in axes.values())]
+    imputes, encodes = pipelines.holds_imputer(everything), pipelines.holds_encoder(everything)
+    left = [key for key, does in (("impute", imputes), ("encode", encodes)) if does and getattr(family, key) == "auto"]
+    grid = Grid(
+        name,
+        estimator,
+        points,
+        bool(family.scale),
+        seed=seed,
+        impute=bool(family.impute) and "impute" not in left,
+        encode=bool(family.encode) and "encode" not in left,
+        as_given=encodes,
+        left_to_it=tuple(left),
+    )
+    _refuse_pairwise(grid)
+    return grid
+
+
+def listed_grids(grid: Any, name: str) -> list[Mapping[str, Any]]:
+    grids = list(grid or [{}]) if isinstance(grid, list | tuple) else [grid or {}]
+    if not all(isinstance(each, Mapping) for each in grids):
+        raise SelectionError(f"families.{name}.grid must give each parameter's values, or be a list of such grids.")
+    return grids
+
+
+def _points(axes: _Axes) -> list[dict[str, Any]]:
+    return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+
+
+def swapping(axes: _Axes) -> _Axes:
+    """The keys whose values are estimators, and so decide what other keys there are."""
+    return {key: values for key, values in axes.items() if any(map(pipelines.is_estimator, values))}
+
+
+def _checked_axes(estimator: Any, grid: Mapping[str, Any], name: str) -> _Axes:
+    axes = {key: _values(values) for key, values in grid.items()}
+    for key, values in axes.items():
+        if not values:
+            raise SelectionError(f"families.{name}.grid.{key} is empty. Give it at least one value.")
+        outer = {other: steps for other, steps in swapping(axes).items() if other != key}
+        for swapped in itertools.islice(_points(outer), limits.GRID_POINTS):
+            _check_parameter(with_parts(estimator, swapped), str(key), f"families.{name}.grid.{key}")
+    return axes
+
+
+def with_parts(estimator: Any, swapped: Mapping[str, Any]) -> Any:
+    """A copy, with those of the `swapped` parts that it has a place for."""
+    model = clone(estimator)
+    for key in sorted(swapped, key=len):
+        if (full := pipelines.qualified(model, key)) in model.get_params():
+            model.set_params(**{full: clone(swapped[key], safe=False)})
+    return model
+
+
+def _check_parameter(estimator: Any, key: str, where: str) -> None:
+    known = estimator.get_params()
+    if pipelines.qualified(estimator, key) in known:
+        return
+    owner, parameter = pipelines.owner_of(estimator, key)
+    if not pipelines.is_estimator(owner):
+        owner, parameter = estimator, key
+    kind, own = type(owner).__name__, list(owner.get_params())
+    hint = did_you_mean(parameter, own)
+    if pipelines.takes_any_parameter(owner):
+        if hint:
+            notice(f"{where}: {kind} does not list this parameter, and passes it on as it is.{hint}")
+        return
+    if elsewhere := [other for other in known if other.endswith(f"__{key}")]:
+        hint = f" Did you mean {elsewhere[0]!r}?"
+    raise SelectionError(f"{where}: {kind} has no such parameter.{hint or f' It has: {listing(own, 20)}.'}")
+
+
+def _refuse_pairwise(grid: Grid) -> None:
+    if any(get_tags(grid.build(point)).input_tags.pairwise for point in grid.kinds_of_points):
+        raise SelectionError(
+            f"families.{grid.name} takes a precomputed kernel or distances, but here a column is a feature, and no "
+            "fold could cut the matrix. Give the features, and the kernel by its name or as a function."
+        )
 
 
 def _values(values: Any) -> list[Any]:
@@ -203,3 +210,28 @@ def check_gives(grid: Grid, loss: Loss, classes: int) -> None:
             f"loss={loss.name} needs class probabilities, which the family {grid.name} does not give. "
             "Use loss=zero_one, or a family such as logistic."
         )
+
+
+def check_takes_weights(grid: Grid) -> None:
+    for model in map(grid.build, grid.kinds_of_points):
+        if not pipelines.takes_weights(model):
+            refusing = next(filter(pipelines.is_sampler, pipelines.first_steps(model)), pipelines.last_step(model))
+            raise SelectionError(
+                f"The family {grid.name} cannot be fitted with row weights, as {type(refusing).__name__} takes none. "
+                "Use another family, such as ridge, logistic, forest or boosting, or no weights."
+            )
+
+
+def check_class_names(grid: Grid, classes: list[Any]) -> None:
+    """YAML reads the labels yes and no as true and false."""
+    if not isinstance(classes[0], str):
+        return
+    for settings in (grid.estimator.get_params(), *grid.points):
+        for key, value in settings.items():
+            named = list(value) if key.endswith("class_weight") and isinstance(value, Mapping) else []
+            if any(isinstance(label, bool) for label in ([value] if key.endswith("pos_label") else named)):
+                raise SelectionError(
+                    f"families.{grid.name}: {key} names a class as true or false, but the classes are "
+                    f"{listing(map(repr, classes))}. YAML reads a bare yes or no that way, so quote them, "
+                    f"as in '{classes[0]}'."
+                )

@@ -11,6 +11,7 @@ import numpy as np
 from selection.base.errors import SelectionError
 
 Split = tuple[np.ndarray, np.ndarray]
+Weights = np.ndarray | None  # of rows; without any, all count the same
 
 
 class Scheme(StrEnum):
@@ -36,6 +37,7 @@ class Folds:
     stratified: bool = False
     score_only: int = 0  # the last rows, from a validation file, which no model is fitted on
     scored_apart: bool = False  # a pooled loss is the mean over the folds that hold every class
+    window: int | None = None  # the most rows that a model is fitted on, which are the latest
 
     def __len__(self) -> int:
         return len(self.starts) - 1
@@ -63,7 +65,9 @@ class Folds:
 
     @property
     def fit_rows(self) -> slice:
-        return slice(0, self.rows - self.score_only)
+        """Those that the winner is refitted on."""
+        end = self.rows - self.score_only
+        return slice(max(0, end - (self.window or end)), end)
 
     def cells(self, fold: int) -> slice:
         return slice(self.starts[fold], self.starts[fold + 1])
@@ -91,7 +95,8 @@ class Folds:
                 raise SelectionError(f"cv: split {fold} has no training rows or no held-out rows.")
             tests.append(test)
             # The order of training rows is kept too: it decides a forest's bootstrap samples.
-            if not np.array_equal(train, _others(rows, test)):
+            # So are those of a split that holds out a row twice, as sums could not be downdated by it.
+            if len(train) + len(test) != rows or not np.array_equal(train, _others(rows, test)):
                 training[fold] = train
         if not tests:
             raise SelectionError("cv gave no splits.")
@@ -106,6 +111,23 @@ class Folds:
         rows = training_rows + validation_rows
         split = np.arange(training_rows), np.arange(training_rows, rows)
         return cls.of(rows, [split], scheme=Scheme.HOLD_OUT, score_only=validation_rows)
+
+
+def weights_of(weights: Weights, rows: np.ndarray | slice) -> Weights:
+    return None if weights is None else weights[rows]
+
+
+def cell_shares(fold: np.ndarray, weights: Weights) -> np.ndarray:
+    """What each cell counts for in a cross-validation error, given its fold and its row's weight.
+
+    Each fold counts the same. Folds of one row would so lose the weights, and are taken together.
+    """
+    sizes = np.bincount(fold)
+    if weights is None:
+        return np.asarray(1 / (len(sizes) * sizes[fold]))
+    if len(sizes) == len(fold):
+        return np.asarray(weights / weights.sum())
+    return np.asarray(weights / (len(sizes) * np.bincount(fold, weights)[fold]))
 
 
 def _others(rows: int, test: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from numbers import Integral, Real
 from typing import Any
 
+from selection.core.pipelines import owner_of
+
 _LOWER, _HIGHER = 1, -1  # the sign that sorts the simplest value first
 _ANYWHERE = ("sklearn.", "selection.")
 _PENALISED = ("linear_model", "kernel_ridge", "neural_network", "naive_bayes", "gaussian_process")
@@ -59,7 +61,7 @@ def magnitudes(key: str, values: Sequence[Any]) -> list[float] | None:
 
 def complexities(estimator: Any, key: str, values: Sequence[Any]) -> list[float] | None:
     """A number for each value that is lower for a simpler model; None if the direction is not known."""
-    owner, name = _owner(estimator, key)
+    owner, name = owner_of(estimator, key)
     sizes = magnitudes(key, values)
     if name not in _SIMPLER or sizes is None:
         return None
@@ -73,14 +75,8 @@ def can_go_further(estimator: Any, key: str, value: float, downwards: bool) -> b
     """Whether the parameter takes values beyond this one."""
     if value == 0 or math.isinf(value):
         return False
-    owner, name = _owner(estimator, key)
+    owner, name = owner_of(estimator, key)
     ranges = [each for each in getattr(owner, "_parameter_constraints", {}).get(name, ()) if hasattr(each, "left")]
     if downwards and value == 1 and any(each.type is Integral for each in ranges):
         return False  # a count
     return not any(value == (each.left if downwards else each.right) for each in ranges)
-
-
-def _owner(estimator: Any, key: str) -> tuple[Any, str]:
-    """The estimator or step that has the parameter, and its name there."""
-    path, _, name = key.rpartition("__")
-    return estimator.get_params().get(path) if path else estimator, name

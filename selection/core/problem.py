@@ -1,12 +1,13 @@
 """The data and folds that every candidate of one search meets."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from selection.base import limits
-from selection.core.folds import Folds
+from selection.core.folds import Folds, Weights, cell_shares, weights_of
 from selection.core.losses.base import Loss, Output
 from selection.core.table import Subset, Table
 
@@ -20,6 +21,10 @@ class Problem:
     output: Output
     groups: np.ndarray | None = None  # a code for each row
     n_jobs: int | None = None
+    weights: Weights = None
+    averages_folds: bool = False  # the loss does
+    judge: Callable[..., float] | None = None  # scores each fitted model, in place of any `output`
+    keeps_outputs: bool = False  # a fit that gives other outputs for nothing also keeps those
 
     @property
     def class_count(self) -> int:
@@ -28,6 +33,14 @@ class Problem:
     @cached_property
     def held_out_y(self) -> np.ndarray:
         return self.y[self.folds.held_out]
+
+    @cached_property
+    def held_out_weights(self) -> Weights:
+        return weights_of(self.weights, self.folds.held_out)
+
+    @cached_property
+    def cell_shares(self) -> np.ndarray:
+        return cell_shares(self.folds.fold_of_cells, self.held_out_weights)
 
     @property
     def held_out_units(self) -> np.ndarray:
@@ -39,6 +52,13 @@ class Problem:
         """The folds on which a pooled loss is defined."""
         return np.asarray(self.folds.class_counts(self.y).all(axis=1))
 
+    @cached_property
+    def folds_scored_apart(self) -> np.ndarray | None:
+        """Those whose mean is the error, for a loss that is no mean over rows. None if it pools them."""
+        if self.averages_folds:
+            return np.ones(len(self.folds), bool) if 1 < len(self.folds) < len(self.folds.held_out) else None
+        return self.has_every_class if self.folds.scored_apart else None
+
     @property
     def training_rows(self) -> int:
         """Of a typical fold."""
@@ -49,12 +69,22 @@ class Problem:
         """The targets of the rows that the winner is refitted on."""
         return self.y[self.folds.fit_rows]
 
+    @property
+    def fit_weights(self) -> Weights:
+        return weights_of(self.weights, self.folds.fit_rows)
+
+    def on_folds(self, chosen: list[int]) -> "Problem":
+        return replace(self, folds=self.folds.only(chosen))
+
     def targets(self, rows: np.ndarray | slice) -> np.ndarray:
         """The targets as the user gave them, since `class_weight` names classes that way."""
-        return self.y[rows] if self.classes is None else self.classes[self.y[rows]]
+        return self.labelled(self.y[rows])
+
+    def labelled(self, y: np.ndarray) -> np.ndarray:
+        return y if self.classes is None else self.classes[y]
 
     def baseline(self, loss: Loss) -> float:
-        return loss.baseline(self.y, self.folds, self.class_count)
+        return loss.baseline(self.y, self.folds, self.class_count, self.weights)
 
     def has_stable_encoding(self, subset: Subset) -> bool:
         """Whether leaving out any one row changes the subset's encoding in scale at most."""

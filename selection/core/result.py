@@ -22,6 +22,9 @@ class DataFacts(TypedDict):
     source: str
     target: str
     classes: list[Any] | None
+    positive: Any
+    transform: str | None
+    weight: str | None
     selection_rows: int
     groups: int | None
     categorical: list[str]
@@ -75,6 +78,7 @@ class PathStep(Scored):
 
 class Baseline(TypedDict):
     cv_error: float
+    last_value_error: float | None
 
 
 class EngineUse(TypedDict):
@@ -117,6 +121,7 @@ class Nested(TypedDict):
     low: float | None
     high: float | None
     baseline_error: float
+    last_value_error: float | None
     cv: FoldFacts
     stability: float | None
     frequency: list[Frequency]
@@ -129,8 +134,33 @@ class SealedTest(TypedDict):
     low: float | None
     high: float | None
     baseline_error: float
+    last_value_error: float | None
     hash: str
     earlier_runs: int | None
+
+
+ClassCount = TypedDict("ClassCount", {"class": Any, "rows": int, "predicted": int, "correct": int})
+
+
+class MetricsSource(TypedDict):
+    kind: Literal["test", "nested", "cv"]
+    rows: int
+    optimistic: bool
+    uneven_folds: bool  # their classes differ so much that scores do not rank well across them
+    class_counts: list[ClassCount]
+
+
+Coefficient = TypedDict(
+    "Coefficient",
+    {
+        "feature": str | None,  # None for the intercept
+        "level": str | None,
+        "value": float,
+        "class": Any,
+        "link": str,
+        "odds_ratio": float | None,
+    },
+)
 
 
 class Bound(TypedDict):
@@ -203,6 +233,9 @@ class Result(TypedDict):
     bootstrap: Bootstrap | None
     nested: Nested | None
     test: SealedTest | None
+    metrics: dict[str, float | None] | None
+    metrics_source: MetricsSource | None
+    coefficients: list[Coefficient] | None
     surrogates: dict[str, float] | None
     bounds: list[Bound]
     cautions: list[Caution]

@@ -8,8 +8,9 @@ solved tightly, and in the folds its scores are tied where they differ by what i
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 from sklearn.svm import SVC, NuSVC
+
+from selection.core.pipelines import last_step
 
 # The solver's tolerance, and the step that scores are rounded to. A step is a power of two, so that ±1 and
 # the simple fractions lie far from where rounding turns.
@@ -20,8 +21,7 @@ _MOST_TIED = 8  # distinct scores in one step, away from the margin
 
 def final_svm(model: Any) -> Any:
     """The SVM that gives the model's scores, or None."""
-    while isinstance(model, Pipeline):
-        model = model[-1]
+    model = last_step(model)
     return model if isinstance(model, SVC | NuSVC) else None
 
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -19,6 +19,14 @@ MISSING_LEVEL = ""
 
 
 @dataclass(frozen=True)
+class Source:
+    """A DataFrame's column as it was given."""
+
+    dtype: Any
+    spellings: dict[str, Any]  # the value that each level stands for
+
+
+@dataclass(frozen=True)
 class Table:
     """A numeric column holds NaN where missing; a categorical one holds positions in its `levels`.
 
@@ -29,6 +37,8 @@ class Table:
     levels: dict[int, list[str]] = field(default_factory=dict)
     dates: tuple[int, ...] = ()  # features that were dates, and are now elapsed days
     names: tuple[str, ...] = ()  # if the data have them
+    sources: tuple[Source, ...] = ()  # if they were a DataFrame
+    places: Subset = ()  # if it was narrowed: where its features are among all
 
     @property
     def rows(self) -> int:
@@ -59,29 +69,33 @@ class Table:
             return self
         levels = {new: self.levels[old] for new, old in enumerate(subset) if old in self.levels}
         dates = tuple(new for new, old in enumerate(subset) if old in self.dates)
-        names = tuple(self.names[feature] for feature in subset) if self.names else ()
-        return Table(self.values[:, list(subset)], levels, dates, names)
+        names = tuple(self.names[old] for old in subset) if self.names else ()
+        sources = tuple(self.sources[old] for old in subset) if self.sources else ()
+        places = tuple(self.places[old] for old in subset) if self.places else tuple(subset)
+        return Table(self.values[:, list(subset)], levels, dates, names, sources, places)
 
     def taking(self, rows: np.ndarray | slice) -> "Table":
-        return Table(self.values[rows], self.levels, self.dates, self.names)
+        return replace(self, values=self.values[rows])
 
 
 def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[int] = ()) -> Table:
-    """Code a DataFrame or matrix. With `known` levels, others get the code -1; `dates` may be ISO text."""
+    """Code a DataFrame or matrix. With `known` levels, others get the codes after them; `dates` may be ISO text."""
     if not isinstance(X, pd.DataFrame):
         return Table(_checked_matrix(X))
     if 0 in X.shape:
         raise SelectionError(f"X has the shape {X.shape}; it needs at least one row and one column.")
     values = np.empty(X.shape)
-    levels = {}
+    levels, sources = {}, []
     for feature, (name, column) in enumerate(X.items()):
+        spellings: dict[str, Any] = {}
         if is_categorical(column) if known is None else feature in known:
-            values[:, feature], levels[feature] = _coded(column, None if known is None else known[feature])
+            values[:, feature], levels[feature], spellings = _coded(column, None if known is None else known[feature])
         else:
             values[:, feature] = _numbers(column, name, feature in dates)
+        sources.append(Source(column.dtype, spellings))
     dates = tuple(place for place, dtype in enumerate(X.dtypes) if dtype.kind == "M")
     names = tuple(map(str, X.columns))
-    return Table(values, levels, dates, names if len(set(names)) == len(names) else ())
+    return Table(values, levels, dates, names if len(set(names)) == len(names) else (), tuple(sources))
 
 
 def is_categorical(column: pd.Series) -> bool:
@@ -143,17 +157,17 @@ def _checked_matrix(X: Any) -> Any:
     return matrix
 
 
-def _coded(column: pd.Series, known: Sequence[str] | None) -> tuple[np.ndarray, list[str]]:
+def _coded(column: pd.Series, known: Sequence[str] | None) -> tuple[np.ndarray, list[str], dict[str, Any]]:
     codes, distinct = pd.factorize(column)  # missing gets -1, and so the last name
     names = [level_name(value) for value in distinct]
     if (codes < 0).any():
         names.append(MISSING_LEVEL)
-    levels = sorted(set(names)) if known is None else list(known)
+    if known is not None and not set(known).issuperset(names):  # a reader may have made the code 01 into the number 1
+        exact, only = set(known), sole_by(number_key, known)
+        names = [name if name in exact else only.get(number_key(name), name) for name in names]
+    levels = [*(known or ()), *sorted(set(names).difference(known or ()))]
     position = {name: code for code, name in enumerate(levels)}
-    if any(name not in position for name in names):  # a reader may have made the code 01 into the number 1
-        only = sole_by(number_key, levels)
-        names = [name if name in position else only.get(number_key(name), name) for name in names]
-    return np.array([position.get(name, -1) for name in names])[codes], levels
+    return np.array([position[name] for name in names])[codes], levels, dict(zip(names, distinct, strict=False))
 
 
 def _numbers(column: pd.Series, name: object, is_date: bool) -> np.ndarray:

@@ -265,6 +265,15 @@ class Column:
                     f"Set \"data.date_format='{pattern}'\" or \"data.date_format='{other}'\"."
                 )
 
+    def hours_of_day(self) -> np.ndarray:
+        hours = np.array([dates.hour_of_day(text) for text in self.distinct.texts])
+        if np.isnan(hours).any():
+            raise SelectionError(
+                f"{self} holds {self.quote(np.isnan(hours))}, which cannot be read as a time of day. "
+                "After its first column, data.time takes numbers, or times like 18:30."
+            )
+        return self.distinct.by_row(hours, missing=np.nan)
+
     # As levels
 
     def levels(self) -> pd.Categorical:

@@ -16,6 +16,8 @@ class Rows:
     y: np.ndarray
     groups: np.ndarray | None
     numbers: np.ndarray  # each row's number in its file
+    weights: np.ndarray | None = None
+    times: np.ndarray | None = None  # the rank of each row's time in its file, which rows may share
 
     def __len__(self) -> int:
         return len(self.y)
@@ -24,13 +26,20 @@ class Rows:
         if len(chosen) == len(self) and np.array_equal(chosen, np.arange(len(self))):
             return self
         X = self.X[chosen] if sparse.issparse(self.X) else self.X.iloc[chosen].reset_index(drop=True)
-        return Rows(X, self.y[chosen], None if self.groups is None else self.groups[chosen], self.numbers[chosen])
+        arrays: dict[str, Any] = {name: own if own is None else own[chosen] for name, own in _arrays(self).items()}
+        return Rows(X, **arrays)
 
     def followed_by(self, more: "Rows") -> "Rows":
         parts = [self.X, more.X]
         X = sparse.vstack(parts, format="csr") if sparse.issparse(self.X) else pd.concat(parts, ignore_index=True)
-        groups = None if self.groups is None or more.groups is None else np.concatenate([self.groups, more.groups])
-        return Rows(X, np.concatenate([self.y, more.y]), groups, np.concatenate([self.numbers, more.numbers]))
+        arrays = _arrays(self)
+        for name, other in _arrays(more).items():
+            arrays[name] = None if arrays[name] is None or other is None else np.concatenate([arrays[name], other])
+        return Rows(X, **arrays)
+
+
+def _arrays(rows: Rows) -> dict[str, Any]:
+    return {name: value for name, value in vars(rows).items() if name != "X"}
 
 
 @dataclass
@@ -48,7 +57,21 @@ class Dataset:
     valid: Rows | None = None
     test: Rows | None = None
     groups_are_repeats: bool = False  # the user named none: each is a set of equal rows
+    test_is_flagged: bool = False  # by test.column, so its rows are of the first file
+    weight: str | None = None  # the column
+    positive: Any = None  # the class of interest, if it was named
+    transform: str | None = None  # that the targets have been through
 
     @property
     def classifies(self) -> bool:
         return self.task == "classification"
+
+    @property
+    def further_rows(self) -> dict[str, Rows]:
+        """The validation and test rows, by the key that gave them."""
+        parts = {"data.valid_path": self.valid, self.test_key: self.test}
+        return {key: rows for key, rows in parts.items() if rows is not None}
+
+    @property
+    def test_key(self) -> str:
+        return "test.column" if self.test_is_flagged else "data.test_path"

@@ -1,7 +1,8 @@
-"""Dates in their usual spellings."""
+"""Dates and times of day in their usual spellings."""
 
 import datetime
 import itertools
+import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -24,6 +25,19 @@ _DAYS = [
     *_SHORT_YEAR_FIRST,
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
+_CLOCK = re.compile(r"(\d\d?)(?:[:.h]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d{1,9})?))?)? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
+
+
+def hour_of_day(text: str) -> float:
+    """Of a time like 18:30, 18.30.00 or 6:30 PM; NaN for anything else."""
+    if not (match := _CLOCK.fullmatch(text)) or int(match[1]) > (12 if match[4] else 24):
+        return math.nan
+    hour = int(match[1]) % 12 + 12 * (match[4].lower() == "p") if match[4] else int(match[1])
+    return hour + int(match[2] or 0) / 60 + float(match[3] or 0) / 3600
+
+
+def are_clock_times(texts: Sequence[str]) -> bool:
+    return not any(math.isnan(hour_of_day(text)) for text in texts)
 
 
 def fitting_formats(example: str) -> list[str]:

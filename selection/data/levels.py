@@ -1,6 +1,7 @@
 """One level under several spellings."""
 
 import unicodedata
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,8 @@ from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
 from selection.core.table import number_key, sole_by
 from selection.data.column import Column
+
+_BOOLEANS = {"true": ("yes", "on", "1"), "false": ("no", "off", "0")}
 
 
 def spelling_key(level: str) -> str:
@@ -45,6 +48,12 @@ def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> p
             "get an indicator, and the rest count as one. data.drop leaves a column out."
         )
     return _renamed(levels, merged)
+
+
+def levels_meant(written: str, levels: Sequence[str]) -> list[str]:
+    """Those that a config's value names, in any spelling. YAML has made a bare yes or no into True or False."""
+    same = [level for level in levels if number_key(spelling_key(level)) == number_key(spelling_key(written))]
+    return same or [level for level in levels if spelling_key(level) in _BOOLEANS.get(written.casefold(), ())]
 
 
 def as_known(levels: pd.Categorical, known: list[str]) -> pd.Categorical:

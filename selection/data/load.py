@@ -13,16 +13,24 @@ from selection.data.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Schema
 from selection.data.sparse import sparse_dataset, sparse_like
-from selection.data.spec import PATH_KEYS, DataSpec
+from selection.data.spec import PATH_KEYS, DataSpec, TestSpec
 from selection.data.tabular import table_dataset, table_like
+from selection.data.target import class_of_interest, on_log_scale
 
 
-def load(spec: DataSpec, seed: int, implied_task: str | None = None) -> Dataset:
+def load(spec: DataSpec, seed: int, implied_task: str | None = None, test: TestSpec | None = None) -> Dataset:
     """`implied_task` is the only task that the families or the loss can serve, if so."""
-    dataset = _load_file(spec.path, spec, implied_task) if spec.path else _load_embedded(spec, seed, implied_task)
+    implied, test = implied_task or _task_of_keys(spec), test or TestSpec()
+    dataset = _load_file(spec.path, spec, implied, test) if spec.path else _load_embedded(spec, seed, implied, test)
     if dataset.classifies:
         _check_classes(dataset)
-    return dataset
+    if spec.positive:
+        dataset.positive = class_of_interest(dataset, spec.positive)
+    return on_log_scale(dataset) if spec.transform else dataset
+
+
+def _task_of_keys(spec: DataSpec) -> str | None:
+    return "regression" if spec.transform else "classification" if spec.positive else None
 
 
 def load_like(path: str, spec: DataSpec, schema: Schema, features: list[str]) -> pd.DataFrame | csr_matrix:
@@ -33,15 +41,16 @@ def load_like(path: str, spec: DataSpec, schema: Schema, features: list[str]) ->
     return table_like(path, key, spec, schema, features)
 
 
-def _load_file(path: str, spec: DataSpec, implied_task: str | None) -> Dataset:
-    wanted = [name for name in (spec.target, spec.group, spec.time, *(spec.columns or ())) if name]
+def _load_file(path: str, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:
+    named = spec.target, spec.group, *spec.time_columns, spec.weight, test.column, *(spec.columns or ())
+    wanted = [name for name in named if name]
     with ThreadPoolExecutor(1) as background:  # hashing a large file takes a tenth as long as reading it
         hashes = background.submit(_file_hashes, spec)
         source = read_file(path, "data.path", spec, wanted)
         if isinstance(source, SparseFile):
-            dataset = sparse_dataset(source, spec, implied_task)
+            dataset = sparse_dataset(source, spec, implied_task, test)
         else:
-            dataset = table_dataset(source, spec, implied_task)
+            dataset = table_dataset(source, spec, implied_task, test)
     dataset.hashes = hashes.result()
     _check_files_differ(dataset.hashes)
     if not isinstance(source, SparseFile) and source.part:
@@ -49,13 +58,13 @@ def _load_file(path: str, spec: DataSpec, implied_task: str | None) -> Dataset:
     return dataset
 
 
-def _load_embedded(spec: DataSpec, seed: int, implied_task: str | None) -> Dataset:
+def _load_embedded(spec: DataSpec, seed: int, implied_task: str | None, test: TestSpec) -> Dataset:
     source = spec.source or "sine"
     sheet, digest = embedded.embedded_sheet(source, seed)
     if spec.target is None:
         task = embedded.task_of(source) if spec.task == "auto" else spec.task
         spec = spec.model_copy(update={"target": embedded.TARGET, "task": task})
-    dataset = table_dataset(sheet, spec, implied_task)
+    dataset = table_dataset(sheet, spec, implied_task, test)
     dataset.hashes = {"path": digest, **_file_hashes(spec)}
     _check_files_differ(dataset.hashes)
     return dataset
@@ -87,12 +96,10 @@ def _check_classes(dataset: Dataset) -> None:
         raise SelectionError(
             f"Only one class of {dataset.target!r} is left once rows are dropped. Try data.missing=impute."
         )
-    for key, rows in (("valid_path", dataset.valid), ("test_path", dataset.test)):
-        if rows is None:
-            continue
+    for key, rows in dataset.further_rows.items():
         unseen = set(pd.unique(rows.y)) - classes
         if unseen:
             raise SelectionError(
-                f"data.{key} holds the class {listing(sorted(map(str, unseen)))}, which {dataset.label} lacks. "
-                "Correct the label, or add rows of that class to the training file."
+                f"{key} holds the class {listing(sorted(map(str, unseen)))}, which {dataset.label} lacks among its "
+                "training rows. Correct the label, or add such rows."
             )

@@ -24,7 +24,7 @@ _STYLE_OF_MARK = {".": "point", ",": "comma"}
 class Schema:
     """How the first file was read. A run stores it as JSON, for `predict`."""
 
-    kinds: dict[str, str] = field(default_factory=dict)  # number, category or date
+    kinds: dict[str, str] = field(default_factory=dict)  # number, category, date or clock
     levels: dict[str, list[str]] = field(default_factory=dict)
     date_formats: dict[str, str] = field(default_factory=dict)
     decimal: str | None = None
@@ -94,6 +94,8 @@ class Reader:
         kind = self.schema.kinds[name]
         if kind == "number":
             return column.numbers(self._number_style(column))
+        if kind == "clock":
+            return column.hours_of_day()
         if kind == "date":
             values, pattern = column.dates(self.spec.date_format, self.schema.date_formats.get(name))
             self.schema.date_formats.setdefault(name, pattern)

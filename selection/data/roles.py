@@ -1,4 +1,4 @@
-"""Which column plays which part: the target, a feature, the group, the time, or none."""
+"""Which column plays which part: the target, a feature, the group, the time, the weight, the test flag, or none."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -16,36 +16,44 @@ class Roles:
     target: str
     features: list[str]
     group: str | None
-    time: str | None
+    times: list[str]
+    weight: str | None
+    flag: str | None  # test.column
     categorical: Collection[str]  # named in data.categorical
     left_out: dict[str, str]  # with the reason
 
     @property
     def columns(self) -> list[str]:
-        """All that must be read, each once."""
-        names = dict.fromkeys([self.target, self.group, self.time, *self.features])
+        """All that every file must have, each once."""
+        names = dict.fromkeys([self.target, self.group, *self.times, self.weight, *self.features])
         return [name for name in names if name]
 
 
-def assign_roles(reader: Reader, spec: DataSpec) -> Roles:
+def assign_roles(reader: Reader, spec: DataSpec, test_column: str | None) -> Roles:
     sheet = reader.sheet
     target = sheet.find(str(spec.target), "data.target")
     group = sheet.find(spec.group, "data.group") if spec.group else None
-    time = sheet.find(spec.time, "data.time") if spec.time else None
-    candidates = [name for name in sheet.names if name not in (target, group, time)]
+    times = [sheet.find(name, "data.time") for name in spec.time_columns]
+    weight = sheet.find(spec.weight, "data.weight") if spec.weight else None
+    flag = sheet.find(test_column, "test.column") if test_column else None
+    candidates = [name for name in sheet.names if name not in (target, group, *times, weight, flag)]
     features, left_out = requested_features(candidates, sheet.find, spec)
-    if target in (*features, group, time):
+    if target in (*features, group, *times):
         raise SelectionError(f"{target!r} is the target, so it cannot be in data.columns, data.group or data.time.")
+    if target in (weight, flag):
+        raise SelectionError(f"{target!r} is the target, so it cannot be data.weight or test.column.")
+    if flag in features:
+        raise SelectionError(f"{flag!r} is test.column, so it cannot be a feature. Take it out of data.columns.")
     categorical = {sheet.find(name, "data.categorical") for name in spec.categorical or ()}
 
     reader.check_rows(categorical)  # before any guess, which a row of totals would mislead
     if spec.columns is None:
         left_out |= _guess_left_out(reader, [name for name in features if name not in categorical])
         features = [name for name in features if name not in left_out]
-        if not features and time:
-            notice(f"There is no other column, so the time column {time!r} is the feature.")
-            features = [time]
-    return Roles(target, features, group, time, categorical, left_out)
+        if not features and times:
+            notice(f"There is no other column, so the time column {times[0]!r} is the feature.")
+            features = times[:1]
+    return Roles(target, features, group, times, weight, flag, categorical, left_out)
 
 
 def requested_features(

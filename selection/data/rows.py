@@ -21,22 +21,38 @@ def usable_rows(
     """The rows in time order, and how many were dropped for each reason. `missing` is data.missing."""
     has_target = ~_is_missing(values[roles.target])
     kept = _complete_rows(has_target, values, sheet, roles, missing)
+    counts = {"no target": int((~has_target).sum()), "missing values": int((has_target & ~kept).sum())}
     if not kept.any():
         raise SelectionError(f"{sheet.label} has no row with a target and all its values. Try data.missing=impute.")
-    counts = {"no target": int((~has_target).sum()), "missing values": int((has_target & ~kept).sum())}
+    if roles.weight:
+        has_weight = _has_weight(kept, values[roles.weight], roles.weight, sheet)
+        counts["a weight of 0"], kept = int((kept & ~has_weight).sum()), has_weight
     dropped = {reason: count for reason, count in counts.items() if count}
 
-    order = np.flatnonzero(kept)
-    if roles.time:
-        times = pd.Series(values[roles.time]).iloc[order]
-        order = order[np.asarray(times.argsort(kind="stable"))]
+    order, times = np.flatnonzero(kept), None
+    if roles.times:
+        keys = [pd.Series(values[name]).iloc[order].reset_index(drop=True) for name in roles.times]
+        ranks = keys[0].groupby(keys).ngroup().to_numpy()
+        order, times = order[ranks.argsort(kind="stable")], np.sort(ranks)
 
     X = pd.DataFrame({name: values[name] for name in roles.features}, copy=False)
     if not np.array_equal(order, np.arange(len(X))):  # else a copy of the whole table is saved
         X = X.iloc[order].reset_index(drop=True)
     groups = _group_labels(values[roles.group][order]) if roles.group else None
     y = target_type.convert(values[roles.target][order])
-    return Rows(X, y, groups, sheet.row_numbers[order]), dropped
+    weights = np.asarray(values[roles.weight])[order] if roles.weight else None
+    return Rows(X, y, groups, sheet.row_numbers[order], weights, times), dropped
+
+
+def _has_weight(kept: np.ndarray, weights: Values, name: str, sheet: Sheet) -> np.ndarray:
+    if (negative := kept & (weights < 0)).any():
+        raise SelectionError(
+            f"{sheet.label}, column {name!r} has a negative weight in row {listing(sheet.row_numbers[negative])}. "
+            "Correct it: data.weight takes numbers of 0 or more."
+        )
+    if not (kept & (weights > 0)).any():
+        raise SelectionError(f"{sheet.label}, column {name!r} is 0 in every row. Name another column in data.weight.")
+    return np.asarray(kept & (weights > 0))
 
 
 def _complete_rows(
@@ -60,9 +76,11 @@ def _required_columns(roles: Roles, missing: str) -> dict[str, str]:
     required = {}
     if missing != "impute":
         required = dict.fromkeys(roles.features, "data.missing=impute fills it in.")
-    for name in (roles.group, roles.time):
+    for name in (roles.group, *roles.times):
         if name:
             required[name] = "Every row needs a group and a time."
+    if roles.weight:
+        required[roles.weight] = "Every row needs a weight."
     return required
 
 

@@ -10,14 +10,14 @@ from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Schema
 from selection.data.roles import check_has_features, requested_features
 from selection.data.sheet import default_name, find_name
-from selection.data.spec import DataSpec
+from selection.data.spec import DataSpec, TestSpec
 from selection.data.target import choose_target_type
 
 _TARGET = "label"
 
 
-def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None) -> Dataset:
-    _check_keys(spec, file.label)
+def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:
+    _check_keys(spec, test, file.label)
     first_index = 0 if (file.X.indices == 0).any() else 1
     names = [default_name(index) for index in range(first_index, file.X.shape[1])]
     features, left_out = requested_features(names, lambda name, key: find_name(name, names, key, file.label), spec)
@@ -43,10 +43,11 @@ def sparse_like(path: str, key: str, spec: DataSpec, indices: list[int]) -> csr_
     return _columns(_further_file(path, key, spec), indices)
 
 
-def _check_keys(spec: DataSpec, label: str) -> None:
-    for key in ("group", "time", "categorical"):
-        if getattr(spec, key):
-            raise SelectionError(f"data.{key} does not apply to {label}, a LIBSVM file. Remove it, or use a table.")
+def _check_keys(spec: DataSpec, test: TestSpec, label: str) -> None:
+    of_columns = {f"data.{key}": getattr(spec, key) for key in ("group", "time", "weight", "categorical")}
+    for key, value in (of_columns | {"test.column": test.column}).items():
+        if value:
+            raise SelectionError(f"{key} does not apply to {label}, a LIBSVM file. Remove it, or use a table.")
     if spec.target not in (None, _TARGET):
         notice(f"{label} is LIBSVM, so its target is the first field, and data.target is ignored.")
 

@@ -1,10 +1,19 @@
-"""The `data` section of the config."""
+"""The `data` and `test` sections of the config."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator
 
 from selection.base.section import Count, Counts, Section, Text, Texts
 
 Source = Literal["sine", "noise", "two_classes", "iris", "wine", "breast_cancer", "diabetes", "digits"]
+
+
+def _one_name_or_several(given: Any) -> str | list[str]:
+    names = given if isinstance(given, list) else [given]
+    if not names or not all(isinstance(name, str | int | float) and name != "" for name in names):
+        raise ValueError("give a column's name, or a list of them such as [date,time].")
+    return list(map(str, names)) if isinstance(given, list) else str(given)
 
 
 class DataSpec(Section):
@@ -17,7 +26,10 @@ class DataSpec(Section):
     categorical: Texts | None = None
     missing: Literal["impute", "drop", "error"] = "impute"
     group: Text | None = None
-    time: Text | None = None
+    time: Annotated[str | list[str], PlainValidator(_one_name_or_several)] | None = None
+    weight: Text | None = None
+    positive: Text | None = None
+    transform: Literal["log"] | None = None
     valid_path: Text | None = None
     test_path: Text | None = None
     rows: Count | None = None
@@ -33,6 +45,17 @@ class DataSpec(Section):
     encoding: Text | None = None
     sheet: Text | None = None
     date_format: Text | None = None
+
+    @property
+    def time_columns(self) -> list[str]:
+        """The first orders the rows, and each further one breaks ties."""
+        return [self.time] if isinstance(self.time, str) else self.time or []
+
+
+class TestSpec(Section):
+    fraction: Annotated[float, Field(ge=0, lt=1)] = 0
+    column: Text | None = None
+    value: Text | None = None
 
 
 FILE_KEYS = (

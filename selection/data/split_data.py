@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,9 +41,10 @@ class SplitData:
     def sealed_hash(self) -> str:
         """The same for the same test rows."""
         dataset = self.dataset
-        if dataset.test is not None:
+        if "test_path" in dataset.hashes:
             return digest(dataset.hashes["test_path"])[:32]
-        return digest(dataset.hashes["path"], np.sort(dataset.rows.numbers[self.splits.sealed]).astype("<i8"))[:32]
+        assert self.sealed is not None
+        return digest(dataset.hashes["path"], np.sort(self.sealed.numbers).astype("<i8"))[:32]
 
     @cached_property
     def repeats_across_folds(self) -> int:
@@ -68,16 +70,20 @@ class SplitData:
     def names(self, subset: Subset) -> list[str]:
         return [self.dataset.features[feature] for feature in subset]
 
-    def describe(self, task_was_guessed: bool) -> DataFacts:
+    def describe(self, task_was_guessed: bool, positive: Any) -> DataFacts:
         dataset, splits = self.dataset, self.splits
+        of_this_file = 0 if "test_path" in dataset.hashes else len(self.sealed or ())
         facts: DataFacts = {
-            "rows": len(splits.used) + len(splits.sealed),
+            "rows": len(splits.used) + of_this_file,
             "dropped_rows": sum(dataset.dropped.values()),
             "task": dataset.task,
             "features": dataset.features,
             "source": dataset.label,
             "target": dataset.target,
             "classes": np.unique(self.used.y).tolist() if dataset.classifies else None,
+            "positive": positive,
+            "transform": dataset.transform,
+            "weight": dataset.weight,
             "selection_rows": len(splits.used),
             "groups": None if self.used.groups is None else len(pd.unique(self.used.groups)),
             "categorical": [name for name in dataset.features if dataset.schema.kinds.get(name) == "category"],
@@ -134,5 +140,8 @@ def _summary(facts: DataFacts, task_was_guessed: bool) -> str:
     if facts["left_out"]:
         parts.append(f"left out {listing(facts['left_out'], 5)}")
     guessed = ", chosen by auto" if task_was_guessed else ""
-    parts.append(f"target {facts['target']} ({facts['task']}{guessed})")
+    target = f"{facts['transform']}({facts['target']})" if facts["transform"] else facts["target"]
+    parts.append(f"target {target} ({facts['task']}{guessed})")
+    if facts["weight"]:
+        parts.append(f"weighted by {facts['weight']}")
     return "; ".join(parts)

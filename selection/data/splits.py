@@ -27,6 +27,10 @@ def make_splits(
 ) -> Splits:
     """`is_ranked` says that the loss ranks the rows by their scores."""
     used, sealed = _seal(dataset, test_fraction, time_ordered, seed)
+    if (gap := cv.rows_left_out) and (len(sealed) or dataset.test is not None):
+        if gap > len(used) - 2:
+            raise SelectionError(f"cv.gap={gap} leaves too few of {len(used):,} rows to select on. Lower it.")
+        used = used[:-gap]
     if most_rows is not None:
         if most_rows > len(used):
             raise SelectionError(f"data.rows is {most_rows}, but there are only {len(used)} rows to use. Lower it.")
@@ -104,7 +108,7 @@ def _check_classes(dataset: Dataset, used: Rows, sealed: np.ndarray, fraction: f
         )
     if dataset.test is not None and len(tested) < len(counts):
         raise SelectionError(
-            f"data.test_path has {counted(len(tested), 'row')}, too few to hold all {len(counts)} classes. Add rows."
+            f"{dataset.test_key} has {counted(len(tested), 'row')}, too few to hold all {len(counts)} classes. Add rows."
         )
     if len(tested) and (absent := set(counts.index) - set(tested)):
         notice(f"The test rows hold no {listing(sorted(map(str, absent)))}, so they say nothing of that class.")
@@ -121,12 +125,14 @@ def check_groups_apart(dataset: Dataset) -> None:
     if dataset.rows.groups is None:
         return
     seen = set(map(str, dataset.rows.groups))
-    for key, rows in (("valid_path", dataset.valid), ("test_path", dataset.test)):
-        if rows is not None and rows.groups is not None:
-            own = set(map(str, rows.groups))
-            if shared := sorted(seen & own):
-                raise SelectionError(
-                    f"data.{key} shares the group {listing(shared)} with another file, and no split may divide "
-                    "a group. Keep each group in one file, or remove data.group."
-                )
-            seen |= own
+    for key, rows in dataset.further_rows.items():
+        own = set() if rows.groups is None else set(map(str, rows.groups))
+        if shared := sorted(seen & own):
+            others, place = (
+                ("the other rows", "on one side") if key == "test.column" else ("another file", "in one file")
+            )
+            raise SelectionError(
+                f"{key} shares the group {listing(shared)} with {others}, and no split may divide "
+                f"a group. Keep each group {place}, or remove data.group."
+            )
+        seen |= own

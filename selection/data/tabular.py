@@ -6,26 +6,27 @@ import pandas as pd
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.column import Column
 from selection.data.dataset import Dataset, Rows
-from selection.data.dates import disguised_date
+from selection.data.dates import are_clock_times, disguised_date
 from selection.data.files import read_file
+from selection.data.flagged import with_flagged_test
 from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Reader, Schema, Values
 from selection.data.roles import DROPPED, Roles, assign_roles, check_has_features, without_target_copies
 from selection.data.rows import usable_rows
 from selection.data.sheet import NAMES_SHOWN, Sheet, default_name
-from selection.data.spec import DataSpec
+from selection.data.spec import DataSpec, TestSpec
 from selection.data.target import TargetType, choose_target_type
 
 _TIME_SAMPLE_TEXTS = 1000
 
 
-def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None) -> Dataset:
+def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:
     if spec.target is None:
         names = listing(map(repr, sheet.names), NAMES_SHOWN)
         raise SelectionError(f"data.target is not set. Name the column to predict, one of: {names}.")
     schema = Schema(separator=sheet.facts.get("separator"))
     reader = Reader(sheet, spec, schema)
-    roles = assign_roles(reader, spec)
+    roles = assign_roles(reader, spec, test.column)
     if sheet.header_is_suspect:
         notice(
             f"{sheet.label}: the first row looks like data, and was read as the header. "
@@ -51,7 +52,10 @@ def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None) -> Dat
         dropped=dropped,
         left_out=roles.left_out,
         guessed=_guesses(sheet, schema),
+        weight=roles.weight,
     )
+    if roles.flag:
+        dataset = with_flagged_test(dataset, reader.columns[roles.flag], test.value)
     if spec.valid_path:
         dataset.valid = _held_out_rows(spec.valid_path, "data.valid_path", reader, roles, target_type)
     if spec.test_path:
@@ -80,8 +84,14 @@ def _learn_column(name: str, reader: Reader, roles: Roles) -> Values:
 def _kind(name: str, reader: Reader, roles: Roles) -> str:
     """A column's role may settle its kind. Else its cells do."""
     column = reader.columns[name]
-    if name == roles.time:
+    if name in roles.times[:1]:
         return _time_kind(column, reader.spec.date_format)
+    if name in roles.times:
+        return _finer_time_kind(column, reader.columns[roles.times[0]])
+    if name == roles.weight:
+        if not column.is_numeric and not np.isfinite(column.unchecked_numbers(column.likeliest_style())).any():
+            raise SelectionError(f"{column} holds no numbers. Name the column of row weights in data.weight.")
+        return "number"
     if name == roles.target and reader.spec.task != "regression" and column.holds_padded_codes:
         return "category"
     if name in roles.categorical or name == roles.group:
@@ -100,6 +110,16 @@ def _time_kind(column: Column, date_format: str | None) -> str:
             f"a number. Set \"data.date_format='{pattern}'\" or whichever format fits, or write plain numbers."
         )
     return "number"
+
+
+def _finer_time_kind(column: Column, first: Column) -> str:
+    if column.is_numeric:
+        return "number"
+    if column.typed_date or (column.is_date and not are_clock_times(column.distinct.texts)):
+        if first.is_numeric:
+            raise SelectionError(f"{column} holds dates, so it must come first in data.time.")
+        return "date"
+    return "clock"
 
 
 def _guesses(sheet: Sheet, schema: Schema) -> dict[str, str]:

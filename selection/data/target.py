@@ -1,6 +1,7 @@
-"""Whether a target is classes or numbers."""
+"""Whether a target is classes or numbers; which class is of interest; and the scale of its numbers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
 from selection.core.table import level_name
+from selection.data.dataset import Dataset, Rows
+from selection.data.levels import levels_meant
 from selection.data.meaning import Values
 
 _FEW, _SEVERAL = 10, 20  # distinct whole numbers: up to the first, classes; up to the second, possibly
@@ -41,6 +44,48 @@ def choose_target_type(values: Values, name: str, asked: str, implied: str | Non
     task = _choose_task(values, name, asked, implied)
     is_whole = not isinstance(values, pd.Categorical) and not _has_fractions(values)
     return TargetType(task, is_whole)
+
+
+def class_of_interest(dataset: Dataset, written: str) -> Any:
+    """`written` is data.positive."""
+    if not dataset.classifies:
+        raise SelectionError(
+            f"data.positive names a class, but this run predicts the numbers in {dataset.target!r}. "
+            "Remove it, or set data.task=classification."
+        )
+    labels = {str(label): label for label in np.unique(dataset.rows.y).tolist()}
+    meant = [written] if written in labels else levels_meant(written, list(labels))
+    if len(meant) != 1:
+        raise SelectionError(
+            f"data.positive is {written!r}, which is not one class of {dataset.target!r}. "
+            f"Use one of: {listing(map(repr, labels.values()), 20)}."
+        )
+    return labels[meant[0]]
+
+
+def on_log_scale(dataset: Dataset) -> Dataset:
+    if dataset.classifies:
+        raise SelectionError(
+            f"data.transform=log is for numbers, but this run predicts the classes in {dataset.target!r}. "
+            "Remove it, or set data.task=regression."
+        )
+
+    def logged(rows: Rows | None, where: str) -> Any:
+        if rows is not None and (rows.y <= 0).any():
+            raise SelectionError(
+                f"data.transform=log needs a target above 0, but {dataset.target!r} is 0 or less in row "
+                f"{listing(np.sort(rows.numbers[rows.y <= 0]))} of {where}. Correct those rows, or remove the "
+                "transform; loss=poisson_deviance suits counts with zeros."
+            )
+        return None if rows is None else replace(rows, y=np.log(rows.y))
+
+    rows, valid = logged(dataset.rows, dataset.label), logged(dataset.valid, "data.valid_path")
+    test = logged(dataset.test, dataset.label if dataset.test_is_flagged else dataset.test_key)
+    notice(
+        f"Errors and metrics are those of log({dataset.target}). Predictions are turned back, "
+        "and are then medians: they fall short of the mean, and their sum of the total."
+    )
+    return replace(dataset, rows=rows, valid=valid, test=test, transform="log")
 
 
 def _has_fractions(values: np.ndarray) -> bool:

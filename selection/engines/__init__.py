@@ -1,14 +1,16 @@
 """Held-out predictions for subsets × grid × folds, by the fastest exact way."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from selection.base.registry import Registry
-from selection.core.family import Grid
+from selection.core.grid import Grid
 from selection.core.problem import Problem
+from selection.core.table import Table
 from selection.engines import refit
 from selection.engines.base import EXACT, Batch, Engine, HeldOut
+from selection.engines.steps import Stepped, has_steps
 
 REFITTED_BEFORE = "the run that is replayed refitted it"
 ENGINES = Registry[Engine](
@@ -37,7 +39,7 @@ class Choice:
 
     @property
     def name(self) -> str:
-        return self.engine.name if self.engine else refit.NAME
+        return self.engine.reported_name if self.engine else refit.NAME
 
 
 def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
@@ -46,6 +48,12 @@ def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
         return Choice(None, "engine=refit was asked for")
     if grid.is_refitted:
         return Choice(None, REFITTED_BEFORE)
+    if problem.judge:
+        return Choice(None, "scoring needs each fitted model")
+    if has_steps(grid):
+        last = _for_last_step(problem, grid)
+        reason = f"{last.reason}; or steps whose output it declines" if last.engine else last.reason
+        return Choice(Stepped(problem, grid, last.engine), reason)
     estimator = type(grid.estimator)
     serving = [engine(problem, grid) for engine in ENGINES.values() if estimator in engine.serves]
     if not serving:
@@ -56,6 +64,16 @@ def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
         return Choice(None, "; ".join(f"{engine.name} declined: {reason}" for engine, reason in reasons.items()))
     cheapest = min(willing, key=lambda engine: engine.cost())
     return Choice(cheapest, cheapest.unsafe_because)
+
+
+def _for_last_step(problem: Problem, grid: Grid) -> Choice:
+    if grid.last_step is None:
+        return Choice(None, "the grid swaps the last step")
+    table = problem.table
+    if table.is_sparse:  # a step may make it dense
+        table = Table(np.zeros((table.rows, 1)))
+    distinct = {repr(point): place for place, point in enumerate(grid.last_step.points)}
+    return choose_engine(replace(problem.on_folds([0]), table=table), grid.last_step.only(distinct.values()), "auto")
 
 
 def audit_tolerance(name: str) -> float:
@@ -69,6 +87,6 @@ def predict(problem: Problem, grid: Grid, engine: Engine | None, batch: Batch) -
     if engine:
         with np.errstate(all="ignore"):
             engine.predict(batch, out)
-    if out.pending.any():
+    if out.pending.any() and not (engine and engine.completes):
         refit.predict(problem, grid, batch, out)
     return out

@@ -10,7 +10,9 @@ import numpy as np
 
 from selection.base import limits
 from selection.base.workers import parallel_map
-from selection.core.family import Grid
+from selection.core.folds import Weights, weights_of
+from selection.core.grid import Grid
+from selection.core.outputs import Outputs
 from selection.core.problem import Problem
 from selection.core.table import Subset, densified
 from selection.encoding import Encoding
@@ -40,7 +42,8 @@ class Batch:
 class HeldOut:
     predictions: np.ndarray  # (subsets, grid, cells), and classes last for probabilities
     pending: np.ndarray  # (subsets, grid, folds): not yet predicted, or not safely
-    failures: dict[tuple[int, int], str] = field(default_factory=dict)
+    failures: dict[tuple[int, int], str] = field(default_factory=dict)  # by subset and grid point
+    outputs: dict[tuple[int, int], Outputs] = field(default_factory=dict)  # by grid point and fold, where they are kept
 
     @classmethod
     def blank(cls, problem: Problem, subsets: int, points: int) -> "HeldOut":
@@ -59,6 +62,7 @@ class Encoded:
     y: np.ndarray  # of the training rows
     widths: np.ndarray
     empty: np.ndarray | None  # features that are 0 throughout, and that refitting drops
+    weights: Weights = None  # of the training rows
 
     @cached_property
     def owners(self) -> np.ndarray:
@@ -88,7 +92,8 @@ def encode(problem: Problem, scale: bool, train: np.ndarray | slice, test: np.nd
     encoding = Encoding(training, scale)
     train_matrix = densified(encoding.apply(training.values))
     test_matrix = densified(encoding.apply(problem.table.values[test]))
-    return Encoded(train_matrix, test_matrix, problem.y[train], encoding.widths, encoding.empty)
+    weights = weights_of(problem.weights, train)
+    return Encoded(train_matrix, test_matrix, problem.y[train], encoding.widths, encoding.empty, weights)
 
 
 FoldOutcome = tuple[np.ndarray, np.ndarray]  # predictions (subsets, grid, rows, …) and safe (subsets, grid)
@@ -112,6 +117,8 @@ class Engine(ABC):
     ships_converged: ClassVar[bool] = True  # its winner is refitted with `converged_options`
     encodes_as_refit: ClassVar[bool] = False  # so it serves large sparse data
     takes_raw_columns: ClassVar[bool] = False  # it serves `impute: false` and `encode: false`
+    takes_weights: ClassVar[bool] = False  # of rows
+    completes: ClassVar[bool] = False  # it refits what it leaves pending itself
 
     def __init__(self, problem: Problem, grid: Grid) -> None:
         self.problem, self.grid = problem, grid
@@ -122,6 +129,10 @@ class Engine(ABC):
     @abstractmethod
     def predict(self, batch: Batch, out: HeldOut) -> None:
         """Fill `out`, and clear `out.pending` where the result is what refitting gives."""
+
+    @property
+    def reported_name(self) -> str:
+        return self.name
 
     def obstacle(self) -> str | None:
         """A reason of the engine's own to decline, such as a problem that is too large for it."""
@@ -145,16 +156,23 @@ class Engine(ABC):
         return self.cost() * max(fit_seconds(self.problem, self.grid))
 
     @classmethod
-    def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
-        """The model that was scored, fitted on these rows. `X` may be overwritten."""
+    def as_scored(cls, model: Any) -> Any:
+        """The model, set so that its own `fit` gives what was scored."""
         if cls.ships_converged:
             model.set_params(**cls.converged_options(model.get_params(deep=False)))
-        return model.fit(X, y)
+        return model
+
+    @classmethod
+    def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
+        """The model that was scored, fitted in place on these rows without weights. `X` may be overwritten."""
+        return cls.as_scored(model).fit(X, y)
 
     def decline(self) -> str | None:
         """Why the engine cannot serve this family on this problem, if it cannot."""
         if reason := self._unmodelled_option() or self.obstacle():
             return reason
+        if self.problem.weights is not None and not self.takes_weights:
+            return "it does not model row weights"
         if not (self.takes_raw_columns or (self.grid.impute and self.grid.encode)):
             return "it needs imputed and encoded columns"
         table = self.problem.table
@@ -167,7 +185,7 @@ class Engine(ABC):
         free = {*self.path_parameters, *self.ignored_options}
         groups: dict[str, list[int]] = {}
         for point in sorted(range(len(self.grid)), key=order):
-            fixed = [value for key, value in self.grid.points[point].items() if key not in free]
+            fixed = {key: value for key, value in self.grid.points[point].items() if key not in free}
             groups.setdefault(repr(fixed), []).append(point)
         return list(groups.values())
 

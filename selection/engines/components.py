@@ -11,7 +11,8 @@ import numpy as np
 from scipy import linalg
 from sklearn.cross_decomposition import PLSRegression
 
-from selection.engines.paths import FoldRows, LinearPathEngine, PathOutcome
+from selection.engines.fitting import FoldRows
+from selection.engines.paths import LinearPathEngine, PathOutcome
 from selection.engines.sums import FoldSums
 from selection.models.components import PCRRegressor, PLSRegressor, Spectrum, pls_path
 

@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from selection.base.workers import parallel_map
-from selection.core.family import is_positive
+from selection.core.grid import is_positive
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
 from selection.models.local import LocallyWeightedRegression, independent_columns

@@ -11,8 +11,9 @@ import numpy as np
 from scipy import sparse
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
-from selection.engines.paths import FoldRows, PathEngine, PathOutcome
-from selection.engines.refit import model_output
+from selection.core.outputs import model_output
+from selection.engines.fitting import FoldRows
+from selection.engines.paths import PathEngine, PathOutcome
 
 _TIED = 1e-9
 

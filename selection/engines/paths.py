@@ -1,7 +1,6 @@
 """Engines that make one fit in each fold, and read a whole path of grid points from it."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar
 
@@ -10,21 +9,14 @@ import numpy as np
 from selection.base import limits
 from selection.base.progress import Pace, with_progress
 from selection.base.workers import parallel_map
+from selection.core.outputs import Outputs
 from selection.engines import refit
 from selection.engines.base import Batch, Engine, HeldOut
+from selection.engines.fitting import FoldRows, caught_warnings, prepared, report_warnings
 from selection.engines.sums import FoldSums, SumsCache
 
 PathOutcome = tuple[np.ndarray, np.ndarray]  # predictions (points, held-out rows, …) and safe (points,)
 MOST_GRAM_COLUMNS = 3_000
-
-
-@dataclass(frozen=True)
-class FoldRows:
-    """As refitting would give them to the estimator."""
-
-    train: Any
-    test: Any
-    y: np.ndarray  # numbers, or class codes
 
 
 class PathEngine(Engine):
@@ -58,12 +50,13 @@ class PathEngine(Engine):
         work = partial(self._fit, batch, paths)
         outcomes = parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, pace=pace)
         all_warned: dict[str, None] = {}
-        for task, (found, warned) in zip(tasks, outcomes, strict=True):
+        for task, (found, outputs, warned) in zip(tasks, outcomes, strict=True):
             all_warned |= warned
+            out.outputs |= outputs
             for (subset, fold, path), outcome in zip(task, found, strict=True):
                 if outcome is not None:
                     self.write(out, subset, fold, paths[path], outcome)
-        refit.report_warnings(all_warned, self.grid)
+        report_warnings(all_warned, self.grid)
 
     def write(self, out: HeldOut, subset: int, fold: int, points: list[int], outcome: PathOutcome) -> None:
         predictions, safe = outcome
@@ -80,20 +73,21 @@ class PathEngine(Engine):
 
     def _fit(
         self, batch: Batch, paths: list[list[int]], task: list[list[int]]
-    ) -> tuple[list[PathOutcome | None], dict[str, None]]:
-        problem, prepared_for = self.problem, None
+    ) -> tuple[list[PathOutcome | None], dict[tuple[int, int], Outputs], dict[str, None]]:
+        prepared_for = None
+        outputs: dict[tuple[int, int], Outputs] = {}
         found: list[PathOutcome | None] = []
         warned: dict[str, None] = {}
-        with refit.caught_warnings(warned), np.errstate(all="ignore"):
+        with caught_warnings(warned), np.errstate(all="ignore"):
             for subset, fold, path in task:
                 if prepared_for != (subset, fold):
-                    train, test = refit.prepared(problem, self.grid, batch.subsets[subset], fold)
-                    prepared_for, rows = (subset, fold), FoldRows(train, test, problem.y[problem.folds.train(fold)])
+                    prepared_for, rows = (subset, fold), prepared(self.problem, self.grid, batch.subsets[subset], fold)
                 try:
                     found.append(self.along_path(rows, paths[path]))
                 except (ValueError, TypeError, ArithmeticError):  # refitting fails too, and records why
                     found.append(None)
-        return found, warned
+                outputs |= {(point, fold): each for point, each in rows.outputs.items()}
+        return found, outputs, warned
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker gets no caches."""

@@ -5,8 +5,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from selection.core.family import is_positive
-from selection.engines.paths import FoldRows, PathEngine, PathOutcome
+from selection.core.grid import is_positive
+from selection.engines.fitting import FoldRows
+from selection.engines.paths import PathEngine, PathOutcome
+from selection.models.centring import centred
 from selection.models.ridge_path import ridge_coefficients
 from selection.models.spline import SplineBasis, SplineRegressor
 
@@ -17,6 +19,7 @@ class Spline(PathEngine):
     unsafe_because = "a penalty too weak for a well-conditioned system"
     options: ClassVar = {"alpha": is_positive, "n_knots": lambda count: isinstance(count, Integral) and int(count) > 1}
     path_parameters = ("alpha",)
+    takes_weights = True
 
     def seconds(self, is_step: bool) -> float:
         table, rows = self.problem.table, self.problem.training_rows
@@ -28,11 +31,11 @@ class Spline(PathEngine):
 
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
         settings = [self.grid.settings[point] for point in points]
-        basis = SplineBasis(rows.train, settings[0]["n_knots"])
-        design, level = basis(rows.train), rows.y.mean()
-        centre = design.mean(axis=0)
-        design -= centre
-        weights, safe = ridge_coefficients(
-            design, rows.y - level, np.array([float(each["alpha"]) for each in settings])
+        counted = rows.train if rows.weights is None else rows.train[rows.weights > 0]
+        basis, alphas = (
+            SplineBasis(counted, settings[0]["n_knots"]),
+            np.array([float(each["alpha"]) for each in settings]),
         )
-        return level + weights @ (basis(rows.test) - centre).T, safe
+        design, y = centred(basis(rows.train), rows.weights), centred(rows.y, rows.weights)
+        coefficients, safe = ridge_coefficients(design.rows, y.rows, alphas, rows.weights)
+        return y.mean + coefficients @ (basis(rows.test) - design.mean).T, safe

@@ -11,8 +11,9 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn import ensemble
 
-from selection.engines.paths import FoldRows, PathEngine, PathOutcome
-from selection.engines.refit import model_output
+from selection.core.outputs import Outputs, model_output, reported_outputs
+from selection.engines.fitting import FoldRows, fit
+from selection.engines.paths import PathEngine, PathOutcome
 from selection.engines.work import fit_seconds
 
 _STAGED_METHODS = {
@@ -45,7 +46,7 @@ class Staged(PathEngine):
         "n_estimators": _is_count,
         "random_state": lambda seed: isinstance(seed, Integral),
     }
-    passes_options_on = takes_raw_columns = True
+    passes_options_on = takes_raw_columns = takes_weights = True
     path_parameters = ("max_iter", "n_estimators")
 
     def obstacle(self) -> str | None:
@@ -60,27 +61,36 @@ class Staged(PathEngine):
         return len(self.problem.folds) * sum(each[points[-1]] for points in self.paths(self.place))
 
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
-        classes, sizes = self.problem.classes, [int(self.place(point)) for point in points]
-        model = self.grid.build(points[-1]).fit(rows.train, rows.y if classes is None else classes[rows.y])
+        problem, sizes = self.problem, [int(self.place(point)) for point in points]
+        model = fit(self.grid.build(points[-1]), rows.train, problem.labelled(rows.y), rows.weights)
         is_boosted = hasattr(model, "staged_predict")
         stages = self._stages(model, rows.test, sizes) if is_boosted else _first_trees(model, sizes)
-        outputs = [model_output(stage, rows.test, self.problem.output, classes) for stage in stages]
-        return np.array(outputs), np.ones(len(points), bool)
+        predictions = [model_output(stage, rows.test, problem.output, problem.classes) for stage in stages]
+        if problem.keeps_outputs:
+            for point, stage, known in zip(points, stages, predictions, strict=True):
+                rows.outputs[point] = Outputs.of(stage, rows.test, problem.classes, {problem.output: known})
+        return np.array(predictions), np.ones(len(points), bool)
 
     def _stages(self, model: Any, test: Any, sizes: list[int]) -> list["_Stage"]:
-        method, found = _STAGED_METHODS[self.problem.output], {}
-        for size, output in enumerate(getattr(model, f"staged_{method}")(test), start=1):
-            if size in sizes:
-                found[size] = output.copy()  # the next stage may be written over it
-        last = output  # early stopping may come before the larger sizes
-        return [_Stage(model, method, found.get(size, last)) for size in sizes]
+        problem, stages = self.problem, [_Stage(model) for _ in sizes]
+        kept = reported_outputs(model, problem.class_count) if problem.keeps_outputs else []
+        for method in {_STAGED_METHODS[output] for output in (problem.output, *kept)}:
+            found = {}
+            for size, output in enumerate(getattr(model, f"staged_{method}")(test), start=1):
+                if size in sizes:
+                    found[size] = output.copy()  # the next stage may be written over it
+            for stage, size in zip(stages, sizes, strict=True):
+                stage.answer(method, found.get(size, output))  # early stopping may come before the larger sizes
+        return stages
 
 
 class _Stage:
     """Stands in for the model that ends at one stage, on the held-out rows."""
 
-    def __init__(self, model: Any, method: str, output: np.ndarray) -> None:
+    def __init__(self, model: Any) -> None:
         self.classes_ = getattr(model, "classes_", None)
+
+    def answer(self, method: str, output: np.ndarray) -> None:
         setattr(self, method, lambda X: output)
 
 

@@ -19,6 +19,7 @@ from selection.base import limits
 from selection.core.folds import Folds
 from selection.core.problem import Problem
 from selection.engines.base import Encoded, Engine, encode
+from selection.models.centring import centred
 
 # Downdating is trusted only while every column of the training rows passes both of these.
 _LEAST_SHARE_LEFT = 0.05  # of its sum of squares: below this, the subtraction cancels too many digits
@@ -129,6 +130,8 @@ class SumsCache:
             return None
         if self.problem.folds.training:  # some fold does not train on all other rows
             return None
+        if self.problem.weights is not None:  # a fold's means would be weighted, and its scaling not
+            return None
         return _Totals(self.problem, self.owners, self.penalised)
 
 
@@ -207,21 +210,18 @@ def _held_out_products(Z: np.ndarray, folds: Folds) -> np.ndarray | None:
 
 def _summed_directly(encoded: Encoded, owners: np.ndarray, penalised: bool) -> FoldSums:
     form = full_rank_form(encoded, penalised)
-    train = encoded.train[:, form.live]
-    centre = train.mean(axis=0)
-    train -= centre
-    mean_y = encoded.y.mean()
+    train, y = centred(encoded.train[:, form.live], encoded.weights), centred(encoded.y, encoded.weights)
 
     size = len(owners)
     columns = _common_columns(encoded.owners, owners)[form.live]
     gram = np.zeros((size, size))
-    gram[np.ix_(columns, columns)] = train.T @ train
+    gram[np.ix_(columns, columns)] = train.rows.T @ train.rows
     moment = np.zeros(size)
-    moment[columns] = (encoded.y - mean_y) @ train
+    moment[columns] = y.rows @ train.rows
     test = np.zeros((size + 1, len(form.test)))
-    test[columns] = (form.test[:, form.live] - centre).T
+    test[columns] = (form.test[:, form.live] - train.mean).T
     test[-1] = 1
-    return FoldSums(gram, moment, mean_y, test, len(train), encoded.y.std())
+    return FoldSums(gram, moment, y.mean, test, len(y.rows), encoded.y.std())
 
 
 def _common_columns(fold_owners: np.ndarray, owners: np.ndarray) -> np.ndarray:

@@ -3,9 +3,8 @@
 import math
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
-from selection.core.family import Grid
+from selection.core.grid import Grid
+from selection.core.pipelines import last_step
 from selection.core.problem import Problem
 
 _OVERHEAD = 1.5e-3  # of scikit-learn's checks
@@ -20,11 +19,9 @@ def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
     if table.is_sparse and grid.takes_sparse:
         columns = 3 * table.values.nnz / table.rows
     held_out, outputs = float(problem.folds.sizes.mean()), problem.class_count if problem.class_count > 2 else 1
-    model, each = grid.estimator, grid.settings
-    while isinstance(model, Pipeline):
-        model = model[-1]
-        each = [model.get_params() | {key.split("__")[-1]: v for key, v in point.items()} for point in grid.points]
-    kind = type(model).__name__
+    while grid.last_step is not None:
+        grid = grid.last_step
+    kind, each = type(last_step(grid.estimator)).__name__, grid.settings
     return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in each]
 
 
@@ -41,6 +38,8 @@ def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, hel
         if settings.get("loss") in ("absolute_error", "quantile"):  # each leaf takes a median
             tree += leaves * 1e-4 + 5e-8 * rows
         return count("max_iter", 100) * outputs * tree + 3e-4 * columns + 1.5e-7 * cells
+    if kind.startswith(("XGB", "LGBM")):
+        return count("n_estimators", 100) * outputs * (3e-4 + 5e-9 * cells)
     if "n_estimators" in settings or "DecisionTree" in kind:
         tried = math.sqrt(columns) if settings.get("max_features") == "sqrt" else columns
         tree = 7e-4 + 6e-9 * rows * tried * depth * min(depth, count("max_depth", depth)) / 1.5

@@ -17,6 +17,7 @@ from selection.config.schema import Settings
 from selection.core.result import Result
 from selection.jobs.provenance import estimator_libraries
 from selection.jobs.tables import evidence_tables, plot_tables
+from selection.models.wrappers import FromLog, WinnerPipeline
 from selection.report.summary import markdown_summary
 from selection.report.tables import StoredTables, write_sections
 from selection.tracking.model import save_model
@@ -43,7 +44,7 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
             draw_all(result, tables, folder / "plots")
     if settings.tracking.model:
         with _optional("model"):
-            save_model(study.model, study.data.dataset, estimator_libraries(settings), folder / "model")
+            save_model(_shipped(study), study.data.dataset, estimator_libraries(settings), folder / "model")
     reading = {
         "schema": asdict(study.data.dataset.schema),
         "folder": str(Path.cwd()),
@@ -57,6 +58,14 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
     }
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
+
+
+def _shipped(study: Study) -> Any:
+    """The model that predicts in the file's own units."""
+    if study.data.dataset.transform is None:
+        return study.model
+    prepare, (name, model) = study.model.steps
+    return WinnerPipeline([prepare, (name, FromLog(model))])
 
 
 @contextmanager

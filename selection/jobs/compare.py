@@ -9,6 +9,7 @@ from selection.core.json_values import as_json
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
 from selection.core.result import FORMAT, ComparedRun, Comparison, Pairing, Result
+from selection.report.metrics import loss_text
 from selection.report.ranking import rank
 from selection.tracking import names
 from selection.tracking.stored import StoredRun
@@ -85,12 +86,14 @@ def _data_identity(result: Result) -> tuple[str, str, str | None]:
 
 
 def _obstacle(first: Result, second: Result) -> str | None:
-    if first["loss"] != second["loss"]:
-        return f"the losses differ ({second['loss']} and {first['loss']})"
+    if loss_text(first) != loss_text(second):
+        return f"the losses differ ({loss_text(second)} and {loss_text(first)})"
     if _data_identity(first) != _data_identity(second):
         return "the data differ"
     if _level(first, second) == "cv" and first["cv"]["hash"] != second["cv"]["hash"]:
         return "the folds differ (another strategy, seed or set of rows)"
+    if first["loss"] not in LOSSES:
+        return f"{first['loss']} is not known to be a mean over rows"
     if not issubclass(LOSSES[first["loss"]], RowLoss):
         return f"{first['loss']} is not a mean over rows"
     return None
@@ -109,6 +112,7 @@ def paired(leader: StoredRun, run: StoredRun, delta: float) -> Pairing:
         ).to_numpy(),  # groups, if either has them
         fit_rows=leader.result["data"]["selection_rows"],
         time_ordered=leader.is_time_ordered or run.is_time_ordered,
+        row_weights=first["weight"].to_numpy() if "weight" in first else None,
     )
     gaps = second["loss"].to_numpy() - first["loss"].to_numpy()
     difference, se, freedom = design.mean(gaps), design.se(gaps), design.degrees_of_freedom

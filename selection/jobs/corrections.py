@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from selection.assess.study import Study
+from selection.core.pipelines import parts
 from selection.core.scores import final_svm
 
 _OF_THE_SHIPPED_MODEL = r"best\.training_error|nested|test|surrogates|bound\.(test_set|conformal|vc|float64|margin)"
@@ -51,6 +52,12 @@ def _has_a_reordered_grid(study: Study) -> bool:
 def _has_sparse_outer_winners(study: Study) -> bool:
     nested = study.parts["nested"]
     return bool(nested) and any(fold["used_features"] != fold["features"] for fold in nested["folds"])
+
+
+def _has_newly_seeded_parts(study: Study) -> bool:
+    grids = study.search.procedure.grids
+    splitters = (getattr(part, "cv", None) for grid in grids for part in parts(grid.estimator))
+    return any(grid.swapped for grid in grids) or any(hasattr(each, "random_state") for each in splitters)
 
 
 def _has_groups(study: Study) -> bool:
@@ -105,6 +112,12 @@ _CORRECTIONS = [
         "an SVM's scores that differ only by solver noise are now tied",
         _ALL_BUT_THE_WINNER,
         _ranks_svm_scores,
+        changes_search=True,
+    ),
+    Correction(
+        "the seed now reaches estimators that are grid values, and the shuffles inside a step",
+        _ALL_BUT_THE_WINNER,
+        _has_newly_seeded_parts,
         changes_search=True,
     ),
     Correction(

@@ -2,8 +2,8 @@
 
 from typing import cast
 
-import numpy as np
-
+from selection.assess import last_value
+from selection.assess.metrics import of_numbers
 from selection.assess.study import Study
 from selection.assess.ties import tied_with_winner
 from selection.base.workers import single_threaded
@@ -13,7 +13,8 @@ from selection.core.json_values import as_json, params_as_json
 from selection.engines import refit
 from selection.jobs.provenance import environment
 from selection.search.methods.filter import highest_first
-from selection.search.selection import Candidate, Path, used_features
+from selection.search.selection import Candidate, Path
+from selection.search.used_features import used_features
 
 
 def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str]) -> record.Result:
@@ -22,7 +23,7 @@ def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str
         "format": record.FORMAT,
         "run_id": run_id,
         "name": settings.name,
-        "loss": settings.loss,
+        "loss": study.loss.name,
         "rule": settings.rule,
         "seed": settings.seed,
         "delta": settings.bounds.delta,
@@ -30,7 +31,9 @@ def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str
         "cv": plan.describe_folds(),
         "features": settings.features.name,
         "best": _best(study),
-        "baseline": record.Baseline(cv_error=selection.scoring.baseline),
+        "baseline": record.Baseline(
+            cv_error=selection.scoring.baseline, last_value_error=last_value.on_folds(study, study.problem)
+        ),
         "candidates": _candidates(study),
         "engines": [_engine_use(path) for path in selection.paths],
         "path": [step for path in selection.paths for step in _path(study, path)],
@@ -92,19 +95,15 @@ def _scored(study: Study, candidate: Candidate) -> record.Scored:
 
 
 def _best(study: Study) -> record.Best:
-    winner, y = study.selection.winner, study.problem.held_out_y
-    rmse = r2 = None
-    if not study.problem.class_count:  # pooled over the held-out rows
-        squared = np.square(winner.predictions - y).mean()
-        rmse = np.sqrt(squared)
-        r2 = 1 - squared / y.var() if y.var() else None
+    winner, problem = study.selection.winner, study.problem
+    pooled = {} if problem.class_count else of_numbers(problem.held_out_y, winner.predictions, problem.held_out_weights)
     used = study.data.names(used_features(study.model))
     best = {
         **_scored(study, winner),
         "used_features": used,
         "training_error": study.training_error,
-        "rmse": rmse,
-        "r2": r2,
+        "rmse": pooled.get("rmse"),
+        "r2": pooled.get("r2"),
     }
     return cast(record.Best, best)
 
@@ -130,7 +129,7 @@ def _path(study: Study, path: Path) -> list[record.PathStep]:
     selection, features = study.selection, study.data.dataset.features
     steps: list[record.PathStep] = []
     for step in path.steps:
-        best = Candidate(path, step, selection.scoring.first_best(step.errors))
+        best = selection.best_at(path, step)
         steps.append({**_scored(study, best), "changed": None if step.changed is None else features[step.changed]})
     empty: record.PathStep = {
         "family": path.grid.name,

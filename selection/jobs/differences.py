@@ -24,7 +24,7 @@ class Comparer:
     @property
     def floor(self) -> float:
         """Errors near 0 are rounding noise, which has no relative accuracy."""
-        return self.tolerance * self.baseline * 1e-3
+        return self.tolerance * abs(self.baseline or 0) * 1e-3
 
     def in_folds(self, old: pd.DataFrame, new: pd.DataFrame) -> str | None:
         shared = min(len(old), len(new))

@@ -31,6 +31,8 @@ def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Stu
             assessment = kind()
             study.parts[name] = assessment.assess(study) if assessment.applies(study) else None
             study.leading = _most_honest(study.parts)
+        if plan.settings.tracking.enabled:
+            study.outputs_on("cv")  # for the stored predictions, while the workers are here
         return study, describe_run(plan, study, run_id, notices)
 
 

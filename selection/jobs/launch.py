@@ -11,6 +11,7 @@ from selection.config.compose import compose, plain
 from selection.config.hydra_adapter import make_loader, parse
 from selection.config.overrides import LIST_KEYS, normalise, quoted_form, run_name
 from selection.config.validate import validate
+from selection.jobs.caller import environment_restored
 from selection.jobs.run import Job, execute
 from selection.jobs.sweep import sweep
 
@@ -45,7 +46,8 @@ def run(overrides: Sequence[str] = ()) -> Any:
     """
     if isinstance(overrides, str):
         raise SelectionError(f"run takes a list of overrides, such as run({overrides.split()!r}).")
-    return launch(list(overrides), show=None)
+    with environment_restored():
+        return launch(list(overrides), show=None)
 
 
 def launch(arguments: list[str], show: Callable[[str], None] | None) -> Any:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_info
 
 import selection
 from selection.base.hashing import digest
+from selection.config.estimators import targets_in
 from selection.config.schema import Settings
 from selection.core.result import Environment
 
@@ -28,10 +29,10 @@ def environment(settings: Settings) -> Environment:
 
 
 def estimator_libraries(settings: Settings) -> list[str]:
-    """The distributions, other than ours and scikit-learn, that the families' estimators come from."""
-    modules = {str(spec.estimator["_target_"]).split(".")[0] for spec in settings.families.values()}
-    others = modules - {"sklearn", "selection"}
-    return sorted(name for module in others for name in metadata.packages_distributions().get(module, ()))
+    """The distributions, other than ours and scikit-learn, that any part of a family or the loss comes from."""
+    declared = settings.model_dump(include={"families", "loss"})
+    others = {target.split(".")[0] for target in targets_in(declared)} - {"sklearn", "selection"}
+    return sorted({name for module in others for name in metadata.packages_distributions().get(module, ())})
 
 
 _version = cache(metadata.version)

@@ -1,6 +1,5 @@
 """Run a stored run again, and compare the two."""
 
-import copy
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from selection.jobs.differences import Comparer
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.tables import fold_table
 from selection.tracking import names
+from selection.tracking.migrations import upgraded_config
 from selection.tracking.split_file import load_splits
 from selection.tracking.stored import StoredRun
 
@@ -69,7 +69,7 @@ def replay(
     tracking: dict[str, Any],
     allowed: Collection[str],
 ) -> tuple[Verdict, Outcome]:
-    config, old = copy.deepcopy(run.config), run.result
+    config, old = upgraded_config(run.config, run.result["format"]), run.result
     for key in PATH_KEYS:
         if config["data"][key]:
             config["data"][key] = _locate(run, key, paths.get(key))
@@ -151,6 +151,8 @@ def _tighten(config: dict[str, Any], result: Result) -> bool:
     loose = []
     for used in result["engines"]:
         estimator, engine = config["families"][used["family"]]["estimator"], engines.ENGINES.get(used["engine"])
+        while engine and str(estimator.get("_target_")).endswith("Pipeline") and "steps" in estimator:
+            estimator = estimator["steps"][-1][1]
         if engine and (tighter := engine.converged_options(estimator)):
             estimator |= tighter
             loose.append(used["family"])

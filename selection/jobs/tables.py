@@ -2,28 +2,33 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from selection.assess.evidence import Evidence
 from selection.assess.study import Study
 from selection.core.folds import Folds
 from selection.core.json_values import cell_text, params_as_json
 from selection.core.losses.base import RowLoss
+from selection.core.outputs import Outputs
+from selection.core.problem import Problem
 from selection.data.split_data import SplitData
 from selection.engines.base import Batch
 from selection.search.scoring import Evaluator
 
 _MOST_PLOTTED_ROWS = 2_000
 _CURVE_POINTS = 300
+_LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}  # what the tables call each evidence's folds
 
 
 def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
-    tables = {"fold_errors": fold_table(study), "folds": _folds(study.data), "held_out": _held_out(study)}
-    if not study.problem.class_count:
-        tables["predictions"] = _predictions(study)
-    return tables
+    return {
+        "fold_errors": fold_table(study),
+        "folds": _folds(study.data),
+        "held_out": _held_out(study),
+        "predictions": _predictions(study),
+    }
 
 
 def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
@@ -72,38 +77,49 @@ def _folds(data: SplitData) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _levels(study: Study) -> dict[str, Evidence]:
-    """The cross-validation's evidence, by the name that its folds have in the tables."""
-    return {
-        level: study.evidence[name] for level, name in (("cv", "cv"), ("outer", "nested")) if name in study.evidence
-    }
-
-
 def _held_out(study: Study) -> pd.DataFrame:
     """The winner's loss on each held-out row, which `compare` pairs."""
     parts = []
-    for level, evidence in _levels(study).items():
-        losses = evidence.terms if isinstance(study.loss, RowLoss) else np.nan
-        cells = _cells(level, evidence.problem.folds, study.data)
-        parts.append(cells.assign(unit=evidence.problem.held_out_units, loss=losses))
+    for name in filter(study.evidence.__contains__, ("cv", "nested")):
+        problem = study.evidence[name].problem
+        losses = study.evidence[name].terms if isinstance(study.loss, RowLoss) else np.nan
+        cells = _cells(_LEVELS[name], problem.folds, study.data)
+        parts.append(cells.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
     return pd.concat(parts, ignore_index=True)
 
 
 def _predictions(study: Study) -> pd.DataFrame:
-    """A regression's targets and predictions on every row that was held out or sealed."""
-    parts = [
-        _cells(level, each.problem.folds, study.data).assign(y=each.problem.held_out_y, prediction=each.predictions)
-        for level, each in _levels(study).items()
-    ]
-    if study.sealed:
-        parts.append(_sealed_cells(study.data).assign(y=study.sealed.y, prediction=study.sealed.point))
+    """The target, and what the model said, on every row that was held out or sealed."""
+    parts = []
+    for name in filter(study.evidence.__contains__, _LEVELS):
+        problem = study.evidence[name].problem
+        cells = _sealed_cells(study.data) if name == "test" else _cells(_LEVELS[name], problem.folds, study.data)
+        said = _output_columns(study.outputs_on(name), problem.classes, study.loss.positive)
+        columns = {"y": problem.labelled(problem.held_out_y), **said, **_weights(problem)}
+        parts.append(cells.join(pd.DataFrame(columns)))
     return pd.concat(parts, ignore_index=True)
+
+
+def _output_columns(outputs: Outputs, classes: np.ndarray | None, positive: int | None) -> dict[str, Any]:
+    if classes is None:
+        return {"prediction": outputs.point}
+    codes = np.nan_to_num(outputs.point, nan=-1).astype(int)
+    columns = {"prediction": pd.Series(classes).reindex(codes).to_numpy()}
+    if outputs.probability is not None:
+        columns |= {f"probability_{label}": own for label, own in zip(classes, outputs.probability.T, strict=True)}
+    if outputs.score is not None:
+        columns["score"] = outputs.score if positive else -outputs.score
+    return columns
+
+
+def _weights(problem: Problem) -> dict[str, Any]:
+    return {} if problem.weights is None else {"weight": problem.held_out_weights}
 
 
 def _training_errors(study: Study) -> pd.DataFrame | None:
     """Each grid point's error on the rows that it is fitted on: one more fold, through the same engine."""
-    selection, rows = study.selection, np.arange(len(study.problem.fit_y))
-    on_itself = replace(study.problem, folds=Folds.of(study.problem.table.rows, [(rows, rows)]))
+    selection, rows = study.selection, np.arange(study.problem.table.rows)[study.problem.folds.fit_rows]
+    on_itself = replace(study.problem, keeps_outputs=False, folds=Folds.of(study.problem.table.rows, [(rows, rows)]))
     parts = []
     for candidate in selection.candidates:
         grid = candidate.path.grid

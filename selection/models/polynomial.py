@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from selection.base import limits
 from selection.base.errors import SelectionError
 from selection.core.table import check_dense_size
+from selection.models.centring import centred, checked_weights
 
 
 def check_size(rows: int, inputs: int, indicators: int, degree: int) -> None:
@@ -112,7 +113,7 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
     def __init__(self, degree: int = 2) -> None:
         self.degree = degree
 
-    def fit(self, X: Any, y: Any) -> "PolynomialRegression":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "PolynomialRegression":
         """Build the terms on the range of each column, and solve for their coefficients.
 
         Parameters
@@ -121,6 +122,8 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
             The training rows: dense, and all finite numbers.
         y : array-like of shape (n_samples,)
             Their targets.
+        sample_weight : array-like of shape (n_samples,), optional
+            How much each row counts.
 
         Returns
         -------
@@ -143,14 +146,13 @@ class PolynomialRegression(RegressorMixin, BaseEstimator):
         """
         self._validate_params()
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        self.basis_ = Basis(X, self.degree)
-        design = self.basis_(X)
-        centre, level = design.mean(axis=0), y.mean(dtype=float)
-        design -= centre
+        weights = checked_weights(sample_weight, y)
+        self.basis_ = Basis(X if weights is None else X[weights > 0], self.degree)
+        design, targets = centred(self.basis_(X), weights), centred(y.astype(float), weights)
         self.coef_ = np.zeros(0)
-        if design.size:
-            self.coef_ = linalg.lstsq(design, y - level, cond=1e-12, overwrite_a=True, check_finite=False)[0]
-        self.intercept_ = float(level - centre @ self.coef_)
+        if design.rows.size:
+            self.coef_ = linalg.lstsq(design.rows, targets.rows, cond=1e-12, overwrite_a=True, check_finite=False)[0]
+        self.intercept_ = float(targets.mean - design.mean @ self.coef_)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

@@ -7,6 +7,9 @@ is the smaller system: the same formula on the kernel XXᵀ and y gives a weight
 import numpy as np
 from scipy import linalg
 
+from selection.core.folds import Weights
+from selection.models.centring import along_intercept
+
 MOST_CONDITION = 1e7  # of the system, and so about the digits that a solution loses
 _DECOMPOSITION_COST = 8  # in Cholesky factorisations
 
@@ -40,14 +43,18 @@ def _by_cholesky(matrix: np.ndarray, vector: np.ndarray, alpha: float) -> tuple[
     return solution, bool(linalg.lapack.dpocon(factor, norm)[0] * 10 * MOST_CONDITION > 1)
 
 
-def dual_solutions(kernel: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def dual_solutions(
+    kernel: np.ndarray, y: np.ndarray, alphas: np.ndarray, weights: Weights = None
+) -> tuple[np.ndarray, np.ndarray]:
     """For centred rows and targets. Centring leaves the kernel singular along 1, where y has nothing, so lift that."""
-    return penalised_solutions(kernel + kernel.diagonal().mean() / len(y), y, alphas)
+    return penalised_solutions(kernel + kernel.diagonal().mean() * along_intercept(len(y), weights), y, alphas)
 
 
-def ridge_coefficients(X: np.ndarray, y: np.ndarray, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def ridge_coefficients(
+    X: np.ndarray, y: np.ndarray, alphas: np.ndarray, weights: Weights = None
+) -> tuple[np.ndarray, np.ndarray]:
     """For centred `X` and `y`: (alphas, columns), and where they are accurate."""
     if X.shape[1] < len(X):
         return penalised_solutions(X.T @ X, y @ X, alphas)
-    weights, safe = dual_solutions(X @ X.T, y, alphas)
-    return weights @ X, safe
+    dual, safe = dual_solutions(X @ X.T, y, alphas, weights)
+    return dual @ X, safe

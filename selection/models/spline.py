@@ -11,6 +11,7 @@ from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from selection.core.table import check_dense_size
+from selection.models.centring import centred, checked_weights
 from selection.models.ridge_path import ridge_coefficients
 
 _DEGREE = 3
@@ -83,18 +84,18 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         self.alpha = alpha
         self.n_knots = n_knots
 
-    def fit(self, X: Any, y: Any) -> "SplineRegressor":
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineRegressor":
         self._validate_params()
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        self.basis_ = SplineBasis(X, self.n_knots)
-        design = self.basis_(X)
-        centre, level = design.mean(axis=0), y.mean(dtype=float)
-        design -= centre
-        (self.weights_,), (is_accurate,) = ridge_coefficients(design, y - level, np.array([float(self.alpha)]))
+        weights = checked_weights(sample_weight, y)
+        self.basis_ = SplineBasis(X if weights is None else X[weights > 0], self.n_knots)
+        design, targets = centred(self.basis_(X), weights), centred(y.astype(float), weights)
+        alphas = np.array([float(self.alpha)])
+        (self.weights_,), (is_accurate,) = ridge_coefficients(design.rows, targets.rows, alphas, weights)
         if not is_accurate:
-            left, values, right = np.linalg.svd(design, full_matrices=False)
-            self.weights_ = ((y - level) @ left * values / (values**2 + self.alpha)) @ right
-        self.intercept_ = float(level - centre @ self.weights_)
+            left, values, right = np.linalg.svd(design.rows, full_matrices=False)
+            self.weights_ = (targets.rows @ left * values / (values**2 + self.alpha)) @ right
+        self.intercept_ = float(targets.mean - design.mean @ self.weights_)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

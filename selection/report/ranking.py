@@ -3,6 +3,7 @@
 import math
 
 from selection.core.result import Result
+from selection.report.metrics import loss_text
 from selection.report.text import for_terminal, model_text, number, shortened, table
 
 
@@ -15,7 +16,7 @@ def comparable_error(result: Result, nested: bool = True) -> float:
 def rank(results: list[Result]) -> tuple[list[int], str]:
     """Positions from best to worst within each loss, and the error that ranks them."""
     nested = all(result["nested"] for result in results)
-    order = sorted(range(len(results)), key=lambda i: (results[i]["loss"], comparable_error(results[i], nested)))
+    order = sorted(range(len(results)), key=lambda i: (loss_text(results[i]), comparable_error(results[i], nested)))
     return order, "nested_error" if nested else "cv_error"
 
 
@@ -25,7 +26,7 @@ def bound_value(result: Result, name: str) -> float | None:
 
 def ranked_lines(named: list[tuple[str, Result]]) -> list[str]:
     """`named` is in ranked order."""
-    losses_differ = len({result["loss"] for _, result in named}) > 1
+    losses_differ = len({loss_text(result) for _, result in named}) > 1
     header = ["run", "loss", "winner", "features", "training", "cv_error", "se", "nested", "baseline", "cv_normal"]
     rows = []
     for name, result in named:
@@ -33,7 +34,7 @@ def ranked_lines(named: list[tuple[str, Result]]) -> list[str]:
         rows.append(
             [
                 shortened(name, 70),
-                result["loss"] if losses_differ else "",
+                loss_text(result) if losses_differ else "",
                 shortened(model_text(best), 40),
                 str(len(best["used_features"])),
                 number(best["training_error"]),
@@ -49,7 +50,7 @@ def ranked_lines(named: list[tuple[str, Result]]) -> list[str]:
 
 
 def caveat(results: list[Result], by: str) -> str:
-    losses = {result["loss"] for result in results}
+    losses = {loss_text(result) for result in results}
     within = f" ({next(iter(losses))})" if len(losses) == 1 else ", within each loss"
     return f"Ranked by {by}{within}. Picking the best of several runs is a selection too, so its error is optimistic."
 

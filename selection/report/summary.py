@@ -2,6 +2,7 @@
 
 from selection.base.errors import counted, listing
 from selection.core.result import (
+    Baseline,
     Bootstrap,
     Bound,
     EngineUse,
@@ -12,6 +13,7 @@ from selection.core.result import (
     ranked_places,
     winner_place,
 )
+from selection.report.metrics import coefficient_lines, loss_text, metrics_lines
 from selection.report.text import for_markdown, for_terminal, model_text, number, table
 
 _RANKED = 5
@@ -70,13 +72,13 @@ def _facts(result: Result) -> list[tuple[str, str]]:
     best, baseline, features = result["best"], result["baseline"]["cv_error"], result["data"]["features"]
     score = f"cv_error {number(best['cv_error'])} ± {number(best['se'])} ({folds_text(result['cv'])}): "
     score += "a selection score, so optimistic" + _weighting(result, result["cv"])
-    if best["rmse"] is not None:
+    if best["rmse"] is not None and not result["metrics"]:
         score += f"\npooled RMSE {number(best['rmse'])}, R² {number(best['r2'])}"
     verdict = "" if best["cv_error"] < baseline * (1 - 1e-9) else ", which the winner does not beat"
     used = best["used_features"]
     subset = f"all {len(features):,}" if len(used) == len(features) else f"{len(used):,} of {len(features):,}"
     if len(used) < len(best["features"]):
-        subset += ", as the others' coefficients are zero"
+        subset += ", as the fitted model ignores the others"
     tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
     failed = [each for each in result["candidates"] if each["failure"]]
     leaders = [f"{each['feature']} {each['bits']:.6f}" for each in result["ranking"][:_RANKED]]
@@ -88,8 +90,10 @@ def _facts(result: Result) -> list[tuple[str, str]]:
         ("Caution", "\n".join(caution["text"] for caution in result["cautions"])),
         ("Winner", winner),
         ("Features", f"{subset}: {listing(used, 12)}" if used else "none, as every coefficient is zero"),
+        ("Metrics", "\n".join(metrics_lines(result))),
+        ("Effects", "\n".join(coefficient_lines(result))),
         ("Score", score),
-        ("Baseline", f"cv_error {number(baseline)} for the best constant{verdict}"),
+        ("Baseline", f"cv_error {number(baseline)} for the best constant{verdict}{_last_value(result['baseline'])}"),
         ("Tied", f"a paired test cannot tell these from the winner: {listing(tied, 6)}" if tied else ""),
         ("Failed", f"{listing(map(model_text, failed), 4)}; {failed[0]['failure']}" if failed else ""),
         ("Bits", ", ".join(leaders)),
@@ -100,7 +104,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
 
 def _estimates(result: Result) -> list[str]:
     """The most honest first."""
-    loss, test, nested, bootstrap = result["loss"], result["test"], result["nested"], result["bootstrap"]
+    loss, test, nested, bootstrap = loss_text(result), result["test"], result["nested"], result["bootstrap"]
 
     def interval(section: SealedTest | Nested | Bootstrap) -> str:
         level = f"{100 * (1 - result['delta']):g}%"
@@ -112,7 +116,7 @@ def _estimates(result: Result) -> list[str]:
     if test:
         lines.append(
             f"{loss} {number(test['error'])} on {counted(test['rows'], 'sealed test row')} "
-            f"(baseline {number(test['baseline_error'])}){interval(test)}{_weighting(result, None)}"
+            f"(baseline {number(test['baseline_error'])}{_last_value(test)}){interval(test)}{_weighting(result, None)}"
         )
         if test["earlier_runs"]:
             lines.append(
@@ -129,6 +133,10 @@ def _estimates(result: Result) -> list[str]:
         corrected = f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction"
         lines.append(corrected + interval(bootstrap) + _weighting(result, result["cv"]))
     return lines or [f"none for {loss} that allows for the selection"]
+
+
+def _last_value(part: Baseline | SealedTest) -> str:
+    return "" if part["last_value_error"] is None else f"; {number(part['last_value_error'])} for the last value seen"
 
 
 def _weighting(result: Result, folds: FoldFacts | None) -> str:

@@ -41,6 +41,7 @@ def write_sections(result: Result, folder: Path) -> None:
         "path": result["path"],
         "ranking": result["ranking"],
         "bounds": result["bounds"],
+        "coefficients": result["coefficients"] or [],
     }
     if nested := result["nested"]:
         sections |= {"outer_folds": nested["folds"], "frequency": nested["frequency"]}

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from selection.core.clusters import clustered_se
+from selection.core.folds import Weights
 from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
 
@@ -15,19 +16,21 @@ _SE_RESAMPLES = 200
 
 def cv_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Predictions (candidates, cells, …) → cv_error (candidates,) and fold errors (candidates, folds)."""
+    folds, y = problem.folds, problem.held_out_y
     if isinstance(loss, RowLoss):
         by_fold = _fold_means(problem, loss, predictions)
-        return by_fold.mean(axis=1), by_fold
+        return by_fold @ problem.cell_shares if _pools_weighted_rows(problem) else by_fold.mean(axis=1), by_fold
     assert isinstance(loss, PooledLoss)
-    folds, y = problem.folds, problem.held_out_y
-    present, ones = np.unique(y), np.ones((1, len(y)))
+    weights = np.ones((1, len(y))) if problem.held_out_weights is None else problem.held_out_weights[None]
+    present, apart = np.unique(y), problem.folds_scored_apart
     by_fold = np.full((len(predictions), len(folds)), np.nan)
-    for fold in np.flatnonzero(folds.sizes >= len(present)).tolist():
+    fewest = len(present) if problem.class_count and not loss.averages_folds else 1 if apart is not None else 2
+    for fold in np.flatnonzero(folds.sizes >= fewest).tolist():
         cells = folds.cells(fold)
-        by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], ones[:, cells], present)[0]
-    if folds.scored_apart:
-        return by_fold[:, problem.has_every_class].mean(axis=1), by_fold
-    return loss.weighted(y, predictions, ones, present)[0], by_fold
+        by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], weights[:, cells], present)[0]
+    if apart is not None:
+        return by_fold[:, apart].mean(axis=1), by_fold
+    return loss.weighted(y, predictions, weights, present)[0], by_fold
 
 
 def standard_errors(
@@ -36,19 +39,23 @@ def standard_errors(
     folds, y = problem.folds, problem.held_out_y
     if len(y) < 2:
         return np.full(len(predictions), np.nan)
-    if folds.scored_apart:
-        by_fold = by_fold[:, problem.has_every_class]
+    if (apart := problem.folds_scored_apart) is not None:
+        by_fold = by_fold[:, apart]
     elif not isinstance(loss, RowLoss):
-        return bootstrap_se(loss, y, predictions, _unit_codes(problem), seed)
-    elif len(folds) == 1:
+        return bootstrap_se(loss, y, predictions, _unit_codes(problem), seed, problem.held_out_weights)
+    elif len(folds) == 1 or _pools_weighted_rows(problem):
         losses = loss.per_row(y, predictions)
-        if problem.groups is None:
+        if problem.groups is None and problem.weights is None:
             return np.asarray(losses.std(axis=1, ddof=1) / np.sqrt(len(y)))
-        weights, groups = np.full(len(y), 1 / len(y)), _unit_codes(problem)
-        return np.array([clustered_se(each, weights, groups) for each in losses])
+        return np.array([clustered_se(each, problem.cell_shares, _unit_codes(problem)) for each in losses])
     if by_fold.shape[1] < 2:
         return np.full(len(predictions), np.nan)
     return np.asarray(by_fold.std(axis=1, ddof=1) / np.sqrt(by_fold.shape[1] / folds.repeats))
+
+
+def _pools_weighted_rows(problem: Problem) -> bool:
+    """A plain mean over folds of one row would lose the weights."""
+    return problem.weights is not None and len(problem.folds) == len(problem.folds.held_out)
 
 
 def resampled_counts(random: np.random.Generator, units: int, samples: int) -> np.ndarray:
@@ -61,24 +68,26 @@ def _fold_means(problem: Problem, loss: RowLoss, predictions: np.ndarray) -> np.
     folds, y = problem.folds, problem.held_out_y
     if len(folds) == len(y):
         return loss.per_row(y, predictions)
-    at_once = max(1, _CELLS_IN_CACHE // len(y))
-    sums = [
-        np.add.reduceat(loss.per_row(y, predictions[first : first + at_once]), folds.starts[:-1], axis=1)
-        for first in range(0, len(predictions), at_once)
-    ]
-    return np.asarray(np.concatenate(sums) / folds.sizes)
+    at_once, weights, sums = max(1, _CELLS_IN_CACHE // len(y)), problem.held_out_weights, []
+    for first in range(0, len(predictions), at_once):
+        losses = loss.per_row(y, predictions[first : first + at_once])
+        sums.append(np.add.reduceat(losses if weights is None else losses * weights, folds.starts[:-1], axis=1))
+    totals = folds.sizes if weights is None else np.add.reduceat(weights, folds.starts[:-1])
+    return np.asarray(np.concatenate(sums) / totals)
 
 
 def _unit_codes(problem: Problem) -> np.ndarray:
     return np.unique(problem.held_out_units, return_inverse=True)[1]
 
 
-def bootstrap_se(loss: Loss, y: np.ndarray, predictions: np.ndarray, units: np.ndarray, seed: int) -> np.ndarray:
+def bootstrap_se(
+    loss: Loss, y: np.ndarray, predictions: np.ndarray, units: np.ndarray, seed: int, weights: Weights = None
+) -> np.ndarray:
     """A pooled loss's standard error for each candidate, from resampling the `units`, which are coded from 0."""
     random = np.random.default_rng(seed)
     at_once = max(1, min(_SE_RESAMPLES, CELLS_AT_ONCE // len(y)))
     samples = []
     for _ in range(math.ceil(_SE_RESAMPLES / at_once)):
         counts = resampled_counts(random, units.max() + 1, at_once)
-        samples.append(loss.resampled(y, predictions, counts, units))
+        samples.append(loss.resampled(y, predictions, counts, units, weights))
     return np.asarray(np.ma.masked_invalid(np.vstack(samples)).std(axis=0, ddof=1).filled(np.nan))

@@ -1,21 +1,22 @@
 """`SelectionCV`: the whole selection as a scikit-learn estimator."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import BaseEstimator, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
+from sklearn.metrics import accuracy_score, get_scorer, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from selection.base.errors import SelectionError
 from selection.core.family import Family
+from selection.core.losses.named import scale_of
 from selection.core.table import as_table
+from selection.search import findings, nested_params
 from selection.search.procedure import Procedure
-from selection.search.scoring import Scores, Step
-from selection.search.selection import Candidate, Path
 
 
 def _estimators(families: Any) -> list[Any]:
@@ -46,8 +47,11 @@ class SelectionCV(BaseEstimator):
         A number of shuffled folds, stratified for classes; "holdout", "kfold", "loo", "group" or
         "time"; a scikit-learn splitter; or the rows of each split.
     loss : str, optional
-        "squared_error" (the default) or "absolute_error" for regression; "zero_one" (the default),
-        "log_loss", "brier", "balanced_error" or "auc_error" for classes.
+        "squared_error" (the default), "absolute_error" or "poisson_deviance" for regression; "zero_one" (the
+        default), "log_loss", "brier", "balanced_error", "auc_error", "ap_error", "f1_error" or "mcc_error"
+        for classes.
+    scoring : str or callable, optional
+        In place of `loss`: one scorer, as GridSearchCV takes it. The highest mean over the folds wins.
     rule : {"best", "one_se"}, default="best"
         "one_se" takes the simplest candidate within one standard error of the best.
     engine : {"auto", "refit"}, default="auto"
@@ -67,12 +71,20 @@ class SelectionCV(BaseEstimator):
         Its columns, as names for a DataFrame and as positions otherwise.
     best_error_ : float
         Its cross-validation error. That is a selection score, and so optimistic.
+    best_score_ : float
+        The same as the scorer gives it; or, without `scoring`, minus the error.
+    best_index_ : int
+        Its position in `results_` and `cv_results_`.
     best_estimator_ : Pipeline
         From raw columns to predictions, fitted on all rows.
     classes_ : array
         The class labels, for classifiers.
     results_ : DataFrame
         One row per family and grid point.
+    cv_results_ : dict
+        The same as scores, under GridSearchCV's names.
+    path_ : DataFrame
+        One row per step of the feature search.
 
     Examples
     --------
@@ -85,6 +97,10 @@ class SelectionCV(BaseEstimator):
     ({'degree': 2}, [1])
     """
 
+    # With metadata routing, it takes what it is offered, as GridSearchCV's splitters take groups.
+    __metadata_request__fit: ClassVar = {"groups": True, "sample_weight": True}
+    __metadata_request__score: ClassVar = {"sample_weight": True}
+
     def __init__(
         self,
         families: list[Family],
@@ -92,6 +108,7 @@ class SelectionCV(BaseEstimator):
         features: Any = None,
         cv: Any = 10,
         loss: str | None = None,
+        scoring: Any = None,
         rule: str = "best",
         engine: str = "auto",
         n_jobs: int | None = None,
@@ -101,12 +118,13 @@ class SelectionCV(BaseEstimator):
         self.features = features
         self.cv = cv
         self.loss = loss
+        self.scoring = scoring
         self.rule = rule
         self.engine = engine
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> "SelectionCV":
+    def fit(self, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> "SelectionCV":
         """Select the winner, and refit it on all rows.
 
         Parameters
@@ -117,6 +135,8 @@ class SelectionCV(BaseEstimator):
             Numbers, or class labels.
         groups : array of shape (rows,), optional
             No split that we make divides a group.
+        sample_weight : array of shape (rows,), optional
+            How much each row counts, in every fit and in the loss.
 
         Returns
         -------
@@ -133,20 +153,24 @@ class SelectionCV(BaseEstimator):
         >>> search.fit(X, y).best_params_
         {'C': 1}
         """
-        procedure = Procedure.of(
-            self.families,
-            features=self.features,
-            loss=self.loss,
-            rule=self.rule,
-            engine=self.engine,
-            n_jobs=self.n_jobs,
-            random_state=self.random_state,
-        )
-        search = procedure.on(X, y, groups, self.cv)
-        table, is_frame = search.problem.table, isinstance(X, pd.DataFrame)
-        validate_data(self, X if is_frame else table.values, skip_check_array=True)
-        selection = search.run()
-        self.best_estimator_ = selection.refit()
+        if self.scoring is not None and self.loss is not None:
+            raise SelectionError("loss and scoring both say how the winner is chosen. Give one of them.")
+        scale = None if self.scoring is None else scale_of(self.scoring, is_classifier(self))
+        with config_context(enable_metadata_routing=False):  # we hand each fit its weights ourselves
+            procedure = Procedure.of(
+                self.families,
+                features=self.features,
+                loss=scale.loss if scale else self.loss,
+                rule=self.rule,
+                engine=self.engine,
+                n_jobs=self.n_jobs,
+                random_state=self.random_state,
+            )
+            search = procedure.on(X, y, groups, self.cv, sample_weight)
+            table, is_frame = search.problem.table, isinstance(X, pd.DataFrame)
+            validate_data(self, X if is_frame else table.values, skip_check_array=True)
+            selection = search.run()
+            self.best_estimator_ = selection.refit()
         if search.problem.classes is not None:
             self.classes_ = self.best_estimator_.classes_
         labels = list(X.columns) if is_frame else range(table.features)
@@ -155,7 +179,8 @@ class SelectionCV(BaseEstimator):
         self.best_params_ = dict(winner.params)
         self.best_features_ = [labels[feature] for feature in winner.subset]
         self.best_error_ = winner.error
-        self._results = _result_rows(selection.candidates, labels)
+        self._findings = findings.of_selection(selection, labels, top=scale.top if scale else 0.0)
+        self.best_score_, self.best_index_ = self._findings.best_score, self._findings.winner
         return self
 
     @property
@@ -178,9 +203,128 @@ class SelectionCV(BaseEstimator):
         [{'C': 0.01}, {'C': 1}]
         """
         check_is_fitted(self, "best_estimator_")
-        return pd.DataFrame(
-            row | {"params": dict(row["params"]), "features": list(row["features"])} for row in self._results
-        )
+        return findings.frame(self._findings.candidates)
+
+    @property
+    def cv_results_(self) -> dict[str, Any]:
+        """The rows of `results_` as GridSearchCV gives them. Candidates share their fits, so there are no times.
+
+        Returns
+        -------
+        dict of str to array
+            family, params, param_NAME, splitN_test_score, mean_test_score, std_test_score and rank_test_score.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> from selection import Family, SelectionCV
+        >>> search = SelectionCV([Family(Ridge(), {"alpha": [10, 0.1]})], scoring="r2")
+        >>> search.fit(*load_diabetes(return_X_y=True)).cv_results_["rank_test_score"].tolist()
+        [2, 1]
+        """
+        check_is_fitted(self, "best_estimator_")
+        return self._findings.as_scores()
+
+    @property
+    def path_(self) -> pd.DataFrame:
+        """Each family's subsets in the order in which it reached them, each at its best grid point.
+
+        Returns
+        -------
+        DataFrame
+            With the columns of `results_`, and `changed`: the feature that the step added or removed.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from selection import Family, Forward, SelectionCV
+        >>> X, y = load_diabetes(return_X_y=True, as_frame=True)
+        >>> SelectionCV([Family(LinearRegression())], features=Forward(3)).fit(X, y).path_["changed"].tolist()
+        ['bmi', 's5', 'bp']
+        """
+        check_is_fitted(self, "best_estimator_")
+        return findings.frame(self._findings.steps)
+
+    def get_support(self, indices: bool = False) -> np.ndarray:
+        """Which columns are in `best_features_`.
+
+        Parameters
+        ----------
+        indices : bool, default=False
+            Whether to give their positions, and not a mask.
+
+        Returns
+        -------
+        array
+            A mask of all the columns, or positions among them.
+
+        Examples
+        --------
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import LinearRegression
+        >>> from selection import Family, Forward, SelectionCV
+        >>> search = SelectionCV([Family(LinearRegression())], features=Forward(3))
+        >>> search.fit(*load_diabetes(return_X_y=True)).get_support(indices=True).tolist()
+        [2, 3, 8]
+        """
+        check_is_fitted(self, "best_estimator_")
+        chosen = np.array(self.best_estimator_[0].subset)
+        return chosen if indices else np.isin(np.arange(self.n_features_in_), chosen)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Whether to add the keys of `set_params` that reach into them.
+
+        Returns
+        -------
+        dict
+            Each value by its key.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import Ridge
+        >>> from selection import Family, SelectionCV
+        >>> SelectionCV([Family(Ridge(), name="ridge")]).get_params()["families__ridge__estimator__alpha"]
+        1.0
+        """
+        own = super().get_params(deep=False)
+        return own | nested_params.get_nested(self) if deep else own
+
+    def set_params(self, **params: Any) -> "SelectionCV":
+        """Change arguments, or what they hold.
+
+        Parameters
+        ----------
+        **params
+            An argument, `features__KEY`, `families__NAME__KEY` or `families__NAME__estimator__PARAMETER`.
+            With one family, `estimator__PARAMETER` is short for the last.
+
+        Returns
+        -------
+        SelectionCV
+            This estimator.
+
+        Examples
+        --------
+        >>> from sklearn.linear_model import Ridge
+        >>> from selection import Family, Forward, SelectionCV
+        >>> search = SelectionCV([Family(Ridge())], features=Forward())
+        >>> search.set_params(features__max_features=2, estimator__alpha=5).families[0].estimator
+        Ridge(alpha=5)
+        """
+        own = super().get_params(deep=False)
+        for key in sorted(params, key=lambda key: key.count("__")):  # what holds a value is set before it
+            if key in own:
+                setattr(self, key, params[key])
+            else:
+                nested_params.set_nested(self, key, params[key])
+        return self
 
     def predict(self, X: Any) -> np.ndarray:
         """The winner's predictions.
@@ -259,8 +403,8 @@ class SelectionCV(BaseEstimator):
         """
         return self._call_winner("decision_function", X)
 
-    def score(self, X: Any, y: Any) -> float:
-        """The winner's accuracy or R², as for any scikit-learn estimator.
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The winner's score by `scoring`; or else its accuracy or R², as for any scikit-learn estimator.
 
         Parameters
         ----------
@@ -268,6 +412,8 @@ class SelectionCV(BaseEstimator):
             New rows. A DataFrame needs only the chosen columns.
         y : array of shape (rows,)
             Their targets.
+        sample_weight : array of shape (rows,), optional
+            Their weights.
 
         Returns
         -------
@@ -284,13 +430,19 @@ class SelectionCV(BaseEstimator):
         >>> round(search.fit(X[::2], y[::2]).score(X[1::2], y[1::2]), 1)
         1.0
         """
-        metric = accuracy_score if is_classifier(self) else r2_score
-        return float(metric(y, self.predict(X)))
+        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
+        if self.scoring is None:
+            metric = accuracy_score if is_classifier(self) else r2_score
+            return float(metric(y, self.predict(X), **weights))
+        check_is_fitted(self, "best_estimator_")
+        with config_context(enable_metadata_routing=False):
+            return float(get_scorer(self.scoring)(self.best_estimator_, X, y, **weights))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state.setdefault("scoring", None)
         if "_selection" in state:  # pickled in format 1, which kept the whole search
-            candidates = map(_revived, state.pop("_selection").candidates)
-            state["_results"] = _result_rows(list(candidates), state.pop("_labels"))
+            found = state["_findings"] = findings.of_format_1(state.pop("_selection"), state.pop("_labels"))
+            state |= {"best_score_": found.best_score, "best_index_": found.winner}
         super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Tags:
@@ -308,30 +460,3 @@ class SelectionCV(BaseEstimator):
             X = as_table(X).values
             validate_data(self, X, reset=False, skip_check_array=True)
         return np.asarray(getattr(self.best_estimator_, method)(X))
-
-
-def _result_rows(candidates: list[Candidate], labels: Sequence[Any]) -> list[dict[str, Any]]:
-    subsets = {candidate.subset for candidate in candidates}  # a family's grid points share one
-    features = {subset: [labels[feature] for feature in subset] for subset in subsets}
-    return [
-        {
-            "family": candidate.family,
-            "params": candidate.params,
-            "features": features[candidate.subset],
-            "cv_error": candidate.error,
-            "se": candidate.se,
-            "fold_errors": candidate.fold_errors,
-            "engine": candidate.engine,
-            "failure": candidate.failure,
-        }
-        for candidate in candidates
-    ]
-
-
-def _revived(old: Any) -> Candidate:
-    """A candidate from the bare attributes that format 1 pickled."""
-    path, step, scores = old.path, old.step, old.step.scores
-    scores = Scores(scores.subsets, scores.errors, scores.fold_errors, scores.refitted, scores.failures)
-    return Candidate(
-        Path(path.grid, [], [], path.engine, path.reason), Step(scores, step.row, step.se, None), old.point
-    )

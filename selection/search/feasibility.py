@@ -4,7 +4,8 @@ import numpy as np
 
 from selection.base import limits
 from selection.base.errors import SelectionError
-from selection.core.family import Grid, check_gives
+from selection.core.family import check_class_names, check_gives, check_takes_weights
+from selection.core.grid import Grid
 from selection.core.losses.base import Loss
 from selection.core.problem import Problem
 from selection.core.table import check_dense_size
@@ -21,8 +22,13 @@ def check_feasible(problem: Problem, grids: list[Grid], loss: Loss, subsets: int
             "(cv=kfold), a smaller grid, or features=forward with features.max_features."
         )
     columns = int(np.sort(table.widths)[::-1][:widest].sum())
+    loss.check_targets(problem.y, problem.weights)
     for grid in grids:
         check_gives(grid, loss, problem.class_count)
+        if problem.classes is not None:
+            check_class_names(grid, problem.classes.tolist())
+        if problem.weights is not None:
+            check_takes_weights(grid)
         if not (table.is_sparse and grid.takes_sparse):
             check_dense_size(table.rows, columns, f"The family {grid.name}")
         if isinstance(grid.estimator, polynomial.PolynomialRegression):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from selection import engines
-from selection.core.family import Grid
+from selection.core.grid import Grid
 from selection.core.problem import Problem
 from selection.engines.base import Batch, HeldOut
 from selection.engines.work import fit_seconds
@@ -54,7 +54,7 @@ class Forecast:
         """On as many folds as are quick. An engine that is slow on one is taken to hand nothing back."""
         count = len(problem.folds)
         for folds in (count, 20, 1):
-            few = replace(problem, folds=problem.folds.only(list(range(min(folds, count)))))
+            few = problem.on_folds(list(range(min(folds, count))))
             choice = engines.choose_engine(few, self.grid, self.mode)
             if choice.engine and choice.engine.seconds(False) <= _QUICK:
                 return _tried(few, self.grid, choice)

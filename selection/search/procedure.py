@@ -12,18 +12,21 @@ from joblib import effective_n_jobs
 from sklearn.utils import check_array, check_consistent_length, check_random_state, column_or_1d
 from sklearn.utils.multiclass import type_of_target
 
+from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.progress import Pace, is_metered, with_progress
 from selection.base.workers import single_threaded
-from selection.core.family import Grid, classifying, expand
-from selection.core.losses import loss_named
+from selection.core.family import classifying, expand
+from selection.core.grid import Grid
 from selection.core.losses.base import Loss
+from selection.core.losses.named import loss_named
 from selection.core.problem import Problem
 from selection.core.strategies import make_folds
 from selection.core.strategies.base import Sample
 from selection.core.table import as_table
 from selection.encoding import column_names
 from selection.engines.base import Batch
+from selection.models.centring import checked_weights
 from selection.search.feasibility import check_feasible
 from selection.search.forecast import Forecast
 from selection.search.methods import as_method
@@ -46,6 +49,8 @@ class Procedure:
     seed: int
     n_jobs: int | None
     spares_short_work: bool = False  # from the workers, which take seconds to start
+    positive: Any = None  # the label of the class of interest
+    keeps_outputs: bool = False  # for metrics, where that saves fitting the winner again
 
     @classmethod
     def of(
@@ -53,7 +58,7 @@ class Procedure:
         families: Any,
         *,
         features: Any = None,
-        loss: str | None = None,
+        loss: str | Loss | None = None,
         rule: str = "best",
         engine: str = "auto",
         n_jobs: int | None = None,
@@ -66,7 +71,7 @@ class Procedure:
             random_state = check_random_state(random_state).randint(2**31)
         seed = int(random_state)
         grids = expand(families, seed)
-        measure = loss_named(loss, classifying(grids))
+        measure = loss if isinstance(loss, Loss) else loss_named(loss, classifying(grids))
         if measure.needs == "score":
             grids = [replace(grid, is_ranked=True) for grid in grids]
         if rule == "one_se":
@@ -77,27 +82,51 @@ class Procedure:
     def grid_points(self) -> int:
         return sum(map(len, self.grids))
 
-    def on(self, X: Any, y: Any, groups: Any, cv: Any) -> "Search":
+    def on(self, X: Any, y: Any, groups: Any, cv: Any, weights: Any = None) -> "Search":
         """Code the data and make the folds. Whatever cannot work is refused here, before any fit."""
-        return self.on_problem(pose(X, y, groups, cv, self.loss, self.seed), column_names(X))
+        names = column_names(X)
+        return self.on_problem(pose(X, y, groups, cv, self.loss, self.seed, weights), names)
 
     def on_problem(self, problem: Problem, names: list[Any] | None) -> "Search":
         space = self.method.space(problem.table.features, names)
-        check_feasible(problem, self.grids, self.loss, self.method.evaluations(space), self.method.widest(space))
-        return Search(self, replace(problem, n_jobs=self.n_jobs), space, names)
+        procedure, subsets = self._for(problem), self.method.evaluations(space)
+        check_feasible(problem, procedure.grids, procedure.loss, subsets, self.method.widest(space))
+        outputs_bytes = 8 * self.grid_points * len(problem.folds.held_out) * (1 + problem.class_count)
+        keeps = self.keeps_outputs and subsets == 1 and problem.class_count > 0 and outputs_bytes < limits.CACHE_BYTES
+        return Search(procedure, replace(problem, n_jobs=self.n_jobs, keeps_outputs=keeps), space, names)
+
+    def _for(self, problem: Problem) -> "Procedure":
+        """With the class of interest settled, so that nested CV keeps it whatever a fold's counts are."""
+        labels = [] if problem.classes is None else problem.classes.tolist()
+        code = labels.index(self.positive) if self.positive in labels else None
+        if self.positive is None and len(labels) == 2:
+            counts = np.bincount(problem.y)
+            code = 0 if counts[0] < counts[1] else 1
+        loss = self.loss.for_classes(problem.classes, code)
+        grids = [grid.on(problem.table) for grid in self.grids]
+        return replace(self, grids=grids, loss=loss, positive=self.positive if code is None else labels[code])
 
     def workers_for(self, seconds: float) -> int | None:
         return 1 if self.spares_short_work and seconds < _WORTH_WORKERS else self.n_jobs
 
 
-def pose(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int) -> Problem:
+def pose(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int, weights: Any = None) -> Problem:
     table, classifies = as_table(X), loss.classifies()
     y, classes = _coded_targets(y, classifies)
     check_consistent_length(table.values, y, groups)
     groups = _coded_groups(groups)
-    sample = Sample(len(y), y if classifies else None, groups, seed, is_ranked=loss.needs == "score")
-    folds = make_folds(cv, table.values, y, sample)
-    return Problem(table, y, classes, folds, loss.output(0 if classes is None else len(classes)), groups)
+    sample = Sample(len(y), y if classifies else None, groups, seed, is_ranked=loss.pools_ranks)
+    return Problem(
+        table,
+        y,
+        classes,
+        make_folds(cv, table.values, y, sample),
+        loss.output(0 if classes is None else len(classes)),
+        groups,
+        weights=checked_weights(weights, y),
+        averages_folds=loss.averages_folds,
+        judge=loss.judge,
+    )
 
 
 @dataclass(frozen=True)
@@ -135,9 +164,7 @@ class Search:
             paths = []
             for grid, n_jobs in self._families():
                 own = problem if n_jobs == problem.n_jobs else replace(problem, n_jobs=n_jobs)
-                evaluator = Evaluator(own, grid, scoring, procedure.engine)
-                steps = procedure.method.walk(evaluator, space)
-                paths.append(Path(grid, steps, evaluator.archive, evaluator.choice.name, evaluator.choice.reason))
+                paths.append(self._path(own, grid, scoring, space))
             selection = Selection(problem, scoring, space, procedure.rule, paths, self.names)
             winner = selection.winner
             if winner.failure:
@@ -145,6 +172,27 @@ class Search:
                 raise SelectionError(f"Every candidate failed. {cause}{_unprepared(winner.path.grid, problem)}")
             self._restore_predictions(selection)
         return selection
+
+    def _path(self, problem: Problem, grid: Grid, scoring: Scoring, space: SearchSpace) -> Path:
+        """A Pipeline that fails on the columns that were left to it gets them prepared."""
+
+        def walked(grid: Grid) -> Path:
+            evaluator = Evaluator(problem, grid, scoring, self.procedure.engine)
+            steps = self.procedure.method.walk(evaluator, space)
+            return Path(grid, steps, evaluator.archive, evaluator.choice.name, evaluator.choice.reason)
+
+        first = best = walked(grid)
+        for fallback in grid.fallbacks():
+            if _unscored_subsets(best):
+                best = min(best, walked(fallback), key=_unscored_subsets)
+        if best is not first:
+            cause = next(failure for scores in first.archive for failure in scores.failures.values())
+            done = [key for key in grid.left_to_it if getattr(best.grid, key)]
+            notice(
+                f"The family {grid.name} fails on the columns as they are ({cause}), so it runs as with "
+                f"{' and '.join(f'{key}=true' for key in done)}. Set that, or false to see it fail."
+            )
+        return best
 
     def _families(self) -> Iterable[tuple[Grid, int | None]]:
         """Each with its workers."""
@@ -162,6 +210,10 @@ class Search:
             if candidate.step.predictions is None:
                 evaluator = Evaluator(self.problem, candidate.path.grid, selection.scoring, self.procedure.engine)
                 candidate.step.predictions = evaluator.predict(Batch([candidate.subset])).predictions[0]
+
+
+def _unscored_subsets(path: Path) -> int:
+    return sum(int(np.isnan(scores.errors).all(axis=1).sum()) for scores in path.archive)
 
 
 def _unprepared(grid: Grid, problem: Problem) -> str:

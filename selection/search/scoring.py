@@ -8,8 +8,9 @@ import numpy as np
 from selection import engines
 from selection.base.progress import with_progress
 from selection.base.workers import parallel_map
-from selection.core.family import Grid
+from selection.core.grid import Grid
 from selection.core.losses.base import Loss
+from selection.core.outputs import Outputs
 from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.engines.base import Batch, HeldOut
@@ -38,6 +39,7 @@ class Step:
     predictions: np.ndarray | None  # (grid, cells, …), kept while they may be needed
     changed: int | None = None  # the feature that was added or removed
     fold_subsets: list[Subset] | None = None  # the filter's subset in each fold
+    outputs: dict[tuple[int, int], Outputs] = field(default_factory=dict)  # by grid point and fold, if they were kept
 
     def subset_of(self, fold: int) -> Subset:
         return self.subset if self.fold_subsets is None else self.fold_subsets[fold]
@@ -61,7 +63,7 @@ class Scoring:
 
     def rounding(self, error: float) -> float:
         """How far above `error` is still a tie. The second term ties fits that are both perfect."""
-        return 1e-9 * abs(error) + self.loss.rounding * self.baseline
+        return 1e-9 * abs(error) + self.loss.rounding * abs(np.nan_to_num(self.baseline))
 
     def first_best(self, errors: np.ndarray, allowance: float = 0.0) -> int:
         """The first of those tied with the least; 0 if all failed."""
@@ -109,18 +111,24 @@ class Evaluator:
                 best, least = (scores, row, kept.copy() if len(errors) > 1 else kept, first), errors[row]
         assert best
         scores, row, predictions, first = best
-        return self._step(scores, row, predictions, batch.changed[first + row] if batch.changed else None)
+        step = self._step(scores, row, predictions, batch.changed[first + row] if batch.changed else None)
+        return replace(step, outputs=held_out.outputs) if len(batch.subsets) == 1 else step
 
     def with_own_subsets(self, fold_subsets: list[Subset], final: Subset) -> Step:
         """Score a rule that gives each fold its own subset, and file it under the `final` one."""
+        if self.choice.engine is None:  # a few columns may suit an engine that all of them did not
+            narrow = replace(self.problem, table=self.problem.table.narrowed(final))
+            self.choice = engines.choose_engine(narrow, self.grid, self.mode)
+        whole = self.predict_with_own_subsets(fold_subsets)
+        step = self._step(self._score([final], whole), 0, whole.predictions[0], None)
+        return replace(step, fold_subsets=fold_subsets, outputs=whole.outputs)
+
+    def predict_with_own_subsets(self, fold_subsets: list[Subset]) -> HeldOut:
         sharing: dict[Subset, list[int]] = {}
         for fold, subset in enumerate(fold_subsets):
             sharing.setdefault(subset, []).append(fold)
         problem, folds = self.problem, self.problem.folds
         whole = HeldOut.blank(problem, 1, len(self.grid))
-        if self.choice.engine is None:  # a few columns may suit an engine that all of them did not
-            narrow = replace(problem, table=problem.table.narrowed(final))
-            self.choice = engines.choose_engine(narrow, self.grid, self.mode)
         inner = replace(problem, n_jobs=1) if len(sharing) > 1 else problem
         work = partial(_predict_on_folds, inner, self.grid, self.mode)
         outcomes = parallel_map(work, list(sharing.items()), problem.n_jobs, self.grid.name, threads=False)
@@ -128,8 +136,8 @@ class Evaluator:
             cells = np.concatenate([np.arange(folds.starts[fold], folds.starts[fold + 1]) for fold in chosen])
             whole.predictions[:, :, cells], whole.pending[:, :, chosen] = part.predictions, part.pending
             whole.failures = part.failures | whole.failures
-        step = self._step(self._score([final], whole), 0, whole.predictions[0], None)
-        return replace(step, fold_subsets=fold_subsets)
+            whole.outputs |= {(point, chosen[fold]): outputs for (point, fold), outputs in part.outputs.items()}
+        return whole
 
     def _score(self, subsets: list[Subset], held_out: HeldOut) -> Scores:
         shape, predictions = held_out.pending.shape, held_out.predictions

@@ -6,16 +6,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from selection.base.errors import SelectionError, one_line
 from selection.base.workers import single_threaded
-from selection.core.family import Grid
+from selection.core.folds import Weights, weights_of
+from selection.core.grid import Grid
+from selection.core.pipelines import last_step
 from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.encoding import Prepare
 from selection.engines import ENGINES, refit
 from selection.engines.base import Engine
+from selection.engines.fitting import caught_warnings, fit, report_warnings
+from selection.models.wrappers import WinnerPipeline
 from selection.search.methods.base import SearchSpace
 from selection.search.scoring import Scores, Scoring, Step
 
@@ -108,6 +113,9 @@ class Selection:
         steps.sort(key=lambda pair: len(pair[1].subset))
         return [Candidate(path, step, point) for path, step in steps for point in self._in_order(path.grid)]
 
+    def best_at(self, path: Path, step: Step) -> Candidate:
+        return Candidate(path, step, self.scoring.first_best(step.errors))
+
     def is_solved_further(self, candidate: Candidate) -> bool:
         """Whether its engine went on where its estimator would stop short."""
         return bool(_converged_options(candidate))
@@ -118,20 +126,20 @@ class Selection:
         rows = problem.folds.fit_rows if fold is None else problem.folds.train(fold)
         subset = winner.subset if fold is None else winner.step.subset_of(fold)
         table = problem.table.taking(rows)
-        dense = not (table.is_sparse and grid.takes_sparse)
+        chosen, dense = table.narrowed(subset), not (table.is_sparse and grid.takes_sparse)
         warned: dict[str, None] = {}
         with single_threaded():
-            prepare = Prepare(list(subset), grid.scale, dense, grid.impute, grid.encode, grid.most_levels)
-            prepare.learn(table, self.names)
-            encoded = prepare.encode(table.narrowed(subset)).copy()  # an estimator may overwrite its input
+            prepare = Prepare(list(subset), dense=dense, **grid.preparation(chosen)).learn(table, self.names)
+            encoded = prepare.encode(chosen).copy()  # an estimator may overwrite its input
             try:
-                with refit.caught_warnings(warned):
-                    engine = ENGINES.get(winner.engine, Engine)
-                    model = engine.fit_winner(grid.build(winner.point), encoded, problem.targets(rows))
+                with caught_warnings(warned):
+                    engine, model = ENGINES.get(winner.engine, Engine), grid.build(winner.point, chosen.places)
+                    weights = weights_of(problem.weights, rows)
+                    model = _fit_as_scored(engine, model, encoded, problem.targets(rows), weights)
             except Exception as error:
                 raise SelectionError(f"The winner, of {grid.name}, could not be refitted: {one_line(error)}") from error
-        refit.report_warnings(warned, grid)
-        return Pipeline([("prepare", prepare), ("model", model)])
+        report_warnings(warned, grid)
+        return WinnerPipeline([("prepare", prepare), ("model", model)])
 
     def choose(self, contenders: list[Candidate], errors: np.ndarray) -> int:
         """The position of the contender that the rule picks, were these their errors."""
@@ -148,15 +156,11 @@ class Selection:
         return contenders[self.choose(contenders, np.array([candidate.error for candidate in contenders]))]
 
 
-def used_features(model: Pipeline) -> Subset:
-    """Those that a refitted winner depends on: for a linear model, those with a coefficient other than zero."""
-    prepare, owners = model[0], model[0].owners()
-    coefficients = getattr(model[-1], "coef_", None)
-    is_linear = type(model[-1]).__module__.startswith(("sklearn.linear_model", "sklearn.svm", "selection.models.lasso"))
-    if not is_linear or coefficients is None or coefficients.shape[-1] != len(owners):
-        return tuple(prepare.subset)
-    is_used = np.asarray(abs(coefficients.reshape(-1, len(owners))).sum(axis=0)).ravel() > 0
-    return tuple(np.unique(owners[is_used]).tolist())
+def _fit_as_scored(engine: type[Engine], model: Any, X: Any, targets: np.ndarray, weights: Weights) -> Any:
+    if engine is Engine or weights is not None or isinstance(model, Pipeline) or isinstance(X, pd.DataFrame):
+        engine.as_scored(last_step(model))
+        return fit(model, X, targets, weights)
+    return engine.fit_winner(model, X, targets)
 
 
 def _converged_options(candidate: Candidate) -> dict[str, Any]:
@@ -164,4 +168,7 @@ def _converged_options(candidate: Candidate) -> dict[str, Any]:
     engine = ENGINES.get(candidate.engine)
     if engine is None or not engine.ships_converged:
         return {}
-    return engine.converged_options(candidate.path.grid.settings[candidate.point])
+    grid = candidate.path.grid
+    while grid.last_step is not None:
+        grid = grid.last_step
+    return engine.converged_options(grid.settings[candidate.point])

@@ -16,7 +16,10 @@ def upgraded(stored: Any) -> Result:
     result = copy.deepcopy(stored)
     if result["format"] == 1:
         result["cautions"] = []
-        result["data"]["groups"] = None
+        result |= dict.fromkeys(["metrics", "metrics_source", "coefficients"])
+        result["data"] |= dict.fromkeys(["groups", "positive", "transform", "weight"])
+        for part in filter(None, (result["baseline"], result["nested"], result["test"])):
+            part["last_value_error"] = None
         result["cv"]["per"] = None
         result["best"]["used_features"] = result["best"]["features"]
         if result["nested"]:
@@ -36,3 +39,12 @@ def upgraded(stored: Any) -> Result:
 def residuals_from_losses(held_out: pd.DataFrame, loss: str) -> pd.DataFrame:
     """Their sizes, from format 1's `tables/held_out`."""
     return held_out.assign(residual=held_out["loss"] ** _RESIDUAL_POWERS[loss])
+
+
+def upgraded_config(config: dict[str, Any], stored_format: int) -> dict[str, Any]:
+    """With the keys whose defaults are no longer what the run did."""
+    config = copy.deepcopy(config)
+    if stored_format == 1:  # it prepared the columns for every estimator
+        for family in config["families"].values():
+            family |= {"impute": True, "encode": True}
+    return config

@@ -14,7 +14,7 @@ import yaml
 from selection import __version__
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.secrets import redact
-from selection.config.estimators import TRUSTED, locate, within
+from selection.config.estimators import TRUSTED, locate, only_computes, within
 from selection.data.dataset import Dataset
 
 _NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
@@ -66,7 +66,7 @@ def _is_trusted(name: str) -> bool:
         return False
     kind = locate(name)  # a trusted module also holds the names that it imports
     home = f"{getattr(kind, '__module__', '')}.{getattr(kind, '__name__', '')}"
-    return isinstance(kind, type) and within(home, modules)
+    return (isinstance(kind, type) and within(home, modules)) or only_computes(kind)
 
 
 def _signature(model: Any, dataset: Dataset) -> Any:

@@ -10,6 +10,7 @@ import numpy as np
 
 from selection.core.json_values import as_json
 from selection.core.result import FORMAT, Result, estimated_errors, winner_place
+from selection.report.metrics import metrics_source_text
 from selection.report.summary import markdown_summary
 from selection.report.text import model_text, settings_text
 from selection.tracking import names
@@ -94,6 +95,10 @@ def _metrics(result: Result, fold_errors: np.ndarray) -> dict[str, Any]:
         metrics["stability"] = nested["stability"]
         metrics["outer_fold_error"] = [fold["error"] for fold in nested["folds"][:MOST_STEPS]]
     metrics |= {f"{kind}_error": error for kind, error in estimated_errors(result).items()}
+    metrics["last_value_error"] = result["baseline"]["last_value_error"]
+    metrics |= {f"metric/{name}": value for name, value in (result["metrics"] or {}).items()}
+    if source := result["metrics_source"]:
+        metrics["class_count"] = [each["rows"] for each in source["class_counts"]]
     metrics |= {f"bound/{bound['name']}": bound["value"] for bound in result["bounds"]}
     return metrics | {f"risk/{name}": risk for name, risk in (result["surrogates"] or {}).items()}
 
@@ -107,6 +112,8 @@ def _tags(result: Result) -> dict[str, str]:
     }
     if commit := result["environment"]["git_commit"]:
         tags[names.COMMIT_TAG] = commit
+    if source := result["metrics_source"]:
+        tags[names.METRICS_TAG] = metrics_source_text(source)
     if result["test"]:
         tags[names.TEST_TAG] = result["test"]["hash"]
     return tags

@@ -22,6 +22,7 @@ def save_splits(splits: Splits, file: Path) -> None:
             "stratified": folds.stratified,
             "score_only": folds.score_only,
             "scored_apart": folds.scored_apart,
+            "window": folds.window,
             "training": list(folds.training),
         }
         arrays |= {f"{name}.held_out": folds.held_out, f"{name}.starts": folds.starts}
@@ -42,6 +43,7 @@ def load_splits(file: Path) -> Splits:
                 stratified=facts["stratified"],
                 score_only=facts["score_only"],
                 scored_apart=facts.get("scored_apart", False),
+                window=facts.get("window"),
             )
             for name, facts in json.loads(str(arrays["facts"])).items()
         }

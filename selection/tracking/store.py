@@ -1,6 +1,5 @@
 """An open MLflow store."""
 
-import logging
 import signal
 import socket
 import threading
@@ -22,8 +21,6 @@ from selection.base.secrets import redact
 from selection.core.result import FORMAT
 from selection.tracking import names
 from selection.tracking.location import Location, follow_move
-
-logging.getLogger("urllib3").setLevel(logging.ERROR)  # its retry warnings would repeat our one message
 
 
 class Store:

@@ -43,9 +43,10 @@ def test_it_fills_a_declared_field(name):
 
 @pytest.mark.parametrize("name", [*ASSESSMENTS, "best", "baseline", "candidates", "path", "ranking"])
 def test_a_replay_notices_each_of_its_numbers(name):
-    result, comparer = full_result(), Comparer(tolerance=1e-6, baseline=0.3, same_final_fit=True)
+    tolerance = 0 if name in ("metrics", "coefficients") else 1e-6  # the last digits can move these far
+    result, comparer = full_result(), Comparer(tolerance, baseline=0.3, same_final_fit=True)
     paths = list(numbers_in(result[name], (name,)))
-    assert (paths or name == "cautions") and not comparer.in_results(result, result)
+    assert (paths or name in ("cautions", "metrics_source")) and not comparer.in_results(result, result)
     for path in paths:
         (field,) = comparer.in_results(result, moved(result, path))
         assert field.endswith(str(path[-1]))

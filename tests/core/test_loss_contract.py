@@ -37,7 +37,7 @@ def guesses(loss, classes, random, count):
 @given(seed=SEEDS)
 def test_no_constant_beats_the_best_one(name, seed):
     loss, y, classes = targets(name, random := np.random.default_rng(seed))
-    best = loss.constant_error(y, y, classes)
+    best = loss.constant_error(y, np.arange(ROWS), np.arange(ROWS), classes)
     errors = [loss.error(y, np.array([guess] * ROWS)) for guess in guesses(loss, classes, random, 40)]
     assert best <= min(errors) + 1e-12
     if not isinstance(loss, RowLoss):  # a mean over rows names its constant, so only here could it be too low
@@ -91,6 +91,19 @@ def test_the_constant_without_each_row_equals_a_loop(name, seed):
         y = np.r_[y, np.zeros(ROWS, int)]
     expected = [loss.best_constant(np.delete(y, row), classes) for row in range(len(y))]
     assert loss.constants_without_each(y, classes) == approx(np.array(expected))
+    weights = np.random.default_rng(seed).uniform(1, 1.5, len(y))
+    expected = [loss.best_constant(np.delete(y, row), classes, np.delete(weights, row)) for row in range(len(y))]
+    assert loss.constants_without_each(y, classes, weights) == approx(np.array(expected))
+
+
+@each_loss
+@given(seed=SEEDS)
+def test_the_best_constant_counts_a_weight_as_repeated_rows(name, seed):
+    loss, y, classes = targets(name, random := np.random.default_rng(seed))
+    weights = random.integers(1, 6, ROWS)
+    once, repeated = np.arange(ROWS), np.arange(ROWS).repeat(weights)
+    expected = loss.constant_error(y, repeated, repeated, classes)
+    assert loss.constant_error(y, once, once, classes, weights.astype(float)) == approx(expected)
 
 
 @each_loss
@@ -98,12 +111,13 @@ def test_the_constant_without_each_row_equals_a_loop(name, seed):
 def test_a_share_is_at_most_1(name, seed):
     loss, y, classes = targets(name, random := np.random.default_rng(seed))
     assert not loss.is_share or loss.error(y, guesses(loss, classes, random, ROWS)) <= 1
-    assert loss.sturdier is None or LOSSES[loss.sturdier].classifies() == loss.classifies()
+    assert loss.sturdier is None or LOSSES[loss.sturdier]().classifies() == loss.classifies()
 
 
 @each_loss
 def test_a_run_takes_it_and_its_winner_beats_the_baseline(name):
-    problem = ["data=iris", "families=[logistic]"] if LOSSES[name].classifies() else ["families=[polynomial]"]
+    classifies = LOSSES[name]().classifies()
+    problem = ["data=iris", "families=[logistic]"] if classifies else ["data=diabetes", "families=[ridge]"]
     result = untracked(*problem, f"loss={name}", "cv.folds=3", "test.fraction=0.2")
     assert result["loss"] == name
     assert result["best"]["cv_error"] < result["baseline"]["cv_error"]

@@ -37,7 +37,7 @@ def test_the_same_values_as_the_clean_file(form):
         ("", ["empty"]),
         (bytes(range(256)), ["not text"]),
         (b"PK\x03\x04 broken", ["workbook"]),
-        (gzip.compress(CLEAN.encode())[:-9], ["gzip"]),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], ["gzip"]),
     ],
 )
 def test_a_message_names_the_cause(content, words):

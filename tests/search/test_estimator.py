@@ -46,7 +46,7 @@ def fold_errors(search):
         PolynomialRegression(degree=1),
         LocallyWeightedRegression(tau=3),
         SelectionCV([Family(Ridge(), {"alpha": [1, 0.1]})], cv=2),
-        SelectionCV([Family(LogisticRegression(), {"C": [1, 10]}, scale=True)], cv=2),
+        SelectionCV([Family(LogisticRegression(), {"C": [1, 10]})], cv=2),
     ]
 )
 def test_estimator_checks(estimator, check):

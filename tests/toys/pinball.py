@@ -13,5 +13,5 @@ class Pinball(RowLoss):
     def per_row(self, y, predicted):
         return np.maximum(0.75 * (y - predicted), 0.25 * (predicted - y))
 
-    def best_constant(self, y, classes):
-        return np.asarray(np.quantile(y, 0.75, method="inverted_cdf"))
+    def best_constant(self, y, classes, weights=None):
+        return np.asarray(np.quantile(y, 0.75, weights=weights, method="inverted_cdf"))

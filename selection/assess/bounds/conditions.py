@@ -28,8 +28,10 @@ def require(condition: object, reason: str) -> None:
 
 
 def require_independent_units(study: Study) -> None:
+    """Rows or groups that are drawn alike, and count alike."""
     if study.options.dependence:
         raise DoesNotApply(study.options.dependence)
+    require(study.problem.weights is None, "the rows have weights, and the theorem needs each to count the same")
 
 
 def require_independent_rows(study: Study) -> None:
@@ -39,7 +41,8 @@ def require_independent_rows(study: Study) -> None:
 
 def row_loss(study: Study) -> RowLoss:
     if not isinstance(study.loss, RowLoss):
-        raise DoesNotApply(f"needs a loss that is a mean over rows, which {study.loss.name} is not")
+        known = " known to be" if study.loss.averages_folds else ""
+        raise DoesNotApply(f"needs a loss that is a mean over rows, which {study.loss.name} is not{known}")
     return study.loss
 
 

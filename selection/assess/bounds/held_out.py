@@ -86,7 +86,7 @@ def cv_normal(study: Study) -> Fields:
     if count < _FEW_ROWS:
         noun = "rows" if problem.groups is None else "groups"
         notice(f"cv_normal rests on {count} held-out {noun}; below {_FEW_ROWS} it is often too low.")
-    if problem.groups is None:
+    if problem.groups is None and problem.weights is None:
         sd = (np.bincount(units, losses) / sizes).std(ddof=1)  # each row's losses are averaged over repeats
     else:
         sd = clustered_se(losses, study.evidence["cv"].cells.weights, units) * np.sqrt(count)

@@ -23,6 +23,7 @@ _CHECKS: dict[str, Callable[[Study], str | None]] = {
     "class_too_rare": rows.class_too_rare,
     "rare_class": rows.rare_class,
     "near_baseline": winner.near_baseline,
+    "last_value": winner.worse_than_last_value,
     "grid_edge": winner.grid_edge,
 }
 

@@ -6,7 +6,7 @@ from selection.assess.evidence import Evidence
 from selection.assess.study import Study
 from selection.base.errors import counted, listing
 from selection.core.folds import Scheme
-from selection.core.losses.base import RowLoss
+from selection.core.losses.base import RowLoss, class_shares
 
 _FEW_GROUPS = 10
 _RARE = 0.2  # of an even share
@@ -34,7 +34,7 @@ def test_rows_seen(study: Study) -> str | None:
         return None
     fix = "cv.keep_repeats_together=true keeps them on one side"
     if study.data.dataset.test is not None:
-        fix = "remove them from one of the files"
+        fix = "flag them alike" if study.data.dataset.test_is_flagged else "remove them from one of the files"
     return (
         f"{seen:,} of {len(sealed):,} test rows also occur in training, which flatters the test error and voids "
         f"its guarantee. If they are copies, {fix}."
@@ -47,7 +47,7 @@ def one_class_folds(study: Study) -> str | None:
     for evidence in study.evidence.values():
         folds = evidence.problem.folds
         classes_held = np.count_nonzero(folds.class_counts(evidence.problem.y), axis=1)
-        if len(folds) > 1 and not folds.scored_apart and classes_held.min() < 2:
+        if len(folds) > 1 and evidence.problem.folds_scored_apart is None and classes_held.min() < 2:
             return (
                 f"Some folds hold one class, so the pooled {study.loss.name} can be far off. "
                 "Use larger folds, or loss=balanced_error."
@@ -110,7 +110,7 @@ def heavy_tail(study: Study) -> str | None:
 
 def _of_which_file(study: Study, evidence: Evidence) -> str:
     if evidence is study.evidence.get("test"):
-        return "" if study.data.dataset.test is None else " of the test file"
+        return " of the test file" if "test_path" in study.data.dataset.hashes else ""
     return " of the validation file" if evidence.problem.folds.score_only else ""
 
 
@@ -138,7 +138,7 @@ def rare_class(study: Study) -> str | None:
     problem = study.problem
     if problem.classes is None or not study.loss.hides_rare_classes:
         return None
-    shares = np.bincount(problem.y) / len(problem.y)
+    shares = class_shares(problem.y, problem.class_count, problem.weights)
     if shares.min() >= _RARE / len(shares):
         return None
     return (

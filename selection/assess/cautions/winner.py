@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selection.assess import last_value
 from selection.assess.inference import t_test
 from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
@@ -36,7 +37,7 @@ def near_baseline(study: Study) -> str | None:
         return None
     high = evidence.interval(delta, part["error"])[1]
     if isinstance(loss, RowLoss):
-        constant = loss.baseline_losses(problem.y, problem.folds, problem.class_count)
+        constant = loss.baseline_losses(problem.y, problem.folds, problem.class_count, problem.weights)
         gain = design.mean(constant) - part["error"]
         p = t_test(gain, design.se(constant - evidence.terms), design.degrees_of_freedom)
         # A skewed target gives the constant's losses so wide a spread that the test alone misses a plain win.
@@ -47,6 +48,19 @@ def near_baseline(study: Study) -> str | None:
         return None
     return (
         "The winner cannot be told from the baseline, a constant guess, or is worse. Try more rows or other features."
+    )
+
+
+def worse_than_last_value(study: Study) -> str | None:
+    if study.leading in ("test", "nested"):
+        error, last = study.parts[study.leading]["error"], study.parts[study.leading]["last_value_error"]
+    else:
+        error, last = study.selection.winner.error, last_value.on_folds(study, study.problem)
+    if last is None or not last < error:
+        return None
+    return (
+        f"Repeating the last value seen does better than the winner ({last:.4g} against {error:.4g}). "
+        "If that value is known when you predict, add it as a column; if not, set cv.gap to how late it comes."
     )
 
 
@@ -67,7 +81,7 @@ def grid_edge(study: Study) -> str | None:
         is_falling = gain > max(_STILL_FALLING * winner.se, study.selection.scoring.rounding(winner.error))
         if _is_covered(study, key, own, is_lowest):
             continue
-        if is_falling and can_go_further(winner.path.grid.estimator, key, own, is_lowest):
+        if is_falling and can_go_further(winner.path.grid.build(winner.point), key, own, is_lowest):
             return (
                 f"The winner has {key}={value:g}, at the edge of its grid, where the error is still falling. "
                 f"Add {'lower' if is_lowest else 'higher'} values to families.{winner.family}.grid.{key}."
@@ -79,7 +93,7 @@ def _along(key: str, winner: Candidate) -> list[Candidate]:
     """The grid points that differ from the winner in this parameter alone."""
 
     def others(params: dict[str, object]) -> str:
-        return repr([value for name, value in params.items() if name != key])
+        return repr({name: value if name != key else None for name, value in params.items()})
 
     grid = winner.path.grid
     points = [point for point, params in enumerate(grid.points) if others(params) == others(winner.params)]

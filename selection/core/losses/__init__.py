@@ -1,6 +1,5 @@
 """Predictions → errors. Lower is better for every loss."""
 
-from selection.base.errors import SelectionError, did_you_mean
 from selection.base.registry import Registry
 from selection.core.losses.base import Loss
 
@@ -10,21 +9,19 @@ LOSSES = Registry[Loss](
     [
         "squared_error.SquaredError",
         "absolute_error.AbsoluteError",
+        "poisson_deviance.PoissonDeviance",
         "zero_one.ZeroOne",
         "log_loss.LogLoss",
         "brier.Brier",
         "balanced_error.BalancedError",
         "auc_error.AucError",
+        "ap_error.ApError",
+        "f1_error.F1Error",
+        "mcc_error.MccError",
     ],
 )
 
 
-def loss_named(name: str | None, classifies: bool) -> Loss:
-    suitable = [loss.name for loss in LOSSES.values() if loss.classifies() == classifies]
-    if name is None:
-        return LOSSES[suitable[0]]()
-    if name not in suitable:
-        task = "classification" if classifies else "regression"
-        hint = "" if name in LOSSES else did_you_mean(str(name), suitable)
-        raise SelectionError(f"loss={name} is not a loss for {task}.{hint} Use one of: {', '.join(suitable)}.")
-    return LOSSES[name]()
+def registered(name: object) -> Loss | None:
+    """Ours of this name, or of this alias."""
+    return next((loss() for loss in LOSSES.values() if name in (loss.name, *loss.aliases)), None)

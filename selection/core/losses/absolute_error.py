@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selection.core.folds import Weights
 from selection.core.losses.base import RowLoss
 
 
@@ -9,16 +10,21 @@ class AbsoluteError(RowLoss):
     name = "absolute_error"
     words = "mean absolute error"
     needs = "value"
+    aliases = ("neg_mean_absolute_error",)
     boosted_as = "absolute_error"
     usual_variation = np.pi / 2 - 1  # of normal residuals
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return np.asarray(np.abs(predicted - y))
 
-    def best_constant(self, y: np.ndarray, classes: int) -> np.ndarray:
-        return np.asarray(np.median(y))
+    def best_constant(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        return np.asarray(
+            np.median(y) if weights is None else np.quantile(y, 0.5, weights=weights, method="inverted_cdf")
+        )
 
-    def constants_without_each(self, y: np.ndarray, classes: int) -> np.ndarray:
+    def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        if weights is not None:
+            return _weighted_medians_without_each(y, weights)
         ordered, rank = np.sort(y), np.argsort(np.argsort(y))
         others = len(y) - 1
         # Without a row, every value above it moves down one place.
@@ -27,3 +33,12 @@ class AbsoluteError(RowLoss):
 
     def default_cap(self, train_y: np.ndarray) -> float:
         return float(np.ptp(train_y))
+
+
+def _weighted_medians_without_each(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    order = np.argsort(y)
+    so_far = weights[order].cumsum()
+    half = (so_far[-1] - weights) / 2
+    below = np.searchsorted(so_far, half)
+    # From a row's own place on, the running total lacks its weight.
+    return np.asarray(y[order][np.where(below < np.argsort(order), below, np.searchsorted(so_far, half + weights))])

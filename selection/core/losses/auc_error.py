@@ -3,6 +3,7 @@
 import numpy as np
 
 from selection.base.errors import SelectionError
+from selection.core.folds import Weights
 from selection.core.losses.base import PooledLoss
 
 
@@ -10,15 +11,20 @@ class AucError(PooledLoss):
     name = "auc_error"
     words = "share of pairs ranked the wrong way (1 − AUC)"
     needs = "score"
+    aliases = ("roc_auc", "roc_auc_ovr")
     is_share = True
 
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
         return _errors(y, predicted, weights, np.arange(len(y)), present)
 
-    def resampled(self, y: np.ndarray, predicted: np.ndarray, counts: np.ndarray, units: np.ndarray) -> np.ndarray:
+    def resampled(
+        self, y: np.ndarray, predicted: np.ndarray, counts: np.ndarray, units: np.ndarray, weights: Weights = None
+    ) -> np.ndarray:
+        if weights is not None:
+            return super().resampled(y, predicted, counts, units, weights)
         return _errors(y, predicted, counts, units, np.unique(y))
 
-    def chance_error(self, y: np.ndarray) -> float:
+    def chance_error(self, y: np.ndarray, weights: Weights = None) -> float:
         return 0.5
 
     def check_held_out(self, y: np.ndarray) -> None:
@@ -29,7 +35,7 @@ class AucError(PooledLoss):
 def _errors(
     y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, units: np.ndarray, present: np.ndarray
 ) -> np.ndarray:
-    from selection.core.losses.pairs import misordered  # other losses need no compiled code
+    from selection.core.losses.ranks import misordered  # other losses need no compiled code
 
     by_unit = np.ascontiguousarray(weights.T, dtype=float)
     if predicted.ndim == 2:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selection.core.folds import Weights
 from selection.core.losses.base import PooledLoss
 
 
@@ -9,6 +10,7 @@ class BalancedError(PooledLoss):
     name = "balanced_error"
     words = "mean share of each class misclassified"
     needs = "label"
+    aliases = ("balanced_accuracy",)
     is_share = True
 
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
@@ -19,5 +21,5 @@ class BalancedError(PooledLoss):
             rates.append(weights[:, own] @ wrong[:, own].T / weights[:, own].sum(axis=1)[:, None])
         return np.asarray(np.mean(rates, axis=0))
 
-    def chance_error(self, y: np.ndarray) -> float:
+    def chance_error(self, y: np.ndarray, weights: Weights = None) -> float:
         return 1 - 1 / len(np.unique(y))

@@ -3,12 +3,14 @@
 Throughout, `y` holds numbers or class codes, and `classes` is the number of classes, or 0 for regression.
 """
 
+import copy
 from abc import ABC, abstractmethod
-from typing import ClassVar, Literal
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from selection.core.folds import Folds
+from selection.core.folds import Folds, Weights, cell_shares, weights_of
 
 # What a loss needs of a model: a number, a class code, one probability per class,
 # or a score that rises with the second of two classes.
@@ -20,45 +22,74 @@ class Loss(ABC):
     name: ClassVar[str]
     words: ClassVar[str]  # how it reads in a sentence
     needs: ClassVar[Output]
+    aliases: ClassVar[tuple[str, ...]] = ()  # scikit-learn's names for the scores that it mirrors
     rounding: ClassVar[float] = 1e-11  # the error that rounding leaves on a perfect fit, as a share of the baseline
     is_share: ClassVar[bool] = False  # of rows or pairs that are wrong, so that its interval is a proportion's
     # (sd / mean)² of the rows' losses on ordinary data, which a small sample's is drawn up towards.
     usual_variation: ClassVar[float] = 2.0  # that of squared normal residuals
     hides_rare_classes: ClassVar[bool] = False
+    favours_a_class: ClassVar[bool] = False  # it depends on which of two is `positive`
+    averages_folds: ClassVar[bool] = False  # though no mean over rows, it is computed in each fold by itself
     boosted_as: ClassVar[str | None] = None  # the `loss` that the default boosting trains with, if not its own
     sturdier: ClassVar[str | None] = None  # a loss that outliers move less
 
-    @classmethod
-    def classifies(cls) -> bool:
-        return cls.needs != "value"
+    judge: Callable[..., Any] | None = None  # scores each fitted model, in place of any output
+    labels: np.ndarray | None = None  # of the classes
+    positive: int | None = None  # the code of the class of interest
 
-    @classmethod
-    def output(cls, classes: int) -> Output:
-        if cls.needs == "score" and classes > 2:
+    def for_classes(self, labels: np.ndarray | None, positive: int | None) -> Self:
+        bound = copy.copy(self)
+        bound.labels, bound.positive = labels, positive
+        return bound
+
+    def classifies(self) -> bool:
+        return self.needs != "value"
+
+    @property
+    def pools_ranks(self) -> bool:
+        """Whether it would rank one fold's scores among another's."""
+        return self.needs == "score" and not self.averages_folds
+
+    def output(self, classes: int) -> Output:
+        if self.needs == "score" and classes > 2:
             return "probability"
-        return cls.needs
+        return self.needs
+
+    def ceiling(self, classes: int) -> float | None:
+        """The largest value that it can have, on a row or on many. Without one, a guarantee clips the loss."""
+        return None
+
+    def check_targets(self, y: np.ndarray, weights: Weights) -> None:  # noqa: B027
+        """Refuse data on which the loss is undefined."""
 
     def check_held_out(self, y: np.ndarray) -> None:  # noqa: B027
-        """Refuse held-out targets on which the loss is undefined."""
+        """The same for the rows that a run's folds hold out."""
 
-    def error(self, y: np.ndarray, predicted: np.ndarray) -> float:
-        return float(self.weighted(y, predicted[None], np.ones((1, len(y))))[0, 0])
+    def error(self, y: np.ndarray, predicted: np.ndarray, weights: Weights = None) -> float:
+        return float(
+            self.weighted(y, predicted[None], np.ones((1, len(y))) if weights is None else weights[None])[0, 0]
+        )
 
     @abstractmethod
     def weighted(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Predictions (candidates, rows, …) and weights (samples, rows) → errors (samples, candidates)."""
 
-    def resampled(self, y: np.ndarray, predicted: np.ndarray, counts: np.ndarray, units: np.ndarray) -> np.ndarray:
-        """As `weighted`, where `counts` is (samples, units) and each row has the weight of its unit."""
+    def resampled(
+        self, y: np.ndarray, predicted: np.ndarray, counts: np.ndarray, units: np.ndarray, weights: Weights = None
+    ) -> np.ndarray:
+        """As `weighted`, where `counts` is (samples, units) and each row counts as often as its unit."""
         parts = np.array_split(counts, min(len(counts), 1 + len(counts) * len(y) // _WEIGHTS_AT_ONCE))
-        return np.vstack([self.weighted(y, predicted, part[:, units]) for part in parts])
+        factor = 1.0 if weights is None else weights
+        return np.vstack([self.weighted(y, predicted, part[:, units] * factor) for part in parts])
 
     @abstractmethod
-    def constant_error(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> float:
-        """The error on `test_y` of the constant that is best on `train_y`."""
+    def constant_error(
+        self, y: np.ndarray, train: np.ndarray, test: np.ndarray, classes: int, weights: Weights = None
+    ) -> float:
+        """The error on the `test` rows of the constant that is best on the `train` rows."""
 
     @abstractmethod
-    def baseline(self, y: np.ndarray, folds: Folds, classes: int) -> float:
+    def baseline(self, y: np.ndarray, folds: Folds, classes: int, weights: Weights = None) -> float:
         """The best constant's cross-validation error, which every result is set beside."""
 
 
@@ -70,16 +101,13 @@ class RowLoss(Loss):
         """Predictions (…, rows), with classes last for probabilities → losses (…, rows)."""
 
     @abstractmethod
-    def best_constant(self, y: np.ndarray, classes: int) -> np.ndarray:
+    def best_constant(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
         """The one prediction with the least loss on `y`."""
 
-    def constants_without_each(self, y: np.ndarray, classes: int) -> np.ndarray:
+    def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
         """For each row, the best constant on the others. Override it where a formula saves the loop."""
-        return np.array([self.best_constant(np.delete(y, row), classes) for row in range(len(y))])
-
-    def ceiling(self, classes: int) -> float | None:
-        """The largest loss that a row can have. Without one, a guarantee is about the clipped loss."""
-        return None
+        others = (np.delete(np.arange(len(y)), row) for row in range(len(y)))
+        return np.array([self.best_constant(y[rows], classes, weights_of(weights, rows)) for rows in others])
 
     def default_cap(self, train_y: np.ndarray) -> float | None:
         """Where to clip a loss that has no ceiling. Without one, the user must say."""
@@ -89,24 +117,45 @@ class RowLoss(Loss):
         with np.errstate(invalid="ignore", divide="ignore"):
             return np.asarray(weights @ self.per_row(y, predicted).T / weights.sum(axis=1)[:, None])
 
-    def constant_losses(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> np.ndarray:
-        best = self.best_constant(train_y, classes)
+    def constant_losses(
+        self, train_y: np.ndarray, test_y: np.ndarray, classes: int, train_weights: Weights = None
+    ) -> np.ndarray:
+        best = self.best_constant(train_y, classes, train_weights)
         return self.per_row(test_y, np.broadcast_to(best, (len(test_y), *best.shape)))
 
-    def constant_error(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> float:
-        return float(self.constant_losses(train_y, test_y, classes).mean())
+    def constant_error(
+        self, y: np.ndarray, train: np.ndarray, test: np.ndarray, classes: int, weights: Weights = None
+    ) -> float:
+        losses = self.constant_losses(y[train], y[test], classes, weights_of(weights, train))
+        return float(np.average(losses, weights=weights_of(weights, test)))
 
-    def baseline_losses(self, y: np.ndarray, folds: Folds, classes: int) -> np.ndarray:
+    def baseline_losses(self, y: np.ndarray, folds: Folds, classes: int, weights: Weights = None) -> np.ndarray:
         """The best constant's loss on each held-out cell."""
         if folds.leaves_one_out:
-            return self.per_row(y[folds.held_out], self.constants_without_each(y, classes)[folds.held_out])
-        return np.concatenate([self.constant_losses(y[train], y[test], classes) for train, test in folds])
+            return self.per_row(y[folds.held_out], self.constants_without_each(y, classes, weights)[folds.held_out])
+        each = [self.constant_losses(y[train], y[test], classes, weights_of(weights, train)) for train, test in folds]
+        return np.concatenate(each)
 
-    def baseline(self, y: np.ndarray, folds: Folds, classes: int) -> float:
-        losses = self.baseline_losses(y, folds, classes)
+    def baseline(self, y: np.ndarray, folds: Folds, classes: int, weights: Weights = None) -> float:
+        losses = self.baseline_losses(y, folds, classes, weights)
+        if weights is not None:
+            return float(cell_shares(folds.fold_of_cells, weights[folds.held_out]) @ losses)
         if folds.leaves_one_out:
             return float(losses.mean())
         return float(np.mean([losses[folds.cells(fold)].mean() for fold in range(len(folds))]))
+
+
+class MeanLoss(RowLoss):
+    """A loss on numbers, for which no constant beats their mean."""
+
+    needs = "value"
+
+    def best_constant(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        return np.asarray(np.average(y, weights=weights))
+
+    def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        mean, each = self.best_constant(y, classes, weights), np.ones(len(y)) if weights is None else weights
+        return np.asarray(mean - each * (y - mean) / (each.sum() - each))
 
 
 class ProbabilityLoss(RowLoss):
@@ -115,23 +164,24 @@ class ProbabilityLoss(RowLoss):
     needs = "probability"
     usual_variation = 0.5  # a weak model's losses are nearly all alike
 
-    def best_constant(self, y: np.ndarray, classes: int) -> np.ndarray:
-        return np.bincount(y, minlength=classes) / len(y)
+    def best_constant(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        return class_shares(y, classes, weights)
 
-    def constants_without_each(self, y: np.ndarray, classes: int) -> np.ndarray:
-        own_class = y[:, None] == np.arange(classes)
-        return np.asarray((np.bincount(y, minlength=classes) - own_class) / (len(y) - 1))
+    def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        each = (np.ones(len(y)) if weights is None else weights)[:, None]
+        own_class = each * (y[:, None] == np.arange(classes))
+        return np.asarray((np.bincount(y, weights, minlength=classes) - own_class) / (each.sum() - each))
 
 
 class PooledLoss(Loss):
-    """A loss over classes that only many rows together have. It is computed on all held-out rows at once."""
+    """A loss that only many rows together have. It is computed on all held-out rows at once."""
 
     @abstractmethod
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
-        """As `weighted`; NaN where one of the class codes in `present` has no weight."""
+        """As `weighted`; NaN where it needs one of the class codes in `present`, and that has no weight."""
 
     @abstractmethod
-    def chance_error(self, y: np.ndarray) -> float:
+    def chance_error(self, y: np.ndarray, weights: Weights = None) -> float:
         """What the best constant scores on `y`."""
 
     def trials(self, y: np.ndarray) -> float:
@@ -145,8 +195,33 @@ class PooledLoss(Loss):
         with np.errstate(invalid="ignore", divide="ignore"):
             return self.pooled(y, predicted, weights, np.unique(y) if present is None else present)
 
-    def constant_error(self, train_y: np.ndarray, test_y: np.ndarray, classes: int) -> float:
-        return self.chance_error(test_y)
+    def constant_error(
+        self, y: np.ndarray, train: np.ndarray, test: np.ndarray, classes: int, weights: Weights = None
+    ) -> float:
+        return self.chance_error(y[test], weights_of(weights, test))
 
-    def baseline(self, y: np.ndarray, folds: Folds, classes: int) -> float:
-        return self.chance_error(y[folds.held_out])
+    def baseline(self, y: np.ndarray, folds: Folds, classes: int, weights: Weights = None) -> float:
+        if not folds.scored_apart:
+            return self.chance_error(y[folds.held_out], weights_of(weights, folds.held_out))
+        tests = map(folds.test, np.flatnonzero(folds.class_counts(y).all(axis=1)).tolist())
+        return float(np.mean([self.chance_error(y[test], weights_of(weights, test)) for test in tests]))
+
+
+class PositiveClassLoss(PooledLoss):
+    """Of the positive class against the rest; without one, the mean over the classes."""
+
+    favours_a_class = True
+    is_share = True
+
+    def scored_classes(self, present: np.ndarray) -> list[int]:
+        return present.tolist() if self.positive is None else [self.positive]
+
+    def trials(self, y: np.ndarray) -> float:
+        if self.positive is None:
+            return super().trials(y)
+        return float(min(2 * np.sum(y == self.positive), super().trials(y)))  # its own rows, and as many false alarms
+
+
+def class_shares(y: np.ndarray, classes: int, weights: Weights) -> np.ndarray:
+    totals = np.bincount(y, weights, minlength=classes)
+    return np.asarray(totals / totals.sum())

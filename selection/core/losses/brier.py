@@ -8,6 +8,7 @@ from selection.core.losses.base import ProbabilityLoss
 class Brier(ProbabilityLoss):
     name = "brier"
     words = "Brier score"
+    aliases = ("neg_brier_score",)
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         classes = predicted.shape[-1]

@@ -8,6 +8,7 @@ from selection.core.losses.base import ProbabilityLoss
 class LogLoss(ProbabilityLoss):
     name = "log_loss"
     words = "log loss"
+    aliases = ("neg_log_loss",)
     sturdier = "brier"
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from selection.core.folds import Weights
 from selection.core.losses.base import RowLoss
 
 
@@ -9,18 +10,19 @@ class ZeroOne(RowLoss):
     name = "zero_one"
     words = "share of rows misclassified"
     needs = "label"
+    aliases = ("accuracy",)
     is_share = True
     hides_rare_classes = True
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
         return np.asarray(predicted != y, dtype=float)
 
-    def best_constant(self, y: np.ndarray, classes: int) -> np.ndarray:
-        return np.asarray(np.bincount(y, minlength=classes).argmax())
+    def best_constant(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        return np.asarray(np.bincount(y, weights, minlength=classes).argmax())
 
-    def constants_without_each(self, y: np.ndarray, classes: int) -> np.ndarray:
+    def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
         """The majority of all rows: between even classes, a refitted one would be wrong on every row."""
-        return np.full(len(y), self.best_constant(y, classes))
+        return np.full(len(y), self.best_constant(y, classes, weights))
 
     def ceiling(self, classes: int) -> float:
         return 1.0

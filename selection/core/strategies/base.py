@@ -64,6 +64,11 @@ class Strategy(ABC):
     needs_groups: ClassVar[bool] = False
     takes_validation_file: ClassVar[bool] = False  # in place of its own split
 
+    @property
+    def rows_left_out(self) -> int:
+        """Between the training rows and each block that is scored, the test rows included."""
+        return 0
+
     def split(self, sample: Sample) -> Folds:
         if self.needs_groups and sample.groups is None:
             raise SelectionError(f"{sample.section}={self.name} needs groups: set data.group, or pass groups to fit.")

@@ -18,14 +18,23 @@ _FAIR_SHARE = 0.25  # of what a random fold would hold
 _CAUSE = "Some folds hold one class, or far more of one than others do, so scores cannot be ranked across folds."
 
 
-def with_mixed_classes(folds: Folds, labels: np.ndarray, seed: int) -> Folds:
+def are_alike(folds: Folds, labels: np.ndarray) -> bool:
+    """Whether the folds' classes are mixed well enough for their scores to be pooled."""
     counts = folds.class_counts(labels)
-    holds = counts > 0
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    expected, freedom = _expected(counts), (counts.shape[0] - 1) * (counts.shape[1] - 1)
     is_uneven = (np.square(counts - expected) / expected).sum() > _BEYOND_CHANCE * max(freedom, 3)
-    if len(folds) == 1 or ((holds.sum(axis=1) > 1).all() and not is_uneven):
+    return len(folds) == 1 or bool(((counts > 0).sum(axis=1) > 1).all() and not is_uneven)
+
+
+def _expected(counts: np.ndarray) -> np.ndarray:
+    return np.asarray(np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum())
+
+
+def with_mixed_classes(folds: Folds, labels: np.ndarray, seed: int) -> Folds:
+    if are_alike(folds, labels):
         return folds
+    counts = folds.class_counts(labels)
+    holds, expected = counts > 0, _expected(counts)
     for has_class in (counts >= _FAIR_SHARE * expected, holds):
         if not has_class.all() and (merged := _merged(folds, has_class, seed)):
             count = len(merged) // merged.repeats

@@ -1,10 +1,13 @@
 """Train on the past, and score on what follows."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 from sklearn.model_selection import TimeSeriesSplit
 
+from selection.base.errors import SelectionError
 from selection.base.section import config_key
 from selection.core.folds import Folds, Scheme
 from selection.core.strategies.base import FoldCount, Sample, Strategy
@@ -16,15 +19,30 @@ class TimeOrder(Strategy):
     time_ordered = True
 
     folds: int = config_key(FoldCount, 5)
+    gap: int = config_key(Annotated[int, Field(ge=0)], 0)
+    window: int | None = config_key(Annotated[int, Field(ge=2)])
+
+    @property
+    def rows_left_out(self) -> int:
+        return self.gap
 
     def make_folds(self, sample: Sample) -> Folds:
         sample.check_fold_count(self.folds, most=sample.units - 1)  # the first block only trains
         place = np.arange(sample.rows) if sample.groups is None else groups_by_last_row(sample.groups)
         splits = (
-            (np.flatnonzero(place <= past[-1]), np.flatnonzero(np.isin(place, block)))
+            (self._training(np.flatnonzero(place <= past[-1]), sample), np.flatnonzero(np.isin(place, block)))
             for past, block in TimeSeriesSplit(self.folds).split(np.empty(sample.units))
         )
-        return Folds.of(sample.rows, splits, scheme=Scheme.ROLLING_ORIGIN)
+        return Folds.of(sample.rows, splits, scheme=Scheme.ROLLING_ORIGIN, window=self.window)
+
+    def _training(self, past: np.ndarray, sample: Sample) -> np.ndarray:
+        end = len(past) - self.gap
+        if end < 1:
+            raise SelectionError(
+                f"{sample.section}.gap={self.gap} leaves the first fold none of its {len(past):,} training rows. "
+                f"Lower it, or {sample.section}.folds."
+            )
+        return past[max(0, end - (self.window or end)) : end]
 
 
 def groups_by_last_row(groups: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ from joblib import effective_n_jobs
 from sklearn.svm import SVC
 
 from selection.base import limits
-from selection.core.family import is_positive
+from selection.core.grid import is_positive
 from selection.core.scores import without_solver_noise
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut

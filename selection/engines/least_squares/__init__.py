@@ -19,7 +19,7 @@ from typing import ClassVar
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
-from selection.core.family import is_positive
+from selection.core.grid import is_positive
 from selection.core.table import densified
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.factorise import Model, predict_fold
@@ -43,6 +43,7 @@ class LeastSquares(Engine):
     }
     ignored_options = ("copy_X", "n_jobs", "random_state")
     path_parameters = ("degree", "alpha")
+    takes_weights = True
 
     @cached_property
     def model(self) -> Model:
@@ -63,6 +64,8 @@ class LeastSquares(Engine):
     @property
     def _uses_leverages(self) -> bool:
         # Scaling inside the fold changes what ridge penalises, so its leverages would be wrong.
+        if self.problem.weights is not None and not self.problem.weights.all():  # such a row has no residual to scale
+            return False
         return self.problem.folds.leaves_one_out and not (self.model.penalised and self.grid.scale)
 
     def obstacle(self) -> str | None:
@@ -85,7 +88,7 @@ class LeastSquares(Engine):
         factorisation = 3e-4 + 2e-8 * rows * columns + 2e-10 * rows * columns * least
         if self._uses_leverages:
             return factorisation
-        if self.model.degrees is None and columns < rows:
+        if self.model.degrees is None and columns < rows and problem.weights is None:
             return factorisation + folds * (2e-4 + 1e-10 * min(points, _FEW_PENALTIES) * least**3 / 4)
         return folds * factorisation
 

@@ -11,8 +11,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from selection.core.folds import Weights
 from selection.engines.base import Batch, Encoded, FoldOutcome
 from selection.engines.sums import full_rank_form
+from selection.models.centring import centred
 from selection.models.polynomial import Basis, distinct_counts
 
 # LinearRegression drops singular values below 1e-6 of the largest; we must stay clear of that.
@@ -22,7 +24,7 @@ _LEAST_PIVOT = 1e-8  # relative to the largest before it: below this, a column d
 
 @dataclass(frozen=True)
 class Design:
-    """The columns that are fitted, centred on the training rows' mean."""
+    """The columns that are fitted, centred on the training rows' mean. Those rows are scaled by √weight."""
 
     train: np.ndarray  # (training rows, columns)
     test: np.ndarray  # (held-out rows, columns)
@@ -45,16 +47,16 @@ class Model:
         curved = int((distinct_counts(X) > 2).sum()) if self.degrees else 0
         return X.shape[1] + math.comb(curved + max(self.degrees or [1]), curved) - curved - 1
 
-    def design(self, train: np.ndarray, test: np.ndarray) -> Design:
+    def design(self, train: np.ndarray, test: np.ndarray, weights: Weights = None) -> Design:
         if self.degrees is None:
             sizes = [train.shape[1]] * len(self.alphas)
         else:
-            basis = Basis(train, max(self.degrees))
+            basis = Basis(train if weights is None else train[weights > 0], max(self.degrees))
             sizes = [basis.counts[degree] for degree in self.degrees]
             train = basis(train)
             test = basis(test) if len(test) else np.empty((0, len(basis.terms)))
-        centre = train.mean(axis=0)
-        return Design(train - centre, test - centre, np.array(sizes))
+        columns = centred(train, weights)
+        return Design(columns.rows, test - columns.mean, np.array(sizes))
 
 
 @dataclass(frozen=True)
@@ -105,17 +107,16 @@ def predict_fold(model: Model, fold: int, encoded: Encoded, batch: Batch, wanted
     predictions = np.empty((*wanted.shape, len(encoded.test)))  # (subsets, grid, held-out rows)
     safe = np.zeros(wanted.shape, bool)
     form = full_rank_form(encoded, penalised=False)
-    mean_y = encoded.y.mean()
-    centred_y = encoded.y - mean_y
+    y = centred(encoded.y, encoded.weights)
     for position in np.flatnonzero(wanted.any(axis=1)):
         columns = encoded.columns(batch.subsets[position])
         columns = columns[form.live[columns]]
         if not 0 < len(columns) < len(encoded.y):
             continue
-        design = model.design(encoded.train[:, columns], form.test[:, columns])
+        design = model.design(encoded.train[:, columns], form.test[:, columns], encoded.weights)
         qr = factorise(design.train)
-        effects = leading_columns(design.sizes, qr.rank) * (centred_y @ qr.q)  # Qᵀy, (grid, rank)
+        effects = leading_columns(design.sizes, qr.rank) * (y.rows @ qr.q)  # Qᵀy, (grid, rank)
         coordinates = design.test[:, : qr.rank] @ qr.r_inverse  # bR⁻¹, (held-out rows, rank)
-        predictions[position] = mean_y + effects @ coordinates.T
+        predictions[position] = y.mean + effects @ coordinates.T
         safe[position] = qr.conditions[design.sizes] < MOST_CONDITION
     return predictions, safe

@@ -7,7 +7,8 @@ A search step changes the span by one orthonormal block U: the new columns' part
 when adding, and Q R⁻ᵀ at the old columns when removing. Then h changes by ±‖Uᵢ‖², and r by ∓UUᵀy.
 
 Ridge is least squares with the rows √α·I appended. The intercept and any rescaling of columns lie
-in the span, so encoding all rows at once leaks nothing here.
+in the span, so encoding all rows at once leaks nothing here. With weights, all this holds for the rows
+scaled by √w, and the intercept's leverage is wᵢ/Σw.
 """
 
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ from selection.engines.least_squares.gapped_columns import GappedColumns
 from selection.engines.least_squares.gaps import MOST_ROWS_WITH_GAPS, left_out_with_gaps
 from selection.engines.least_squares.ridge import fits_by_spectrum
 from selection.engines.sums import full_rank_form
+from selection.models.centring import centred, intercept_leverage
 
 _MOST_RIDGE_COLUMNS = 2_000
 _MOST_RIDGE_CONDITION = 1e4  # Ridge itself solves the normal equations, and so squares it
@@ -55,7 +57,8 @@ class LeverageRoute:
         live = full_rank_form(whole, model.penalised).live
         self.matrix = whole.train[:, live]
         self.owners = whole.owners[live]
-        self.centred_y = whole.y - whole.y.mean()
+        self.weights = whole.weights
+        self.centred_y = centred(whole.y, self.weights).rows
         self.held_out = _as_index(self.problem.folds.held_out, len(whole.y))
         self.most_condition = _MOST_RIDGE_CONDITION if model.penalised else MOST_CONDITION
 
@@ -90,7 +93,9 @@ class LeverageRoute:
         chosen = np.flatnonzero(np.isin(self.owners, subset))
         has_gaps = table.has_missing[self.owners[chosen]]
         # A column that is constant where it is known is not among these, and has no say.
-        if not has_gaps.any() or any(len(table.levels.get(feature, ())) > limits.LEVELS for feature in subset):
+        if not has_gaps.any() or self.weights is not None:
+            return None
+        if any(len(table.levels.get(feature, ())) > limits.LEVELS for feature in subset):
             return None
         gapped = chosen[has_gaps]
         gaps = np.isnan(table.values[:, self.owners[gapped]])
@@ -153,11 +158,12 @@ class LeverageRoute:
         if not chosen.any():
             return
         matrix = self.matrix if chosen.all() else self.matrix[:, chosen]
-        design = self.model.design(matrix, test=matrix[:0])
+        design = self.model.design(matrix, matrix[:0], self.weights)
         is_wide = matrix.shape[1] >= len(matrix)
         if self.model.penalised and (is_wide or len(self.model.alphas) > 1):
-            residuals, slack, safe = fits_by_spectrum(design.train, self.centred_y[None], np.array(self.model.alphas))
-            out.predictions[position] = self.problem.held_out_y - (residuals[:, 0] / slack)[:, self.held_out]
+            alphas = np.array(self.model.alphas)
+            residuals, slack, safe = fits_by_spectrum(design.train, self.centred_y[None], alphas, self.weights)
+            out.predictions[position] = self._left_out((residuals[:, 0] / slack)[:, self.held_out])
             out.pending[position] = ~safe[:, self.held_out]
         if is_wide:
             return
@@ -179,7 +185,7 @@ class LeverageRoute:
         """Update the base's fit for each subset. Returns a mask of the subsets that this settled."""
         assert batch.base is not None
         settled = np.zeros(len(batch.subsets), bool)
-        design = _with_penalty(self.matrix - self.matrix.mean(axis=0), self.model.alphas[point])
+        design = _with_penalty(centred(self.matrix, self.weights).rows, self.model.alphas[point])
         base = _BaseFit(design, self.centred_y, np.flatnonzero(np.isin(self.owners, batch.base)))
         if len(base.columns) and not base.condition < self.most_condition:
             return settled
@@ -192,14 +198,21 @@ class LeverageRoute:
 
     def _write(self, fits: _Fits, out: HeldOut, positions: int | np.ndarray, points: int | list[int]) -> None:
         """Predict each row as if it were left out. The arrays of `fits` are overwritten, to save copies."""
-        intercept_leverage = 1 / len(self.matrix)
-        slack = np.subtract(1 - intercept_leverage, fits.leverage, out=fits.leverage)  # 1 − h
+        slack = np.subtract(
+            1 - intercept_leverage(len(self.matrix), self.weights), fits.leverage, out=fits.leverage
+        )  # 1 − h
         slack = slack[:, self.held_out]
         residual = fits.residual[:, self.held_out]
         residual /= slack
-        out.predictions[positions, points] = np.subtract(self.problem.held_out_y, residual, out=residual)
+        out.predictions[positions, points] = self._left_out(residual)
         safe = slack > self._least_slack(fits.condition)[:, None]
         out.pending[positions, points] = ~safe
+
+    def _left_out(self, residual: np.ndarray) -> np.ndarray:
+        """The predictions, written over the held-out rows' residuals."""
+        if self.weights is not None:
+            residual /= np.sqrt(self.weights[self.held_out])
+        return np.asarray(np.subtract(self.problem.held_out_y, residual, out=residual))
 
     def _least_slack(self, condition: np.ndarray) -> np.ndarray:
         """Leaving a row out raises the condition number by up to 1/√slack, and rounding by 1/slack."""

@@ -4,9 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
+from selection.core.folds import Weights
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
 from selection.engines.sums import SumsCache
+from selection.models.centring import along_intercept, centred, intercept_leverage
 from selection.models.ridge_path import MOST_CONDITION, dual_solutions, penalised_solutions
 
 
@@ -30,7 +32,7 @@ class RidgeRoute:
     def _shares_a_kernel(self) -> bool:
         """Whether every fold sees the same columns, but for their centre."""
         table = self.problem.table
-        return not (self.engine.grid.scale or table.levels or table.has_missing.any())
+        return self.problem.weights is None and not (self.engine.grid.scale or table.levels or table.has_missing.any())
 
     def _from_sums(self, batch: Batch, out: HeldOut) -> None:
         for fold in np.flatnonzero(out.pending.any(axis=(0, 1))).tolist():
@@ -58,22 +60,25 @@ class RidgeRoute:
         predictions, safe = np.zeros((*wanted.shape, len(encoded.test))), np.zeros(wanted.shape, bool)
         for position in np.flatnonzero(wanted.any(axis=1)).tolist():
             train, test = encoded.narrowed(batch.subsets[position])
-            centre = train.mean(axis=0)
-            train, test = train - centre, test - centre
-            predictions[position], safe[position] = self._dual(train @ train.T, test @ train.T, encoded.y)
+            columns = centred(train, encoded.weights)
+            kernel, held_out = columns.rows @ columns.rows.T, (test - columns.mean) @ columns.rows.T
+            predictions[position], safe[position] = self._dual(kernel, held_out, encoded.y, encoded.weights)
         return predictions, safe
 
-    def _dual(self, kernel: np.ndarray, held_out: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        weights, safe = dual_solutions(kernel, y - y.mean(), self.alphas)
-        return y.mean() + weights @ held_out.T, safe
+    def _dual(
+        self, kernel: np.ndarray, held_out: np.ndarray, y: np.ndarray, weights: Weights = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        targets = centred(y, weights)
+        dual, safe = dual_solutions(kernel, targets.rows, self.alphas, weights)
+        return targets.mean + dual @ held_out.T, safe
 
 
 def fits_by_spectrum(
-    X: np.ndarray, targets: np.ndarray, alphas: np.ndarray
+    X: np.ndarray, targets: np.ndarray, alphas: np.ndarray, weights: Weights = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The residuals, (alphas, targets, rows); each row's 1 − h, (alphas, rows); and where their ratio is safe.
 
-    `X` and the `targets`, (targets, rows), are centred. With X = U S Vᵀ, the hat matrix is
+    `X` and the `targets`, (targets, rows), are centred by these `weights`. With X = U S Vᵀ, the hat matrix is
     U diag(s² / (s² + α)) Uᵀ + 11ᵀ/m.
     """
     rows, columns = X.shape
@@ -81,23 +86,23 @@ def fits_by_spectrum(
         shape = (len(alphas), rows)
         return np.zeros((len(alphas), *targets.shape)), np.ones(shape), np.zeros(shape, bool)
 
-    def weighted(weights: np.ndarray, basis: np.ndarray) -> np.ndarray:
-        effects = weights[:, None] * (targets @ basis.T)
+    def shrunk(factors: np.ndarray, basis: np.ndarray) -> np.ndarray:
+        effects = factors[:, None] * (targets @ basis.T)
         return np.asarray(effects.reshape(-1, len(basis)) @ basis).reshape(len(alphas), *targets.shape)
 
     if columns < rows - 1:
         values, axes = np.linalg.eigh(X.T @ X)
         scores, inverse = (X @ axes).T, 1 / (values + alphas[:, None])  # US, transposed
-        residuals = targets - weighted(inverse, scores)
-        slack = (1 - 1 / rows) - inverse @ np.square(scores, out=scores)
+        residuals = targets - shrunk(inverse, scores)
+        slack = (1 - intercept_leverage(rows, weights)) - inverse @ np.square(scores, out=scores)
         amplification = 1 / slack
     else:  # U spans all but the constant, so 1 − h is a sum, and nothing cancels
         kernel = X @ X.T
-        values, vectors = np.linalg.eigh(kernel + 2 * (kernel.trace() or 1.0) / rows)
+        values, vectors = np.linalg.eigh(kernel + 2 * (kernel.trace() or 1.0) * along_intercept(rows, weights))
         values, vectors = values[:-1], vectors[:, :-1].T  # the constant was made the last
         inverse = 1 / (values + alphas[:, None])
         left = alphas[:, None] * inverse
-        residuals, slack = weighted(left, vectors), left @ np.square(vectors)
+        residuals, slack = shrunk(left, vectors), left @ np.square(vectors)
         amplification = np.ones(slack.shape)
     condition = inverse[:, :1] / inverse[:, -1:]
     return residuals, slack, (slack > 0) & (inverse[:, :1] > 0) & (condition * amplification < MOST_CONDITION)

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import linalg
 from sklearn.linear_model import LogisticRegression
 
-from selection.core.family import is_positive
+from selection.core.grid import is_positive
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
 from selection.engines.class_weights import is_class_weight, row_weights
@@ -46,6 +46,7 @@ class Logistic(Engine):
     ignored_options = ("random_state", "verbose", "warm_start")
     path_parameters = ("C", "alpha", "solver", "tol", "max_iter")  # it solves to convergence, whatever the last three
     audit_tolerance = 1e-5
+    takes_weights = True
 
     @classmethod
     def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,7 +112,7 @@ class Logistic(Engine):
             train, test = encoded.narrowed(subset)
             centre = train.mean(axis=0)
             test, triangle = linalg.qr_multiply((train - centre).T, test - centre, overwrite_a=True)
-            rotated = Encoded(triangle.T, test, encoded.y, np.array([len(triangle)]), None)
+            rotated = Encoded(triangle.T, test, encoded.y, np.array([len(triangle)]), None, encoded.weights)
             outcomes.append(self._fold(fold, rotated, Batch([(0,)]), points[None]))
         predictions, safe = map(np.concatenate, zip(*outcomes, strict=True))
         return predictions, safe
@@ -130,7 +131,8 @@ class Logistic(Engine):
         train, test = (_with_ones(rows - centre) for rows in (encoded.train, encoded.test))
         chosen, base = _masks(encoded, batch)
         for points in self.paths(order=self._C):
-            weights = row_weights(self.grid.settings[points[0]]["class_weight"], encoded.y, problem.classes)
+            class_weight = self.grid.settings[points[0]]["class_weight"]
+            weights = row_weights(class_weight, encoded.y, problem.classes, encoded.weights)
             if weights is None:
                 continue
             costs = np.array([self._C(point) for point in points])

@@ -47,6 +47,9 @@ def draw_grid(result: Result, tables: StoredTables, file: Path) -> None:
 
 def _one_grid(axes: Any, candidates: list[CandidateEntry], training: np.ndarray | None, winner: CandidateEntry) -> None:
     """The parameter with the most values is the axis, and each setting of the others is a line."""
+    if len({frozenset(each["params"]) for each in candidates}) > 1:  # a list of grids has no common axis
+        _side_by_side(axes, candidates, winner)
+        return
     texts = pd.DataFrame([{key: repr(value) for key, value in each["params"].items()} for each in candidates])
     key = texts.nunique().idxmax()
     values = [each["params"][key] for each in candidates]
@@ -75,6 +78,18 @@ def _one_grid(axes: Any, candidates: list[CandidateEntry], training: np.ndarray 
     else:
         axes.yaxis.set_major_formatter("{x:g}")  # a common factor would be printed over the title
     axes.set_xlabel(label(key))
+
+
+def _side_by_side(axes: Any, candidates: list[CandidateEntry], winner: CandidateEntry) -> None:
+    best = np.sort(np.argsort(floats(candidates, "cv_error"))[:_MOST_CANDIDATES])
+    shown = [candidates[place] for place in best]
+    errors = floats(shown, "cv_error")
+    axes.errorbar(range(len(shown)), errors, floats(shown, "se"), fmt="o", label="cv_error ± se")
+    for place, candidate in enumerate(shown):
+        if candidate is winner:
+            mark_winner(axes, place, errors[place])
+    names = [label(settings_text(each["params"]), 36) for each in shown]
+    axes.set_xticks(range(len(shown)), names, rotation=30, ha="right")
 
 
 def draw_fold_errors(result: Result, tables: StoredTables, file: Path) -> None:

@@ -43,7 +43,7 @@ def _draw_bars(axes: Any, bars: list[_Bar]) -> None:
     axes.bar_label(drawn, [f"→ {value:.4g}" if value > edge else f"{value:.4g}" for value in values], padding=3)
     axes.plot(baselines, rows, "|", color=RED, markersize=20, markeredgewidth=2, label="baseline")
     name_rows(axes, [bar.name for bar in bars], 44)
-    axes.set_xlim(0, edge * 1.22)
+    axes.set_xlim(min(0, *values) * 1.22, max(edge, 0) * 1.22)
 
 
 def _bars_by_quantity(result: Result) -> dict[str, list[_Bar]]:
@@ -66,6 +66,7 @@ def draw_fit(result: Result, tables: StoredTables, file: Path) -> None:
     fit, best, classes = tables.read("fit"), result["best"], result["data"]["classes"]
     if fit is None:
         return
+    target, transform = result["data"]["target"], result["data"]["transform"]
     rows, curve = fit[fit["part"] == "rows"], fit[fit["part"] == "curve"]
     with panels(file) as (axes,):
         if classes:
@@ -75,7 +76,7 @@ def draw_fit(result: Result, tables: StoredTables, file: Path) -> None:
         axes.set(
             title=label(model_text(best), 70),
             xlabel=label(best["features"][0], 70),
-            ylabel=label(result["data"]["target"], 45),
+            ylabel=label(f"{transform}({target})" if transform else target, 45),
         )
 
 

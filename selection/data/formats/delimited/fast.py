@@ -68,7 +68,7 @@ def _has_number_with_comma(columns: list[list[str]]) -> bool:
 
 def _places_of_codes(layout: Layout, spec: DataSpec) -> set[int]:
     """The columns whose spelling matters, since 1.1 and 1.10 may be different groups, times or levels."""
-    codes = [name for name in (spec.group, spec.time, *(spec.categorical or ())) if name]
+    codes = [name for name in (spec.group, *spec.time_columns, *(spec.categorical or ())) if name]
     names = layout.header or [default_name(place) for place in range(layout.width)]
     return {place for place, name in enumerate(names) if count_wanted([name], codes)}
 

@@ -1,4 +1,6 @@
-"""Count the pairs that a score ranks the wrong way, for many weightings of the rows in one pass."""
+"""How well a score ranks the positive rows first, for many weightings of the rows in one pass."""
+
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +14,17 @@ def misordered(positive: np.ndarray, score: np.ndarray, weights: np.ndarray, uni
 
     `weights` is (units, samples), and each row has the weights of its unit.
     """
+    return _along_ranks(_count, positive, score, weights, units)
+
+
+def average_precision(positive: np.ndarray, score: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """The mean over the positives of the share of positives among the rows that score as high."""
+    return _along_ranks(_precisions, positive, score, weights, units)
+
+
+def _along_ranks(
+    walk: Any, positive: np.ndarray, score: np.ndarray, weights: np.ndarray, units: np.ndarray
+) -> np.ndarray:
     order = np.argsort(score)
     ordered = score[order]
     if not len(order) or np.isnan(ordered[-1]):
@@ -19,7 +32,7 @@ def misordered(positive: np.ndarray, score: np.ndarray, weights: np.ndarray, uni
     ordered = np.clip(ordered, -1e300, 1e300)  # so that infinite scores have differences
     rises = np.diff(ordered) > _TIED * np.abs(ordered[1:])
     starts = np.flatnonzero(np.concatenate([[True], rises, [True]]))
-    return np.asarray(_count(positive[order], units[order], starts, weights))
+    return np.asarray(walk(positive[order], units[order], starts, weights))
 
 
 @in_order
@@ -42,6 +55,24 @@ def _count(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights:
                     negatives[sample] += weights[unit, sample]
         _add_positives(positives, 0.5, positive, units, first, end, weights)
     return wrong / (positives * negatives)
+
+
+@in_order
+def _precisions(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    samples = weights.shape[1]
+    total, positives, before, flagged = np.zeros(samples), np.zeros(samples), np.zeros(samples), np.zeros(samples)
+    for run in range(len(starts) - 2, -1, -1):
+        first, end = starts[run], starts[run + 1]
+        for row in range(first, end):
+            for sample in range(samples):
+                flagged[sample] += weights[units[row], sample]
+        if positive[first:end].any():
+            _add_positives(positives, 1.0, positive, units, first, end, weights)
+            for sample in range(samples):
+                if positives[sample] > before[sample]:
+                    total[sample] += (positives[sample] - before[sample]) * positives[sample] / flagged[sample]
+                    before[sample] = positives[sample]
+    return total / positives
 
 
 @in_order

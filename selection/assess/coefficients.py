@@ -1,0 +1,166 @@
+"""A linear winner's coefficients, by name and in the file's own units.
+
+They are reported only if they give the shipped model's own predictions on its training rows, so a model that
+merely has a `coef_`, as a polynomial does, gets none. There are no p-values: the same rows chose the model.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse, special
+from sklearn.pipeline import Pipeline
+
+from selection.assess.base import Assessment, Strictness
+from selection.assess.study import Study
+from selection.core.pipelines import last_step
+from selection.core.result import Coefficient
+from selection.core.table import Table, densified
+from selection.models.polynomial import PolynomialRegression
+
+_CHECKED_ROWS = 200
+_MOST_PROBES = 2_000
+_MOST_ENTRIES = 1_000_000
+_ROUNDING = 1e-7  # of the linear predictor's size
+
+Predictor = Callable[[Any], np.ndarray]  # the estimator's input → (rows, outputs)
+
+
+@dataclass(frozen=True)
+class _Linear:
+    features: np.ndarray  # (terms,) positions among the winner's
+    levels: list[str | None]
+    slopes: np.ndarray  # (terms, outputs)
+    intercept: np.ndarray  # (outputs,)
+
+
+class Coefficients(Assessment):
+    name = "coefficients"
+
+    def applies(self, study: Study) -> bool:
+        return hasattr(last_step(study.model), "coef_")
+
+    def assess(self, study: Study) -> list[Coefficient] | None:
+        model = study.model[-1]
+        is_plain = not isinstance(model, Pipeline | PolynomialRegression) and study.model[0].encodes
+        for link, predictor in _predictors(model).items():
+            try:
+                with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                    linear = (_read if is_plain else _probed)(study, predictor)
+            except Exception:  # a user's steps may refuse rows that we made up, in any way
+                return None
+            if linear is not None and linear.slopes.size <= _MOST_ENTRIES:
+                return _entries(study, linear, "logit" if _is_logistic(study, predictor) else link)
+        return None
+
+    def compared(self, part: list[Coefficient], strictness: Strictness) -> dict[str, Any]:
+        # Those of collinear columns can move far, while no prediction does.
+        return {self.name: part} if strictness.bit_for_bit else {}
+
+
+def _predictors(model: Any) -> dict[str, Predictor]:
+    """What may be linear in the features, by its link."""
+
+    def columns(values: Any) -> np.ndarray:
+        return np.asarray(values, dtype=float).reshape(len(values), -1)
+
+    if hasattr(model, "classes_"):
+        return {"score": lambda X: columns(model.decision_function(X))}
+    return {"identity": lambda X: columns(model.predict(X)), "log": lambda X: np.log(columns(model.predict(X)))}
+
+
+def _training_rows(study: Study) -> Table:
+    return study.problem.table.narrowed(study.selection.winner.subset).taking(study.problem.folds.fit_rows)
+
+
+def _some(table: Table) -> Table:
+    return table.taking(slice(None, None, max(1, table.rows // _CHECKED_ROWS)))
+
+
+def _read(study: Study, predictor: Predictor) -> _Linear | None:
+    """From `coef_`, with our scaling undone. Every indicator has a term."""
+    prepare = study.model[0]
+    encoding, X = prepare.encoding_, prepare.encode(_some(_training_rows(study)))
+    slopes = densified(study.model[-1].coef_).reshape(-1, X.shape[1]).T
+    intercept = _constant_remainder(predictor(X.copy()), np.asarray(X @ slopes))
+    if intercept is None:
+        return None
+    features, levels = encoding.owners(), prepare.indicated_levels()
+    is_number = np.array([level is None for level in levels])
+    slopes = slopes / np.where(is_number, encoding.spread[features], 1)[:, None]
+    return _Linear(features, levels, slopes, intercept - (is_number * encoding.centre[features]) @ slopes)
+
+
+def _probed(study: Study, predictor: Predictor) -> _Linear | None:
+    """Behind other steps: move one feature at a time from a typical row. A category's first level has no term."""
+    prepare, table = study.model[0], _training_rows(study)
+    if table.widths.sum() > _MOST_PROBES:
+        return None
+    values = densified(table.values)
+    typical = np.nan_to_num(np.nanmean(values, axis=0))
+    terms: list[tuple[int, str | None, float]] = []  # the feature, its level, and the value that it is moved to
+    for feature in range(table.features):
+        if feature in table.levels:
+            typical[feature], *others = np.unique(values[:, feature])
+            terms += [(feature, table.levels[feature][int(code)], code) for code in others]
+        else:
+            terms.append((feature, None, typical[feature] + (np.nan_to_num(np.nanstd(values[:, feature])) or 1.0)))
+    features, moved = np.array([term[0] for term in terms]), np.array([term[2] for term in terms])
+    is_number = np.array([level is None for _, level, _ in terms])
+
+    def predicted(rows: np.ndarray) -> np.ndarray:
+        return predictor(prepare.encode(replace(table, values=sparse.csr_matrix(rows) if table.is_sparse else rows)))
+
+    probes = np.tile(typical, (len(terms) + 1, 1))
+    probes[1 + np.arange(len(terms)), features] = moved
+    answers = predicted(probes)
+    changes = answers[1:] - answers[0]
+    changes[np.abs(changes) <= 1e-13 * np.abs(answers).max()] = 0  # a feature that is not used
+    slopes = changes / np.where(is_number, moved - typical[features], 1)[:, None]
+    rows = densified(_some(table).values)
+    rows = np.where(np.isnan(rows), typical, rows)
+    design = np.where(is_number, rows[:, features], rows[:, features] == moved)
+    intercept = _constant_remainder(predicted(rows), design @ slopes)
+    return None if intercept is None else _Linear(features, [term[1] for term in terms], slopes, intercept)
+
+
+def _constant_remainder(predicted: np.ndarray, explained: np.ndarray) -> np.ndarray | None:
+    """The intercept, if the terms explain all else."""
+    if predicted.shape != explained.shape:
+        return None
+    remainder = predicted - explained
+    allowed = _ROUNDING * np.ptp(predicted, axis=0) + 1e-12 * (np.abs(predicted) + np.abs(explained)).max()
+    return np.median(remainder, axis=0) if (np.ptp(remainder, axis=0) <= allowed).all() else None
+
+
+def _is_logistic(study: Study, predictor: Predictor) -> bool:
+    model = study.model[-1]
+    if study.problem.class_count != 2 or not hasattr(model, "predict_proba"):
+        return False
+    X = study.model[0].encode(_some(_training_rows(study)))
+    return bool(np.allclose(special.expit(predictor(X.copy())[:, 0]), model.predict_proba(X)[:, 1], atol=1e-9))
+
+
+def _entries(study: Study, linear: _Linear, link: str) -> list[Coefficient]:
+    values = np.vstack([linear.intercept, linear.slopes]).T  # (outputs, 1 + terms)
+    classes: list[Any] = [None] if study.problem.classes is None else study.model.classes_.tolist()
+    if len(classes) == 2:  # the score rises with the second
+        is_first = study.search.procedure.positive == classes[0]
+        classes, values = (classes[:1], -values) if is_first else (classes[1:], values)
+    names = study.data.names(study.selection.winner.subset)
+    terms = list(zip([None, *(names[feature] for feature in linear.features)], [None, *linear.levels], strict=True))
+    with np.errstate(over="ignore"):
+        return [
+            {
+                "feature": feature,
+                "level": level,
+                "value": value + 0.0,  # not −0
+                "class": label,
+                "link": link,
+                "odds_ratio": float(np.exp(value)) if link == "logit" and feature is not None else None,
+            }
+            for label, own in zip(classes, values.tolist(), strict=True)
+            for (feature, level), value in zip(terms, own, strict=True)
+        ]

@@ -1,0 +1,39 @@
+"""Under time order, the error of predicting the last value seen. On a slow series it is far below a constant's."""
+
+import numpy as np
+import pandas as pd
+
+from selection.assess.study import Study
+from selection.core.folds import Scheme
+from selection.core.problem import Problem
+from selection.search.cv_error import cv_errors
+
+
+def on_folds(study: Study, problem: Problem) -> float | None:
+    """`problem` has the run's folds, or its outer ones."""
+    if problem.folds.scheme != Scheme.ROLLING_ORIGIN or problem.output == "probability":
+        return None
+    predicted = _last_seen(study, study.data.splits.used[problem.folds.held_out])
+    return float(cv_errors(problem, study.loss, predicted[None])[0][0])
+
+
+def on_test_rows(study: Study) -> float | None:
+    sealed, data = study.sealed, study.data
+    if not sealed or not study.options.time_ordered or study.problem.output == "probability":
+        return None
+    places = data.splits.sealed if data.dataset.test is None else len(data.dataset.rows) + np.arange(len(sealed.y))
+    return study.loss.error(sealed.y, _last_seen(study, places), sealed.weights)
+
+
+def _last_seen(study: Study, places: np.ndarray) -> np.ndarray:
+    """For each of these rows, the latest target that is from an earlier time, and beyond the gap.
+
+    The places count on through a test file.
+    """
+    dataset, classes = study.data.dataset, study.problem.classes
+    parts = [rows for rows in (dataset.rows, dataset.test) if rows is not None]
+    y = np.concatenate([rows.y for rows in parts])
+    times = np.concatenate([np.arange(len(rows)) if rows.times is None else rows.times for rows in parts])
+    first_of_its_time = np.maximum.accumulate(np.arange(len(y)) * (np.diff(times, prepend=times[0]) != 0))
+    seen = y[np.maximum(np.minimum(first_of_its_time[places], places - study.options.gap) - 1, 0)]
+    return np.asarray(seen if classes is None else pd.Index(classes).get_indexer(seen), dtype=float)

@@ -1,0 +1,69 @@
+"""What users call a loss → that loss. scikit-learn's scorers are losses too."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.metrics import get_scorer, get_scorer_names
+
+from selection.base.errors import SelectionError, did_you_mean
+from selection.core.losses import LOSSES, registered
+from selection.core.losses.base import Loss
+from selection.core.losses.judged import JudgedLoss
+from selection.core.losses.own import ScorerLoss
+
+# Their mean over folds is our cross-validation error, so they need not be called.
+_OURS = ("neg_mean_squared_error", "neg_mean_absolute_error", "accuracy", "neg_log_loss", "neg_brier_score")
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A score is `top` minus the `loss`."""
+
+    loss: Loss
+    top: float
+
+
+def loss_named(name: str | None, classifies: bool) -> Loss:
+    """One of ours, or else any of scikit-learn's scorers."""
+    suitable = [loss.name for loss in LOSSES.values() if loss().classifies() == classifies]
+    if name is None:
+        return LOSSES[suitable[0]]()
+    loss = registered(name) or scorer_named(name)
+    if loss is None or loss.classifies() != classifies:
+        task = "classification" if classifies else "regression"
+        hint = "" if loss else did_you_mean(str(name), suitable)
+        raise SelectionError(f"loss={name} is not a loss for {task}.{hint} Use one of: {', '.join(suitable)}.")
+    return loss
+
+
+def scorer_named(name: object) -> ScorerLoss | None:
+    if name not in get_scorer_names():
+        return None
+    scorer, top = get_scorer(name), _top(str(name))
+    is_for_numbers = scorer._score_func.__module__.endswith("_regression")
+    shown = f"1-{name}" if top else str(name).removeprefix("neg_")
+    return ScorerLoss(scorer, shown, not is_for_numbers, top)
+
+
+def scale_of(scoring: Any, classifies: bool) -> Scale:
+    """For `SelectionCV`'s `scoring`."""
+    if isinstance(scoring, str):
+        loss = scorer_named(scoring)
+        if loss is None:
+            hint = did_you_mean(scoring, get_scorer_names())
+            raise SelectionError(f"scoring={scoring!r} is not one of scikit-learn's scorers.{hint}")
+        if loss.classifies() != classifies:
+            raise SelectionError(f"scoring={scoring!r} cannot score {'classes' if classifies else 'numbers'}.")
+        ours = registered(scoring) if scoring in _OURS else None
+        return Scale(ours or loss, loss.top)
+    if not callable(scoring):
+        raise SelectionError("scoring must be one scorer, or its name, since one number chooses the winner.")
+    if str(getattr(scoring, "__module__", "")).startswith("sklearn.metrics") and hasattr(scoring, "__name__"):
+        raise SelectionError(f"scoring is a metric, and must be a scorer: make_scorer({scoring.__name__}).")
+    if hasattr(scoring, "_response_method"):
+        return Scale(ScorerLoss(scoring, repr(scoring), classifies, top=0), 0)
+    return Scale(JudgedLoss(scoring, classifies), 0)
+
+
+def _top(name: str) -> float:
+    return 0.0 if name.startswith("neg_") else 1.0

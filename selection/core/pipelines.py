@@ -1,0 +1,174 @@
+"""What can be read from a composite estimator: its parts, and the preparation that they do for themselves."""
+
+import copy
+import inspect
+from collections.abc import Iterable, Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import is_classifier
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import TargetEncoder
+from sklearn.utils.validation import has_fit_parameter
+
+
+def is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and not isinstance(value, type)
+
+
+def is_sampler(step: Any) -> bool:
+    """imbalanced-learn's steps change the training rows, and leave new rows alone."""
+    return hasattr(step, "fit_resample")
+
+
+def last_step(model: Any) -> Any:
+    while isinstance(model, Pipeline):
+        model = model.steps[-1][1]
+    return model
+
+
+def first_steps(model: Any) -> list[Any]:
+    """Those before `last_step`, in order."""
+    steps = []
+    while isinstance(model, Pipeline):
+        steps += [step for _, step in model.steps[:-1] if is_estimator(step)]
+        model = model.steps[-1][1]
+    return steps
+
+
+def parts(value: Any) -> Iterator[Any]:
+    """Every estimator in an estimator or in a grid's value, itself included."""
+    if is_estimator(value):
+        yield value
+        value = list(value.get_params(deep=False).values())
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from parts(item)
+
+
+def qualified(model: Any, key: str) -> str:
+    """A key that names no step of a Pipeline is its last step's."""
+    if not isinstance(model, Pipeline) or key in model.get_params(deep=False):
+        return key
+    if key.partition("__")[0] in model.named_steps:
+        return key
+    return f"{model.steps[-1][0]}__{qualified(model.steps[-1][1], key)}"
+
+
+def owner_of(model: Any, key: str) -> tuple[Any, str]:
+    """The estimator or step that has a parameter, if there is one, and the parameter's name there."""
+    path, _, name = qualified(model, key).rpartition("__")
+    return model.get_params().get(path) if path else model, name
+
+
+def takes_any_parameter(model: Any) -> bool:
+    """XGBoost and LightGBM pass on to their library what they do not list."""
+    arguments = inspect.signature(type(model).__init__).parameters.values()
+    return is_estimator(model) and any(each.kind == each.VAR_KEYWORD for each in arguments)
+
+
+def takes_weights(model: Any) -> bool:
+    """They go to a Pipeline's last step, which a sampler would hand other rows."""
+    if any(map(is_sampler, first_steps(model))):
+        return False
+    model = last_step(model)
+    if isinstance(model, TransformedTargetRegressor):
+        return model.regressor is None or has_fit_parameter(model.regressor, "sample_weight")
+    return bool(has_fit_parameter(model, "sample_weight"))
+
+
+def seed_parts(model: Any, seed: int) -> None:
+    """Give the seed to every part, and to every part's splitter, that has none."""
+    for part in list(parts(model)):
+        settings = part.get_params(deep=False)
+        if settings.get("random_state", seed) is None:
+            part.set_params(random_state=seed)
+        splitter = settings.get("cv")
+        if getattr(splitter, "random_state", seed) is None and getattr(splitter, "shuffle", True):
+            part.cv = copy.copy(splitter)
+            part.cv.random_state = seed
+        if _shuffles_unseeded(part):
+            kind = StratifiedKFold if is_classifier(model) and part.target_type != "continuous" else KFold
+            part.set_params(cv=kind(part.cv, shuffle=True, random_state=seed))
+
+
+def _shuffles_unseeded(part: Any) -> bool:
+    """A TargetEncoder takes a seed only through a splitter."""
+    if not isinstance(part, TargetEncoder) or not isinstance(part.cv, Integral):
+        return False
+    return getattr(part, "random_state", "deprecated") == "deprecated" and bool(getattr(part, "shuffle", True))
+
+
+def holds_imputer(values: Any) -> bool:
+    return any(map(_is_imputer, parts(values)))
+
+
+def _is_imputer(part: Any) -> bool:
+    return type(part).__name__.endswith("Imputer")
+
+
+def holds_encoder(values: Any) -> bool:
+    return any(
+        isinstance(part, ColumnTransformer) or type(part).__name__.endswith(("Encoder", "Vectorizer"))
+        for part in parts(values)
+    )
+
+
+def column_pickers(model: Any) -> Iterator[ColumnTransformer]:
+    """The ColumnTransformers that get the model's own input."""
+    inner: Iterable[Any] = ()
+    if isinstance(model, ColumnTransformer):
+        yield model
+    elif isinstance(model, Pipeline):
+        inner = [step for _, step in model.steps if is_estimator(step)][:1]
+    elif isinstance(model, FeatureUnion):
+        inner = model.transformer_list
+    elif isinstance(model, list | tuple):
+        inner = model
+    elif is_estimator(model):
+        inner = map(model.get_params(deep=False).get, ("estimator", "estimators", "regressor"))
+    for each in inner:
+        yield from column_pickers(each)
+
+
+def self_imputed(model: Any, names: Sequence[str]) -> np.ndarray:
+    """A mask of the columns that reach one of the model's imputers."""
+    pickers = list(column_pickers(model))
+    inside = {id(part) for part in parts(pickers)}
+    if any(_is_imputer(part) and id(part) not in inside for part in parts(model)):
+        return np.ones(len(names), bool)
+    reached = np.zeros(len(names), bool)
+    for picker in pickers:
+        rest = np.ones(len(names), bool)
+        for _, branch, columns in picker.transformers:
+            picked = np.arange(len(names)) if callable(columns) else _places(columns, names)
+            reached[picked] |= holds_imputer(branch)
+            rest[picked] = callable(columns)
+        reached[rest] |= holds_imputer(picker.remainder)
+    return reached
+
+
+def restrict_columns(model: Any, names: Sequence[str], subset: Sequence[int]) -> None:
+    """Point the ColumnTransformers, which were written for all the `names`, at a table of this subset of them."""
+    moved = {old: new for new, old in enumerate(subset)}
+
+    def within_subset(columns: Any) -> Any:
+        if callable(columns):
+            return columns
+        places = [moved[place] for place in _places(columns, names).tolist() if place in moved]
+        return places[0] if places and np.isscalar(columns) else places  # a lone column is passed on as a vector
+
+    for picker in column_pickers(model):
+        picker.transformers = [(name, branch, within_subset(columns)) for name, branch, columns in picker.transformers]
+
+
+def _places(columns: Any, names: Sequence[str]) -> np.ndarray:
+    """Of a ColumnTransformer's columns: a name, a position, a list of them, a mask or a slice."""
+    places = pd.Series(range(len(names)), index=list(names))
+    ends = [columns.start, columns.stop] if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
+    key = columns if isinstance(columns, slice) else ends
+    return np.asarray(places.loc[key] if any(isinstance(end, str) for end in ends) else places.iloc[key], dtype=int)

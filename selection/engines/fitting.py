@@ -1,0 +1,96 @@
+"""One plain fit: a fold's rows as the estimator gets them, and the estimator's own `fit`."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.pipeline import Pipeline
+
+from selection.base.errors import notice
+from selection.core import pipelines
+from selection.core.folds import Weights, weights_of
+from selection.core.grid import Grid
+from selection.core.outputs import Outputs, model_output
+from selection.core.problem import Problem
+from selection.core.scores import final_svm, without_solver_noise
+from selection.core.table import Subset, densified
+from selection.encoding import learn_encoding
+from selection.models.wrappers import CodedLabels
+
+
+@dataclass(frozen=True)
+class FoldRows:
+    train: Any
+    test: Any
+    y: np.ndarray  # of the training rows: numbers, or class codes
+    weights: Weights = None  # of the training rows
+    places: Subset = ()  # the features that they have, if not all
+    outputs: dict[int, Outputs] = field(default_factory=dict)  # by grid point, where a fit has kept them
+
+    def copy(self) -> "FoldRows":
+        """An estimator may be set to overwrite its input."""
+        return replace(self, train=self.train.copy(), test=self.test.copy())
+
+
+def prepared(problem: Problem, grid: Grid, subset: Subset, fold: int) -> FoldRows:
+    table, rows = problem.table.narrowed(subset), problem.folds.train(fold)
+    training = table.taking(rows)
+    encoding = learn_encoding(training, **grid.preparation(table))
+    train, test = map(encoding.for_estimator, (training, table.taking(problem.folds.test(fold))))
+    if table.is_sparse and not grid.takes_sparse:
+        train, test = densified(train), densified(test)
+    return FoldRows(train, test, problem.y[rows], weights_of(problem.weights, rows), table.places)
+
+
+def fit(model: Any, X: Any, targets: np.ndarray, weights: Weights) -> Any:
+    """The weights go to a Pipeline's last step."""
+    if is_classifier(model):
+        model = _taking_any_labels(model)
+    return model.fit(X, targets, **({} if weights is None else {pipelines.qualified(model, "sample_weight"): weights}))
+
+
+def _taking_any_labels(model: Any) -> Any:
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        model.steps[-1] = name, _taking_any_labels(last)
+    elif any(type(part).__module__.startswith("xgboost") for part in pipelines.parts(model)):
+        return CodedLabels(model)
+    return model
+
+
+def held_out_predictions(problem: Problem, fold: int, model: Any, rows: FoldRows, point: int) -> np.ndarray:
+    """Fit the model of a grid point, and give what the loss needs."""
+    own = rows.copy()
+    model = fit(model, own.train, problem.labelled(rows.y), rows.weights)
+    if problem.judge:
+        held_out = problem.folds.test(fold)
+        weights = {} if problem.weights is None else {"sample_weight": problem.weights[held_out]}
+        predicted = np.full(len(held_out), float(problem.judge(model, own.test, problem.targets(held_out), **weights)))
+    else:
+        predicted = model_output(model, own.test, problem.output, problem.classes)
+    if not np.isfinite(predicted).all():
+        raise ValueError("the model predicted a value that is not finite")
+    if problem.output == "score" and (svm := final_svm(model)) is not None:
+        predicted = without_solver_noise(predicted, svm.kernel)
+    if problem.keeps_outputs:
+        rows.outputs[point] = Outputs.of(model, rows.test.copy(), problem.classes, {problem.output: predicted})
+    return predicted
+
+
+@contextmanager
+def caught_warnings(warned: dict[str, None]) -> Iterator[None]:
+    """An estimator repeats its warning at every fit, and with a source line."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("once", UserWarning)
+        yield
+    for warning in caught:
+        warned[f"{warning.category.__name__}: {str(warning.message).strip().partition(chr(10))[0]}"] = None
+
+
+def report_warnings(warned: dict[str, None], grid: Grid) -> None:
+    for message in list(warned)[:3]:
+        notice(f"{grid.name}: {message}")

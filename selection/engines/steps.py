@@ -1,0 +1,194 @@
+"""A Pipeline's steps, each fitted once for a fold and a setting. The last step then meets what they give.
+
+A step's output depends only on its own settings and on those before it, since every part is seeded. So the
+grid is a tree. At each leaf, the last step's engine gets the transformed rows as a problem of one split.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.pipeline import Pipeline
+
+from selection.base.progress import Pace
+from selection.base.workers import parallel_map
+from selection.core import pipelines
+from selection.core.folds import Folds
+from selection.core.grid import Grid
+from selection.core.problem import Problem
+from selection.core.table import as_table
+from selection.engines import refit
+from selection.engines.base import Batch, Engine, HeldOut
+from selection.engines.fitting import FoldRows, caught_warnings, prepared
+from selection.engines.work import fit_seconds
+
+_STEP_SECONDS = 2e-3  # of scikit-learn's checks
+
+
+def has_steps(grid: Grid) -> bool:
+    """Whether it is a Pipeline that fits as scikit-learn's does, and whose grid leaves its outline alone."""
+    estimator, kind = grid.estimator, type(grid.estimator)
+    if kind is not Pipeline and (kind.__module__, kind.__name__) != ("imblearn.pipeline", "Pipeline"):
+        return False
+    return all(key.partition("__")[0] in estimator.named_steps for point in grid.assignments for key in point)
+
+
+def fit_step(step: Any, X: Any, targets: np.ndarray) -> tuple[Any, np.ndarray]:
+    """The training rows after it."""
+    if pipelines.is_sampler(step):
+        X, targets = step.fit_resample(X, targets)
+        return X, np.asarray(targets)
+    return step.fit_transform(X, targets) if hasattr(step, "fit_transform") else step.fit(X, targets).transform(
+        X
+    ), targets
+
+
+@dataclass
+class _Fitted(refit.Fitted):
+    by_engine: list[tuple[int, int, int]] = field(default_factory=list)  # the cells that needed no fit of their own
+
+
+class Stepped(Engine):
+    """It leaves nothing to `refit`. The cells that stay pending are those whose last step it has fitted plainly."""
+
+    completes = True
+
+    def __init__(self, problem: Problem, grid: Grid, last: Engine | None) -> None:
+        super().__init__(problem, grid)
+        self.last = last  # on the columns before any step, which is enough for its kind and a forecast
+
+    @property
+    def reported_name(self) -> str:
+        return self.last.name if self.last else refit.NAME
+
+    def seconds(self, is_step: bool) -> float:
+        table, folds = self.problem.table, len(self.problem.folds)
+        cells = table.values.nnz if table.is_sparse else table.values.size
+        steps = folds * self._leaves * (len(self.grid.estimator) - 1) * (_STEP_SECONDS + 3e-8 * cells)
+        if self.last is None:
+            return float(steps + folds * sum(fit_seconds(self.problem, self.grid)))
+        return float(steps + folds * self._leaves * self.last.seconds(False))
+
+    def predict(self, batch: Batch, out: HeldOut) -> None:
+        fits = np.argwhere(out.pending.any(axis=1))
+        tasks = [task.tolist() for task in np.array_split(fits, min(len(fits), refit.TASKS))]
+        pace = Pace(list(map(len, tasks)), is_steady=self.last is None)
+        work = partial(self._fit, batch)
+        outcomes = list(parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, pace=pace))
+        refit.collect(self.problem, self.grid, list(outcomes), out)
+        for subset, fold, point in (cell for fitted in outcomes for cell in fitted.by_engine):
+            out.pending[subset, point, fold] = False
+
+    @cached_property
+    def _leaves(self) -> int:
+        names = [name for name, _ in self.grid.estimator.steps[:-1]]
+        return len(self._sharing(list(range(len(self.grid))), *names))
+
+    @cached_property
+    def _last_steps(self) -> Grid:
+        """For plain fits. A grid that swaps the last step has a Pipeline of it alone."""
+        name = self.grid.estimator.steps[-1][0]
+        if self.grid.last_step is not None:
+            return self.grid.last_step
+        alone = Pipeline(self.grid.estimator.steps[-1:])
+        points = [_of_steps(point, name) for point in self.grid.assignments]
+        return replace(self.grid, estimator=alone, points=points)
+
+    def _sharing(self, points: list[int], *names: str) -> list[list[int]]:
+        """The points in groups that set these steps alike."""
+        groups: dict[Any, list[int]] = {}
+        for point in points:
+            own = _of_steps(self.grid.assignments[point], *names)
+            groups.setdefault(frozenset((key, id(value)) for key, value in own.items()), []).append(point)
+        return list(groups.values())
+
+    def _fit(self, batch: Batch, task: list[list[int]]) -> _Fitted:
+        fitted = _Fitted()
+        with caught_warnings(fitted.warned):
+            for subset, fold in task:
+                rows = prepared(self.problem, self.grid, batch.subsets[subset], fold)
+                for points, outcome in self._through_steps(rows, list(range(len(self.grid))), depth=0):
+                    if isinstance(outcome, FoldRows):
+                        self._fit_last_step(outcome, subset, fold, points, fitted)
+                        continue
+                    for point in points:
+                        fitted.fail((subset, fold, point), outcome)
+        return fitted
+
+    def _through_steps(
+        self, rows: FoldRows, points: list[int], depth: int
+    ) -> Iterator[tuple[list[int], FoldRows | Exception]]:
+        steps = self.grid.estimator.steps
+        if depth == len(steps) - 1:
+            yield points, rows
+            return
+        for alike in self._sharing(points, steps[depth][0]):
+            try:
+                after = self._after(self.grid.build(alike[0], rows.places).steps[depth][1], rows)
+            except Exception as error:  # any step may fail in any way, and the others must go on
+                yield alike, error
+            else:
+                yield from self._through_steps(after, alike, depth + 1)
+
+    def _after(self, step: Any, rows: FoldRows) -> FoldRows:
+        if not pipelines.is_estimator(step):  # it is "passthrough"
+            return rows
+        own, classes = rows.copy(), self.problem.classes
+        train, targets = fit_step(step, own.train, self.problem.labelled(rows.y))
+        if not pipelines.is_sampler(step):
+            return replace(rows, train=train, test=step.transform(own.test))
+        return replace(rows, train=train, y=targets if classes is None else pd.Index(classes).get_indexer(targets))
+
+    def _fit_last_step(self, rows: FoldRows, subset: int, fold: int, points: list[int], fitted: _Fitted) -> None:
+        left, grid = points, self._last_steps
+        if len(self.grid.estimator) > 1:  # else it is the first step too, and may pick columns itself
+            rows = replace(rows, places=())
+        if self.last and (split := _as_one_split(self.problem, rows, grid)):
+            engine, out = type(self.last)(split, grid.only(points)), HeldOut.blank(split, 1, len(points))
+            if not engine.decline():
+                with np.errstate(all="ignore"):
+                    engine.predict(Batch([tuple(range(split.table.features))]), out)
+            left = [
+                point for place, point in enumerate(points) if out.pending[0, place, 0] or (0, place) in out.failures
+            ]
+            for place, point in enumerate(points):
+                if point not in left:
+                    fitted.predictions[subset, fold, point] = out.predictions[0, place]
+                    fitted.by_engine.append((subset, fold, point))
+            fitted.outputs |= {(points[place], fold): outputs for (place, _), outputs in out.outputs.items()}
+        for point in left:
+            fitted.attempt(self.problem, grid, rows, (subset, fold, point))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"problem": self.problem, "grid": self.grid, "last": self.last}
+
+
+def _of_steps(point: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {key: value for key, value in point.items() if key.partition("__")[0] in names}
+
+
+def _as_one_split(problem: Problem, rows: FoldRows, grid: Grid) -> Problem | None:
+    """None unless they are plain numbers, which our preparation would leave as they are."""
+    if sparse.issparse(rows.train):
+        if not (grid.takes_sparse and sparse.issparse(rows.test)):
+            return None
+        matrix = sparse.vstack([rows.train, rows.test], format="csr")
+        numbers = matrix.data
+    else:
+        if isinstance(rows.train, pd.DataFrame) and any(dtype.kind == "O" for dtype in rows.train.dtypes):
+            return None
+        matrix = numbers = np.concatenate([np.asarray(rows.train), np.asarray(rows.test)])
+    is_plain = matrix.dtype == np.float64 or matrix.dtype.kind in "biu"
+    if matrix.ndim != 2 or not matrix.shape[1] or not is_plain or not np.isfinite(numbers).all():
+        return None
+    held_out = rows.test.shape[0]
+    y = np.concatenate([rows.y, np.resize(rows.y, held_out)])  # an engine has no use for the held-out targets
+    weights = None if rows.weights is None else np.concatenate([rows.weights, np.ones(held_out)])
+    folds = Folds.validation(len(rows.y), held_out)
+    # Listed training rows keep an engine from downdating sums, which for one split would only lose digits.
+    folds = replace(folds, training={0: np.arange(len(rows.y))})
+    return replace(problem, table=as_table(matrix), y=y, weights=weights, folds=folds, groups=None, n_jobs=1)

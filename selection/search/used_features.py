@@ -1,0 +1,75 @@
+"""The features that a fitted winner depends on, traced back from its last step to its columns."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.compose import ColumnTransformer
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer, Normalizer, OneHotEncoder
+
+from selection.core.pipelines import first_steps, is_estimator, is_sampler, last_step
+from selection.core.table import Subset
+
+Mask = np.ndarray | None  # of columns; None stands for all of them
+_LINEAR = ("sklearn.linear_model", "sklearn.svm", "selection.models.lasso")
+
+
+def used_features(model: Pipeline) -> Subset:
+    """Without those that a step drops, or that a linear model gives the coefficient zero."""
+    prepare, owners = model[0], model[0].owners()
+    used = _before(first_steps(model[-1]), _with_coefficients(last_step(model)))
+    if used is None or len(used) != len(owners):
+        return tuple(prepare.subset)
+    return tuple(np.unique(owners[used]).tolist())
+
+
+def _with_coefficients(estimator: Any) -> Mask:
+    coefficients = getattr(estimator, "coef_", None) if type(estimator).__module__.startswith(_LINEAR) else None
+    if coefficients is None:
+        return None
+    return np.asarray(abs(coefficients.reshape(-1, coefficients.shape[-1])).sum(axis=0)).ravel() > 0
+
+
+def _before(steps: list[Any], used: Mask) -> Mask:
+    """The inputs of these steps that their `used` outputs depend on."""
+    for step in reversed(steps):
+        used = _inputs(step, used)
+    return used
+
+
+def _inputs(step: Any, used: Mask) -> Mask:
+    if isinstance(step, Pipeline):
+        return _before([each for _, each in step.steps], used)
+    if isinstance(step, ColumnTransformer):
+        return _through_branches(step, used)
+    if (kept := _kept_columns(step)) is not None:
+        kept[kept] = True if used is None else used
+        return kept
+    if isinstance(step, OneHotEncoder) and used is not None:
+        owners = np.repeat(np.arange(step.n_features_in_), step._n_features_outs)
+        return np.isin(np.arange(step.n_features_in_), owners[used])
+    if not is_estimator(step) or is_sampler(step) or (isinstance(step, FunctionTransformer) and step.func is None):
+        return used
+    mixes_columns = isinstance(step, Normalizer) or not isinstance(step, OneToOneFeatureMixin)
+    return None if mixes_columns or used is None or len(used) != step.n_features_in_ else used
+
+
+def _kept_columns(step: Any) -> Mask:
+    """For a step that passes some columns on, each by itself."""
+    if hasattr(step, "get_support"):
+        return np.array(step.get_support(), dtype=bool)
+    if type(step) is SimpleImputer and not step.add_indicator:
+        return np.asarray(step.statistics_ == step.statistics_)  # it drops a column without values
+    return None
+
+
+def _through_branches(picker: ColumnTransformer, used: Mask) -> Mask:
+    inputs = np.zeros(picker.n_features_in_, bool)
+    for name, branch, _ in picker.transformers_:
+        outputs = picker.output_indices_[name]
+        if outputs.stop > outputs.start and (used is None or used[outputs].any()):
+            own = _inputs(branch, None if used is None else used[outputs])
+            inputs[picker._transformer_to_input_indices[name]] |= True if own is None else own
+    return inputs
