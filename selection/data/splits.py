@@ -107,9 +107,8 @@ def _check_classes(dataset: Dataset, used: Rows, sealed: np.ndarray, fraction: f
             f"({rare}). {fix}, or use cv@outer=kfold."
         )
     if dataset.test is not None and len(tested) < len(counts):
-        raise SelectionError(
-            f"{dataset.test_key} has {counted(len(tested), 'row')}, too few to hold all {len(counts)} classes. Add rows."
-        )
+        rows = counted(len(tested), "row")
+        raise SelectionError(f"{dataset.test_key} has {rows}, too few to hold all {len(counts)} classes. Add rows.")
     if len(tested) and (absent := set(counts.index) - set(tested)):
         notice(f"The test rows hold no {listing(sorted(map(str, absent)))}, so they say nothing of that class.")
     known = set(used.y)

@@ -73,7 +73,8 @@ def _for_last_step(problem: Problem, grid: Grid) -> Choice:
     if table.is_sparse:  # a step may make it dense
         table = Table(np.zeros((table.rows, 1)))
     distinct = {repr(point): place for place, point in enumerate(grid.last_step.points)}
-    return choose_engine(replace(problem.on_folds([0]), table=table), grid.last_step.only(distinct.values()), "auto")
+    last = choose_engine(replace(problem.on_folds([0]), table=table), grid.last_step.only(distinct.values()), "auto")
+    return last if last.name != refit.NAME else Choice(None, last.reason)  # a Pipeline in turn, with no shortcut
 
 
 def audit_tolerance(name: str) -> float:

@@ -126,6 +126,10 @@ class Engine(ABC):
         all_folds_bytes = 8 * len(problem.folds) * problem.table.rows * problem.table.widths.sum()
         self._can_cache = all_folds_bytes < limits.CACHE_BYTES
 
+    def on(self, problem: Problem, grid: Grid) -> "Engine":
+        """An engine like it, for other rows or fewer points."""
+        return type(self)(problem, grid)
+
     @abstractmethod
     def predict(self, batch: Batch, out: HeldOut) -> None:
         """Fill `out`, and clear `out.pending` where the result is what refitting gives."""

@@ -42,9 +42,9 @@ def fit_step(step: Any, X: Any, targets: np.ndarray) -> tuple[Any, np.ndarray]:
     if pipelines.is_sampler(step):
         X, targets = step.fit_resample(X, targets)
         return X, np.asarray(targets)
-    return step.fit_transform(X, targets) if hasattr(step, "fit_transform") else step.fit(X, targets).transform(
-        X
-    ), targets
+    if hasattr(step, "fit_transform"):
+        return step.fit_transform(X, targets), targets
+    return step.fit(X, targets).transform(X), targets
 
 
 @dataclass
@@ -60,6 +60,9 @@ class Stepped(Engine):
     def __init__(self, problem: Problem, grid: Grid, last: Engine | None) -> None:
         super().__init__(problem, grid)
         self.last = last  # on the columns before any step, which is enough for its kind and a forecast
+
+    def on(self, problem: Problem, grid: Grid) -> Engine:
+        return Stepped(problem, grid, self.last)
 
     @property
     def reported_name(self) -> str:
@@ -148,7 +151,7 @@ class Stepped(Engine):
         if len(self.grid.estimator) > 1:  # else it is the first step too, and may pick columns itself
             rows = replace(rows, places=())
         if self.last and (split := _as_one_split(self.problem, rows, grid)):
-            engine, out = type(self.last)(split, grid.only(points)), HeldOut.blank(split, 1, len(points))
+            engine, out = self.last.on(split, grid.only(points)), HeldOut.blank(split, 1, len(points))
             if not engine.decline():
                 with np.errstate(all="ignore"):
                     engine.predict(Batch([tuple(range(split.table.features))]), out)

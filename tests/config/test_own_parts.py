@@ -97,7 +97,7 @@ def test_labels_that_yaml_made_into_booleans_must_be_quoted():
 
 LOGISTIC = "estimator: {_target_: sklearn.linear_model.LogisticRegression}\n"
 STORED = {
-    "lightgbm": "estimator: {_target_: lightgbm.LGBMClassifier, verbose: -1, n_estimators: 5, n_jobs: 1}\n"
+    "lightgbm": "estimator: {_target_: lightgbm.LGBMClassifier, verbose: -1, min_child_samples: 3, n_jobs: 1}\n"
     "grid: {feature_fraction: [0.5, 1.0]}\nimpute: false\nencode: false",
     "imblearn": LOGISTIC + "steps: {more: {_target_: imblearn.over_sampling.SMOTE}}\ngrid: {more__k_neighbors: [1, 3]}",
     "xgboost": LOGISTIC
@@ -196,7 +196,7 @@ def test_a_bad_loss_is_refused_before_any_fit(keys, words):
 
 _CALLER = """
 import json, logging, os, sys, warnings
-import selection, sklearn.linear_model
+import selection, sklearn.linear_model, urllib3
 {before}
 def state():
     loggers = [logging.getLogger(name) for name in ("", "selection", "urllib3")]

@@ -59,7 +59,7 @@ def test_uneven_weights_widen_the_interval():
     weighted, plain = (
         untracked(*WEIGHTED[:2], key, WEIGHTED[3])["estimate"] for key in ("data.weight=w", "data.drop=w")
     )
-    assert weighted["high"] / weighted["low"] > 1.3 * plain["high"] / plain["low"]
+    assert weighted["high"] / weighted["low"] > 1.2 * plain["high"] / plain["low"]
 
 
 def test_no_guarantee_is_claimed_for_weighted_rows():

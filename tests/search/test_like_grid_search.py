@@ -86,7 +86,7 @@ def test_without_scoring_the_best_score_is_minus_the_loss():
     ("options", "words"),
     [
         ({"scoring": "r2", "loss": "squared_error"}, "one of them"),
-        ({"scoring": "r3"}, "'r2'"),
+        ({"scoring": "neg_mean_squard_error"}, "'neg_mean_squared_error'"),
         ({"scoring": "f1"}, "cannot score numbers"),
         ({"scoring": ["r2", MSE]}, "one scorer"),
         ({"scoring": metrics.r2_score}, "make_scorer"),
