@@ -58,6 +58,7 @@ n_jobs: auto
 dask: null
 tracking: {enabled: true, uri: null, model: true, plots: true}
 format: table
+verbose: false
 dry_run: false
 resume: true
 

@@ -25,11 +25,14 @@ class Encoding:
 
     empty: np.ndarray | None = None  # features without a value in training; a model of format 1 has no such record
 
+    references: dict[int, int] | None = None  # for each feature with two levels, the one that gets no indicator
     impute: Imputes = True
 
     def __init__(self, training: Table, scale: bool, impute: Imputes = True) -> None:
         self.scale, self.impute = scale, impute
-        self.indicators = {feature: _indicated(training.values[:, feature].astype(int)) for feature in training.levels}
+        seen = {feature: _seen(training.values[:, feature].astype(int)) for feature in training.levels}
+        self.indicators = {feature: codes[1:] if len(codes) == 2 else codes for feature, codes in seen.items()}
+        self.references = {feature: int(codes[0]) for feature, codes in seen.items() if len(codes) == 2}
         self.widths = np.ones(training.features, int)
         for feature, codes in self.indicators.items():
             self.widths[feature] = len(codes)
@@ -176,10 +179,8 @@ def _most_frequent(counts: np.ndarray, most: int | None) -> np.ndarray:
     return np.sort(seen[np.argsort(-counts[seen], kind="stable")[:most]])
 
 
-def _indicated(codes: np.ndarray) -> np.ndarray:
-    """The levels that get a column: the second of two, or else the most frequent."""
-    seen = _most_frequent(np.bincount(codes), limits.LEVELS)
-    return seen[1:] if len(seen) == 2 else seen
+def _seen(codes: np.ndarray) -> np.ndarray:
+    return _most_frequent(np.bincount(codes), limits.LEVELS)
 
 
 def _moments(training: Table, scale: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -247,7 +248,10 @@ class Prepare(TransformerMixin, BaseEstimator):
         return self
 
     def transform(self, X: Any) -> Any:
-        return self.encode(as_table(self._chosen_columns(X), self.levels_, self.dates_))
+        return self.encode(self.chosen_table(X))
+
+    def chosen_table(self, X: Any) -> Table:
+        return as_table(self._chosen_columns(X), self.levels_, self.dates_)
 
     def encode(self, chosen: Table) -> Any:
         encoded = self.encoding_.for_estimator(chosen)

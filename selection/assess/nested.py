@@ -8,6 +8,7 @@ import numpy as np
 
 from selection.assess import inference, last_value
 from selection.assess.base import Assessment, Strictness, without
+from selection.assess.importance import Shuffled, Shuffles, importance
 from selection.assess.study import Study
 from selection.base.errors import notice
 from selection.base.progress import Pace
@@ -36,6 +37,7 @@ class _OuterWinner:
     engine: str
     predictions: np.ndarray  # of the outer fold's held-out rows
     outputs: Outputs
+    shuffled: Shuffled | None
 
 
 class NestedCv(Assessment):
@@ -49,13 +51,16 @@ class NestedCv(Assessment):
     def assess(self, study: Study) -> Nested:
         data, outer = study.data, study.data.splits.outer
         assert outer
-        winners = _outer_winners(study, outer)
+        shuffles = Shuffles.planned(study, outer.held_out) if data.sealed is None else None
+        winners = _outer_winners(study, outer, shuffles)
         problem = _outer_problem(study, outer, winners)
         predictions = np.concatenate([winner.predictions for winner in winners])
         (error,), by_fold = cv_errors(problem, study.loss, predictions[None])
         (se,) = standard_errors(problem, study.loss, predictions[None], by_fold, study.search.procedure.seed)
         evidence = study.evidence[self.name] = study.evidence_of(problem, predictions)
         study.outputs[self.name] = Outputs.joined([winner.outputs for winner in winners])
+        if shuffles:
+            study.outer_importance = importance(study, self.name, shuffles, [each.shuffled for each in winners])
         low, high = evidence.interval(study.options.delta, error)
         chosen = np.zeros((len(winners), problem.table.features))
         for row, winner in zip(chosen, winners, strict=True):
@@ -98,14 +103,16 @@ class NestedCv(Assessment):
         return super().compared(numbers, strictness)
 
 
-def _outer_winners(study: Study, outer: Folds) -> list[_OuterWinner]:
+def _outer_winners(study: Study, outer: Folds, shuffles: Shuffles | None) -> list[_OuterWinner]:
     """Run the procedure afresh on each outer fold's training rows, with that fold's inner folds."""
     procedure, problem, data = study.search.procedure, study.problem, study.data
-    serial = replace(
-        procedure, n_jobs=1, spares_short_work=False, keeps_outputs=False
-    )  # the workers go to the outer folds
+    # The workers go to the outer folds.
+    serial = replace(procedure, n_jobs=1, spares_short_work=False, keeps_outputs=False)
     work = partial(_outer_winner, serial, data.used, data.dataset.valid, problem.output, problem.classes)
-    tasks = [(outer.only([fold]), inner) for fold, inner in enumerate(data.splits.inner)]
+    tasks = [
+        (outer.only([fold]), inner, shuffles.within(outer.cells(fold)) if shuffles else None)
+        for fold, inner in enumerate(data.splits.inner)
+    ]
     n_jobs = procedure.workers_for(len(tasks) * sum(study.search.seconds))
     pace = Pace([1.0] * len(tasks), is_steady=True)
     return list(parallel_map(work, tasks, n_jobs, "outer folds", threads=False, pace=pace))
@@ -117,9 +124,9 @@ def _outer_winner(
     valid: Rows | None,
     output: Output,
     classes: np.ndarray | None,
-    task: tuple[Folds, Folds],
+    task: tuple[Folds, Folds, Shuffles | None],
 ) -> _OuterWinner:
-    outer_fold, inner = task
+    outer_fold, inner, shuffles = task
     training = rows.take(np.sort(outer_fold.train(0)))  # sorted, to keep time order
     if valid is not None:
         training = training.followed_by(valid)
@@ -127,8 +134,9 @@ def _outer_winner(
     winner, model, X = selection.winner, selection.refit(), rows.take(outer_fold.test(0)).X
     predictions, used = model_output(model, X, output, classes), used_features(model)
     outputs = Outputs.of(model, X, classes, {output: predictions})
+    shuffled = shuffles.predictions(model, rows, outer_fold.test(0), output, classes) if shuffles else None
     return _OuterWinner(
-        winner.family, winner.params, winner.subset, used, winner.error, winner.engine, predictions, outputs
+        winner.family, winner.params, winner.subset, used, winner.error, winner.engine, predictions, outputs, shuffled
     )
 
 

@@ -32,6 +32,7 @@ class Options:
     dependence: str | None  # why the rows cannot be taken as independent
     time_ordered: bool
     gap: int = 0  # rows between the last that a prediction may know, and its own
+    importance: bool = False  # whether to measure it
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,7 @@ class Study:
     parts: dict[str, Any] = field(default_factory=dict)
     evidence: dict[str, Evidence] = field(default_factory=dict)
     outputs: dict[str, Outputs] = field(default_factory=dict)  # on the rows of the evidence of that name
+    outer_importance: pd.DataFrame | None = None  # only nested CV has the models to measure it
     leading: str | None = None  # the most honest estimate
 
     def __post_init__(self) -> None:

@@ -8,6 +8,7 @@ from contextvars import ContextVar
 
 log = logging.getLogger("selection")
 _noticed: ContextVar[list[str] | None] = ContextVar("noticed", default=None)
+_muted: ContextVar[bool] = ContextVar("muted", default=False)
 
 
 class SelectionError(ValueError):
@@ -26,6 +27,8 @@ class SelectionError(ValueError):
 
 def notice(message: str) -> None:
     """Say something that does not stop the run; within `collecting_notices`, only once."""
+    if _muted.get():
+        return
     seen = _noticed.get()
     if seen is not None:
         if message in seen:
@@ -42,6 +45,15 @@ def collecting_notices() -> Iterator[list[str]]:
         yield seen
     finally:
         _noticed.reset(token)
+
+
+@contextmanager
+def without_notices() -> Iterator[None]:
+    token = _muted.set(True)
+    try:
+        yield
+    finally:
+        _muted.reset(token)
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

@@ -16,6 +16,7 @@ from selection.report.text import for_terminal
 from selection.tracking import quieten_mlflow
 
 COMMANDS = {
+    "report": "write a run's report, or its tables and figures for a paper",
     "compare": "rank runs, with paired differences",
     "reproduce": "run a stored run again, and check that its numbers match",
     "predict": "apply a run's winner to new rows",

@@ -1,7 +1,9 @@
 """`selection predict`"""
 
+import csv
 import io
 import math
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -26,6 +28,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "--interval", type=float, metavar="SHARE", help="add low and high, which hold this share of new targets"
     )
+    parser.add_argument("--keep", metavar="COLUMNS", help="copy these columns of the file, as in 'keep=[id,name]'")
     parser.add_allow("trust the model's classes from this module, or `pickle`")
     for key in FILE_KEYS:
         parser.add_argument(f"--data.{key}", metavar="VALUE", help="as for a run")
@@ -39,11 +42,15 @@ def main(arguments: list[str]) -> int:
         and options.output.samefile(options.file)
     ):
         raise SelectionError(f"output={options.output} would overwrite the new data. Name another file.")
+    import pandas as pd
+
     from selection.data.load import load_like
     from selection.data.meaning import Schema
+    from selection.data.treatment import treatments
     from selection.report.tables import write_csv
     from selection.tracking.model import load_model
     from selection.tracking.opening import open_store
+    from selection.tracking.serving import predictions
     from selection.tracking.stored import StoredRun
 
     run = StoredRun.by_id(open_store(options.uri, create=False), options.run_id)
@@ -53,13 +60,17 @@ def main(arguments: list[str]) -> int:
         )
     half_width = None if options.interval is None else _half_width(run, options.interval)
     model = load_model(run.artifact("model"), options.allow)
-    X = load_like(
+    X, kept = load_like(
         options.file,
         _spec(run.config["data"], options),
         Schema(**run.reading["schema"]),
         run.result["best"]["features"],
+        _listed(options.keep or ""),
     )
-    frame = _predictions(model, X)
+    if isinstance(X, pd.DataFrame):
+        for text in treatments(model[0], X):
+            notice(text)
+    frame = predictions(model, X)
     point, is_turned_back = frame["prediction"], bool(run.result["data"]["transform"])
     if is_turned_back:
         notice("The predictions are turned back from the log scale, so they are medians, and fall short of the mean.")
@@ -67,6 +78,9 @@ def main(arguments: list[str]) -> int:
         frame = frame.assign(low=point / math.exp(half_width), high=point * math.exp(half_width))
     elif half_width is not None:
         frame = frame.assign(low=point - half_width, high=point + half_width)
+    if clashing := [name for name in kept if name in frame]:
+        raise SelectionError(f"keep names {clashing[0]!r}, and so does a column of the output. Rename it in the file.")
+    frame = kept.join(frame)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # the labels as they were, in any locale
     try:
@@ -98,7 +112,7 @@ def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
             for key in given.keys() & {"header", "default_na", "header_row", "skip_rows"}
         }
         if "na_values" in given:
-            typed["na_values"] = [item.strip(" '\"") for item in given["na_values"].strip("[]").split(",")]
+            typed["na_values"] = _listed(given["na_values"])
     except yaml.YAMLError:
         raise SelectionError(
             "data.header, data.header_row and data.skip_rows take values like false, 3 and [2,9]."
@@ -110,14 +124,8 @@ def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
         raise
 
 
-def _predictions(model: Any, X: Any) -> Any:
-    import pandas as pd
-
-    if isinstance(X, pd.DataFrame) and (gaps := int(X.isna().any(axis=1).sum())):
-        treated = "are filled in as in training" if model[0].imputes is True else "the model takes as they are"
-        notice(f"{gaps:,} of {len(X):,} rows have missing values, which {treated}.")
-    frame = pd.DataFrame({"prediction": model.predict(X)})
-    if hasattr(model, "predict_proba"):
-        chances = pd.DataFrame(model.predict_proba(X), columns=[f"probability_{label}" for label in model.classes_])
-        frame = frame.join(chances)
-    return frame
+def _listed(text: str) -> list[str]:
+    """[a,b] or a,b. An item that holds a comma is quoted."""
+    inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
+    quote = "'" if re.search(r"(^|,) *'", inner) else '"'
+    return [item.strip() for item in next(csv.reader([inner], quotechar=quote, skipinitialspace=True), [])]

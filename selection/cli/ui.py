@@ -5,26 +5,30 @@ import socket
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import psutil
 
 from selection.base.errors import SelectionError, log
 from selection.cli.parser import Parser
 from selection.report.text import for_terminal
+from selection.tracking.location import DEFAULT_PORT
+
+if TYPE_CHECKING:
+    from selection.tracking.store import Store
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("ui", "Serve MLflow's UI on this machine, lean, and print a link to each experiment's runs.")
-    parser.add_argument("--port", type=int, default=5000)
+    parser = Parser("ui", "Serve MLflow's UI on this machine, lean, and print a link to each experiment's ranked runs.")
+    parser.add_argument("--port", type=int, default=DEFAULT_PORT)
     options = parser.read(arguments)
     from selection.tracking.opening import open_store
 
     store = open_store(options.uri, create=False)
     location = store.location
-    experiments = [each for each in store.experiments() if each.name != "Default"] or store.experiments()
-    links = "\n".join(f"{each.name}: {location.link(each.experiment_id, port=options.port)}" for each in experiments)
     if location.is_server:  # it serves its own
-        print(for_terminal(links))
+        print(_links(store))
         return 0
     if not 0 < options.port < 65536 or _answers(options.port):
         raise SelectionError(f"Port {options.port} is in use or out of range. Choose another, such as port=5001.")
@@ -36,12 +40,15 @@ def main(arguments: list[str]) -> int:
     )
     try:
         log.info("Starting MLflow's UI…")
-        while server.poll() is None and not _answers(options.port):
-            time.sleep(0.2)
-        if server.poll() is None:
-            print(for_terminal(links), flush=True)
-            log.info("Ctrl-C stops it.")
-        return int(server.wait() or 0)
+        with location.served_on(options.port):
+            store.location = replace(location, port=options.port)
+            links = _links(store)
+            while server.poll() is None and not _answers(options.port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                print(links, flush=True)
+                log.info("Ctrl-C stops it.")
+            return int(server.wait() or 0)
     except KeyboardInterrupt:
         return 0
     finally:
@@ -49,6 +56,16 @@ def main(arguments: list[str]) -> int:
             for process in (*server.children(recursive=True), server):
                 with suppress(psutil.NoSuchProcess):
                     process.terminate()
+
+
+def _links(store: "Store") -> str:
+    from selection.tracking.views import ranked_links
+
+    lines = []
+    for experiment in [each for each in store.experiments() if each.name != "Default"] or store.experiments():
+        links = ranked_links(store, experiment.experiment_id)
+        lines += [f"{experiment.name}: {link}" + (f"  ({what})" if len(links) > 1 else "") for what, link in links]
+    return for_terminal("\n".join(lines))
 
 
 def _answers(port: int) -> bool:

@@ -81,9 +81,8 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     check_groups_apart(dataset)
     if settings.cv.keep_repeats_together:
         dataset = with_repeats_grouped(dataset)
-    cv = _strategy(settings.cv)
-    outer = _strategy(_with_the_inner_order(settings)) if settings.outer.name else None
-    strategies = {"cv": cv} if outer is None else {"cv": cv, "cv@outer": outer}
+    strategies = strategies_of(settings)
+    cv, outer = strategies["cv"], strategies.get("cv@outer")
     time_ordered = bool(settings.data.time) or any(each.time_ordered for each in strategies.values())
     loss = build_loss(settings.loss, dataset.classifies, allowed)
     if stored:
@@ -115,6 +114,7 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         dependence=_dependence(strategies, time_ordered),
         time_ordered=time_ordered,
         gap=cv.rows_left_out,
+        importance=settings.tracking.enabled and settings.tracking.plots,
     )
     return Plan(settings, data, search, options)
 
@@ -147,17 +147,26 @@ def _with_the_inner_order(settings: Settings) -> OuterSpec:
     return outer.model_copy(update={key: getattr(settings.cv, key) for key in unset})
 
 
+def strategies_of(settings: Settings) -> dict[str, Strategy]:
+    """By their Hydra groups."""
+    cv = {"cv": _strategy(settings.cv)}
+    return cv | {"cv@outer": _strategy(_with_the_inner_order(settings))} if settings.outer.name else cv
+
+
+def feature_method(section: FeaturesSpec) -> FeatureMethod:
+    return METHODS[section.name](**_given(section))
+
+
 def _strategy(section: OuterSpec) -> Strategy:
     return STRATEGIES[section.name](**_given(section))
 
 
 def _method(section: FeaturesSpec, dataset: Dataset) -> FeatureMethod:
-    given = _given(section)
-    if "keep" in given:  # by the rules for a file's column names
-        label = f"{dataset.label}, among its features,"
-        names = [find_name(name, dataset.features, "features.keep", label) for name in given["keep"]]
-        given["keep"] = [dataset.features.index(name) for name in names]
-    return METHODS[section.name](**given)
+    if section.keep is None:
+        return feature_method(section)
+    label = f"{dataset.label}, among its features,"  # by the rules for a file's column names
+    names = [find_name(name, dataset.features, "features.keep", label) for name in section.keep]
+    return feature_method(section.model_copy(update={"keep": [dataset.features.index(name) for name in names]}))
 
 
 def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> None:

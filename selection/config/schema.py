@@ -113,5 +113,6 @@ class Settings(Section):
     dask: Text | None = None
     tracking: TrackingSpec = TrackingSpec()
     format: Literal["table", "json"] = "table"
+    verbose: bool = False
     dry_run: bool = False
     resume: bool = True

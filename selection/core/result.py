@@ -79,6 +79,7 @@ class PathStep(Scored):
 class Baseline(TypedDict):
     cv_error: float
     last_value_error: float | None
+    guess: Any  # the best constant on all fitted rows, if it is one number or class
 
 
 class EngineUse(TypedDict):
@@ -179,6 +180,7 @@ class Bound(TypedDict):
     rows_needed: int | None
     # What only some bounds have.
     approximate_because: NotRequired[str]
+    warning: NotRequired[str]  # why it is not to be relied on
     gamma: NotRequired[float]
     trails_best_by: NotRequired[float | None]
     training_error: NotRequired[float]
@@ -318,6 +320,8 @@ class ComparedRun(TypedDict):
     nested_error: float | None
     paired: Pairing | None
     unpaired: str | None  # why not
+    data: str  # runs are ranked only among those with the same `data` and loss
+    rank: int
 
 
 class Comparison(TypedDict):

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError, listing
+from selection.core.table import level_name
 from selection.data import dates, numerals
 from selection.data.sheet import MISSING, Cells, tidy
 from selection.data.spec import DataSpec
@@ -79,6 +80,14 @@ class Column:
         # Texts that differed only in their spacing become one.
         codes, texts = pd.factorize(np.array([tidy(text) for text in raw.texts], object))
         return Distinct(list(texts), raw.by_row(codes, missing=-1))
+
+    def as_written(self) -> np.ndarray:
+        """Each cell's text, even where it reads as missing: NA may be someone's id."""
+        if not self.is_readable:
+            raise SelectionError(f"{self} holds {self.cells.type}, not numbers or text. Leave it out.")
+        if pa.types.is_floating(self.cells.type):  # Arrow would write a long whole number with an exponent
+            return np.array([None if pd.isna(cell) else level_name(cell) for cell in self.cells.to_pylist()], object)
+        return np.array([None if cell is None else str(cell) for cell in self.cells.to_pylist()], object)
 
     def quote(self, chosen: np.ndarray, most: int = 5) -> str:
         """Some of the distinct texts that the mask `chosen` picks, each with its first row."""

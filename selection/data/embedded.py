@@ -9,6 +9,7 @@ import pyarrow as pa
 from selection.data.sheet import Sheet
 
 TARGET = "target"
+SEEDED = ("sine", "noise", "two_classes")  # each seed draws other rows
 _REGRESSIONS = ("sine", "diabetes")
 
 

@@ -33,12 +33,17 @@ def _task_of_keys(spec: DataSpec) -> str | None:
     return "regression" if spec.transform else "classification" if spec.positive else None
 
 
-def load_like(path: str, spec: DataSpec, schema: Schema, features: list[str]) -> pd.DataFrame | csr_matrix:
-    """The `features` of new rows, read as the training file was."""
+def load_like(
+    path: str, spec: DataSpec, schema: Schema, features: list[str], kept: list[str]
+) -> tuple[pd.DataFrame | csr_matrix, pd.DataFrame]:
+    """The `features` of new rows, read as the training file was; and the `kept` columns, as they are written."""
     key = "the new data"
-    if schema.sparse_indices is not None:
-        return sparse_like(path, key, spec, schema.sparse_indices)
-    return table_like(path, key, spec, schema, features)
+    if schema.sparse_indices is None:
+        return table_like(path, key, spec, schema, features, kept)
+    if kept:
+        raise SelectionError("keep does not apply to a LIBSVM file, which has no named columns. Remove it.")
+    X = sparse_like(path, key, spec, schema.sparse_indices)
+    return X, pd.DataFrame(index=range(X.shape[0]))
 
 
 def _load_file(path: str, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:

@@ -1,5 +1,7 @@
 """A sheet → a `Dataset`; and further files, read as that sheet was."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -63,13 +65,15 @@ def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None, test: 
     return dataset
 
 
-def table_like(path: str, key: str, spec: DataSpec, schema: Schema, features: list[str]) -> pd.DataFrame:
-    """The `features` of rows to predict."""
-    reader = _further_reader(path, key, spec, schema, features)
+def table_like(
+    path: str, key: str, spec: DataSpec, schema: Schema, features: list[str], kept: list[str]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The `features` of rows to predict, and their `kept` columns as text."""
+    reader = _further_reader(path, key, spec, schema, features, kept)
     frame = pd.DataFrame(reader.follow(features, "the model uses"))
     _notice_absent_rows(reader.sheet)
-    _notice_unseen_levels(frame, schema)
-    return frame
+    names = [reader.sheet.find(name, "keep") for name in kept]
+    return frame, pd.DataFrame({name: reader.columns[name].as_written() for name in names}, frame.index)
 
 
 def _learn_column(name: str, reader: Reader, roles: Roles) -> Values:
@@ -146,9 +150,11 @@ def _held_out_rows(path: str, key: str, first: Reader, roles: Roles, target_type
     return rows
 
 
-def _further_reader(path: str, key: str, spec: DataSpec, schema: Schema, wanted: list[str]) -> Reader:
+def _further_reader(
+    path: str, key: str, spec: DataSpec, schema: Schema, wanted: list[str], as_text: Sequence[str] = ()
+) -> Reader:
     # Levels must be read as they are spelled, even if in this file they all look like numbers.
-    with_levels = spec.model_copy(update={"categorical": list(schema.levels)})
+    with_levels = spec.model_copy(update={"categorical": [*schema.levels, *as_text]})
     sheet = read_file(path, key, with_levels, wanted)
     if isinstance(sheet, SparseFile):
         raise SelectionError(f"{sheet.label} is LIBSVM, but the training data are a table. Use the same format.")
@@ -169,12 +175,3 @@ def _notice_absent_rows(sheet: Sheet) -> None:
     absent = np.setdiff1d(np.arange(numbers[0], numbers[-1]), numbers)
     if len(absent):
         notice(f"{sheet.label}: row {listing(absent)} is empty or skipped, and gets no line in the predictions.")
-
-
-def _notice_unseen_levels(frame: pd.DataFrame, schema: Schema) -> None:
-    for name in frame.columns:
-        if name not in schema.levels:
-            continue
-        unseen = sorted(set(frame[name].cat.categories) - set(schema.levels[name]))
-        if unseen:
-            notice(f"Column {name!r} holds levels that the model has not seen: {listing(map(repr, unseen))}.")

@@ -25,6 +25,22 @@ def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
     return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in each]
 
 
+def prediction_seconds(problem: Problem, grid: Grid, point: int, features: int) -> float:
+    """For one row, by the point's model of all rows, which is given so many of the features."""
+    table = problem.table
+    columns = float(table.widths.mean() if grid.encode else 1) * features
+    while grid.last_step is not None:
+        grid = grid.last_step
+    kind, settings = type(last_step(grid.estimator)).__name__, grid.settings[point]
+    each = 1e-6 + 5e-8 * columns
+    if kind.startswith("HistGradientBoosting") or "n_estimators" in settings:
+        trees = settings.get("n_estimators") or settings.get("max_iter") or 100
+        return each + 6e-8 * trees * (problem.class_count if problem.class_count > 2 else 1)
+    if kind in (*_QUADRATIC, *_CUBIC) or "Neighbors" in kind:
+        return each + table.rows * (2e-8 + 1e-9 * columns) * (columns if kind.startswith("Locally") else 1)
+    return each
+
+
 def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, held_out: float, outputs: int) -> float:
     def count(key: str, otherwise: float) -> float:
         value = settings.get(key)

@@ -1,7 +1,7 @@
 """Write a run's artifacts to a folder."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -16,12 +16,17 @@ from selection.base.workers import single_threaded
 from selection.config.schema import Settings
 from selection.core.result import Result
 from selection.jobs.provenance import estimator_libraries
+from selection.jobs.report import protocol
 from selection.jobs.tables import evidence_tables, plot_tables
 from selection.models.wrappers import FromLog, WinnerPipeline
+from selection.report.document import LeftOut, Picture
+from selection.report.run_report import PLOTS, run_report
 from selection.report.summary import markdown_summary
 from selection.report.tables import StoredTables, write_sections
 from selection.tracking.model import save_model
 from selection.tracking.split_file import save_splits
+
+_NOT_DRAWN = "the run did not draw them; selection report draws those whose inputs it stored"
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
@@ -36,12 +41,14 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
     tables.write(evidence_tables(study), previews=True)
     write_sections(result, tables.folder)
     save_splits(study.data.splits, folder / "splits.npz")
+    pictures: Mapping[str, Picture | LeftOut] = {"plots": LeftOut("the plots", _NOT_DRAWN)}
     if settings.tracking.plots:
-        from selection.report.plots import draw_all  # Matplotlib is slow to import
-
         with _optional("plots"):
             tables.write(plot_tables(study), previews=False)
-            draw_all(result, tables, folder / "plots")
+            pictures = _draw(result, tables, folder / "plots")
+    with _optional("report"):
+        report = run_report(result, protocol(result, stored_settings(settings)), pictures)
+        (folder / "report.html").write_text(report.html(), encoding="utf-8")
     if settings.tracking.model:
         with _optional("model"):
             save_model(_shipped(study), study.data.dataset, estimator_libraries(settings), folder / "model")
@@ -58,6 +65,20 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
     }
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
+
+
+def _draw(result: Result, tables: StoredTables, folder: Path) -> dict[str, Picture | LeftOut]:
+    """Each plot once, for the report, the folder or both."""
+    from selection.report import plots  # Matplotlib is slow to import
+
+    uses = {"svg": PLOTS, "png": plots.STORED}
+    wanted = {name: [kind for kind, names in uses.items() if name in names] for name in (*PLOTS, *plots.STORED)}
+    pictures = plots.pictures(result, tables, wanted)
+    folder.mkdir()
+    for name, picture in pictures.items():
+        if isinstance(picture, Picture) and "png" in picture.files:
+            (folder / f"{name}.png").write_bytes(picture.files["png"])
+    return pictures
 
 
 def _shipped(study: Study) -> Any:

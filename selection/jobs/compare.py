@@ -9,39 +9,43 @@ from selection.core.json_values import as_json
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
 from selection.core.result import FORMAT, ComparedRun, Comparison, Pairing, Result
-from selection.report.metrics import loss_text
-from selection.report.ranking import rank
-from selection.tracking import names
+from selection.report.comparison import Compared
+from selection.report.errors import loss_text
+from selection.report.ranking import Standings, data_identity, differing_settings
 from selection.tracking.stored import StoredRun
 
 _ROUNDING = 1e-9  # relative: equal models differ by this, and quite steadily
 _MOST_LN_TRIES = 200
 
 
-def compare(runs: list[StoredRun], delta: float) -> tuple[Comparison, list[Result]]:
-    """The comparison, and the runs' results in its order. Each run is paired with the best that it can be."""
-    order, ranked_by = rank([run.result for run in runs])
-    runs = [runs[place] for place in order]
+def compare(runs: list[StoredRun], delta: float) -> Compared:
+    """Each run is paired with the best that it can be."""
+    by_id = {run.id: run for run in runs}
+    standings = Standings.of([run.entrant for run in runs])
     entries: list[ComparedRun] = []
-    leaders: list[StoredRun] = []  # the best of each set of runs that can be paired
-    for run, settings in zip(runs, _differing_settings(runs), strict=True):
-        entry = _entry(run, settings)
-        leader = next((leader for leader in leaders if not _obstacle(leader.result, run.result)), None)
-        if leader:
-            entry["paired"] = paired(leader, run, delta)
-        else:
-            entry["unpaired"] = _obstacle(runs[0].result, run.result) if leaders else None
-            leaders.append(run)
-        entries.append(entry)
+    runs = [by_id[str(entrant.result["run_id"])] for entrant in standings.entrants]
+    differing = dict(zip((run.id for run in runs), differing_settings(standings.entrants), strict=True))
+    for league in standings.leagues:
+        leaders: list[StoredRun] = []  # the best of each set of runs that can be paired
+        for rank, entrant in enumerate(league.entrants, start=1):
+            run = by_id[str(entrant.result["run_id"])]
+            entry = _entry(run, differing[run.id], league.data, rank)
+            leader = next((leader for leader in leaders if not _obstacle(leader.result, run.result)), None)
+            if leader:
+                entry["paired"] = paired(leader, run, delta)
+            else:
+                entry["unpaired"] = _obstacle((leaders or runs)[0].result, run.result) if entries else None
+                leaders.append(run)
+            entries.append(entry)
     pairs = [entry["paired"] for entry in entries if entry["paired"]]
     for pair, adjusted in zip(pairs, inference.holm([pair["p"] for pair in pairs]), strict=True):
         pair["p_holm"] = adjusted
         pair["differs"] = bool(adjusted <= delta)
-    comparison = Comparison(format=FORMAT, ranked_by=ranked_by, delta=delta, runs=entries)
-    return cast(Comparison, as_json(comparison)), [run.result for run in runs]
+    comparison = Comparison(format=FORMAT, ranked_by=standings.ranked_by, delta=delta, runs=entries)
+    return Compared(standings.named_by_settings(), cast(Comparison, as_json(comparison)))
 
 
-def _entry(run: StoredRun, settings: dict[str, Any]) -> ComparedRun:
+def _entry(run: StoredRun, settings: dict[str, Any], data: str, rank: int) -> ComparedRun:
     result = run.result
     return {
         "run_id": run.id,
@@ -54,22 +58,9 @@ def _entry(run: StoredRun, settings: dict[str, Any]) -> ComparedRun:
         "nested_error": result["nested"]["error"] if result["nested"] else None,
         "paired": None,
         "unpaired": None,
+        "data": data,
+        "rank": rank,
     }
-
-
-def _differing_settings(runs: list[StoredRun]) -> list[dict[str, Any]]:
-    """Without what merely follows from another choice, such as cv.folds beside cv."""
-    flat = [names.setting_params(run.config) for run in runs]
-
-    def applies(key: str, settings: dict[str, Any]) -> Any:
-        parts = key.split(".")
-        if parts[0] == "families" and len(parts) > 1:
-            return parts[1] in settings["families"]
-        return key in settings if parts[0] in ("cv", "outer") and len(parts) > 1 else True
-
-    keys = dict.fromkeys(key for settings in flat for key in settings)
-    differing = [key for key in keys if len({repr(each.get(key)) for each in flat if applies(key, each)}) > 1]
-    return [{key: settings.get(key) for key in differing if applies(key, settings)} for settings in flat]
 
 
 def _level(first: Result, second: Result) -> str:
@@ -79,17 +70,13 @@ def _level(first: Result, second: Result) -> str:
     return "cv"
 
 
-def _data_identity(result: Result) -> tuple[str, str, str | None]:
-    """With the sheet, since format 1 hashed all sheets of a workbook alike."""
-    data = result["data"]
-    return data["target"], data["hashes"]["path"], data["guessed"].get("sheet")
-
-
 def _obstacle(first: Result, second: Result) -> str | None:
     if loss_text(first) != loss_text(second):
         return f"the losses differ ({loss_text(second)} and {loss_text(first)})"
-    if _data_identity(first) != _data_identity(second):
+    if data_identity(first) != data_identity(second):
         return "the data differ"
+    if first["data"]["hashes"]["path"] != second["data"]["hashes"]["path"]:
+        return "the data differ, as another seed drew them"
     if _level(first, second) == "cv" and first["cv"]["hash"] != second["cv"]["hash"]:
         return "the folds differ (another strategy, seed or set of rows)"
     if first["loss"] not in LOSSES:

@@ -10,6 +10,7 @@ from selection.base.workers import single_threaded
 from selection.config.plan import Plan
 from selection.core import result as record
 from selection.core.json_values import as_json, params_as_json
+from selection.core.losses.base import RowLoss
 from selection.engines import refit
 from selection.jobs.provenance import environment
 from selection.search.methods.filter import highest_first
@@ -31,15 +32,17 @@ def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str
         "cv": plan.describe_folds(),
         "features": settings.features.name,
         "best": _best(study),
-        "baseline": record.Baseline(
-            cv_error=selection.scoring.baseline, last_value_error=last_value.on_folds(study, study.problem)
-        ),
+        "baseline": _baseline(study),
         "candidates": _candidates(study),
         "engines": [_engine_use(path) for path in selection.paths],
         "path": [step for path in selection.paths for step in _path(study, path)],
         "ranking": _ranking(study),
         **study.parts,
-        "notices": [*notices, *(caution["text"] for caution in study.parts["cautions"])],
+        "notices": [
+            *notices,
+            *(bound["warning"] for bound in study.parts["bounds"] if "warning" in bound),
+            *(caution["text"] for caution in study.parts["cautions"]),
+        ],
         "environment": environment(settings),
         "estimate": _estimate(study),
     }
@@ -106,6 +109,18 @@ def _best(study: Study) -> record.Best:
         "r2": pooled.get("r2"),
     }
     return cast(record.Best, best)
+
+
+def _baseline(study: Study) -> record.Baseline:
+    problem, loss, guess = study.problem, study.loss, None
+    if isinstance(loss, RowLoss) and loss.needs in ("value", "label"):
+        constant = loss.best_constant(problem.fit_y, problem.class_count, problem.fit_weights)
+        (guess,) = problem.labelled(constant[None]).tolist()
+    return {
+        "cv_error": study.selection.scoring.baseline,
+        "last_value_error": last_value.on_folds(study, problem),
+        "guess": guess,
+    }
 
 
 def _candidates(study: Study) -> list[record.CandidateEntry]:

@@ -68,7 +68,7 @@ def launch(arguments: list[str], show: Callable[[str], None] | None) -> Any:
     prints_summary = show is not None and settings.format == "table"
     outcome = execute(Job(settings, run_name(overrides), prints_summary=prints_summary))
     if show:
-        show(outcome.text(settings.format))
+        show(outcome.text(settings))
     if outcome.unstored:
         raise SelectionError(outcome.unstored)
     return outcome.result

@@ -106,7 +106,9 @@ def _attempt(
         changed.append(f"engine={settings.engine}")
     comparer = Comparer(tolerance, old["baseline"]["cv_error"], same_final_fit)
     table = run.table("fold_errors")
-    in_folds = comparer.in_folds(table, fold_table(outcome.study))
+    # In the stored order, even if another candidate wins now. Format 1 did not put the winner first.
+    first = tuple(table.loc[0, ["family", "params", "features"]]) if old["format"] > 1 else None
+    in_folds = comparer.in_folds(table, fold_table(outcome.study, first))
     corrections = corrections_since(old["format"], outcome.study)
     difference, causes = _account_for(in_folds, comparer.in_results(old, new), corrections)
     if outcome.link and not outcome.unstored:

@@ -21,6 +21,7 @@ from selection.jobs.describe import describe_plan
 from selection.jobs.investigate import investigate
 from selection.report.dry_run import plan_text
 from selection.report.summary import terminal_summary
+from selection.report.terminal import line_width
 from selection.tracking import names, record
 from selection.tracking.opening import open_store
 
@@ -48,11 +49,11 @@ class Outcome:
     unstored: str | None = None  # why the result is only on disk
     study: Study | None = None
 
-    def text(self, style: str) -> str:
-        if style == "json":
+    def text(self, settings: Settings) -> str:
+        if settings.format == "json":
             return json.dumps(self.result, allow_nan=False)
         if "best" in self.result:
-            return terminal_summary(self.result, self.link)
+            return terminal_summary(self.result, self.link, settings.verbose, line_width())
         return plan_text(self.result)
 
 
@@ -93,7 +94,7 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str]) -> Outcome:
         return earlier
     start = _start(job, plan, key)
     earlier_looks = len(store.finished(names.TEST_TAG, plan.data.sealed_hash)) if plan.data.sealed else None
-    run_id = store.start(experiment, start["name"], start["params"], start["tags"])
+    run_id = store.start(experiment, start["name"], start["params"], start["tags"], start["is_named_by_id"])
     folder = _staging_folder(upload.PENDING / run_id)
     try:
         study, result = investigate(plan, run_id, notices)
@@ -126,6 +127,7 @@ def _start(job: Job, plan: Plan, key: str) -> record.Start:
         "name": (job.name or plan.data.dataset.label)[: names.LONGEST_NAME],
         "params": names.setting_params(stored_settings(plan.settings)),
         "tags": tags,
+        "is_named_by_id": not job.sweep,  # a sweep's names start with what it varies
     }
 
 

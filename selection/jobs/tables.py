@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selection.assess import importance
+from selection.assess.coefficient_path import coefficient_path
 from selection.assess.study import Study
 from selection.core.folds import Folds
 from selection.core.json_values import cell_text, params_as_json
@@ -21,10 +23,12 @@ _MOST_PLOTTED_ROWS = 2_000
 _CURVE_POINTS = 300
 _LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}  # what the tables call each evidence's folds
 
+Evaluation = tuple[str, str, str]  # a family, its settings and its features, as the fold table writes them
+
 
 def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
     return {
-        "fold_errors": fold_table(study),
+        "fold_errors": fold_table(study, _winners_evaluation(study)),
         "folds": _folds(study.data),
         "held_out": _held_out(study),
         "predictions": _predictions(study),
@@ -34,12 +38,23 @@ def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
 def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
     """What only the plots show. It is computed here, since drawing fits and predicts nothing."""
     margins = None if study.margins is None else pd.DataFrame({"margin": study.margins})
-    tables = {"training_errors": _training_errors(study), "fit": _fit(study), "margins": margins}
+    tables = {
+        "training_errors": _training_errors(study),
+        "fit": _fit(study),
+        "margins": margins,
+        "coefficient_path": coefficient_path(study),
+        "importance": study.outer_importance if study.data.sealed is None else importance.on_sealed_rows(study),
+    }
     return {name: table for name, table in tables.items() if table is not None}
 
 
-def fold_table(study: Study) -> pd.DataFrame:
-    """One row per family, subset, grid point and fold, in the order evaluated."""
+def _winners_evaluation(study: Study) -> Evaluation:
+    winner = study.selection.winner
+    return winner.family, cell_text(params_as_json(winner.params)), cell_text(study.data.names(winner.subset))
+
+
+def fold_table(study: Study, first: Evaluation | None) -> pd.DataFrame:
+    """One row per family, subset, grid point and fold: those of `first`, and then in the order evaluated."""
     evaluations, errors = [], []
     for path in study.selection.paths:
         points = [cell_text(params_as_json(point)) for point in path.grid.points]
@@ -50,10 +65,11 @@ def fold_table(study: Study) -> pd.DataFrame:
                 for point, params in enumerate(points):
                     evaluations.append((path.grid.name, params, features, scores.failures.get((row, point))))
     folds = len(study.problem.folds)
-    labels = pd.DataFrame(evaluations, columns=["family", "params", "features", "failure"], dtype=object)
+    order = np.argsort([evaluation[:3] != first for evaluation in evaluations], kind="stable")
+    labels = pd.DataFrame(evaluations, columns=["family", "params", "features", "failure"], dtype=object).iloc[order]
     frame = pd.DataFrame({name: column.array.repeat(folds) for name, column in labels.astype("category").items()})
     frame.insert(3, "fold", np.tile(np.arange(folds, dtype=np.int32), len(evaluations)))
-    frame.insert(4, "error", np.concatenate(errors))
+    frame.insert(4, "error", np.concatenate(errors).reshape(-1, folds)[order].ravel())
     return frame
 
 

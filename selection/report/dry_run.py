@@ -3,8 +3,8 @@
 from selection.base.errors import counted, listing
 from selection.base.progress import in_words
 from selection.core.result import DryRun
-from selection.report.summary import folds_text, labelled
-from selection.report.text import settings_text
+from selection.report.details import folds_text
+from selection.report.text import labelled, settings_text
 
 
 def plan_text(plan: DryRun) -> str:
@@ -25,12 +25,12 @@ def plan_text(plan: DryRun) -> str:
     fits = f"{plan['fits']:,} over {counted(plan['subsets'], 'subset')}, of which {refits:,} will be refitted"
     return labelled(
         [
-            ("Data", plan["data"]["summary"]),
-            ("Features", listing(plan["data"]["features"], 20)),
-            ("Grid", "\n".join(grids)),
-            ("Folds", folds),
-            ("Engines", "\n".join(engines)),
-            ("Fits", fits),
-            ("Time", f"about {in_words(plan['seconds'])} on one core. Nothing was scored or stored."),
+            ("Data", [plan["data"]["summary"]]),
+            ("Features", [listing(plan["data"]["features"], 20)]),
+            ("Grid", grids),
+            ("Folds", [folds]),
+            ("Engines", engines),
+            ("Fits", [fits]),
+            ("Time", [f"about {in_words(plan['seconds'])} on one core. Nothing was scored or stored."]),
         ]
     )

@@ -1,43 +1,78 @@
-"""What was measured, in words: the loss, the other metrics, and a linear winner's coefficients."""
+"""The metrics beside the loss, and a linear winner's coefficients, in words."""
 
 from selection.base.errors import counted, listing
-from selection.core.losses import LOSSES
 from selection.core.result import Coefficient, MetricsSource, Result
-from selection.report.text import shortened
+from selection.report.errors import Measure
+from selection.report.text import percent, rounded, shortened
 
 _NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
-_SOURCES = {"test": "the sealed test rows", "nested": "the outer folds", "cv": "the folds that chose the winner"}
-_OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")
-_COEFFICIENTS_SHOWN = 8
+SOURCES = {"test": "the sealed test rows", "nested": "the outer folds", "cv": "the folds that chose the winner"}
+OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")
+NO_P_VALUES = "no p-values, as the same rows chose the model"
+_FEW_COEFFICIENTS = 5
 
 
-def loss_text(result: Result) -> str:
-    """The loss, with all that makes it another quantity."""
-    text, data = result["loss"], result["data"]
-    if data["transform"]:
-        text += f" of {data['transform']}({data['target']})"
-    if data["positive"] is not None and (result["loss"] not in LOSSES or LOSSES[result["loss"]].favours_a_class):
-        text += f" for {data['positive']}"
-    return f"{text} weighted by {data['weight']}" if data["weight"] else text
+def metric_name(key: str) -> str:
+    return _NAMES.get(key, key.replace("_", " "))
 
 
 def metrics_source_text(source: MetricsSource) -> str:
-    return f"on {_SOURCES[source['kind']]}" + (", so optimistic" if source["optimistic"] else "")
+    return f"on {SOURCES[source['kind']]}" + (", so optimistic" if source["optimistic"] else "")
+
+
+def other_metrics(result: Result) -> str:
+    """The few that a reader asks for first, without the one that the run leads with."""
+    metrics, source, leading = result["metrics"], result["metrics_source"], Measure.of(result).reading.metric
+    if not metrics or not source:
+        return ""
+    known = {key: value for key, value in metrics.items() if value is not None and key != leading}
+    parts = [f"{metric_name(key)} {_score(known[key])}" for key in ("auc", "r2") if key in known]
+    parts += [f"{metric_name(key)} {rounded(known[key])}" for key in ("rmse", "mae") if key in known]
+    if "accuracy" in known:
+        parts.append(f"accuracy {percent(known['accuracy'])}")
+    if found := _class_found(result, source):
+        parts.append(found)
+    remarks = ["on the log scale"] if result["data"]["transform"] else []
+    if source["optimistic"]:
+        remarks.append("optimistic, as these rows chose the winner")
+    if source["uneven_folds"]:
+        remarks.append("the folds' classes differ, so the AUC may be too low")
+    return "; ".join(parts) + (f" ({'; '.join(remarks)})" if parts and remarks else "")
+
+
+def _score(value: float) -> str:
+    """One whose best is 1, which only a perfect model is shown to reach."""
+    return f"{value:.2f}" if value < 0.99 else f"{min(value, 0.999):.3f}" if value < 1 else "1"
+
+
+def _class_found(result: Result, source: MetricsSource) -> str:
+    """Of the positive class; or else of the one that is found least."""
+    counts, data = [each for each in source["class_counts"] if each["rows"]], result["data"]
+    chosen = [each for each in counts if data["positive"] in (None, each["class"])]
+    if not chosen:
+        return ""
+    count = min(chosen, key=lambda each: each["correct"] / each["rows"])
+    found, share = percent(count["correct"] / count["rows"]), percent(count["rows"] / source["rows"])
+    remarks = [f"{share} of rows", *(["the hardest class"] if len(chosen) > 1 else [])]
+    if data["weight"]:
+        remarks.append("unweighted")
+    return f"finds {found} of {data['target']} = {count['class']} ({', '.join(remarks)})"
 
 
 def metrics_lines(result: Result) -> list[str]:
+    """All of them."""
     metrics, source, data = result["metrics"], result["metrics_source"], result["data"]
     if not metrics or not source:
         return []
 
     def listed(names: list[str]) -> str:
-        return ", ".join(f"{_NAMES.get(name, name.replace('_', ' '))} {_rounded(metrics[name])}" for name in names)
+        return ", ".join(f"{metric_name(name)} {_rounded(metrics[name])}" for name in names)
 
     scale = f" of {data['transform']}({data['target']})" if data["transform"] else ""
-    lines = [f"{listed([name for name in metrics if name not in _OF_A_CLASS])}{scale}, {metrics_source_text(source)}"]
+    lines = [f"{listed([name for name in metrics if name not in OF_A_CLASS])}{scale}, {metrics_source_text(source)}"]
     if counts := source["class_counts"]:
         whose = "mean over the classes" if data["positive"] is None else f"for {data['positive']}"
-        lines.append(f"{whose}: {listed([name for name in metrics if name in _OF_A_CLASS])}")
+        lines.append(f"{whose}: {listed([name for name in metrics if name in OF_A_CLASS])}")
         found = (f"{each['correct']:,} of {each['rows']:,} {each['class']}" for each in counts)
         lines.append(f"right on {listing(found, 6)}")
     if source["uneven_folds"]:
@@ -45,20 +80,35 @@ def metrics_lines(result: Result) -> list[str]:
     return lines
 
 
-def coefficient_lines(result: Result) -> list[str]:
+def coefficient_words(result: Result, most: int = _FEW_COEFFICIENTS) -> str:
+    """More than `most` are only counted, since the first few need not be those that matter."""
     entries = [each for each in result["coefficients"] or () if each["feature"] is None or each["value"]]
-    if not entries:
-        return []
-    first, caveat = entries[0], "no p-values, as the same rows chose the model"
+    if not any(each["feature"] for each in entries):
+        return ""
+    first = entries[0]
     if len({repr(each["class"]) for each in entries}) > 1:
-        return [f"{counted(len(entries), 'coefficient')}, by class, are in format=json; {caveat}"]
+        return f"{counted(len(entries), 'coefficient')}, by class, are in the report; {NO_P_VALUES}"
     if first["link"] == "logit":
-        terms = [f"{_term(each)} {_rounded(each['odds_ratio'])}" for each in entries[1:]]
-        what = f"odds ratios for {first['class']}, per unit"
+        terms = [f"{term_name(each)} {odds_ratio_text(each)}" for each in entries[1:]]
     else:
-        terms = [f"{_term(each)} {_rounded(each['value'])}" for each in entries]
-        what = f"coefficients of {_predicted(result, first)}, per unit"
-    return [f"{what}: {listing(terms, _COEFFICIENTS_SHOWN)}", caveat] if terms else []
+        terms = [f"{term_name(each)} {rounded(each['value'])}" for each in entries]
+    if len(terms) > most:
+        return f"{len(terms):,} {coefficients_title(result)} are in the report; {NO_P_VALUES}"
+    return f"{coefficients_title(result)}, per unit: {', '.join(terms)}; {NO_P_VALUES}"
+
+
+def coefficients_title(result: Result) -> str:
+    assert result["coefficients"]
+    first = result["coefficients"][0]
+    if first["link"] == "logit":
+        return f"odds ratios for {result['data']['target']} = {first['class']}"
+    return f"coefficients of {_predicted(result, first)}"
+
+
+def odds_ratio_text(entry: Coefficient) -> str:
+    """Near 1, it is the distance from 1 that needs the digits."""
+    ratio = entry["odds_ratio"]
+    return rounded(ratio, abs(ratio - 1) if ratio and abs(ratio - 1) < 0.1 else None)
 
 
 def _predicted(result: Result, entry: Coefficient) -> str:
@@ -68,11 +118,11 @@ def _predicted(result: Result, entry: Coefficient) -> str:
     return f"log({target})" if entry["link"] == "log" or result["data"]["transform"] else target
 
 
-def _term(entry: Coefficient) -> str:
+def term_name(entry: Coefficient, most: int = 40) -> str:
     if entry["feature"] is None:
         return "intercept"
     level = "" if entry["level"] is None else f"={entry['level'] or '(missing)'}"
-    return shortened(entry["feature"] + level, 40)
+    return shortened(entry["feature"] + level, most)
 
 
 def _rounded(value: float | None) -> str:

@@ -1,10 +1,84 @@
-"""Several runs in one ranked table."""
+"""Which of several runs can be ranked together, and their order."""
 
 import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
 
+from selection.base.hashing import digest
 from selection.core.result import Result
-from selection.report.metrics import loss_text
-from selection.report.text import for_terminal, model_text, number, shortened, table
+from selection.data.embedded import SEEDED
+from selection.report.errors import loss_text
+from selection.report.text import settings_text
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    settings: Mapping[str, Any]  # flat, by their keys
+    result: Result
+
+
+@dataclass(frozen=True)
+class League:
+    """Runs with the same data and loss, best first. Errors mean nothing across leagues."""
+
+    data: str
+    label: str  # the data, with the loss if the leagues' differ
+    entrants: list[Entrant]
+
+    @property
+    def key(self) -> str:
+        return league_key(self.entrants[0].result)
+
+
+@dataclass(frozen=True)
+class Standings:
+    leagues: list[League]
+    is_nested: bool  # all runs have a nested error, and are ranked by it
+
+    @classmethod
+    def of(cls, entrants: Sequence[Entrant]) -> "Standings":
+        results = [entrant.result for entrant in entrants]
+        is_nested, labels = all(result["nested"] for result in results), _data_labels(results)
+        losses = {(data_identity(result), loss_text(result)) for result in results}
+        members: dict[str, list[Entrant]] = {}
+        for entrant in sorted(entrants, key=lambda each: comparable_error(each.result, is_nested)):
+            members.setdefault(league_key(entrant.result), []).append(entrant)
+        leagues = []
+        for ranked in members.values():
+            data, loss = labels[data_identity(ranked[0].result)], loss_text(ranked[0].result)
+            leagues.append(League(data, f"{data}, by {loss}" if len(losses) > len(labels) else data, ranked))
+        return cls(sorted(leagues, key=lambda league: league.label), is_nested)
+
+    @property
+    def ranked_by(self) -> str:
+        return "nested_error" if self.is_nested else "cv_error"
+
+    @property
+    def error_kind(self) -> str:
+        return "nested" if self.is_nested else "cross-validated"
+
+    @property
+    def entrants(self) -> list[Entrant]:
+        return [entrant for league in self.leagues for entrant in league.entrants]
+
+    def named_by_settings(self) -> "Standings":
+        """Each run by what sets it apart from the others on its data, where anything does."""
+        leagues = []
+        for league in self.leagues:
+            pairs = zip(league.entrants, differing_settings(league.entrants), strict=True)
+            named = [replace(entrant, name=settings_label(own) or entrant.name) for entrant, own in pairs]
+            leagues.append(replace(league, entrants=named))
+        return replace(self, leagues=leagues)
+
+    def error(self, result: Result) -> float:
+        return comparable_error(result, self.is_nested)
+
+    def se(self, result: Result) -> float | None:
+        return result["nested"]["se"] if self.is_nested and result["nested"] else result["best"]["se"]
 
 
 def comparable_error(result: Result, nested: bool = True) -> float:
@@ -13,49 +87,50 @@ def comparable_error(result: Result, nested: bool = True) -> float:
     return math.inf if error is None else float(error)
 
 
-def rank(results: list[Result]) -> tuple[list[int], str]:
-    """Positions from best to worst within each loss, and the error that ranks them."""
-    nested = all(result["nested"] for result in results)
-    order = sorted(range(len(results)), key=lambda i: (loss_text(results[i]), comparable_error(results[i], nested)))
-    return order, "nested_error" if nested else "cv_error"
+def data_identity(result: Result) -> str:
+    """Another seed or sample of the same data does not change it."""
+    data = result["data"]
+    content = data["source"] if data["source"] in SEEDED else data["hashes"]["path"]
+    # Format 1 hashed all sheets of a workbook alike.
+    return digest(content, data["guessed"].get("sheet"), data["target"], data["task"])
 
 
-def bound_value(result: Result, name: str) -> float | None:
-    return next((bound["value"] for bound in result["bounds"] if bound["name"] == name), None)
+def league_key(result: Result) -> str:
+    return digest(data_identity(result), loss_text(result))[:16]
 
 
-def ranked_lines(named: list[tuple[str, Result]]) -> list[str]:
-    """`named` is in ranked order."""
-    losses_differ = len({loss_text(result) for _, result in named}) > 1
-    header = ["run", "loss", "winner", "features", "training", "cv_error", "se", "nested", "baseline", "cv_normal"]
-    rows = []
-    for name, result in named:
-        best, nested = result["best"], result["nested"]
-        rows.append(
-            [
-                shortened(name, 70),
-                loss_text(result) if losses_differ else "",
-                shortened(model_text(best), 40),
-                str(len(best["used_features"])),
-                number(best["training_error"]),
-                number(best["cv_error"]),
-                number(best["se"]),
-                number(nested["error"] if nested else None),
-                number(result["baseline"]["cv_error"]),
-                number(bound_value(result, "cv_normal")),
-                result["run_id"] or "",
-            ]
-        )
-    return table([*header, "run id"], rows)
+def differing_settings(entrants: Sequence[Entrant]) -> list[dict[str, Any]]:
+    """Without what merely follows from another choice, such as cv.folds beside cv."""
+    flat = [entrant.settings for entrant in entrants]
+
+    def applies(key: str, settings: Mapping[str, Any]) -> bool:
+        section, _, rest = key.partition(".")
+        if section == "families" and rest:
+            return rest.partition(".")[0] in settings["families"]
+        return key in settings if section in ("cv", "outer") and rest else True
+
+    keys = dict.fromkeys(key for settings in flat for key in settings)
+    differing = [key for key in keys if len({repr(each.get(key)) for each in flat if applies(key, each)}) > 1]
+    return [{key: settings.get(key) for key in differing if applies(key, settings)} for settings in flat]
 
 
-def caveat(results: list[Result], by: str) -> str:
-    losses = {loss_text(result) for result in results}
-    within = f" ({next(iter(losses))})" if len(losses) == 1 else ", within each loss"
-    return f"Ranked by {by}{within}. Picking the best of several runs is a selection too, so its error is optimistic."
+def settings_label(settings: Mapping[str, Any]) -> str:
+    short = {key: Path(value).name if key.endswith("path") and value else value for key, value in settings.items()}
+    return settings_text(short).replace("'", "")
 
 
-def sweep_table(named: list[tuple[str, Result]]) -> str:
-    results = [result for _, result in named]
-    order, by = rank(results)
-    return for_terminal("\n".join([*ranked_lines([named[i] for i in order]), caveat(results, by)]))
+def _data_labels(results: Sequence[Result]) -> dict[str, str]:
+    """By their identities: the source, and as much more as tells it from the others."""
+    facts = {data_identity(result): result["data"] for result in results}
+    labels = {identity: data["source"] for identity, data in facts.items()}
+    for details in (
+        {identity: data["target"] for identity, data in facts.items()},
+        {identity: data["hashes"]["path"][:6] for identity, data in facts.items()},
+        {identity: data["task"] for identity, data in facts.items()},
+    ):
+        counts = Counter((labels[identity], details[identity]) for identity in facts)
+        shared = Counter(labels.values())
+        for identity, label in labels.items():
+            if counts[label, details[identity]] < shared[label]:
+                labels[identity] = f"{label} ({details[identity]})"
+    return labels

@@ -11,6 +11,7 @@ from selection.core.json_values import cell_text
 from selection.core.result import Result
 from selection.report.text import for_spreadsheet
 
+FORMAT_1_LACKS_IT = "the version that stored this run did not keep it; a run made by selection reproduce does"
 _MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
 _CHARACTERS_PER_CELL = 20
 
@@ -20,6 +21,7 @@ class StoredTables:
     """The `tables` folder among a run's artifacts."""
 
     folder: Path
+    has_plot_tables: bool = True
 
     def write(self, tables: Mapping[str, pd.DataFrame], previews: bool) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -32,6 +34,12 @@ class StoredTables:
         """None if the run did not store it. `options` are those of `pandas.read_parquet`."""
         file = self.folder / f"{name}.parquet"
         return pd.read_parquet(file, **options) if file.exists() else None
+
+    def absence(self, result: Result) -> str | None:
+        """Why all the tables that only plots show are absent, if they are."""
+        if result["format"] == 1:
+            return FORMAT_1_LACKS_IT
+        return None if self.has_plot_tables else "the run had tracking.plots=false, and so did not compute it"
 
 
 def write_sections(result: Result, folder: Path) -> None:
@@ -50,13 +58,13 @@ def write_sections(result: Result, folder: Path) -> None:
             write_csv(pd.DataFrame(rows, dtype=object), folder / f"{name}.csv")
 
 
-def write_csv(frame: pd.DataFrame, target: Path | TextIO) -> None:
+def write_csv(frame: pd.DataFrame, target: Path | TextIO, header: bool = True) -> None:
     safe = frame.rename(columns=for_spreadsheet)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(
             lambda cell: cell_text(cell) if isinstance(cell, list | dict) else for_spreadsheet(cell)
         )
-    safe.to_csv(target, index=False, lineterminator="\n")
+    safe.to_csv(target, index=False, header=header, lineterminator="\n")
 
 
 def _csv_cells(frame: pd.DataFrame) -> float:

@@ -1,6 +1,7 @@
-"""Notices and progress go to standard error."""
+"""The terminal: its width, and the notices and progress that go to standard error."""
 
 import logging
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,11 @@ from contextlib import contextmanager
 from selection.base.errors import log
 from selection.base.secrets import redact
 from selection.report.text import for_terminal
+
+
+def line_width() -> int | None:
+    """None for a file or a pipe, where a long line is easier to search than a wrapped one."""
+    return shutil.get_terminal_size().columns if sys.__stdout__ and sys.__stdout__.isatty() else None
 
 
 class _Notices(logging.Handler):

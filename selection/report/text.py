@@ -1,16 +1,77 @@
 """Numbers and users' text, made fit for a terminal, a page or a spreadsheet."""
 
+import math
 import re
+import textwrap
+import unicodedata
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from selection.core.result import Model
+
+SHORT_ID = 7  # characters of a run id that we print where a prefix will do
+_LABEL = 10  # columns
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {mark: f"{{{mark}}}" for mark in "[]*"}  # after a row's end, they would be read as its argument
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\textquotedbl{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "²": "$^2$"}
+)
 
 
 def number(value: float | None) -> str:
     if value is None:
         return "–"
     return f"{value:.2f}" if 1e5 <= abs(value) < 1e9 else f"{value:.6g}"
+
+
+def rounded(value: float | None, width: float | None = None) -> str:
+    """To the second significant digit of an interval's `width`, within 2 to 6 of its own. Without one, to 3."""
+    if value is None:
+        return "–"
+    if value == 0 or not math.isfinite(value):
+        return f"{abs(value) if value == 0 else value:g}"
+    magnitude = _magnitude(value)
+    place = min(max(_place(value, width), magnitude - 5), magnitude - 1)
+    if not -5 < magnitude < 9:
+        return f"{value:.{magnitude - place}e}"
+    return f"{round(value, -place):,.{max(0, -place)}f}"
+
+
+def rounded_up(value: float) -> str:
+    """To 3 digits, so that an upper bound stays one."""
+    if value == 0:
+        return "0"
+    step = 10.0 ** _place(value, None)
+    return rounded(math.ceil(round(value / step, 9)) * step)
+
+
+def _magnitude(value: float) -> int:
+    return math.floor(math.log10(abs(value)))
+
+
+def _place(value: float, width: float | None) -> int:
+    """The power of ten of the last digit worth giving."""
+    return _magnitude(width) - 1 if width and math.isfinite(width) else _magnitude(value) - 2
+
+
+def percent(share: float) -> str:
+    """A whole number, unless that would turn a few into none, or most into all."""
+    decimals = 0 if share in (0, 1) or 0.095 <= share < 0.995 else 1 if 0.0005 <= share < 0.9995 else 3
+    return f"{share:.{decimals}%}"
+
+
+def confidence(delta: float) -> str:
+    return f"{100 * (1 - delta):g}%"
+
+
+def joined(items: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def sentence(text: str) -> str:
+    """For text that begins with our own words."""
+    return f"{text[:1].upper()}{text[1:]}."
 
 
 def settings_text(params: Mapping[str, Any]) -> str:
@@ -36,6 +97,10 @@ def for_markdown(text: str) -> str:
     return re.sub(special, lambda match: f"&#{ord(match[0])};", for_terminal(text))
 
 
+def for_latex(text: str) -> str:
+    return on_one_line(text).translate(_LATEX)
+
+
 def for_spreadsheet(cell: Any) -> Any:
     """A leading apostrophe keeps what a spreadsheet would run as a formula as text."""
     if isinstance(cell, str) and re.match(r"[=@\t\r]|[+-](?![\d.]*$)", cell):
@@ -46,5 +111,31 @@ def for_spreadsheet(cell: Any) -> Any:
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     """Aligned lines, without the columns that are empty throughout."""
     kept = [i for i in range(len(header)) if any(row[i] not in ("", "–") for row in rows)]
-    widths = {i: max(len(row[i]) for row in (header, *rows)) for i in kept}
-    return ["  ".join(row[i].ljust(widths[i]) for i in kept).rstrip() for row in (header, *rows)]
+    widths = {i: max(_columns(row[i]) for row in (header, *rows)) for i in kept}
+    return ["  ".join(row[i] + " " * (widths[i] - _columns(row[i])) for i in kept).rstrip() for row in (header, *rows)]
+
+
+def _columns(text: str) -> int:
+    """On a terminal, a Chinese character takes two, and an accent none."""
+    spacing = (letter for letter in text if not unicodedata.combining(letter))
+    return sum(2 if unicodedata.east_asian_width(letter) in "WF" else 1 for letter in spacing)
+
+
+def labelled(sections: Sequence[tuple[str, Sequence[str]]], width: int | None = None) -> str:
+    """Each label with its lines beside it, wrapped to `width` if there is one."""
+    lines = []
+    for label, texts in sections:
+        wrapped = [part for text in texts for part in _wrapped(on_one_line(text), width)]
+        lines += [f"{'' if place else label:<{_LABEL}}{part}" for place, part in enumerate(wrapped)]
+    return "\n".join(lines)
+
+
+def _wrapped(text: str, width: int | None) -> list[str]:
+    if width is None or "  " in text:  # a table's row
+        return [text]
+    room = max(width - _LABEL, 40)
+    return textwrap.wrap(text, room, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
+
+
+def on_one_line(text: str) -> str:
+    return for_terminal(text).replace("\n", " ")

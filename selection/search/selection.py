@@ -1,7 +1,7 @@
 """What a search found: every family's path, and the winner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -80,6 +80,15 @@ class Candidate:
         refitted = self.step.scores.refitted[self.step.row, self.point]
         return refit.NAME if refitted == len(self.fold_errors) else self.path.engine
 
+    def along(self, key: str) -> list["Candidate"]:
+        """The grid points that differ from it in this parameter alone, itself among them."""
+
+        def others(params: dict[str, Any]) -> str:
+            return repr({name: value if name != key else None for name, value in params.items()})
+
+        points = [point for point, params in enumerate(self.path.grid.points) if others(params) == others(self.params)]
+        return [Candidate(self.path, self.step, point) for point in points]
+
     def same_as(self, other: "Candidate") -> bool:
         return self.step is other.step and self.point == other.point
 
@@ -120,9 +129,13 @@ class Selection:
         """Whether its engine went on where its estimator would stop short."""
         return bool(_converged_options(candidate))
 
-    def refit(self, fold: int | None = None) -> Pipeline:
-        """The winner as a pipeline from raw columns to predictions: fitted on all rows, or as in one `fold`."""
-        problem, winner, grid = self.problem, self.winner, self.winner.path.grid
+    def refit(self, fold: int | None = None, point: int | None = None) -> Pipeline:
+        """The winner as a pipeline from raw columns to predictions: fitted on all rows, or as in one `fold`.
+
+        With a `point`, it has that grid point's settings.
+        """
+        problem, grid = self.problem, self.winner.path.grid
+        winner = self.winner if point is None else replace(self.winner, point=point)
         rows = problem.folds.fit_rows if fold is None else problem.folds.train(fold)
         subset = winner.subset if fold is None else winner.step.subset_of(fold)
         table = problem.table.taking(rows)

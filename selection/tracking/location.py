@@ -3,21 +3,26 @@
 import os
 import re
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 from selection.base.errors import SelectionError, one_line
+from selection.base.hashing import digest
 from selection.base.secrets import redact, restore
+from selection.tracking.processes import is_alive, is_here, this_process
 
+DEFAULT_PORT = 5000
 _SQLITE = "sqlite:///"
-_ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri"}
+_ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri", "logged_models": "artifact_location"}
 
 
 @dataclass(frozen=True, repr=False)
 class Location:
     uri: str
+    port: int | None = None  # of the UI, if this process knows it
 
     @classmethod
     def of(cls, given: str | None) -> "Location":
@@ -43,13 +48,39 @@ class Location:
     def is_server(self) -> bool:
         return self.uri.startswith(("http://", "https://"))
 
-    def web(self, port: int = 5000) -> str:
-        return re.sub(r"://\S*@", "://", self.uri).rstrip("/") if self.is_server else f"http://127.0.0.1:{port}"
+    def web(self) -> str:
+        if self.is_server:
+            return re.sub(r"://\S*@", "://", self.uri).rstrip("/")
+        return f"http://127.0.0.1:{self.port or self._port_in_use() or os.environ.get('MLFLOW_PORT') or DEFAULT_PORT}"
 
-    def link(self, experiment_id: str, run_id: str | None = None, port: int = 5000) -> str:
+    def link(self, experiment_id: str, run_id: str | None = None, view: str | None = None) -> str:
         """Without its query, MLflow opens an experiment on an empty page."""
         run = f"/{run_id}" if run_id else ""
-        return f"{self.web(port)}/#/experiments/{experiment_id}/runs{run}?workflowType=machine_learning"
+        shared = f"&viewStateShareKey={view}" if view else ""
+        return f"{self.web()}/#/experiments/{experiment_id}/runs{run}?workflowType=machine_learning{shared}"
+
+    @contextmanager
+    def served_on(self, port: int) -> Iterator[None]:
+        """Meanwhile, the links of every process on this machine use this port."""
+        with suppress(OSError):  # in a read-only folder, only its own links do
+            self._port_file.parent.mkdir(exist_ok=True)
+            self._port_file.write_text(f"{port} {this_process()}", encoding="utf-8")
+        try:
+            yield
+        finally:
+            if self._port_in_use() == port:
+                self._port_file.unlink()
+
+    def _port_in_use(self) -> int | None:
+        try:
+            port, process = self._port_file.read_text(encoding="utf-8").split(" ", 1)
+            return int(port) if is_here(process) and is_alive(process) else None
+        except (OSError, ValueError):
+            return None
+
+    @property
+    def _port_file(self) -> Path:
+        return Path(f"{self.file}.ui") if self.file else Path(".selection", f"{digest(str(self))[:16]}.ui")
 
     def probe(self) -> None:
         """Fail within seconds where MLflow would retry for minutes."""
@@ -95,3 +126,8 @@ def follow_move(file: Path) -> None:
                     f"WHERE experiment_id = :experiment AND substr({column}, 1, length(:old)) = :old",
                     {"new": folder.as_uri(), "old": old, "experiment": experiment},
                 )
+            database.execute(  # a registered model names the files of the logged one
+                "UPDATE model_versions SET storage_location = :new || substr(storage_location, length(:old) + 1) "
+                "WHERE substr(storage_location, 1, length(:old) + 1) = :old || '/'",
+                {"new": folder.as_uri(), "old": old},
+            )

@@ -20,6 +20,7 @@ def upgraded(stored: Any) -> Result:
         result["data"] |= dict.fromkeys(["groups", "positive", "transform", "weight"])
         for part in filter(None, (result["baseline"], result["nested"], result["test"])):
             part["last_value_error"] = None
+        result["baseline"]["guess"] = None
         result["cv"]["per"] = None
         result["best"]["used_features"] = result["best"]["features"]
         if result["nested"]:
@@ -33,6 +34,8 @@ def upgraded(stored: Any) -> Result:
             estimate |= {"low": part["low"], "high": part["high"], "per": None}
         for bound in result["bounds"]:
             bound["baseline"] = None
+            if warnings := [text for text in result["notices"] if bound["name"] == "cv_normal" and "cv_normal" in text]:
+                bound["warning"] = warnings[-1]
     return cast(Result, result)
 
 

@@ -37,6 +37,9 @@ def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path)
         shutil.rmtree(folder, ignore_errors=True)
         mlflow.sklearn.save_model(model, folder, serialization_format="cloudpickle", **options)
         notice("The winner cannot be stored without pickle, so `selection predict` will need --allow pickle.")
+    described = yaml.safe_load((folder / "MLmodel").read_bytes())
+    described["flavors"]["python_function"]["loader_module"] = "selection.tracking.serving"
+    (folder / "MLmodel").write_text(yaml.safe_dump(described), encoding="utf-8")
 
 
 def load_model(folder: Path, allowed: Collection[str]) -> Any:
@@ -71,7 +74,7 @@ def _is_trusted(name: str) -> bool:
 
 def _signature(model: Any, dataset: Dataset) -> Any:
     from mlflow.models import ModelSignature
-    from mlflow.types import ColSpec, Schema, TensorSpec
+    from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
     from mlflow.types.schema import AnyType
 
     answer = "double"
@@ -82,7 +85,9 @@ def _signature(model: Any, dataset: Dataset) -> Any:
     else:
         # MLflow refuses integers for a double and gaps in a long, and pandas gives either for one column.
         inputs = [ColSpec(AnyType(), dataset.features[feature]) for feature in model[0].subset]
-    return ModelSignature(Schema(inputs), Schema([ColSpec(answer)]))
+    return ModelSignature(
+        Schema(inputs), Schema([ColSpec(answer)]), ParamSchema([ParamSpec("probabilities", "boolean", False)])
+    )
 
 
 def _own_requirement() -> str:

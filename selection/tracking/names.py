@@ -18,6 +18,9 @@ DATA_HASH_TAG = "selection.data_hash"
 METRICS_TAG = "selection.metrics"
 VERSION_TAG = "selection.version"
 ERROR_TAG = "selection.error"
+WINNER_TAG = "selection.winner"
+LEAGUE_TAG = "selection.comparable"
+USER_TAG = "mlflow.user"
 PARENT_TAG = "mlflow.parentRunId"
 COMMIT_TAG = "mlflow.source.git.commit"
 DESCRIPTION_TAG = "mlflow.note.content"
@@ -48,8 +51,10 @@ def storable(values: Mapping[str, Any]) -> dict[str, str]:
         key: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in values.items()
     }
     return {
-        re.sub(r"[^\w .-]|^\.", "_", key)[:LONGEST_NAME]: text
-        if len(text) <= _LONGEST_VALUE
-        else f"{text[:_LONGEST_VALUE]}…"
+        storable_key(key): text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
         for key, text in texts.items()
     }
+
+
+def storable_key(key: str) -> str:
+    return re.sub(r"[^\w .-]|^\.", "_", key)[:LONGEST_NAME]

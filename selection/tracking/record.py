@@ -4,13 +4,14 @@ import json
 import math
 import time
 from pathlib import Path
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
 from selection.core.json_values import as_json
 from selection.core.result import FORMAT, Result, estimated_errors, winner_place
 from selection.report.metrics import metrics_source_text
+from selection.report.ranking import league_key
 from selection.report.summary import markdown_summary
 from selection.report.text import model_text, settings_text
 from selection.tracking import names
@@ -18,6 +19,7 @@ from selection.tracking import names
 MOST_CHILDREN = 50
 MOST_STEPS = 1_000  # of one stepped metric
 MOST_CHILD_STEPS = 5_000  # of all children together
+_USES = {"path": "training", "valid_path": "validation", "test_path": "testing"}
 
 
 class Start(TypedDict):
@@ -27,6 +29,7 @@ class Start(TypedDict):
     name: str
     params: dict[str, Any]
     tags: dict[str, str]
+    is_named_by_id: NotRequired[bool]
 
 
 class Child(TypedDict):
@@ -34,6 +37,16 @@ class Child(TypedDict):
     params: dict[str, Any]
     metrics: dict[str, Any]
     failure: str | None
+    is_winner: NotRequired[bool]
+
+
+class Input(TypedDict):
+    """A file or an embedded set that the run read."""
+
+    name: str
+    digest: str
+    uri: str
+    use: str
 
 
 class Record(TypedDict):
@@ -47,6 +60,9 @@ class Record(TypedDict):
     metrics: dict[str, Any]
     tags: dict[str, str]
     children: list[Child]
+    # Format 1 has neither.
+    inputs: NotRequired[list[Input]]
+    model: NotRequired[str]  # its family
 
 
 def stage(result: Result, fold_errors: list[np.ndarray], start: Start, folder: Path) -> None:
@@ -60,10 +76,21 @@ def stage(result: Result, fold_errors: list[np.ndarray], start: Start, folder: P
         "metrics": _metrics(result, fold_errors[winner_place(result)]),
         "tags": _tags(result),
         "children": _children(result, fold_errors),
+        "inputs": _inputs(result, start),
+        "model": result["best"]["family"],
     }
     draft = folder / "record.new"
     draft.write_text(json.dumps(as_json(record)), encoding="utf-8")
     draft.replace(folder / "record.json")  # whole or not at all
+
+
+def _inputs(result: Result, start: Start) -> list[Input]:
+    inputs: list[Input] = []
+    for key, digest in result["data"]["hashes"].items():
+        file = Path(path) if (path := start["params"].get(f"data.{key}")) else None
+        name = file.name if file else result["data"]["source"]
+        inputs.append({"name": name, "digest": digest[:16], "uri": str(file or name), "use": _USES[key]})
+    return inputs
 
 
 def _params(result: Result) -> dict[str, Any]:
@@ -90,6 +117,8 @@ def _metrics(result: Result, fold_errors: np.ndarray) -> dict[str, Any]:
         "n_features": len(best["features"]),
         "fold_error": fold_errors[:MOST_STEPS],
     }
+    if estimate := result["estimate"]:
+        metrics |= {"estimate": estimate["error"], "estimate_low": estimate["low"], "estimate_high": estimate["high"]}
     if nested := result["nested"]:
         metrics["nested_se"] = nested["se"]
         metrics["stability"] = nested["stability"]
@@ -107,6 +136,7 @@ def _tags(result: Result) -> dict[str, str]:
     tags = {
         names.DATA_TAG: result["data"]["summary"],
         names.DATA_HASH_TAG: result["data"]["hashes"]["path"],
+        names.LEAGUE_TAG: league_key(result),
         names.VERSION_TAG: result["environment"]["versions"]["selection"],
         names.DESCRIPTION_TAG: markdown_summary(result),
     }
@@ -134,5 +164,14 @@ def _children(result: Result, fold_errors: list[np.ndarray]) -> list[Child]:
         entry = candidates[place]
         params = entry["params"] | {"family": entry["family"], "subset": entry["features"], "engine": entry["engine"]}
         metrics = {"cv_error": entry["cv_error"], "cv_se": entry["se"], "fold_error": fold_errors[place][:steps]}
-        children.append({"name": model_text(entry), "params": params, "metrics": metrics, "failure": entry["failure"]})
+        name = f"winner: {model_text(entry)}" if place == winner else model_text(entry)
+        children.append(
+            {
+                "name": name,
+                "params": params,
+                "metrics": metrics,
+                "failure": entry["failure"],
+                "is_winner": place == winner,
+            }
+        )
     return children

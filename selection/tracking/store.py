@@ -1,7 +1,8 @@
 """An open MLflow store."""
 
+import getpass
+import os
 import signal
-import socket
 import threading
 import uuid
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,6 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from pathlib import Path
 from typing import Any
 
-import psutil
 from filelock import FileLock
 from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
@@ -19,8 +19,10 @@ from mlflow.utils.time import get_current_time_millis
 from selection.base.errors import SelectionError, counted, notice, one_line
 from selection.base.secrets import redact
 from selection.core.result import FORMAT
+from selection.report.text import SHORT_ID
 from selection.tracking import names
 from selection.tracking.location import Location, follow_move
+from selection.tracking.processes import is_alive, is_here, this_process
 
 
 class Store:
@@ -65,12 +67,21 @@ class Store:
             raise SelectionError(f"The experiment {name!r} was deleted. Restore it in MLflow, or set another name=…")
         return str(found.experiment_id)
 
-    def start(self, experiment: str, name: str, params: Mapping[str, Any], tags: Mapping[str, str]) -> str:
-        own = {names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: _process(psutil.Process())}
+    def start(
+        self,
+        experiment: str,
+        name: str,
+        params: Mapping[str, Any],
+        tags: Mapping[str, str],
+        is_named_by_id: bool = False,
+    ) -> str:
+        own = {names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: this_process(), **origin_tags()}
         run_id = ""
         try:
             with self.translating_errors("written"):
                 run_id = str(self.client.create_run(experiment, run_name=name, tags={**tags, **own}).info.run_id)
+                if is_named_by_id:  # a table shows only the start of a name
+                    self.client.update_run(run_id, name=f"{run_id[:SHORT_ID]} {name}"[: names.LONGEST_NAME])
                 self.log(run_id, params=params)
         except KeyboardInterrupt:
             self.abandon(run_id, "KILLED", "Interrupted.")
@@ -115,8 +126,8 @@ class Store:
         marked = []
         for run in self.search([experiment], f"attributes.status = 'RUNNING' and tags.`{names.FORMAT_TAG}` != ''"):
             process = run.data.tags.get(names.PROCESS_TAG, "")
-            here = process.startswith(f"{socket.gethostname()} ")
-            if not _is_alive(process) if here else job is not None and run.data.tags.get(names.JOB_TAG) == job:
+            is_met_again = job is not None and run.data.tags.get(names.JOB_TAG) == job
+            if not is_alive(process) if is_here(process) else is_met_again:
                 self.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")
                 marked.append(run.info.run_id)
         if marked:
@@ -129,6 +140,10 @@ class Store:
         match = f"LIKE '%{value}%'" if part else f"= '{value}'"
         experiments = [experiment] if experiment else [each.experiment_id for each in self.experiments()]
         return self.search(experiments, f"tags.`{tag}` {match} and attributes.status = 'FINISHED'")
+
+    def finished_in(self, experiment: str) -> list[Any]:
+        """Without their children."""
+        return self.search([experiment], f"attributes.status = 'FINISHED' and tags.`{names.FORMAT_TAG}` != ''")
 
     def children(self, experiment: str, run_id: str) -> list[Any]:
         return self.search([experiment], f"tags.`{names.PARENT_TAG}` = '{run_id}'")
@@ -184,17 +199,9 @@ def _create(file: Path) -> None:
     draft.replace(file)
 
 
-def _process(process: psutil.Process) -> str:
-    return f"{socket.gethostname()} {process.pid} {process.create_time():.0f}"
-
-
-def _is_alive(tag: str) -> bool:
-    try:
-        _, pid, started = tag.rsplit(" ", 2)
-        process = psutil.Process(int(pid))
-        # The start time tells a reused pid, but drifts with the clock.
-        return process.status() != psutil.STATUS_ZOMBIE and abs(process.create_time() - float(started)) < 10
-    except (psutil.NoSuchProcess, ValueError):
-        return False
-    except psutil.AccessDenied:
-        return True
+def origin_tags() -> dict[str, str]:
+    """MLflow's own fields for who started a run, and with what."""
+    tags = {"mlflow.source.name": "selection", "mlflow.source.type": "LOCAL"}
+    with suppress(KeyError, OSError):  # a container's user may have no name
+        tags[names.USER_TAG] = os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()
+    return tags

@@ -11,10 +11,12 @@ import pandas as pd
 import yaml
 from mlflow.exceptions import MlflowException
 
-from selection.base.errors import SelectionError, one_line
+from selection.base.errors import SelectionError, listing, one_line
 from selection.base.secrets import redact
 from selection.core.result import FORMAT, Result
 from selection.core.strategies import STRATEGIES
+from selection.report.ranking import Entrant
+from selection.report.tables import StoredTables
 from selection.tracking import names
 from selection.tracking.migrations import residuals_from_losses, upgraded
 from selection.tracking.store import Store
@@ -37,8 +39,13 @@ class StoredRun:
 
     @classmethod
     def by_id(cls, store: Store, run_id: str) -> "StoredRun":
-        if not re.fullmatch("[0-9a-f]{32}", run_id := run_id.strip().lower()):
-            raise SelectionError(f"{run_id!r} is not a run id. Give all 32 characters, as the run printed them.")
+        """By its id, or by a start of it that no other run has."""
+        if not re.fullmatch("[0-9a-f]{1,32}", run_id := run_id.strip().lower()):
+            raise SelectionError(
+                f"{run_id!r} is not a run id. Give the one that the run printed, or its first few characters."
+            )
+        if len(run_id) < 32:
+            run_id = _completed(store, run_id)
         with store.translating_errors("read"):
             try:
                 return cls(store, store.client.get_run(run_id))
@@ -68,6 +75,13 @@ class StoredRun:
         """Without the fields that were added after its format."""
         return cast(Result, json.loads(self.artifact("result.json").read_bytes()))
 
+    @property
+    def entrant(self) -> Entrant:
+        return Entrant(self.run.info.run_name, names.setting_params(self.config), self.result)
+
+    def tables(self) -> StoredTables:
+        return StoredTables(self.artifact("tables"), self.config["tracking"]["plots"])
+
     def table(self, name: str) -> pd.DataFrame:
         return pd.read_parquet(self.artifact(f"tables/{name}.parquet"))
 
@@ -92,3 +106,14 @@ class StoredRun:
     def config(self) -> dict[str, Any]:
         """Plain YAML: `${…}` in it is text."""
         return dict(yaml.safe_load(self.artifact("config.yaml").read_bytes()))
+
+
+def _completed(store: Store, prefix: str) -> str:
+    """A candidate's id counts only if no run's matches, so that it is refused with its parent's."""
+    found = store.search([each.experiment_id for each in store.experiments()], f"attributes.run_id LIKE '{prefix}%'")
+    ids = [run.info.run_id for run in [run for run in found if names.FORMAT_TAG in run.data.tags] or found]
+    if len(ids) > 1:
+        raise SelectionError(f"{len(ids):,} run ids start with {prefix}: {listing(sorted(ids), 4)}. Give more of it.")
+    if not ids:
+        raise SelectionError(f"No run id in {store.location} starts with {prefix}. Check it, or set tracking.uri=…")
+    return str(ids[0])

@@ -5,13 +5,15 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.exceptions import MlflowException
 
 from selection.base.errors import SelectionError
 from selection.core.result import FORMAT
 from selection.tracking import names
-from selection.tracking.record import Record
-from selection.tracking.store import Store
+from selection.tracking.logged_model import log_winner
+from selection.tracking.record import Child, Input, Record
+from selection.tracking.store import Store, origin_tags
 
 PENDING = Path(".selection/pending")
 
@@ -50,18 +52,39 @@ def upload(store: Store, folder: Path, again: bool = False) -> str:
             store.client.delete_run(child.info.run_id)
         store.client.log_artifacts(run_id, str(folder / "artifacts"))
         store.log(run_id, record["params"], record["metrics"], record["tags"], record["time"])
+        _log_inputs(store, run_id, record.get("inputs", []))
         for child in record["children"]:
-            tags = {names.PARENT_TAG: run_id} | ({names.ERROR_TAG: child["failure"]} if child["failure"] else {})
-            child_id = store.client.create_run(
-                experiment, run_name=child["name"][: names.LONGEST_NAME], tags=tags
-            ).info.run_id
-            store.log(child_id, child["params"], child["metrics"], at=record["time"])
-            store.client.set_terminated(child_id, "FAILED" if child["failure"] else "FINISHED")
+            _log_child(store, run, child, record["time"])
+        if "model" in record and (folder / "artifacts/model/MLmodel").exists():
+            log_winner(store, run, record, folder / "artifacts/model")
         if names.ERROR_TAG in run.data.tags:
             store.client.delete_tag(run_id, names.ERROR_TAG)
         store.client.set_terminated(run_id, "FINISHED")  # last: only a whole run is finished
     discard(folder)
     return run_id
+
+
+def _log_inputs(store: Store, run_id: str, inputs: list[Input]) -> None:
+    datasets = [
+        DatasetInput(
+            Dataset(each["name"][: names.LONGEST_NAME], each["digest"], "local", json.dumps({"uri": each["uri"]})),
+            [InputTag("mlflow.data.context", each["use"])],
+        )
+        for each in inputs
+    ]
+    store.client.log_inputs(run_id, datasets)
+
+
+def _log_child(store: Store, parent: Any, child: Child, at: int) -> None:
+    tags = {names.PARENT_TAG: parent.info.run_id, **origin_tags()}
+    if child["failure"]:
+        tags[names.ERROR_TAG] = child["failure"]
+    if child.get("is_winner"):
+        tags[names.WINNER_TAG] = "true"
+    name = child["name"][: names.LONGEST_NAME]
+    child_id = store.client.create_run(parent.info.experiment_id, run_name=name, tags=tags).info.run_id
+    store.log(child_id, child["params"], child["metrics"], at=at)
+    store.client.set_terminated(child_id, "FAILED" if child["failure"] else "FINISHED")
 
 
 def discard(folder: Path) -> None:
@@ -86,7 +109,9 @@ def _existing(store: Store, run_id: str) -> Any:
 
 def _restart(store: Store, record: Record, folder: Path) -> Any:
     start = record["start"]
-    run_id = store.start(store.experiment(start["experiment"]), start["name"], start["params"], start["tags"])
-    for name in ("artifacts/result.json", "artifacts/summary.md", "record.json"):
-        (folder / name).write_bytes((folder / name).read_bytes().replace(record["run_id"].encode(), run_id.encode()))
+    experiment = store.experiment(start["experiment"])
+    run_id = store.start(experiment, start["name"], start["params"], start["tags"], start.get("is_named_by_id", False))
+    for name in ("artifacts/result.json", "artifacts/summary.md", "artifacts/report.html", "record.json"):
+        if (file := folder / name).exists():
+            file.write_bytes(file.read_bytes().replace(record["run_id"].encode(), run_id.encode()))
     return store.client.get_run(run_id)

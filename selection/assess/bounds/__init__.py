@@ -45,7 +45,7 @@ class Bounds(Assessment):
         return [_bound(name, theorem, study) for name, theorem in _THEOREMS.items()]
 
     def compared(self, part: list[Bound], strictness: Strictness) -> dict[str, Any]:
-        skipped = ["reason", "covers"]
+        skipped = ["reason", "covers", "warning"]
         if not strictness.bit_for_bit:
             skipped.append("rows_needed")  # a count near 10⁹ moves with the last digits
         if not strictness.same_final_fit:

@@ -20,7 +20,6 @@ from selection.assess.bounds.conditions import (
     upper_bound,
 )
 from selection.assess.study import Study
-from selection.base.errors import notice
 from selection.core.clusters import clustered_se
 from selection.core.folds import Scheme
 from selection.core.losses.zero_one import ZeroOne
@@ -83,17 +82,18 @@ def cv_normal(study: Study) -> Fields:
     sizes = np.bincount(units)
     count = len(sizes)
     require(count > 1, "needs at least 2 held-out rows or groups")
-    if count < _FEW_ROWS:
-        noun = "rows" if problem.groups is None else "groups"
-        notice(f"cv_normal rests on {count} held-out {noun}; below {_FEW_ROWS} it is often too low.")
     if problem.groups is None and problem.weights is None:
         sd = (np.bincount(units, losses) / sizes).std(ddof=1)  # each row's losses are averaged over repeats
     else:
         sd = clustered_se(losses, study.evidence["cv"].cells.weights, units) * np.sqrt(count)
-    if np.ptp(losses) == 0:
-        notice("Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it.")
     error, unclipped = study.selection.winner.error, Cap(np.inf, study.loss.name, clips=False)
-    return _upper_bound(study, lambda rows: theory.normal_bound(error, sd, rows, k, delta), count, unclipped)
+    fields = _upper_bound(study, lambda rows: theory.normal_bound(error, sd, rows, k, delta), count, unclipped)
+    if np.ptp(losses) == 0:
+        fields["warning"] = "Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it."
+    elif count < _FEW_ROWS:
+        noun = "rows" if problem.groups is None else "groups"
+        fields["warning"] = f"cv_normal rests on {count} held-out {noun}; below {_FEW_ROWS} it is often too low."
+    return fields
 
 
 def _losses(study: Study) -> np.ndarray:

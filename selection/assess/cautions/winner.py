@@ -7,7 +7,6 @@ from selection.assess.inference import t_test
 from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
 from selection.core.parameters import can_go_further, magnitudes
-from selection.search.selection import Candidate
 
 _STILL_FALLING = 0.1  # standard errors
 _COUNT_COLUMNS = ("max_features", "n_components", "k")
@@ -67,7 +66,7 @@ def worse_than_last_value(study: Study) -> str | None:
 def grid_edge(study: Study) -> str | None:
     winner = study.selection.winner
     for key, value in winner.params.items():
-        line = _along(key, winner)
+        line = winner.along(key)
         sizes = magnitudes(key, [each.params[key] for each in line])
         if sizes is None:
             continue
@@ -87,17 +86,6 @@ def grid_edge(study: Study) -> str | None:
                 f"Add {'lower' if is_lowest else 'higher'} values to families.{winner.family}.grid.{key}."
             )
     return None
-
-
-def _along(key: str, winner: Candidate) -> list[Candidate]:
-    """The grid points that differ from the winner in this parameter alone."""
-
-    def others(params: dict[str, object]) -> str:
-        return repr({name: value if name != key else None for name, value in params.items()})
-
-    grid = winner.path.grid
-    points = [point for point, params in enumerate(grid.points) if others(params) == others(winner.params)]
-    return [Candidate(winner.path, winner.step, point) for point in points]
 
 
 def _is_covered(study: Study, key: str, edge: float, is_lowest: bool) -> bool:

@@ -4,11 +4,13 @@ import numpy as np
 
 from selection.core.folds import Weights
 from selection.core.losses.base import RowLoss
+from selection.core.losses.reading import Reading
 
 
 class AbsoluteError(RowLoss):
     name = "absolute_error"
     words = "mean absolute error"
+    reading = Reading(words, in_target_units=True, metric="mae")
     needs = "value"
     aliases = ("neg_mean_absolute_error",)
     boosted_as = "absolute_error"

@@ -5,11 +5,13 @@ import numpy as np
 from selection.base.errors import SelectionError
 from selection.core.folds import Weights
 from selection.core.losses.base import PositiveClassLoss
+from selection.core.losses.reading import Reading, complement
 
 
 class ApError(PositiveClassLoss):
     name = "ap_error"
     words = "1 − average precision"
+    reading = Reading("average precision", complement, metric="average_precision")
     needs = "score"
     aliases = ("average_precision",)
 

@@ -5,11 +5,13 @@ import numpy as np
 from selection.base.errors import SelectionError
 from selection.core.folds import Weights
 from selection.core.losses.base import PooledLoss
+from selection.core.losses.reading import Reading, complement
 
 
 class AucError(PooledLoss):
     name = "auc_error"
     words = "share of pairs ranked the wrong way (1 − AUC)"
+    reading = Reading("AUC", complement, metric="auc")
     needs = "score"
     aliases = ("roc_auc", "roc_auc_ovr")
     is_share = True

@@ -4,11 +4,13 @@ import numpy as np
 
 from selection.core.folds import Weights
 from selection.core.losses.base import PooledLoss
+from selection.core.losses.reading import Reading, complement
 
 
 class BalancedError(PooledLoss):
     name = "balanced_error"
     words = "mean share of each class misclassified"
+    reading = Reading("balanced accuracy", complement, is_percentage=True)
     needs = "label"
     aliases = ("balanced_accuracy",)
     is_share = True

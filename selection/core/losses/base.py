@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 
 from selection.core.folds import Folds, Weights, cell_shares, weights_of
+from selection.core.losses.reading import Reading
 
 # What a loss needs of a model: a number, a class code, one probability per class,
 # or a score that rises with the second of two classes.
@@ -22,6 +23,7 @@ class Loss(ABC):
     name: ClassVar[str]
     words: ClassVar[str]  # how it reads in a sentence
     needs: ClassVar[Output]
+    reading: ClassVar[Reading | None] = None  # without one, a summary gives the loss itself, by its `words`
     aliases: ClassVar[tuple[str, ...]] = ()  # scikit-learn's names for the scores that it mirrors
     rounding: ClassVar[float] = 1e-11  # the error that rounding leaves on a perfect fit, as a share of the baseline
     is_share: ClassVar[bool] = False  # of rows or pairs that are wrong, so that its interval is a proportion's

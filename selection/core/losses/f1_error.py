@@ -4,11 +4,13 @@ import numpy as np
 
 from selection.core.folds import Weights
 from selection.core.losses.base import PositiveClassLoss
+from selection.core.losses.reading import Reading, complement
 
 
 class F1Error(PositiveClassLoss):
     name = "f1_error"
     words = "1 − F1"
+    reading = Reading("F1", complement, metric="f1")
     needs = "label"
     aliases = ("f1",)
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from selection.core.folds import Weights
 from selection.core.losses.base import PooledLoss
+from selection.core.losses.reading import Reading, complement
 
 
 class MccError(PooledLoss):
     name = "mcc_error"
     words = "1 − Matthews correlation"
+    reading = Reading("Matthews correlation", complement)
     needs = "label"
     aliases = ("matthews_corrcoef",)
 

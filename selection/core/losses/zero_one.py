@@ -4,11 +4,13 @@ import numpy as np
 
 from selection.core.folds import Weights
 from selection.core.losses.base import RowLoss
+from selection.core.losses.reading import Reading
 
 
 class ZeroOne(RowLoss):
     name = "zero_one"
     words = "share of rows misclassified"
+    reading = Reading("error rate", is_percentage=True, metric="accuracy", of_rows="misclassified")
     needs = "label"
     aliases = ("accuracy",)
     is_share = True

@@ -9,8 +9,9 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
-from selection.base.errors import SelectionError, notice
+from selection.base.errors import SelectionError, counted, notice
 from selection.core.folds import Folds
+from selection.core.result import FoldFacts
 from selection.core.strategies.mixing import with_mixed_classes
 
 FoldCount = Annotated[int, Field(ge=2)]
@@ -69,6 +70,10 @@ class Strategy(ABC):
         """Between the training rows and each block that is scored, the test rows included."""
         return 0
 
+    def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
+        """A noun phrase for a methods section. It made `folds` of so many `units`: rows or groups."""
+        return f"{self.name} cross-validation with {counted(folds['folds'], 'fold')}"
+
     def split(self, sample: Sample) -> Folds:
         if self.needs_groups and sample.groups is None:
             raise SelectionError(f"{sample.section}={self.name} needs groups: set data.group, or pass groups to fit.")
@@ -88,3 +93,9 @@ class Strategy(ABC):
             return True
         notice(f"The classes have too few rows to stratify {sample.section}={self.name}, so its splits are plain.")
         return False
+
+
+def with_merged_folds(words: str, planned: int, folds: FoldFacts) -> str:
+    if folds["folds"] == planned:
+        return words
+    return f"{words}, with the folds merged into {folds['folds']} so that each held every class"

@@ -6,7 +6,8 @@ from sklearn.model_selection import GroupKFold
 
 from selection.base.section import config_key
 from selection.core.folds import Folds, Scheme
-from selection.core.strategies.base import FoldCount, Sample, Strategy
+from selection.core.result import FoldFacts
+from selection.core.strategies.base import FoldCount, Sample, Strategy, with_merged_folds
 from selection.core.strategies.loo import LeaveOneOut
 
 
@@ -17,6 +18,11 @@ class ByGroup(Strategy):
     needs_groups = True
 
     folds: int | None = config_key(FoldCount)
+
+    def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
+        if self.folds is None:
+            return LeaveOneOut().in_words(folds, unit, units)
+        return with_merged_folds(f"{self.folds}-fold cross-validation", self.folds, folds)
 
     def make_folds(self, sample: Sample) -> Folds:
         if self.folds is None:

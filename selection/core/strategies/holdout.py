@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit, StratifiedS
 from selection.base.errors import SelectionError, counted
 from selection.base.section import config_key
 from selection.core.folds import Folds, Scheme
+from selection.core.result import FoldFacts
 from selection.core.strategies.base import Sample, Strategy
 
 Fraction = Annotated[float, Field(gt=0, lt=1)]
@@ -24,6 +25,12 @@ class HoldOut(Strategy):
 
     fraction: float = config_key(Fraction, 0.3)
     stratify: bool = config_key(bool, True)
+
+    def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
+        if folds["validation_rows"]:
+            return f"a separate validation set of {counted(folds['validation_rows'], 'row')}"
+        kind = "stratified random" if folds["stratified"] else "random"
+        return f"one {kind} split that held out {100 * self.fraction:g}% of the {unit}s"
 
     def make_folds(self, sample: Sample) -> Folds:
         held_out = math.ceil(self.fraction * sample.units)

@@ -10,7 +10,8 @@ from sklearn import model_selection
 
 from selection.base.section import config_key
 from selection.core.folds import Folds, Scheme, Split
-from selection.core.strategies.base import FoldCount, Sample, Strategy
+from selection.core.result import FoldFacts
+from selection.core.strategies.base import FoldCount, Sample, Strategy, with_merged_folds
 
 Repeats = Annotated[int, Field(ge=1, le=1000)]
 
@@ -23,6 +24,14 @@ class KFold(Strategy):
     folds: int = config_key(FoldCount, 10)
     repeats: int = config_key(Repeats, 1)
     stratify: bool = config_key(bool, True)
+
+    def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
+        words = f"{self.folds}-fold cross-validation"
+        if folds["stratified"]:
+            words = f"stratified {words}"
+        if self.repeats > 1:
+            words += f", repeated {self.repeats} times"
+        return with_merged_folds(words, self.folds * self.repeats, folds)
 
     def make_folds(self, sample: Sample) -> Folds:
         sample.check_fold_count(self.folds, most=sample.units)

@@ -5,13 +5,18 @@ from dataclasses import dataclass
 from sklearn.model_selection import LeaveOneGroupOut
 
 from selection.core.folds import Folds, Scheme
-from selection.core.strategies.base import Sample, Strategy
+from selection.core.result import FoldFacts
+from selection.core.strategies.base import Sample, Strategy, with_merged_folds
 
 
 @dataclass(frozen=True)
 class LeaveOneOut(Strategy):
     name = "loo"
     independent_rows = True
+
+    def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
+        kind = "one" if unit == "row" else "one-group"
+        return with_merged_folds(f"leave-{kind}-out cross-validation", units, folds)
 
     def make_folds(self, sample: Sample) -> Folds:
         if sample.groups is None:

@@ -7,9 +7,10 @@ import numpy as np
 from pydantic import Field
 from sklearn.model_selection import TimeSeriesSplit
 
-from selection.base.errors import SelectionError
+from selection.base.errors import SelectionError, counted
 from selection.base.section import config_key
 from selection.core.folds import Folds, Scheme
+from selection.core.result import FoldFacts
 from selection.core.strategies.base import FoldCount, Sample, Strategy
 
 
@@ -25,6 +26,14 @@ class TimeOrder(Strategy):
     @property
     def rows_left_out(self) -> int:
         return self.gap
+
+    def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
+        details = [f"{self.folds} consecutive blocks, each predicted from earlier rows"]
+        if self.window:
+            details.append(f"at most the latest {self.window:,} of them")
+        if self.gap:
+            details.append(f"with a gap of {counted(self.gap, 'row')}")
+        return f"rolling-origin cross-validation ({', '.join(details)}; Tashman 2000)"
 
     def make_folds(self, sample: Sample) -> Folds:
         sample.check_fold_count(self.folds, most=sample.units - 1)  # the first block only trains

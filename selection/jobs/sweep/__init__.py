@@ -4,8 +4,9 @@ import secrets
 import shutil
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hydra.types import RunMode
 from omegaconf import DictConfig
@@ -19,8 +20,12 @@ from selection.config.schema import Settings
 from selection.core.result import DryRun, Result
 from selection.jobs.sweep.jobs import checked_jobs, grid_of
 from selection.jobs.sweep.task import Ledger, Task
-from selection.report.ranking import sweep_table
+from selection.report.comparison import Compared
+from selection.report.ranking import Standings
 from selection.tracking.opening import open_store
+
+if TYPE_CHECKING:
+    from selection.tracking.store import Store
 
 
 def sweep(loader: Loader, overrides: list[str], show: Callable[[str], None]) -> list[Result | DryRun]:
@@ -53,17 +58,24 @@ def sweep(loader: Loader, overrides: list[str], show: Callable[[str], None]) -> 
         if not crash:  # a launcher's logs matter only after one
             shutil.rmtree(folder, ignore_errors=True)
     done = ledger.results()
-    scored = [(name, result) for name, result in done if "best" in result]  # a dry run has nothing to rank
-    if scored and settings.format == "table":
-        show(sweep_table(scored))
-    if store and done:
-        link = store.location.link(store.experiment(settings.name))
-        log.info(f"Runs: {link}\nPaired differences: selection compare sweep={sweep_id} plot=sweep.png")
+    if (entrants := ledger.entrants()) and settings.format == "table":
+        show(Compared(Standings.of(entrants)).text())
+    if store and entrants:
+        log.info(_pointers(store, dict.fromkeys(entrant.result["name"] for entrant in entrants), sweep_id))
     if failures := ledger.failures(crash):
         if store:
             failures += "\nThe same command runs only what has not finished."
         raise SelectionError(failures)
-    return [result for _, result in done]
+    return done
+
+
+def _pointers(store: "Store", experiments: Iterable[str], sweep_id: str) -> str:
+    from selection.tracking.views import ranked_links
+
+    links = [each for name in experiments for each in ranked_links(store, store.experiment(name), sweep_id)]
+    lines = [f"Runs: {link}" + (f"  ({what})" if len(links) > 1 else "") for what, link in links]
+    lines.append(f"Paired differences: selection compare sweep={sweep_id} plot=sweep.png")
+    return "\n".join([*lines, f"All of it on one page: selection report sweep={sweep_id}"])
 
 
 def _in_turn(task: Task, ledger: Ledger, jobs: list[tuple[list[str], Settings]]) -> None:

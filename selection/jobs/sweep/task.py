@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from omegaconf import DictConfig
 
@@ -18,11 +18,13 @@ from selection.config.hydra_adapter import current_job
 from selection.config.overrides import key_of, run_name
 from selection.config.schema import Settings
 from selection.config.validate import validate
+from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
 from selection.jobs.run import Job, execute
-from selection.report.ranking import comparable_error
+from selection.report.errors import Measure
+from selection.report.ranking import Entrant, comparable_error
 from selection.report.terminal import notices_to_stderr
-from selection.report.text import number
+from selection.tracking.names import setting_params
 
 
 class Report(TypedDict):
@@ -30,6 +32,7 @@ class Report(TypedDict):
 
     position: int
     name: str
+    settings: dict[str, Any]  # flat
     result: Result | DryRun | None
     skipped: bool
     text: str | None  # to show at once
@@ -52,13 +55,14 @@ class Task:
     def run(self, position: int, overrides: list[str], settings: Callable[[], Settings]) -> float:
         """Returns the error that a sweeper may minimise: nested if there is one, and never the test set's."""
         name = run_name([override for override in overrides if key_of(override) in self.swept] or overrides)
-        report = Report(position=position, name=name, result=None, skipped=False, text=None, failure=None)
+        report = Report(position=position, name=name, settings={}, result=None, skipped=False, text=None, failure=None)
         try:
             chosen = settings()
+            report["settings"] = as_json(setting_params(chosen.model_dump()))
             outcome = execute(Job(chosen, name, self.sweep))
             report.update({"result": outcome.result, "skipped": outcome.skipped, "failure": outcome.unstored})
-            if chosen.format == "json" or chosen.dry_run:
-                report["text"] = outcome.text(chosen.format)
+            if chosen.format == "json" or chosen.dry_run or chosen.verbose:
+                report["text"] = outcome.text(chosen)
         except Exception as error:
             report["failure"] = redact(str(error) if isinstance(error, SelectionError) else one_line(error))
         draft = self.folder / f"{position}.new"
@@ -94,9 +98,18 @@ class Ledger:
         while not stop.wait(0.3):
             self.collect()
 
-    def results(self) -> list[tuple[str, Result | DryRun]]:
+    def results(self) -> list[Result | DryRun]:
         self.reports.sort(key=lambda report: report["position"])
-        return [(report["name"], report["result"]) for report in self.reports if report["result"]]
+        return [report["result"] for report in self.reports if report["result"]]
+
+    def entrants(self) -> list[Entrant]:
+        """A dry run has nothing to rank."""
+        reports = sorted(self.reports, key=lambda report: report["position"])
+        return [
+            Entrant(report["name"], report["settings"], result)
+            for report in reports
+            if (result := report["result"]) and "best" in result
+        ]
 
     def failures(self, crash: str | None) -> str | None:
         """`crash` is why the launcher broke off, if it did."""
@@ -122,5 +135,6 @@ def _status(report: Report) -> str:
         return "failed"
     if "best" not in result:
         return "checked"
-    error = f"cv_error {number(result['best']['cv_error'])}"
+    measure = Measure.of(result)
+    error = f"cross-validated {measure.name} {measure.text(result['best']['cv_error'])}"
     return f"skipped, as it has finished before; {error}" if report["skipped"] else error

@@ -1,9 +1,15 @@
 """A run's plots, drawn from its result and its stored tables."""
 
-from pathlib import Path
+import json
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 from selection.core.result import Result
-from selection.report.plots import candidates, features, winner
+from selection.report.comparison import Compared
+from selection.report.document import LeftOut, Picture
+from selection.report.plots import candidates, comparison, effects, features, predictions, winner
+from selection.report.plots.canvas import NotStored, picture
+from selection.report.plots.fonts import Fonts
 from selection.report.tables import StoredTables
 
 _PLOTS = {
@@ -15,11 +21,47 @@ _PLOTS = {
     "bounds": winner.draw_bounds,
     "fit": winner.draw_fit,
     "surrogates": winner.draw_surrogates,
+    "importance": effects.draw_importance,
+    "coefficient_path": effects.draw_coefficient_path,
+    "roc": predictions.draw_roc,
+    "precision_recall": predictions.draw_precision_recall,
+    "calibration": predictions.draw_calibration,
+    "confusion": predictions.draw_confusion,
+    "residuals": predictions.draw_residuals,
 }
+# Those that a run also stores as PNG files.
+STORED = ("grid", "path", "ranking", "fold_errors", "stability", "bounds", "fit", "surrogates")
 
 
-def draw_all(result: Result, tables: StoredTables, folder: Path) -> None:
-    """Each plot that suits the run, and whose inputs it stored."""
-    folder.mkdir(parents=True)
-    for name, draw in _PLOTS.items():
-        draw(result, tables, folder / f"{name}.png")
+def pictures(result: Result, tables: StoredTables, wanted: Mapping[str, Sequence[str]]) -> dict[str, Picture | LeftOut]:
+    """Those that suit the run, of the plots that are `wanted`, each in its formats."""
+    fonts, found = _fonts([result], _levels(result)), dict[str, Picture | LeftOut]()
+    for name, formats in wanted.items():
+        try:
+            if drawn := picture(name, partial(_PLOTS[name], result, tables), formats, fonts):
+                found[name] = drawn
+        except NotStored as reason:
+            found[name] = LeftOut(name, str(reason))
+    return found
+
+
+def comparison_picture(compared: Compared, formats: Sequence[str]) -> Picture:
+    entrants = compared.standings.entrants
+    names = [entrant.name for entrant in entrants] + [league.label for league in compared.standings.leagues]
+    fonts = _fonts([entrant.result for entrant in entrants], names)
+    drawn = picture("comparison", partial(comparison.draw_comparison, compared), formats, fonts)
+    assert drawn
+    return drawn
+
+
+def _levels(result: Result) -> list[str | None]:
+    """The levels of categories, which the data's facts do not list."""
+    return [each["level"] for each in result["coefficients"] or ()]
+
+
+def _fonts(results: list[Result], more: Sequence[str | None]) -> Fonts:
+    named = [
+        [each["data"], each["loss"], [(entry["family"], entry["params"]) for entry in each["candidates"]]]
+        for each in results
+    ]
+    return Fonts.for_text(json.dumps([named, more], ensure_ascii=False))

@@ -1,7 +1,6 @@
 """The candidates' errors: along each grid, and fold by fold."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,102 +9,143 @@ from matplotlib.ticker import MaxNLocator
 
 from selection.core.json_values import cell_text
 from selection.core.result import CandidateEntry, Result, ranked_places, winner_place
+from selection.report.errors import Measure, loss_words
+from selection.report.models import model_words, settings_words
 from selection.report.plots.canvas import (
-    BLUE,
+    GREY,
+    Canvas,
+    band,
+    dots,
+    error_axis,
     error_band,
     floats,
     label,
     log_axis,
     mark_winner,
+    measured,
     name_rows,
-    panels,
+    plain_ticks,
     spans_decades,
 )
 from selection.report.tables import StoredTables
-from selection.report.text import model_text, settings_text
 
 _MOST_LINES = 6
+_MOST_SIDE_BY_SIDE = 8
 _MOST_CANDIDATES = 15
 _MOST_FOLDS = 300
 
 
-def draw_grid(result: Result, tables: StoredTables, file: Path) -> None:
+def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     by_family: dict[str, list[CandidateEntry]] = {}
     for candidate in result["candidates"]:
         by_family.setdefault(candidate["family"], []).append(candidate)
     grids = {family: candidates for family, candidates in by_family.items() if len(candidates) > 1}
     if not grids:
         return
-    stored, winner = tables.read("training_errors"), result["candidates"][winner_place(result)]
-    with panels(file, len(grids), 5.5 if len(grids) > 1 else 7, 3.8, across=2) as all_axes:
-        for axes, (family, candidates) in zip(all_axes, grids.items(), strict=True):
+    stored, winner, measure = (
+        tables.read("training_errors"),
+        result["candidates"][winner_place(result)],
+        Measure.of(result),
+    )
+    across = 2 if len(grids) == 4 else min(len(grids), 3)
+    with canvas.panels(
+        len(grids), 7 if across == 1 else 8.4 / across, 3.8 if across == 1 else 3.2, across, share_y=True
+    ) as panels:
+        for place, (axes, (family, candidates)) in enumerate(zip(panels, grids.items(), strict=True)):
             training = None if stored is None else stored["error"][stored["family"] == family].to_numpy()
-            _one_grid(axes, candidates, training, winner)
-            axes.set(title=label(family), ylabel=result["loss"])
-            axes.legend()
+            _one_grid(axes, measure, candidates, training, winner)
+            axes.axhline(measure.value(result["best"]["cv_error"]), color=GREY, linestyle=":", linewidth=1)
+            axes.set_title(label(family, 28))
+            axes.tick_params(labelleft=place % across == 0)
+        is_cut = _one_scale(panels[::across], measure, result, [each for grid in grids.values() for each in grid])
+    canvas.caption = (
+        f"Cross-validated {measure.name} along each grid, on one scale, with a band of one standard error. "
+        "The dotted line is the winner's."
+    )
+    if stored is not None:
+        canvas.caption += " Dashed lines are on the training rows."
+    if is_cut:
+        canvas.caption += " Candidates that are far worse than a constant guess lie off the scale."
 
 
-def _one_grid(axes: Any, candidates: list[CandidateEntry], training: np.ndarray | None, winner: CandidateEntry) -> None:
+def _one_scale(left: list[Any], measure: Measure, result: Result, shown: list[CandidateEntry]) -> bool:
+    """Whether it cuts some off. One wild candidate would flatten all others."""
+    errors, best = floats(shown, "cv_error"), result["best"]["cv_error"]
+    hopeless = max(result["baseline"]["cv_error"] or best, best)
+    hopeless += 0.5 * abs(hopeless)
+    kept = [best, *errors[errors <= hopeless]]
+    for axes in left:
+        error_axis(axes.yaxis, measure, kept)
+    axes, is_cut = left[0], bool((errors > hopeless).any())
+    if axes.get_yscale() == "log":
+        axes.set_ylim(measure.value(min(kept)) / 3, measure.value(max(kept)) * 1.5)
+    elif is_cut:
+        axes.set_ylim(sorted(measured(measure, [min(0, best - abs(best)), hopeless])))
+    return is_cut
+
+
+def _one_grid(
+    axes: Any, measure: Measure, candidates: list[CandidateEntry], training: np.ndarray | None, winner: CandidateEntry
+) -> None:
     """The parameter with the most values is the axis, and each setting of the others is a line."""
     if len({frozenset(each["params"]) for each in candidates}) > 1:  # a list of grids has no common axis
-        _side_by_side(axes, candidates, winner)
+        _side_by_side(axes, measure, candidates, winner)
         return
     texts = pd.DataFrame([{key: repr(value) for key, value in each["params"].items()} for each in candidates])
     key = texts.nunique().idxmax()
     values = [each["params"][key] for each in candidates]
     numeric = all(isinstance(value, int | float) for value in values)
     x = np.array(values, dtype=float) if numeric else pd.factorize(texts[key])[0]
-    errors, se = floats(candidates, "cv_error"), floats(candidates, "se")
-    lines = np.array([settings_text({k: v for k, v in each["params"].items() if k != key}) for each in candidates])
-    best_lines = list(dict.fromkeys(lines[np.argsort(errors)]))[:_MOST_LINES]
+    lines = np.array([settings_words({k: v for k, v in each["params"].items() if k != key}) for each in candidates])
+    best_lines = list(dict.fromkeys(lines[np.argsort(floats(candidates, "cv_error"))]))[:_MOST_LINES]
     for place, line in enumerate(best_lines):
         on, colour = np.flatnonzero(lines == line)[np.argsort(x[lines == line])], f"C{place}"
-        error_band(axes, x[on], errors[on], se[on], label(line or "cv_error ± se"), colour)
+        error_band(axes, x[on], measure, [candidates[at] for at in on], label(line, 30) or None, colour)
         if training is not None:
-            axes.plot(x[on], training[on], "--", color=colour, linewidth=1, label=None if place else "training error")
-    for candidate, at, error in zip(candidates, x, errors, strict=True):
+            axes.plot(x[on], measured(measure, training[on]), "--", color=colour, linewidth=1)
+    for candidate, at in zip(candidates, x, strict=True):
         if candidate is winner:
-            mark_winner(axes, at, error)
+            mark_winner(axes, at, measured(measure, winner["cv_error"])[0])
     if not numeric:
-        axes.set_xticks(x, [label(value, 14) for value in values])
+        axes.set_xticks(x, [label(value, 18) for value in values], rotation=20, ha="right")
     elif spans_decades(values):
         log_axis(axes.xaxis)
     elif all(isinstance(value, int) for value in values):
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    if spans_decades(errors.tolist(), 100):
-        log_axis(axes.yaxis)
-        axes.set_ylim(bottom=np.nanmin(errors) / 10)
-    else:
-        axes.yaxis.set_major_formatter("{x:g}")  # a common factor would be printed over the title
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     axes.set_xlabel(label(key))
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend()
 
 
-def _side_by_side(axes: Any, candidates: list[CandidateEntry], winner: CandidateEntry) -> None:
-    best = np.sort(np.argsort(floats(candidates, "cv_error"))[:_MOST_CANDIDATES])
+def _side_by_side(axes: Any, measure: Measure, candidates: list[CandidateEntry], winner: CandidateEntry) -> None:
+    best = np.sort(np.argsort(floats(candidates, "cv_error"))[:_MOST_SIDE_BY_SIDE])
     shown = [candidates[place] for place in best]
-    errors = floats(shown, "cv_error")
-    axes.errorbar(range(len(shown)), errors, floats(shown, "se"), fmt="o", label="cv_error ± se")
+    middle, low, high = band(measure, shown)
+    axes.vlines(range(len(shown)), low, high)
+    axes.plot(middle, "o")
     for place, candidate in enumerate(shown):
         if candidate is winner:
-            mark_winner(axes, place, errors[place])
-    names = [label(settings_text(each["params"]), 36) for each in shown]
-    axes.set_xticks(range(len(shown)), names, rotation=30, ha="right")
+            mark_winner(axes, place, middle[place])
+    names = [label(settings_words(each["params"]), 30) for each in shown]
+    axes.set_xticks(range(len(shown)), names, rotation=30, ha="right", fontsize=7)
 
 
-def draw_fold_errors(result: Result, tables: StoredTables, file: Path) -> None:
+def draw_fold_errors(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     ranked, winner = ranked_places(result), winner_place(result)
     places = [place for rank, place in enumerate(ranked) if rank < _MOST_CANDIDATES or place == winner]
     shown = [result["candidates"][place] for place in places]
     errors = _fold_errors(shown, tables, result["cv"]["folds"])
     y, folds = np.arange(len(shown)), errors.shape[1]
     jitter = np.linspace(-0.25, 0.25, folds) if folds > 1 else np.zeros(1)
-    with panels(file, height=1.6 + 0.24 * len(shown)) as (axes,):
-        axes.plot(errors.ravel(), (y[:, None] + jitter).ravel(), ".", color=BLUE, alpha=0.45, label="a fold")
-        axes.plot(floats(shown, "cv_error"), y, "|", color="black", markersize=13, label="cv_error")
+    with canvas.panels(height=1.6 + 0.24 * len(shown)) as (axes,):
+        dots(axes, errors.ravel(), (y[:, None] + jitter).ravel(), "a fold")
+        axes.plot(floats(shown, "cv_error"), y, "|", color="black", markersize=13, label="all folds")
         mark_winner(axes, result["best"]["cv_error"], places.index(winner))
-        name_rows(axes, [model_text(entry) for entry in shown])
+        name_rows(axes, [model_words(entry) for entry in shown])
         some = f", best {len(shown)} of {len(ranked)}" if len(ranked) > len(shown) else ""
-        axes.set(title=f"Fold errors by candidate{some}", xlabel=result["loss"])
+        axes.set(title=f"Fold errors by candidate{some}", xlabel=label(loss_words(result), 60))
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+        plain_ticks(axes.xaxis)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 

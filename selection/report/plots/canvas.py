@@ -1,10 +1,12 @@
 """What all plots share. No pyplot, so a notebook's own figures and style are left alone."""
 
+import io
 import math
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from typing import Any
 
 import matplotlib
@@ -12,7 +14,11 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.figure import Figure
 
-from selection.report.text import for_terminal, shortened
+from selection.base.errors import listing, notice
+from selection.report.document import Picture
+from selection.report.errors import Measure
+from selection.report.plots.fonts import Fonts
+from selection.report.text import on_one_line, shortened
 
 BLUE, ORANGE, GREEN, RED, GREY = "#2166ac", "#e08214", "#1b7837", "#b2182b", "#666666"
 _STYLE = {
@@ -28,41 +34,110 @@ _STYLE = {
     "axes.formatter.use_mathtext": False,
     "legend.frameon": False,
     "legend.fontsize": 8,
+    "svg.fonttype": "none",  # text stays text, which a browser sets in whatever font has its letters
+    "svg.hashsalt": "selection",  # the same picture is the same file
 }
+_SAVING: dict[str, dict[str, Any]] = {
+    "png": {"dpi": 100},
+    "svg": {"dpi": 150, "metadata": dict.fromkeys(["Date", "Creator", "Format", "Type"])},
+    "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
+}
+_MOST_DOTS = 600  # past this, a vector picture holds them as pixels
+_undrawable: ContextVar[frozenset[str]] = ContextVar("undrawable", default=frozenset())
 
 
-@contextmanager
-def panels(
-    file: Path,
-    count: int = 1,
-    width: float = 7,
-    height: float = 4,
-    across: int = 1,
-    height_ratios: Sequence[float] | None = None,
-) -> Iterator[list[Any]]:
-    """Axes of the given size each, saved to `file`."""
-    across = min(across, count)
-    down = math.ceil(count / across)
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(width * across, height * down), layout="tight")
-        grid = figure.add_gridspec(down, across, height_ratios=height_ratios)
-        yield [figure.add_subplot(grid[place]) for place in range(count)]
-        figure.tight_layout()
-        figure.set_layout_engine(None)  # or saving would lay it out, and draw it, twice
-        figure.savefig(file, dpi=100)
+class NotStored(Exception):
+    """A plot suits the run, but lacks its inputs. The message says why."""
+
+
+@dataclass
+class Canvas:
+    """What a plot is drawn on, once."""
+
+    formats: Sequence[str]
+    fonts: Fonts
+    caption: str = ""
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    @contextmanager
+    def panels(
+        self,
+        count: int = 1,
+        width: float = 7,
+        height: float = 4,
+        across: int = 1,
+        height_ratios: Sequence[float] | None = None,
+        share_y: bool = False,
+    ) -> Iterator[list[Any]]:
+        """Axes of the given size each, which are saved on leaving."""
+        across = min(across, count)
+        down = math.ceil(count / across)
+        # Journals ask for TrueType, but Matplotlib cannot embed every installed font that way.
+        lettering = {
+            "font.family": [*self.fonts.families, "sans-serif"],
+            "pdf.fonttype": 3 if self.fonts.families[1:] else 42,
+        }
+        with matplotlib.rc_context(_STYLE | lettering), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure = Figure(figsize=(width * across, height * down))
+            grid, all_axes = figure.add_gridspec(down, across, height_ratios=height_ratios), list[Any]()
+            for place in range(count):
+                all_axes.append(figure.add_subplot(grid[place], sharey=all_axes[0] if share_y and place else None))
+            yield all_axes
+            figure.tight_layout()
+            figure.set_layout_engine(None)  # or saving would lay it out, and draw it, twice
+            for file_format in self.formats:
+                figure.savefig(file := io.BytesIO(), format=file_format, **_SAVING[file_format])
+                self.files[file_format] = file.getvalue()
+
+
+def picture(name: str, draw: Callable[[Canvas], None], formats: Sequence[str], fonts: Fonts) -> Picture | None:
+    """None if the plot does not suit the run. A letter without a font is spelled in Latin ones, except in SVG."""
+    as_it_is = [each for each in formats if each == "svg" or not fonts.lacking]
+    canvas = Canvas(as_it_is, fonts)
+    if as_it_is:
+        draw(canvas)
+    if others := [each for each in formats if each not in as_it_is]:
+        canvas.formats, token = others, _undrawable.set(fonts.lacking)
+        try:
+            draw(canvas)
+        finally:
+            _undrawable.reset(token)
+    return Picture(name, canvas.caption, canvas.files) if canvas.files else None
 
 
 def label(text: object, most: int = 36) -> str:
-    return shortened(for_terminal(str(text)), most)
+    """All users' text in a plot goes through this."""
+    plain, undrawable = on_one_line(str(text)), _undrawable.get()
+    if undrawable.intersection(plain):
+        from anyascii import anyascii
+
+        notice(
+            f"No installed font has {listing(sorted(undrawable), 3)}, so PNG and PDF plots spell such names in Latin "
+            "letters. Install one that has them, such as Noto Sans."
+        )
+        plain = "".join(anyascii(letter) if letter in undrawable else letter for letter in plain)
+    return shortened(plain, most)
 
 
-def log_axis(axis: Any) -> None:
+def dots(axes: Any, x: Any, y: Any, name: str | None = None) -> None:
+    many = len(x) > _MOST_DOTS
+    axes.plot(
+        x, y, ".", color=BLUE, alpha=0.3 if many else 0.45, markersize=4 if many else 6, label=name, rasterized=many
+    )
+
+
+def plain_ticks(axis: Any, unit: str = "") -> None:
+    """A common factor would be printed over the title."""
+    axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:g}{unit}")
+
+
+def log_axis(axis: Any, unit: str = "") -> None:
     """A log scale with plain numbers: its default labels are mathtext."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     low, high = sorted(axis.get_data_interval())
     axis.set_major_locator(ticker.LogLocator(subs=(1,) if low <= 0 or high / low > 100 else (1, 2, 5)))
-    axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
+    plain_ticks(axis, unit)
     axis.set_minor_locator(ticker.NullLocator())
 
 
@@ -85,11 +160,27 @@ def floats(entries: Sequence[Any], key: str) -> np.ndarray:
     return np.array([entry[key] for entry in entries], dtype=float)
 
 
-def error_band(axes: Any, x: Any, error: np.ndarray, se: np.ndarray, name: str, colour: str) -> None:
-    axes.plot(x, error, "o-" if len(x) <= 60 else "-", color=colour, markersize=3.5, label=name)
-    axes.fill_between(x, band_floor(error, se), error + se, color=colour, alpha=0.15, linewidth=0)
+def measured(measure: Measure, errors: Any) -> np.ndarray:
+    return np.array([measure.value(error) for error in np.ravel(errors)])
 
 
-def band_floor(error: np.ndarray, se: np.ndarray) -> np.ndarray:
-    """error − se, kept above 0 for a log scale."""
-    return np.asarray(np.maximum(error - se, error / 10))
+def band(measure: Measure, entries: Sequence[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The entries' cv_error, and one standard error to either side. The lower keeps its sign, for a log scale."""
+    error, se = floats(entries, "cv_error"), floats(entries, "se")
+    low = np.where(error >= 0, np.maximum(error - se, error / 10), error - se)
+    return measured(measure, error), measured(measure, low), measured(measure, error + se)
+
+
+def error_band(axes: Any, x: Any, measure: Measure, entries: Sequence[Any], name: str | None, colour: str) -> None:
+    middle, low, high = band(measure, entries)
+    axes.plot(x, middle, "o-" if len(x) <= 60 else "-", color=colour, markersize=3, label=name)
+    axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
+
+
+def error_axis(axis: Any, measure: Measure, errors: Any) -> None:
+    """Named and scaled for these errors."""
+    axis.set_label_text(label(measure.name, 44))
+    if measure.reading.rises_with_error and spans_decades(measured(measure, errors).tolist()):
+        log_axis(axis, measure.unit)
+    else:
+        plain_ticks(axis, measure.unit)

@@ -1,31 +1,44 @@
 """A comparison of runs as a plot."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from selection.core.result import Comparison, Result
-from selection.report.comparison import run_label
-from selection.report.plots.canvas import BLUE, GREY, RED, label, log_axis, name_rows, panels, spans_decades
-from selection.report.ranking import bound_value, comparable_error
+from selection.core.result import Result
+from selection.report.comparison import Compared
+from selection.report.errors import Measure, loss_words
+from selection.report.plots.canvas import (
+    BLUE,
+    GREY,
+    RED,
+    Canvas,
+    band,
+    label,
+    log_axis,
+    name_rows,
+    plain_ticks,
+    spans_decades,
+)
+from selection.report.ranking import League, differing_settings
 
-_MOST_PLOTTED = 40
+_MOST_RUNS, _MOST_LEAGUES = 40, 12
 
 
-def draw_comparison(compared: Comparison, results: list[Result], file: Path) -> None:
+def draw_comparison(compared: Compared, canvas: Canvas) -> None:
     """Curves where one numeric setting varies, such as data.rows; else one row per run."""
-    varying = {key for entry in compared["runs"] for key in entry["settings"]} - {"seed"}
-    key = varying.pop() if len(varying) == 1 else ""
-    values = [entry["settings"].get(key) for entry in compared["runs"]]
+    entrants = compared.standings.entrants
+    settings = differing_settings(entrants)
+    varying = {key for own in settings for key in own} - {"seed"}
+    key = varying.pop() if len(varying) == 1 and len(compared.standings.leagues) == 1 else ""
+    values = [own.get(key) for own in settings]
     values = [value[0] if isinstance(value, list) and len(value) == 1 else value for value in values]
     if key and all(type(value) in (int, float) for value in values):
-        _curves(key, np.array(values, dtype=float), results, file)
+        _curves(key, np.array(values, dtype=float), [entrant.result for entrant in entrants], canvas)
     else:
-        _rows(compared, results, file)
+        _rows(compared, canvas)
 
 
-def _curves(key: str, x: np.ndarray, results: list[Result], file: Path) -> None:
+def _curves(key: str, x: np.ndarray, results: list[Result], canvas: Canvas) -> None:
     series: dict[str, list[Any]] = {
         "training error": [result["best"]["training_error"] for result in results],
         "cv_error": [result["best"]["cv_error"] for result in results],
@@ -38,9 +51,9 @@ def _curves(key: str, x: np.ndarray, results: list[Result], file: Path) -> None:
         for bound in result["bounds"]
         if bound["of"] == result["loss"]  # a bound on another quantity has another baseline
     }
-    series |= {f"bound: {name}": [bound_value(result, name) for result in results] for name in sorted(errors)}
+    series |= {f"bound: {name}": [_bound_value(result, name) for result in results] for name in sorted(errors)}
     steps = np.unique(x)
-    with panels(file, width=8, height=4.5) as (axes,):
+    with canvas.panels(width=8, height=4.5) as (axes,):
         for name, values in series.items():
             y = np.ma.masked_invalid(np.array(values, dtype=float))
             if not y.count():
@@ -53,34 +66,60 @@ def _curves(key: str, x: np.ndarray, results: list[Result], file: Path) -> None:
         if spans_decades(steps.tolist()):
             log_axis(axes.xaxis)
         axes.set_ylim(0, min(axes.get_ylim()[1], 2 * max(*series["baseline"], *series["cv_error"])))
-        axes.set(title=f"Errors and bounds against {label(key)}", xlabel=label(key), ylabel=results[0]["loss"])
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def _rows(compared: Comparison, results: list[Result], file: Path) -> None:
-    entries, results = compared["runs"][:_MOST_PLOTTED], results[:_MOST_PLOTTED]
-    nested = compared["ranked_by"] != "cv_error"
-    pairs = {row: entry["paired"] for row, entry in enumerate(entries) if entry["paired"]}
-    with panels(file, 2 if pairs else 1, 6, 1.4 + 0.3 * len(entries), across=2) as (axes, *right):
-        se = np.array(
-            [each["nested"]["se"] if nested and each["nested"] else each["best"]["se"] for each in results], dtype=float
-        )
-        axes.errorbar(
-            [comparable_error(result, nested) for result in results], range(len(results)), xerr=se, fmt="o", color=BLUE
-        )
-        name_rows(axes, [f"#{row + 1} {run_label(entry)}" for row, entry in enumerate(entries)], 44)
         axes.set(
-            title=f"{compared['ranked_by']} ± se", xlabel=", ".join(dict.fromkeys(result["loss"] for result in results))
+            title=f"Errors and bounds against {label(key)}", xlabel=label(key), ylabel=label(loss_words(results[0]), 50)
         )
-        for panel in right:
-            places = {entry["run_id"]: row + 1 for row, entry in enumerate(entries)}
-            for row, pair in pairs.items():
-                colour = RED if pair["differs"] else BLUE
-                panel.plot([pair["low"], pair["high"]], [row, row], color=colour)
-                panel.plot(pair["difference"], row, "o", color=colour)
-            panel.axvline(0, color=GREY, linestyle=":")
-            name_rows(
-                panel,
-                [f"#{row + 1} − #{places[pairs[row]['with']]}" if row in pairs else "" for row in range(len(entries))],
-            )
-            panel.set(title="Paired differences (red: they differ)", xlabel="difference in error")
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    canvas.caption = f"The winners' errors against {key}, averaged over seeds. Dashed lines are upper bounds."
+
+
+def _bound_value(result: Result, name: str) -> float | None:
+    return next((bound["value"] for bound in result["bounds"] if bound["name"] == name), None)
+
+
+def _rows(compared: Compared, canvas: Canvas) -> None:
+    """Each league has its own panels and scale."""
+    leagues, across = compared.standings.leagues[:_MOST_LEAGUES], 2 if compared.differences else 1
+    heights = [1.2 + 0.26 * min(len(league.entrants), _MOST_RUNS) for league in leagues]
+    with canvas.panels(
+        across * len(leagues), 9.6 / 2 if across == 2 else 7, sum(heights) / len(heights), across, heights
+    ) as panels:
+        for place, league in enumerate(leagues):
+            _errors(panels[across * place], compared, league)
+            if compared.differences:
+                _differences(panels[across * place + 1], compared, league)
+    canvas.caption = "The error that ranks each run, with one standard error to either side."
+    if compared.differences:
+        canvas.caption += " Beside it are the paired differences with their intervals, in red where the runs differ."
+    if len(leagues) < len(compared.standings.leagues):
+        canvas.caption += f" Only the first {len(leagues)} data sets are shown."
+
+
+def _errors(axes: Any, compared: Compared, league: League) -> None:
+    standings, entrants = compared.standings, league.entrants[:_MOST_RUNS]
+    measure, rows = Measure.of(entrants[0].result), range(len(entrants))
+    middle, low, high = band(
+        measure, [{"cv_error": standings.error(each.result), "se": standings.se(each.result)} for each in entrants]
+    )
+    axes.hlines(rows, low, high, color=BLUE)
+    axes.plot(middle, rows, "o", color=BLUE)
+    name_rows(axes, [f"#{row + 1} {entrant.name}" for row, entrant in enumerate(entrants)], 32)
+    axes.locator_params("x", nbins=4)
+    plain_ticks(axes.xaxis, measure.unit)
+    axes.set(title=label(league.label, 30), xlabel=label(f"{standings.error_kind} {measure.name}"))
+
+
+def _differences(axes: Any, compared: Compared, league: League) -> None:
+    pairs = [each for each in compared.differences if each.league is league][:_MOST_RUNS]
+    if not pairs:
+        axes.set_visible(False)
+        return
+    for row, pair in enumerate(pairs):
+        colour = RED if pair.differs else BLUE
+        axes.plot([pair.low, pair.high], [row, row], color=colour)
+        axes.plot(pair.value, row, "o", color=colour)
+    axes.axvline(0, color=GREY, linestyle=":")
+    name_rows(axes, [pair.name for pair in pairs], 40)
+    axes.locator_params("x", nbins=4)
+    plain_ticks(axes.xaxis)
+    axes.set_xlabel(label(f"difference in {league.entrants[0].result['loss']}"))

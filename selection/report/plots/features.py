@@ -1,25 +1,27 @@
 """How the features were chosen: a search's path, a filter's ranking, and their stability."""
 
 import math
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from selection.core.result import Frequency, PathStep, RankedFeature, Result
+from selection.core.result import PathStep, Result
+from selection.report.errors import Measure
 from selection.report.plots.canvas import (
     BLUE,
     GREY,
-    band_floor,
+    Canvas,
+    band,
+    error_axis,
     error_band,
     floats,
     label,
     log_axis,
     mark_winner,
     name_rows,
-    panels,
+    plain_ticks,
     spans_decades,
 )
 from selection.report.tables import StoredTables
@@ -28,77 +30,86 @@ _MOST_BARS = 30
 _MOST_NAMED_STEPS = 45
 
 
-def draw_path(result: Result, tables: StoredTables, file: Path) -> None:
-    paths = _by_family(result["path"])
+def draw_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    paths, measure = _by_family(result["path"]), Measure.of(result)
     if not paths or result["ranking"]:  # a filter's sizes are drawn beside its ranking
         return
     rows = min(max(map(len, paths.values())), _MOST_NAMED_STEPS)
-    with panels(file, len(paths), 7, 1.3 + 0.19 * rows, across=2) as all_axes:
+    with canvas.panels(len(paths), 7 if len(paths) == 1 else 4.7, 1.3 + 0.19 * rows, across=2) as all_axes:
         for axes, (family, path) in zip(all_axes, paths.items(), strict=True):
-            _one_path(axes, path, result)
-            title = f"{label(family, 24)}: {result['features']} search"
-            axes.set(title=title, xlabel=result["loss"], ylabel="step (features)")
+            if axes is not all_axes[0]:
+                axes.sharex(all_axes[0])
+            _one_path(axes, measure, path, result)
+            error_axis(axes.xaxis, measure, floats(result["path"], "cv_error"))
+            axes.set_title(label(family, 24))
             axes.legend()
+    canvas.caption = (
+        f"The {result['features']} search, from top to bottom: the feature that each step added or removed, how many "
+        f"were then in use, and the cross-validated {measure.name} with a band of one standard error."
+    )
 
 
-def _one_path(axes: Any, path: list[PathStep], result: Result) -> None:
-    best, errors, se, y = result["best"], floats(path, "cv_error"), floats(path, "se"), np.arange(len(path))
-    style = "o-" if len(path) <= _MOST_NAMED_STEPS else "-"
-    axes.plot(errors, y, style, color=BLUE, markersize=3.5, label="cv_error ± se")
-    axes.fill_betweenx(y, band_floor(errors, se), errors + se, color=BLUE, alpha=0.15, linewidth=0)
+def _one_path(axes: Any, measure: Measure, path: list[PathStep], result: Result) -> None:
+    best, (middle, low, high), y = result["best"], band(measure, path), np.arange(len(path))
+    axes.plot(middle, y, "o-" if len(path) <= _MOST_NAMED_STEPS else "-", color=BLUE, markersize=3.5)
+    axes.fill_betweenx(y, low, high, color=BLUE, alpha=0.15, linewidth=0)
     won = [
         at for at, step in enumerate(path) if (step["family"], step["features"]) == (best["family"], best["features"])
     ]
     if won:
-        mark_winner(axes, best["cv_error"], won[0])
+        mark_winner(axes, measure.value(best["cv_error"]), won[0])
     every = math.ceil(len(path) / _MOST_NAMED_STEPS)  # a long path names some steps, always with the winner's
     named = y[(won[0] if won else 0) % every :: every]
     axes.set_yticks(named, [_step_text(path[at]) for at in named])
     axes.set_ylim(len(path) - 0.4, -0.6)
-    axes.axvline(result["baseline"]["cv_error"], color=GREY, linestyle=":", label="baseline")
-    if spans_decades(errors.tolist(), 100):
-        log_axis(axes.xaxis)
+    axes.axvline(measure.value(result["baseline"]["cv_error"]), color=GREY, linestyle=":", label="constant guess")
 
 
 def _step_text(step: PathStep) -> str:
     move = ""
     if step["changed"]:
         sign = "+" if step["changed"] in step["features"] else "−"
-        move = f"{sign} {label(step['changed'], 32)}"
+        move = f"{sign} {label(step['changed'], 26)}"
     return f"{move}  ({len(step['features'])})"
 
 
-def draw_ranking(result: Result, tables: StoredTables, file: Path) -> None:
-    ranking, best = result["ranking"], result["best"]
+def draw_ranking(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    ranking, best, measure = result["ranking"], result["best"], Measure.of(result)
     if not ranking:
         return
-    height = max(3.8, 1.3 + 0.19 * min(len(ranking), _MOST_BARS))
-    with panels(file, 2, 5.8, height, across=2) as (left, right):
-        _bars(left, ranking, "bits", best["features"], "Mutual information (blue: chosen)")
-        left.set_xlabel("bits")
+    with canvas.panels(2, 4.6, max(3.6, bars_height(len(ranking))), across=2) as (left, right):
+        bars(left, [each["feature"] for each in ranking], floats(ranking, "bits"), best["features"])
+        left.set_xlabel("mutual information, in bits")
         for place, (family, steps) in enumerate(_by_family(result["path"]).items()):
-            sizes = [len(step["features"]) for step in steps]
-            errors, se = floats(steps, "cv_error"), floats(steps, "se")
-            error_band(right, sizes, errors, se, f"{label(family)} ± se", f"C{place}")
-        mark_winner(right, len(best["features"]), best["cv_error"])
-        right.axhline(result["baseline"]["cv_error"], color=GREY, linestyle=":", label="baseline")
+            error_band(right, [len(step["features"]) for step in steps], measure, steps, label(family), f"C{place}")
+        mark_winner(right, len(best["features"]), measure.value(best["cv_error"]))
+        right.axhline(measure.value(result["baseline"]["cv_error"]), color=GREY, linestyle=":", label="constant guess")
         if spans_decades([len(step["features"]) for step in result["path"]]):
             log_axis(right.xaxis)
         else:
             right.xaxis.set_major_locator(MaxNLocator(integer=True))
-        right.set(title="cv_error against k", xlabel="k", ylabel=result["loss"])
+        error_axis(right.yaxis, measure, floats(result["path"], "cv_error"))
+        right.set_xlabel("features kept")
         right.legend()
+    canvas.caption = (
+        "Left: how much each feature says of the target, with the chosen ones in blue. "
+        f"Right: the cross-validated {measure.name} by how many are kept, with a band of one standard error."
+    )
 
 
-def draw_stability(result: Result, tables: StoredTables, file: Path) -> None:
+def draw_stability(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     nested = result["nested"]
-    if not nested or not result["path"]:  # without a path, no features were chosen
+    if not nested or not (frequency := nested["frequency"]):
         return
-    index = "" if nested["stability"] is None else f": {nested['stability']:.2f}"
-    title = f"Feature stability{index} (blue: in the winner)"
-    with panels(file, height=1.5 + 0.19 * min(len(nested["frequency"]), _MOST_BARS)) as (axes,):
-        _bars(axes, nested["frequency"], "share", result["best"]["features"], title)
-        axes.set(xlabel=f"share of the {len(nested['folds'])} outer folds that chose it", xlim=(0, 1))
+    shares = floats(frequency, "share")
+    if not result["path"] and len(frequency) == len(result["data"]["features"]) and (shares == 1).all():
+        return  # no features were chosen
+    with canvas.panels(height=bars_height(len(frequency))) as (axes,):
+        bars(axes, [each["feature"] for each in frequency], shares, result["best"]["used_features"])
+        axes.set(xlabel=f"share of the {len(nested['folds'])} outer folds whose winner used it", xlim=(0, 1))
+    canvas.caption = "How often each feature was chosen when the whole search was repeated. The winner's are blue."
+    if nested["stability"] is not None:
+        canvas.caption += f" The stability is {nested['stability']:.2f}, where 1 is always the same and 0 is chance."
 
 
 def _by_family(steps: list[PathStep]) -> dict[str, list[PathStep]]:
@@ -108,11 +119,18 @@ def _by_family(steps: list[PathStep]) -> dict[str, list[PathStep]]:
     return paths
 
 
-def _bars(axes: Any, entries: Sequence[RankedFeature | Frequency], key: str, chosen: list[str], title: str) -> None:
-    shown, in_winner = entries[:_MOST_BARS], set(chosen)
-    colours = [BLUE if entry["feature"] in in_winner else "#bbbbbb" for entry in shown]
-    axes.barh(range(len(shown)), floats(shown, key), color=colours)
-    name_rows(axes, [entry["feature"] for entry in shown])
-    if len(entries) > len(shown):
-        title += f"\nfirst {len(shown)} of {len(entries):,}"
-    axes.set_title(title)
+def bars_height(count: int) -> float:
+    return 1.1 + 0.19 * min(count, _MOST_BARS)
+
+
+def bars(axes: Any, names: Sequence[str], values: np.ndarray, chosen: Collection[str], spread: Any = None) -> None:
+    """The first few, with the `chosen` in blue."""
+    shown, in_winner = names[:_MOST_BARS], set(chosen)
+    colours = [BLUE if name in in_winner else "#bbbbbb" for name in shown]
+    whiskers = None if spread is None else spread[:_MOST_BARS]
+    axes.barh(range(len(shown)), values[:_MOST_BARS], color=colours, xerr=whiskers, error_kw={"linewidth": 0.8})
+    name_rows(axes, shown, 32)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    plain_ticks(axes.xaxis)
+    if len(names) > len(shown):
+        axes.set_title(f"first {len(shown)} of {len(names):,}")

@@ -1,16 +1,15 @@
 """The winner: its estimates and bounds, its curve, and its margins."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from selection.core.losses import LOSSES
 from selection.core.result import Result, estimated_errors
-from selection.report.plots.canvas import BLUE, GREEN, GREY, ORANGE, RED, label, name_rows, panels
+from selection.report.models import model_words
+from selection.report.plots.canvas import BLUE, GREEN, GREY, ORANGE, RED, Canvas, NotStored, dots, label, name_rows
 from selection.report.tables import StoredTables
-from selection.report.text import model_text
 from selection.theory.surrogates import surrogate_losses
 
 
@@ -22,11 +21,11 @@ class _Bar:
     baseline: float | None  # of the same quantity, on the same rows
 
 
-def draw_bounds(result: Result, tables: StoredTables, file: Path) -> None:
+def draw_bounds(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     """One panel for each quantity, so that nothing stands beside a baseline in other units."""
     quantities = _bars_by_quantity(result)
     heights = [1.1 + 0.3 * len(bars) for bars in quantities.values()]
-    with panels(file, len(quantities), height=sum(heights) / len(heights), height_ratios=heights) as all_axes:
+    with canvas.panels(len(quantities), height=sum(heights) / len(heights), height_ratios=heights) as all_axes:
         for axes, (quantity, bars) in zip(all_axes, quantities.items(), strict=True):
             _draw_bars(axes, bars)
             axes.set_xlabel(label(quantity, 70))
@@ -62,31 +61,35 @@ def _bars_by_quantity(result: Result) -> dict[str, list[_Bar]]:
     return quantities
 
 
-def draw_fit(result: Result, tables: StoredTables, file: Path) -> None:
+def draw_fit(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     fit, best, classes = tables.read("fit"), result["best"], result["data"]["classes"]
     if fit is None:
+        is_a_curve = len(best["features"]) == 1 and best["features"][0] not in result["data"]["categorical"]
+        if is_a_curve and (reason := tables.absence(result)):
+            raise NotStored(reason)
         return
     target, transform = result["data"]["target"], result["data"]["transform"]
     rows, curve = fit[fit["part"] == "rows"], fit[fit["part"] == "curve"]
-    with panels(file) as (axes,):
+    with canvas.panels() as (axes,):
         if classes:
             axes.set_yticks(range(len(classes)), [label(name, 20) for name in classes])
-        axes.plot(rows["x"], rows["y"], ".", color=BLUE, alpha=0.45)
+        dots(axes, rows["x"], rows["y"])
         axes.plot(curve["x"], curve["y"], color=RED)
         axes.set(
-            title=label(model_text(best), 70),
+            title=label(model_words(best), 70),
             xlabel=label(best["features"][0], 70),
             ylabel=label(f"{transform}({target})" if transform else target, 45),
         )
+    canvas.caption = "The winner's curve, over the rows that it was fitted on."
 
 
-def draw_surrogates(result: Result, tables: StoredTables, file: Path) -> None:
+def draw_surrogates(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     stored, risks = tables.read("margins"), result["surrogates"]
     if stored is None or risks is None:
         return
     margins = stored["margin"].to_numpy()
     line = np.linspace(min(margins.min(), -1.5), max(np.quantile(margins, 0.95), 2.5), 400)
-    with panels(file) as (axes,):
+    with canvas.panels() as (axes,):
         counts = axes.twinx()
         counts.hist(margins, bins=40, range=(line[0], line[-1]), color=GREY, alpha=0.25, histtype="stepfilled")
         counts.set(ylabel="training rows", ylim=(0, counts.get_ylim()[1] * 1.25))  # room for the legend

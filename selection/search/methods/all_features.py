@@ -13,6 +13,9 @@ class AllFeatures(FeatureMethod):
     name = "all"
     adaptive = False
 
+    def in_words(self) -> None:
+        return None
+
     def sizes(self, least: int, most: int) -> list[int]:
         return [most]
 

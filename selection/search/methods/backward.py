@@ -38,6 +38,9 @@ class Backward(Stepwise):
     max_features: int | None = config_key(Count)
     keep: Sequence[str | int] | None = config_key(Texts)
 
+    def in_words(self) -> str:
+        return "backward elimination on the cross-validated error (Kohavi and John 1997)"
+
     def start(self, space: SearchSpace) -> Subset:
         return tuple(range(space.features))
 

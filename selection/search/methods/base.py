@@ -69,6 +69,10 @@ class FeatureMethod(ABC):
     def evaluations(self, space: SearchSpace) -> int:
         """The most subsets that `walk` scores."""
 
+    def in_words(self) -> str | None:
+        """What "Features were chosen by" goes on with, in a methods section. None if it chooses none."""
+        return f"the method {self.name}"
+
     def stages(self, space: SearchSpace) -> list[Stage]:
         """For forecasts of the work."""
         return [Stage(self.widest(space), self.evaluations(space))]

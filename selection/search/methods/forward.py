@@ -37,6 +37,9 @@ class Forward(Stepwise):
     max_features: int | None = config_key(Count)
     keep: Sequence[str | int] | None = config_key(Texts)
 
+    def in_words(self) -> str:
+        return "forward selection on the cross-validated error (Kohavi and John 1997)"
+
     def start(self, space: SearchSpace) -> Subset:
         return space.keep
 

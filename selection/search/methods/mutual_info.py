@@ -46,6 +46,12 @@ class MutualInfo(Filter):
     max_features: int | None = config_key(Count)
     keep: Sequence[str | int] | None = config_key(Texts)
 
+    def in_words(self) -> str:
+        return (
+            "their mutual information with the target (Guyon and Elisseeff 2003), ranked on each fold's training "
+            "rows, with the number to keep tuned like any other setting"
+        )
+
     def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
         return _bits(table, y, regression)
 

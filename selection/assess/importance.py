@@ -1,0 +1,120 @@
+"""Permutation importance (Breiman 2001): how much the loss rises when a feature is taken from other rows.
+
+It is measured on rows that the model never saw: the sealed ones, or else each outer fold's, by that fold's winner.
+The other rows are drawn from all folds, since a fold may be one row, or a group in which the feature is constant.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from selection.assess.study import Study
+from selection.core.folds import weights_of
+from selection.core.losses.base import Output
+from selection.core.outputs import model_output
+from selection.core.table import densified
+from selection.data.dataset import Rows
+from selection.engines.work import prediction_seconds
+from selection.search.used_features import used_features
+
+MOST_FEATURES = 300
+_MOST_REPEATS = 10
+_FEWEST_ROWS, _MOST_ROWS = 200, 5_000
+_MOST_CELLS = 20_000_000  # that are held at once
+_SECONDS, _SHARE_OF_SEARCH = 0.3, 0.02  # the counted work that it may take, and may pass tenfold for the fewest rows
+
+Shuffled = dict[int, np.ndarray]  # by feature: predictions (repeats, cells, …)
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    cells: np.ndarray  # (cells,) positions among the held-out rows
+    donors: np.ndarray  # (repeats, cells) the rows that a shuffled feature is taken from
+
+    @classmethod
+    def planned(cls, study: Study, held_out: np.ndarray) -> "Shuffles | None":
+        """As many as a small share of the run's work allows. None if it is not wanted, or would take too long."""
+        winner, features = study.selection.winner, len(used_features(study.model))
+        if not study.options.importance or not 0 < features <= MOST_FEATURES:
+            return None
+        each = features * prediction_seconds(study.problem, winner.path.grid, winner.point, len(winner.subset))
+        affordable = int(max(_SECONDS, _SHARE_OF_SEARCH * sum(study.search.seconds)) / each)
+        rows = min(len(held_out), max(affordable, _FEWEST_ROWS), _MOST_ROWS)
+        repeats = min(max(affordable // rows, 1), _MOST_REPEATS)
+        if rows > 10 * affordable or (1 + repeats) * rows * len(winner.subset) > _MOST_CELLS:
+            return None
+        random = np.random.default_rng(study.search.procedure.seed)
+        cells = np.sort(random.choice(len(held_out), rows, replace=False))
+        return cls(cells, np.array([random.permutation(held_out[cells]) for _ in range(repeats)]))
+
+    def within(self, cells: slice) -> "Shuffles":
+        """One fold's part, counted from its first cell."""
+        own = (self.cells >= cells.start) & (self.cells < cells.stop)
+        return Shuffles(self.cells[own] - cells.start, self.donors[:, own])
+
+    def predictions(
+        self, model: Any, rows: Rows, held_out: np.ndarray, output: Output, classes: np.ndarray | None
+    ) -> Shuffled | None:
+        """For each feature that the model uses. None if it refuses such rows."""
+        prepare, (repeats, count), used = model[0], self.donors.shape, used_features(model)
+        if not count:
+            return {}
+        if len(used) > MOST_FEATURES:
+            return None
+        table = prepare.chosen_table(rows.take(np.concatenate([held_out[self.cells], self.donors.ravel()])).X)
+        values, found = densified(table.values), {}
+        shuffled = np.tile(values[:count], (repeats, 1))
+        for feature in used:
+            column = prepare.subset.index(feature)
+            own, shuffled[:, column] = shuffled[:, column].copy(), values[count:, column]
+            X = prepare.encode(replace(table, values=sparse.csr_matrix(shuffled) if table.is_sparse else shuffled))
+            try:
+                predicted = model_output(model[-1], X.copy(), output, classes)
+            except Exception:  # a user's estimator may refuse rows that we made up, in any way
+                return None
+            found[feature] = predicted.reshape(repeats, count, *predicted.shape[1:])
+            shuffled[:, column] = own
+        return found
+
+
+def on_sealed_rows(study: Study) -> pd.DataFrame | None:
+    assert study.data.sealed is not None
+    rows, problem = study.data.sealed, study.problem
+    held_out = np.arange(len(rows))
+    if (shuffles := Shuffles.planned(study, held_out)) is None:
+        return None
+    shuffled = shuffles.predictions(study.model, rows, held_out, problem.output, problem.classes)
+    return importance(study, "test", shuffles, [shuffled])
+
+
+def importance(study: Study, name: str, shuffles: Shuffles, by_fold: list[Shuffled | None]) -> pd.DataFrame | None:
+    """Each feature's `increase` in the loss, and its `sd` over the shuffles. `name` is that of the evidence."""
+    evidence, (repeats, count) = study.evidence[name], shuffles.donors.shape
+    parts = [part for part in by_fold if part is not None]
+    if len(parts) < len(by_fold):
+        return None
+    problem, unshuffled = evidence.problem, evidence.predictions[shuffles.cells]
+    y, weights = problem.held_out_y[shuffles.cells], weights_of(problem.held_out_weights, shuffles.cells)
+    fold_of_cells = problem.folds.fold_of_cells[shuffles.cells]
+    scored = [np.arange(count)]
+    if problem.folds_scored_apart is not None:
+        scored = [np.flatnonzero(fold_of_cells == fold) for fold in np.unique(fold_of_cells)]
+
+    def error(predicted: np.ndarray) -> float:
+        errors = [study.loss.error(y[cells], predicted[cells], weights_of(weights, cells)) for cells in scored]
+        return float(pd.Series(errors).mean())  # of the folds in which it is defined
+
+    usual, entries = error(unshuffled), []
+    for feature in sorted({feature for part in parts for feature in part}):
+        predicted = np.repeat(unshuffled[None], repeats, axis=0)
+        for fold, part in enumerate(parts):
+            if feature in part:
+                predicted[:, fold_of_cells == fold] = part[feature]
+        increases = pd.Series([error(each) - usual for each in predicted])
+        entries.append((study.data.dataset.features[feature], increases.mean(), increases.std()))
+    table = pd.DataFrame(entries, columns=["feature", "increase", "sd"]).dropna(subset="increase")
+    table = table.sort_values("increase", ascending=False, kind="stable", ignore_index=True)
+    return table.assign(rows=count, repeats=repeats) if len(table) else None

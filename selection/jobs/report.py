@@ -1,0 +1,56 @@
+"""Gather what a report needs, for a run that has just finished or for stored ones."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from selection.config.estimators import TRUSTED, targets_in, within
+from selection.config.plan import feature_method, strategies_of
+from selection.config.schema import Settings
+from selection.core.result import FoldFacts, Result
+from selection.report.comparison_report import comparison_report
+from selection.report.document import Document
+from selection.report.methods import Protocol
+from selection.report.run_report import PLOTS, run_report
+from selection.tracking.migrations import upgraded_config
+
+if TYPE_CHECKING:
+    from selection.tracking.stored import StoredRun
+
+
+def stored_document(runs: list["StoredRun"], delta: float, formats: Sequence[str]) -> Document:
+    from selection.jobs.compare import compare
+    from selection.report import plots
+
+    protocols = {run.result["run_id"]: protocol(run.result, run.config) for run in runs}
+    if len(runs) > 1:
+        compared = compare(runs, delta)
+        return comparison_report(compared, protocols, plots.comparison_picture(compared, formats))
+    result = runs[0].result
+    pictures = plots.pictures(result, runs[0].tables(), dict.fromkeys(PLOTS, formats))
+    return run_report(result, protocols[result["run_id"]], pictures)
+
+
+def protocol(result: Result, stored_config: dict[str, Any]) -> Protocol:
+    """It builds nothing that the config names."""
+    config = upgraded_config(stored_config, result["format"])
+    settings, data = Settings.model_validate(config), result["data"]
+    strategies = strategies_of(settings)
+
+    def in_words(key: str, folds: FoldFacts) -> str:
+        if settings.data.group or data["groups"]:
+            return strategies[key].in_words(folds, "group", data["groups"] or folds["folds"])
+        return strategies[key].in_words(folds, "row", data["selection_rows"])
+
+    return Protocol(
+        config=config,
+        cv=in_words("cv", result["cv"]),
+        outer=in_words("cv@outer", result["nested"]["cv"]) if result["nested"] else None,
+        features=feature_method(settings.features).in_words(),
+        time_ordered=bool(settings.data.time) or any(each.time_ordered for each in strategies.values()),
+        allowed=_foreign_modules(config),
+    )
+
+
+def _foreign_modules(config: Mapping[str, Any]) -> list[str]:
+    targets = targets_in([config["families"], config["loss"]])
+    return sorted({target.partition(".")[0] for target in targets if not within(target, TRUSTED)})

@@ -1,0 +1,137 @@
+"""What `verbose=true` adds to the summary: every estimate, metric, tie, bound and engine, to six digits."""
+
+from selection.base.errors import counted
+from selection.core.result import (
+    Baseline,
+    Bootstrap,
+    Bound,
+    EngineUse,
+    FoldFacts,
+    Nested,
+    Result,
+    SealedTest,
+    ranked_places,
+    winner_place,
+)
+from selection.report.errors import loss_text
+from selection.report.metrics import metrics_lines
+from selection.report.text import confidence, model_text, number, table
+
+_LEADERS = 20
+
+
+def details(result: Result) -> list[tuple[str, list[str]]]:
+    best, baseline = result["best"], result["baseline"]
+    score = f"cv_error {number(best['cv_error'])} ± {number(best['se'])} ({folds_text(result['cv'])}): "
+    tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
+    leaders = [f"{each['feature']} {each['bits']:.6f}" for each in result["ranking"][:_LEADERS]]
+    return [
+        ("Estimates", _estimates(result)),
+        ("Score", [f"{score}a selection score, so optimistic{_weighting(result, result['cv'])}"]),
+        ("Baseline", [f"cv_error {number(baseline['cv_error'])} for the best constant{_last_value(baseline)}"]),
+        ("Metrics", metrics_lines(result)),
+        ("Tied", [f"a paired test cannot tell these from the winner: {', '.join(tied)}"] if tied else []),
+        ("Bits", [", ".join(leaders)] if leaders else []),
+        ("Ranking", _ranking(result)),
+        ("Bounds", _bounds(result)),
+        ("Engines", list(map(engine_text, result["engines"]))),
+    ]
+
+
+def engine_text(engine: EngineUse) -> str:
+    text = f"{engine['family']}: {engine['engine']}"
+    if engine["refitted"] == engine["cells"]:
+        return f"{text} ({engine['reason']})"
+    if engine["refitted"]:
+        return f"{text}; {engine['refitted']:,} of {engine['cells']:,} fits went to refit ({engine['reason']})"
+    return text
+
+
+def folds_text(cv: FoldFacts) -> str:
+    if cv["validation_rows"]:
+        return f"a validation file of {counted(cv['validation_rows'], 'row')}"
+    return f"{cv['strategy']}, {counted(cv['folds'], 'stratified fold' if cv['stratified'] else 'fold')}"
+
+
+def _estimates(result: Result) -> list[str]:
+    """The most honest first."""
+    loss, test, nested, bootstrap = loss_text(result), result["test"], result["nested"], result["bootstrap"]
+
+    def interval(section: SealedTest | Nested | Bootstrap) -> str:
+        if section["low"] is None:
+            return ""
+        return f"; about {confidence(result['delta'])}: {number(section['low'])} to {number(section['high'])}"
+
+    lines = []
+    if test:
+        lines.append(
+            f"{loss} {number(test['error'])} on {counted(test['rows'], 'sealed test row')} "
+            f"(baseline {number(test['baseline_error'])}{_last_value(test)}){interval(test)}{_weighting(result, None)}"
+        )
+    if nested:
+        stable = "" if nested["stability"] is None else f"; feature stability {nested['stability']:.2f}"
+        lines.append(
+            f"{loss} {number(nested['error'])} ± {number(nested['se'])} by nested CV "
+            f"({folds_text(nested['cv'])}){interval(nested)}{_weighting(result, nested['cv'])}{stable}"
+        )
+    if bootstrap:
+        corrected = f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction"
+        lines.append(corrected + interval(bootstrap) + _weighting(result, result["cv"]))
+    return lines or [f"none for {loss} that allows for the selection"]
+
+
+def _last_value(part: Baseline | SealedTest) -> str:
+    return "" if part["last_value_error"] is None else f"; {number(part['last_value_error'])} for the last value seen"
+
+
+def _weighting(result: Result, folds: FoldFacts | None) -> str:
+    """With groups, a mean over rows is another number than a mean over groups."""
+    if not result["data"]["groups"]:
+        return ""
+    if folds is None or folds["folds"] == 1:
+        return "; per row"
+    return "; per group" if folds["per"] == "group" else "; per row, each fold counting the same"
+
+
+def _ranking(result: Result) -> list[str]:
+    ranked, winner = ranked_places(result), winner_place(result)
+    if len(ranked) < 2:
+        return []
+    rows, is_searched = [], len({len(entry["features"]) for entry in result["candidates"]}) > 1
+    is_searched |= len(result["best"]["features"]) < len(result["data"]["features"])
+    for place in ranked:
+        entry = result["candidates"][place]
+        name = f"{model_text(entry)} ←" if place == winner else model_text(entry)
+        size = str(len(entry["features"])) if is_searched else ""  # a lasso may use fewer than it is given
+        rows.append([name, size, number(entry["cv_error"]), number(entry["se"])])
+    return table(["candidate", "features", "cv_error", "se"], rows)
+
+
+def _claim(bound: Bound) -> str:
+    return f"{bound['of']} ≤ {number(bound['value'])}"
+
+
+def _remark(bound: Bound) -> str:
+    remarks = []
+    if bound["vacuous"]:
+        remarks.append(
+            "vacuous" if bound["baseline"] is None else f"vacuous: a constant gets {number(bound['baseline'])}"
+        )
+    if bound["rows_needed"]:
+        remarks.append(f"useful from about {bound['rows_needed']:,} rows")
+    if bound.get("trails_best_by"):
+        remarks.append(f"trails the best by at most {number(bound['trails_best_by'])}")
+    if "support_fraction" in bound:
+        remarks.append(f"{bound['support_fraction']:.0%} of rows are support vectors")
+    return f" ({'; '.join(remarks)})" if remarks else ""
+
+
+def _bounds(result: Result) -> list[str]:
+    rows = [
+        [bound["name"], bound["kind"], _claim(bound), bound["covers"] + _remark(bound)]
+        for bound in result["bounds"]
+        if bound["value"] is not None
+    ]
+    lines = table([f"δ={result['delta']}", "kind", "each by itself", "covers"], rows) if rows else []
+    lines += [bound["warning"] for bound in result["bounds"] if "warning" in bound]
+    return lines + [f"{bound['name']}: {bound['reason']}" for bound in result["bounds"] if bound["value"] is None]

@@ -1,0 +1,67 @@
+"""What each feature does in the winner: its importance, and its coefficient along the grid."""
+
+import numpy as np
+import pandas as pd
+
+from selection.base.errors import counted
+from selection.core.result import Result
+from selection.report.errors import loss_words
+from selection.report.metrics import SOURCES
+from selection.report.plots.canvas import RED, Canvas, NotStored, label, log_axis, plain_ticks, spans_decades
+from selection.report.plots.features import bars, bars_height
+from selection.report.tables import StoredTables
+
+_NAMED_TERMS = 10
+
+
+def draw_importance(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    kind = "test" if result["test"] else "nested"
+    if not (result["test"] or result["nested"]):
+        raise NotStored("it needs rows that had no say in the choice, from test.fraction=0.2 or cv@outer=kfold")
+    if not result["best"]["used_features"]:
+        return
+    table = _stored(result, tables, "importance", "it would have taken long, or the model refuses shuffled rows")
+    with canvas.panels(height=bars_height(len(table))) as (axes,):
+        names, increase, sd = table["feature"].tolist(), table["increase"].to_numpy(), table["sd"].to_numpy()
+        bars(axes, names, increase, result["best"]["used_features"], sd)
+        axes.set_xlabel(label(f"rise in {loss_words(result)}", 70))
+    rows, repeats = table.loc[0, ["rows", "repeats"]]
+    shuffles = f"the mean and sd of {repeats} shuffles" if repeats > 1 else "one shuffle"
+    canvas.caption = (
+        f"Permutation importance (Breiman 2001): how much worse the predictions get when one feature is shuffled; "
+        f"{shuffles}, on {counted(rows, 'row')} of {SOURCES[kind]}. "
+        "Features that stand in for each other can all look unimportant."
+    )
+
+
+def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    best = result["best"]
+    tried = sum(each["family"] == best["family"] for each in result["candidates"])
+    if not result["coefficients"] or tried < 3 or len(result["data"]["classes"] or ()) > 2:
+        return
+    why = "it needs an estimator without steps, a numeric grid, and refits that are quick"
+    table = _stored(result, tables, "coefficient_path", why)
+    key, paths = table["parameter"][0], table.groupby(["value", "term"])["coefficient"].first().unstack()
+    at_winner = paths.loc[best["params"][key]].abs().sort_values(ascending=False, kind="stable")
+    named = at_winner.index[at_winner > 0][:_NAMED_TERMS]
+    with canvas.panels(width=8) as (axes,):
+        if len(others := paths.columns.difference(named)):
+            axes.plot(paths.index, paths[others].to_numpy(), color="#cccccc", linewidth=0.8)
+        lines = [axes.plot(paths.index, paths[term], color=f"C{place}")[0] for place, term in enumerate(named)]
+        lines.append(axes.axvline(best["params"][key], color=RED, linestyle=":"))
+        if spans_decades(np.asarray(paths.index).tolist()):
+            log_axis(axes.xaxis)
+        plain_ticks(axes.yaxis)
+        axes.set(xlabel=label(key), ylabel="coefficient")
+        axes.legend(lines, [*(label(term, 30) for term in named), "winner"], loc="upper left", bbox_to_anchor=(1, 1))
+    canvas.caption = (
+        f"The coefficients of {best['family']} along its grid, refitted on all selection rows. Where the family "
+        "standardises its columns, they are per standard deviation. The winner's largest are named."
+    )
+
+
+def _stored(result: Result, tables: StoredTables, name: str, why_not: str) -> pd.DataFrame:
+    table = tables.read(name)
+    if table is None:
+        raise NotStored(tables.absence(result) or why_not)
+    return table

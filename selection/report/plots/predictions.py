@@ -1,0 +1,216 @@
+"""What the winner said of rows that it was not fitted on: curves, calibration, confusions and residuals."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+from scipy import special
+from sklearn import metrics
+
+from selection.core.result import Result
+from selection.report.metrics import metrics_source_text
+from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, plain_ticks
+from selection.report.tables import FORMAT_1_LACKS_IT, StoredTables
+from selection.report.text import confidence
+
+_LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}
+_MOST_CURVES, _MOST_CLASSES = 10, 20
+_MOST_POINTS = 2_000
+_BINS = 10
+_SQUARE: dict[str, Any] = {"width": 4.2, "height": 3.9}
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """The rows that the run's metrics are on."""
+
+    result: Result
+    rows: pd.DataFrame
+    where: str
+
+    @classmethod
+    def of(cls, result: Result, tables: StoredTables) -> "HeldOut":
+        source = result["metrics_source"]
+        rows = source and tables.read("predictions", filters=[("level", "==", _LEVELS[source["kind"]])])
+        if source is None or rows is None:
+            raise NotStored(FORMAT_1_LACKS_IT)
+        return cls(result, rows, metrics_source_text(source))
+
+    @property
+    def weights(self) -> Any:
+        return self.rows.get("weight")
+
+    @property
+    def repeats(self) -> float:
+        """How often each row was held out."""
+        return float(len(self.rows) / self.rows["file_row"].nunique())
+
+    @cached_property
+    def classes(self) -> list[Any]:
+        """The most frequent first."""
+        return list(self.rows["y"].value_counts().index)
+
+    def scores(self) -> dict[Any, pd.Series]:
+        """For the positive class; or else for each of the most frequent."""
+        positive = self.result["data"]["positive"]
+        if len(self.classes) < 2:
+            raise NotStored("the held-out rows hold one class")
+        if "score" in self.rows:
+            return {positive: self.rows["score"]}
+        shown = self.classes[:_MOST_CURVES] if positive is None else [positive]
+        return {name: self.probabilities[f"probability_{name}"] for name in shown}
+
+    @cached_property
+    def probabilities(self) -> pd.DataFrame:
+        columns = self.rows.filter(regex="^probability_")
+        if not columns.shape[1]:
+            raise NotStored("the winner gives no probabilities")
+        return columns
+
+
+def draw_roc(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    def curve(is_own: Any, score: Any, weights: Any) -> tuple[Any, Any]:
+        false_alarms, found, _ = metrics.roc_curve(is_own, score, sample_weight=weights)
+        return false_alarms, found
+
+    if result["data"]["classes"]:
+        held_out = HeldOut.of(result, tables)
+        with canvas.panels(**_size(held_out)) as (axes,):
+            axes.plot([0, 1], [0, 1], ":", color=GREY)
+            _curves(axes, held_out, curve, "auc", "AUC", "default")
+            axes.set(xlabel="false alarms (1 − specificity)", ylabel="found (sensitivity)")
+        canvas.caption = f"ROC curve {_whose(held_out)}. The dotted line is chance."
+
+
+def draw_precision_recall(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    def curve(is_own: Any, score: Any, weights: Any) -> tuple[Any, Any]:
+        precision, found, _ = metrics.precision_recall_curve(is_own, score, sample_weight=weights)
+        return found, precision
+
+    if result["data"]["classes"]:
+        held_out, positive = HeldOut.of(result, tables), result["data"]["positive"]
+        with canvas.panels(**_size(held_out)) as (axes,):
+            if positive is not None:
+                axes.axhline(np.average(held_out.rows["y"] == positive, weights=held_out.weights), ls=":", color=GREY)
+            _curves(axes, held_out, curve, "average_precision", "average precision", "steps-post")
+            axes.set(xlabel="found (recall)", ylabel="right when flagged (precision)")
+        chance = "" if positive is None else " The dotted line is chance."
+        canvas.caption = f"Precision-recall curve {_whose(held_out)}.{chance}"
+
+
+def _size(held_out: HeldOut) -> dict[str, Any]:
+    """With room for a legend, if there are several curves."""
+    return _SQUARE if len(held_out.scores()) == 1 else _SQUARE | {"width": 6}
+
+
+def _whose(held_out: HeldOut) -> str:
+    data, scores = held_out.result["data"], held_out.scores()
+    whose = "each class against the rest" if data["positive"] is None else f"{data['target']} = {data['positive']}"
+    if data["positive"] is None and len(scores) < len(held_out.classes):
+        whose += f" (the {len(scores)} most frequent)"
+    return f"for {whose}, {held_out.where}"
+
+
+def _curves(axes: Any, held_out: HeldOut, curve: Callable[..., Any], metric: str, name: str, style: str) -> None:
+    scores, lines = held_out.scores(), []
+    for own, score in scores.items():
+        x, y = curve(held_out.rows["y"] == own, score, held_out.weights)
+        kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
+        lines += axes.plot(x[kept], y[kept], drawstyle=style, color=BLUE if len(scores) == 1 else None)
+    if len(scores) > 1:
+        axes.legend(lines, [label(own, 22) for own in scores], loc="upper left", bbox_to_anchor=(1, 1))
+    if (value := (held_out.result["metrics"] or {}).get(metric)) is not None:
+        axes.set_title(f"{'mean ' if len(scores) > 1 else ''}{name} {value:.3f}")
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+
+
+def draw_calibration(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    if not result["data"]["classes"]:
+        return
+    held_out, positive, delta = HeldOut.of(result, tables), result["data"]["positive"], result["delta"]
+    y, chances = held_out.rows["y"], held_out.probabilities
+    if positive is None:
+        said, happened = chances.max(axis=1), chances.idxmax(axis=1) == y.map("probability_{}".format)
+    else:
+        said, happened = chances[f"probability_{positive}"], y == positive
+    weights = pd.Series(1.0, y.index) if held_out.weights is None else held_out.weights
+    terms = pd.DataFrame(
+        {"said": said * weights, "happened": happened * weights, "all": weights, "squares": weights**2}
+    )
+    sums = terms.groupby(np.minimum(said * _BINS, _BINS - 1).astype(int)).sum().query("all > 0")
+    x, share = sums["said"] / sums["all"], sums["happened"] / sums["all"]
+    trials = sums["all"] ** 2 / sums["squares"] / held_out.repeats  # Kish's effective number
+    hits, misses = share * trials, (1 - share) * trials
+    low = special.betaincinv(hits, misses + 1, delta / 2).fillna(0)  # Clopper and Pearson's limits
+    high = special.betaincinv(hits + 1, misses, 1 - delta / 2).fillna(1)
+    with canvas.panels(**_SQUARE) as (axes,):
+        axes.plot([0, 1], [0, 1], ":", color=GREY)
+        axes.plot(x, share, "o-", color=BLUE, markersize=4)
+        axes.vlines(x, low, high, color=BLUE, alpha=0.4)
+        axes.set(xlabel="predicted probability", ylabel="observed share", xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    whose = "the likeliest class" if positive is None else f"{result['data']['target']} = {positive}"
+    canvas.caption = (
+        f"Calibration for {whose}, {held_out.where}. True probabilities lie on the dotted line. "
+        f"The bars are {confidence(delta)} intervals, were the rows independent."
+    )
+
+
+def draw_confusion(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    if not (classes := result["data"]["classes"]):
+        return
+    held_out = HeldOut.of(result, tables)
+    y, said = held_out.rows["y"], held_out.rows["prediction"]
+    shown = classes if len(classes) <= _MOST_CLASSES else held_out.classes[:_MOST_CLASSES]
+    counts = pd.crosstab(y, said).reindex(index=shown, columns=shown, fill_value=0).to_numpy()
+    shares = counts / np.maximum(y.value_counts().reindex(shown, fill_value=0).to_numpy(), 1)[:, None]
+    side = max(3.9, 1.8 + 0.32 * len(shown))
+    with canvas.panels(width=side + 0.3, height=side) as (axes,):
+        axes.pcolormesh(*[np.arange(len(shown) + 1) - 0.5] * 2, shares, cmap="Blues", vmin=0, vmax=1)
+        for (row, column), count in np.ndenumerate(counts):
+            if count or len(shown) < 6:
+                colour, size = "white" if shares[row, column] > 0.55 else "black", 10 if len(shown) < 6 else 7
+                axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, fontsize=size)
+        names = [label(name, 18) for name in shown]
+        slant = {"rotation": 40, "ha": "right"} if max(map(len, names)) * len(names) > 8 * side else {}
+        axes.set_xticks(range(len(shown)), names, **slant)
+        axes.set_yticks(range(len(shown)), names)
+        axes.set(xlabel="predicted", ylabel="true", ylim=(len(shown) - 0.5, -0.5))
+    canvas.caption = f"Confusion matrix {held_out.where}: counts of rows, shaded by their share of the true class."
+    if len(shown) < len(classes):
+        canvas.caption += f" Only the {len(shown)} most frequent classes are shown."
+    if held_out.repeats > 1:
+        canvas.caption += " A row counts each time that it was held out."
+
+
+def draw_residuals(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    data = result["data"]
+    if data["classes"]:
+        return
+    held_out = HeldOut.of(result, tables)
+    rows, every = held_out.rows, math.ceil(len(held_out.rows) / _MOST_POINTS)
+    misses = (rows["y"] - rows["prediction"]).abs()
+    shown = rows.loc[rows.index[::every].union(misses.nlargest(20).index)]  # a sample must not hide the worst
+    y, said = shown["y"], shown["prediction"]
+    target = label(f"{data['transform']}({data['target']})" if data["transform"] else data["target"], 28)
+    with canvas.panels(2, across=2, width=4.2, height=3.6) as (left, right):
+        dots(left, said, y)
+        left.axline((y.mean(), y.mean()), slope=1, color=GREY, linestyle=":")
+        left.set_ylabel(f"observed {target}")
+        dots(right, said, y - said)
+        right.axhline(0, color=GREY, linestyle=":")
+        right.set_ylabel("observed − predicted")
+        for axes in (left, right):
+            axes.set_xlabel(f"predicted {target}")
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_locator(MaxNLocator(5))
+                plain_ticks(axis)
+    canvas.caption = (
+        f"Predictions and residuals {held_out.where}. A curve in the residuals is a pattern that is missed."
+    )
+    if every > 1:
+        canvas.caption += f" One row in {every} is shown, with the worst misses."

@@ -1,0 +1,80 @@
+"""Saved views of MLflow's table of runs. Without one it shows no errors, and children crowd out the runs."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from selection.base.errors import SelectionError, notice
+from selection.report.ranking import league_key
+from selection.tracking import names
+from selection.tracking.store import Store
+from selection.tracking.stored import StoredRun
+
+_MOST_SETTINGS = 12
+
+
+def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> list[tuple[str, str]]:
+    """For each data set and loss, what it is and a link to its runs, ranked as `compare` ranks them."""
+    runs = store.finished(names.SWEEP_TAG, sweep, experiment, part=True) if sweep else store.finished_in(experiment)
+    ranked_by = "nested_error" if all("nested_error" in run.data.metrics for run in runs) else "cv_error"
+    links = []
+    try:
+        leagues = _leagues(store, runs)
+        for key, members in leagues.items():
+            name, query = f"ranked-{key}", f"tags.`{names.LEAGUE_TAG}` = '{key}'"
+            if sweep:
+                name, query = f"{sweep}-{key[:6]}", f"{query} and tags.`{names.SWEEP_TAG}` LIKE '%{sweep}%'"
+            with store.translating_errors("written"):
+                view = json.dumps(_view(query, ranked_by, members))
+                store.client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", view)
+            links.append((_label(members[0]), store.location.link(experiment, view=name)))
+    except SelectionError as error:
+        notice(f"The link opens MLflow's plain table, as no ranked view could be saved. {error}")
+    return links or [("", store.location.link(experiment))]
+
+
+def _leagues(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
+    """The one with the newest run first. A run of format 1 is given its tag here."""
+    leagues: dict[str, list[Any]] = {}
+    for run in runs:
+        if (key := run.data.tags.get(names.LEAGUE_TAG)) is None:
+            key = league_key(StoredRun(store, run).result)
+            with store.translating_errors("written"):
+                store.log(run.info.run_id, tags={names.LEAGUE_TAG: key})
+        if key.isalnum():  # it goes into a query
+            leagues.setdefault(key, []).append(run)
+    return leagues
+
+
+def _label(run: Any) -> str:
+    params, source = run.data.params, run.data.tags.get(names.DATA_TAG, "").partition(": ")[0]
+    return ", ".join(filter(None, [source, params.get("data.sheet"), params.get("data.target"), params.get("loss")]))
+
+
+def _view(query: str, ranked_by: str, runs: list[Any]) -> dict[str, Any]:
+    metrics = [ranked_by, "estimate", "estimate_low", "estimate_high", "baseline_error"]
+    if not any("estimate" in run.data.metrics for run in runs):  # as in format 1
+        metrics += ["bootstrap_error", "nested_error", "test_error"]
+    params = ["best.family", "best.params", *_differing(runs)[:_MOST_SETTINGS]]
+    columns = [*(f"metrics.`{key}`" for key in dict.fromkeys(metrics)), *(f"params.`{key}`" for key in params)]
+    return {
+        "searchFilter": query,
+        "orderByKey": f"metrics.`{ranked_by}`",
+        "orderByAsc": True,
+        "selectedColumns": columns,
+        "startTime": "ALL",
+        "lifecycleFilter": "Active",
+        "datasetsFilter": [],
+        "modelVersionFilter": "All Runs",
+    }
+
+
+def _differing(runs: list[Any]) -> list[str]:
+    """The settings, with the broadest first. One that merely comes and goes with a family or strategy is left out."""
+    keys = {key for run in runs for key in run.data.params if not key.startswith(("best.", "read."))}
+
+    def values(key: str) -> set[str | None]:
+        follows = key.startswith(("families.", "cv.", "outer."))
+        return {run.data.params.get(key) for run in runs if key in run.data.params or not follows}
+
+    return sorted((key for key in keys if len(values(key)) > 1), key=lambda key: (key.count("."), key))
