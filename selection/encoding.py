@@ -18,6 +18,7 @@ from selection.base.errors import SelectionError, listing
 from selection.core.table import MISSING_LEVEL, Table, as_table, densified
 
 Imputes = bool | list[bool]  # for all features, or for each
+_MILLISECONDS_A_DAY = 86_400_000
 
 
 class Encoding:
@@ -122,9 +123,9 @@ class FrameEncoding(Encoding):
 class GivenFrame(Encoding):
     """For a Pipeline that encodes for itself: every column where it was, with its own type and all its levels."""
 
-    def __init__(self, training: Table, scale: bool, impute: Imputes) -> None:
+    def __init__(self, training: Table, scale: bool, impute: Imputes, keeps_dates: bool) -> None:
         super().__init__(training, scale, impute)
-        self.empty = None
+        self.empty, self.keeps_dates = None, keeps_dates
         self.names = list(training.names)
         self.dtypes = [str(source.dtype) for source in training.sources]
         self.spellings = {feature: training.sources[feature].spellings for feature in training.levels}
@@ -148,8 +149,11 @@ class GivenFrame(Encoding):
     def owners(self) -> np.ndarray:
         return np.arange(len(self.widths))
 
-    def _typed(self, numbers: np.ndarray, feature: int) -> np.ndarray:
+    def _typed(self, numbers: np.ndarray, feature: int) -> Any:
         dtype = self.dtypes[feature]
+        if dtype.startswith("datetime") and self.keeps_dates and not self.scale:
+            dates = pd.to_datetime(np.round(numbers * _MILLISECONDS_A_DAY), unit="ms", utc=True)
+            return dates.tz_convert(getattr(pd.api.types.pandas_dtype(dtype), "tz", None))
         if self.scale or not dtype.startswith(("int", "uint", "bool")) or not np.isfinite(numbers).all():
             return numbers
         typed = numbers.astype(bool if dtype.startswith("bool") else np.int64)
@@ -167,11 +171,21 @@ class GivenFrame(Encoding):
 
 
 def learn_encoding(
-    training: Table, scale: bool, imputes: Imputes, encodes: bool, most_levels: int | None, as_given: bool
+    training: Table,
+    scale: bool,
+    imputes: Imputes,
+    encodes: bool,
+    most_levels: int | None,
+    as_given: bool,
+    keeps_dates: bool,
 ) -> Encoding:
     if encodes:
         return Encoding(training, scale, imputes)
-    return GivenFrame(training, scale, imputes) if as_given else FrameEncoding(training, scale, imputes, most_levels)
+    return (
+        GivenFrame(training, scale, imputes, keeps_dates)
+        if as_given
+        else FrameEncoding(training, scale, imputes, most_levels)
+    )
 
 
 def _most_frequent(counts: np.ndarray, most: int | None) -> np.ndarray:
@@ -208,12 +222,12 @@ def _moments(training: Table, scale: bool) -> tuple[np.ndarray, np.ndarray, np.n
     return mean, zeros if training.is_sparse else mean, np.where(constant, 1.0, np.sqrt(variance))
 
 
-class Prepare(TransformerMixin, BaseEstimator):
+class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """The first step of a winner's pipeline: pick the chosen columns from raw data, and encode them."""
 
     # What a model of format 1 lacks.
     imputes: Imputes = True
-    encodes, as_given = True, False
+    encodes, as_given, keeps_dates = True, False, False
     most_levels: int | None = None
 
     def __init__(
@@ -225,6 +239,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         encodes: bool = True,
         most_levels: int | None = None,
         as_given: bool = False,
+        keeps_dates: bool = False,
     ) -> None:
         self.subset = subset
         self.scale = scale
@@ -233,6 +248,7 @@ class Prepare(TransformerMixin, BaseEstimator):
         self.encodes = encodes
         self.most_levels = most_levels
         self.as_given = as_given
+        self.keeps_dates = keeps_dates
 
     def fit(self, X: Any, y: object = None) -> "Prepare":
         return self.learn(as_table(X), column_names(X))
@@ -244,11 +260,21 @@ class Prepare(TransformerMixin, BaseEstimator):
         self.names_ = None if names is None else [names[feature] for feature in self.subset]
         self.levels_, self.dates_ = chosen.levels, list(chosen.dates)
         self.sparse_ = chosen.is_sparse and not self.dense
-        self.encoding_ = learn_encoding(chosen, self.scale, self.imputes, self.encodes, self.most_levels, self.as_given)
+        self.encoding_ = learn_encoding(
+            chosen, self.scale, self.imputes, self.encodes, self.most_levels, self.as_given, self.keeps_dates
+        )
         return self
 
     def transform(self, X: Any) -> Any:
         return self.encode(self.chosen_table(X))
+
+    def forget_levels(self, unread: list[int]) -> None:
+        """Of the columns at these places, which the estimator drops. They may be people's ids."""
+        if isinstance(self.encoding_, GivenFrame):
+            for feature in set(unread).intersection(self.levels_):
+                self.levels_ = self.levels_ | {feature: []}
+                self.encoding_.spellings[feature], self.encoding_.indicators[feature] = {}, np.empty(0, int)
+                self.encoding_.categories.pop(feature, None)
 
     def chosen_table(self, X: Any) -> Table:
         return as_table(self._chosen_columns(X), self.levels_, self.dates_)

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, without_notices
@@ -18,7 +20,7 @@ _SECONDS, _SHARE_OF_SEARCH = 0.5, 0.05  # the counted work that it may take
 
 
 def coefficient_path(study: Study) -> pd.DataFrame | None:
-    """Each `term`'s `coefficient` at each `value` of the `parameter`, as the estimator has it: after any scaling."""
+    """Each `term`'s `coefficient` at each `value` of the `parameter`, per standard deviation of its column."""
     winner, model = study.selection.winner, study.model
     if not study.parts["coefficients"] or not hasattr(model[-1], "coef_") or study.problem.class_count > 2:
         return None
@@ -38,6 +40,10 @@ def coefficient_path(study: Study) -> pd.DataFrame | None:
     terms = model[0].get_feature_names_out(study.data.dataset.features)
     if coefficients.shape[1] != len(terms):
         return None
+    X = study.encoded_training_rows
+    coefficients *= (
+        np.sqrt(mean_variance_axis(X, axis=0)[1]) if sparse.issparse(X) else np.asarray(X, float).std(axis=0)
+    )
     if study.problem.class_count and study.parts["coefficients"][0]["class"] == model.classes_[0]:
         coefficients = -coefficients
     largest = np.argsort(-np.abs(coefficients).mean(axis=0), kind="stable")[:_MOST_TERMS]

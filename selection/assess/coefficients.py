@@ -106,7 +106,8 @@ def _probed(study: Study, predictor: Predictor) -> _Linear | None:
             typical[feature], *others = np.unique(values[:, feature])
             terms += [(feature, table.levels[feature][int(code)], code) for code in others]
         else:
-            terms.append((feature, None, typical[feature] + (np.nan_to_num(np.nanstd(values[:, feature])) or 1.0)))
+            typical[feature], other = _two_values(values[:, feature], typical[feature])
+            terms.append((feature, None, other))
     features, moved = np.array([term[0] for term in terms]), np.array([term[2] for term in terms])
     is_number = np.array([level is None for _, level, _ in terms])
 
@@ -124,6 +125,15 @@ def _probed(study: Study, predictor: Predictor) -> _Linear | None:
     design = np.where(is_number, rows[:, features], rows[:, features] == moved)
     intercept = _constant_remainder(predicted(rows), design @ slopes)
     return None if intercept is None else _Linear(features, [term[1] for term in terms], slopes, intercept)
+
+
+def _two_values(column: np.ndarray, mean: float) -> tuple[float, float]:
+    """The nearest to the mean and the furthest from it, since a step may know no value between them."""
+    seen = np.unique(column[~np.isnan(column)])
+    if len(seen) < 2:
+        return mean, mean + 1
+    nearest, *_, furthest = seen[np.argsort(np.abs(seen - mean))]
+    return nearest, furthest
 
 
 def _constant_remainder(predicted: np.ndarray, explained: np.ndarray) -> np.ndarray | None:

@@ -24,7 +24,7 @@ MOST_FEATURES = 300
 _MOST_REPEATS = 10
 _FEWEST_ROWS, _MOST_ROWS = 200, 5_000
 _MOST_CELLS = 20_000_000  # that are held at once
-_SECONDS, _SHARE_OF_SEARCH = 0.3, 0.02  # the counted work that it may take, and may pass tenfold for the fewest rows
+_SECONDS, _SHARE_OF_SEARCH = 0.6, 0.03  # the counted work that it may take, and may pass tenfold for the fewest rows
 
 Shuffled = dict[int, np.ndarray]  # by feature: predictions (repeats, cells, …)
 

@@ -13,7 +13,8 @@ def on_folds(study: Study, problem: Problem) -> float | None:
     """`problem` has the run's folds, or its outer ones."""
     if problem.folds.scheme != Scheme.ROLLING_ORIGIN or problem.output == "probability":
         return None
-    predicted = _last_seen(study, study.data.splits.used[problem.folds.held_out])
+    gap = study.options.gap if problem is study.problem else study.options.outer_gap
+    predicted = _last_seen(study, study.data.splits.used[problem.folds.held_out], gap)
     return float(cv_errors(problem, study.loss, predicted[None])[0][0])
 
 
@@ -22,10 +23,10 @@ def on_test_rows(study: Study) -> float | None:
     if not sealed or not study.options.time_ordered or study.problem.output == "probability":
         return None
     places = data.splits.sealed if data.dataset.test is None else len(data.dataset.rows) + np.arange(len(sealed.y))
-    return study.loss.error(sealed.y, _last_seen(study, places), sealed.weights)
+    return study.loss.error(sealed.y, _last_seen(study, places, study.options.gap), sealed.weights)
 
 
-def _last_seen(study: Study, places: np.ndarray) -> np.ndarray:
+def _last_seen(study: Study, places: np.ndarray, gap: int) -> np.ndarray:
     """For each of these rows, the latest target that is from an earlier time, and beyond the gap.
 
     The places count on through a test file.
@@ -35,5 +36,5 @@ def _last_seen(study: Study, places: np.ndarray) -> np.ndarray:
     y = np.concatenate([rows.y for rows in parts])
     times = np.concatenate([np.arange(len(rows)) if rows.times is None else rows.times for rows in parts])
     first_of_its_time = np.maximum.accumulate(np.arange(len(y)) * (np.diff(times, prepend=times[0]) != 0))
-    seen = y[np.maximum(np.minimum(first_of_its_time[places], places - study.options.gap) - 1, 0)]
+    seen = y[np.maximum(np.minimum(first_of_its_time[places], places - gap) - 1, 0)]
     return np.asarray(seen if classes is None else pd.Index(classes).get_indexer(seen), dtype=float)

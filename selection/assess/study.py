@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from selection.assess.evidence import Evidence
+from selection.base.errors import SelectionError, one_line
 from selection.core.folds import Weights
 from selection.core.losses.base import Loss, Output
 from selection.core.outputs import Outputs, model_output
@@ -32,6 +33,7 @@ class Options:
     dependence: str | None  # why the rows cannot be taken as independent
     time_ordered: bool
     gap: int = 0  # rows between the last that a prediction may know, and its own
+    outer_gap: int = 0
     importance: bool = False  # whether to measure it
 
 
@@ -141,7 +143,11 @@ class Study:
         if rows is None:
             return None
         y = rows.y if problem.classes is None else pd.Index(problem.classes).get_indexer(rows.y)
-        for_loss = model_output(self.model, rows.X, problem.output, problem.classes)
+        try:
+            for_loss = model_output(self.model, rows.X, problem.output, problem.classes)
+        except Exception as error:  # a user's estimator may fail in any way
+            family = self.selection.winner.family
+            raise SelectionError(f"The winner, of {family}, cannot predict the test rows: {one_line(error)}") from error
         outputs = Outputs.of(self.model, rows.X, problem.classes, {problem.output: for_loss})
         return SealedPredictions(y, rows.groups, rows.weights, outputs, for_loss)
 

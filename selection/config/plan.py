@@ -22,6 +22,7 @@ from selection.core.family import Family
 from selection.core.folds import Splits
 from selection.core.losses import registered
 from selection.core.losses.base import Loss, PooledLoss
+from selection.core.mending import unaimed_thresholds
 from selection.core.problem import Problem
 from selection.core.result import DataFacts, FoldFacts
 from selection.core.strategies import STRATEGIES
@@ -102,7 +103,9 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     specs = resolve_families(settings, dataset, problem, method, loss)
     settings, families = _resolved(settings, dataset, specs, loss, allowed)
     procedure = _procedure(settings, families, method, loss, stored.refitted if stored else None)
-    search = replace(procedure, positive=dataset.positive).on_problem(problem(), column_names(rows.X))
+    grids = [replace(grid, positive=dataset.positive) for grid in procedure.grids]
+    search = replace(procedure, grids=grids, positive=dataset.positive).on_problem(problem(), column_names(rows.X))
+    _warn_of_unaimed_thresholds(search)
     if time_ordered:
         _warn_of_time_order(settings, dataset, strategies)
     procedure.loss.check_held_out(search.problem.held_out_y)
@@ -114,6 +117,7 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         dependence=_dependence(strategies, time_ordered),
         time_ordered=time_ordered,
         gap=cv.rows_left_out,
+        outer_gap=outer.rows_left_out if outer else 0,
         importance=settings.tracking.enabled and settings.tracking.plots,
     )
     return Plan(settings, data, search, options)
@@ -229,6 +233,16 @@ def _check_task(families: list[Family], dataset: Dataset) -> None:
             f"The target {dataset.target!r} is continuous, but {listing(wrong)} is a classifier. "
             "Use regressors, such as 'families=[linear,lwr]', or data.task=classification if its numbers are labels."
         )
+
+
+def _warn_of_unaimed_thresholds(search: Search) -> None:
+    """They follow only a class that is named, so that an older config keeps its numbers."""
+    positive, classes = search.procedure.positive, search.problem.classes
+    if classes is None or positive is None:
+        return
+    for grid in search.procedure.grids:
+        if unaimed_thresholds(grid.build(0)) and positive != classes[1]:
+            notice(f"The threshold of {grid.name} is not for the rarer class, {positive!r}. data.positive aims it.")
 
 
 def _warn_of_time_order(settings: Settings, dataset: Dataset, strategies: dict[str, Strategy]) -> None:

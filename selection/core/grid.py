@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from selection.core import pipelines
+from selection.core import mending, pipelines
 from selection.core.parameters import complexities
 from selection.core.scores import solve_tightly
 from selection.core.table import Subset, Table
@@ -30,6 +30,8 @@ class Grid:
     encode: bool = True
     as_given: bool = False  # it has an encoder of its own, so unless we encode, it gets the columns as they were given
     left_to_it: tuple[str, ...] = ()  # of "impute" and "encode", those that `auto` has turned off
+    is_mended: bool = False  # with `as_given`: dates are days, and the categories that it passes on get indicators
+    positive: Any = None  # the class that its thresholds are for, if one was named
     columns: tuple[str, ...] = ()  # with `as_given`, the names of all the table's features
     is_refitted: bool = False  # no engine may serve it
     is_of_format_1: bool = False  # such a run is replayed, so what an engine left to `refit` then is left to it now
@@ -61,7 +63,9 @@ class Grid:
             {key.removeprefix(f"{name}__"): value for key, value in point.items() if key.startswith(f"{name}__")}
             for point in self.assignments
         ]
-        return Grid(self.name, step, points, scale=False, seed=self.seed, is_ranked=self.is_ranked)
+        return Grid(
+            self.name, step, points, scale=False, seed=self.seed, is_ranked=self.is_ranked, positive=self.positive
+        )
 
     @cached_property
     def kinds_of_points(self) -> list[int]:
@@ -100,11 +104,21 @@ class Grid:
             return self
         return replace(self, columns=table.names or tuple(f"x{feature}" for feature in range(table.features)))
 
-    def fallbacks(self) -> list["Grid"]:
+    def fallbacks(self, table: Table) -> list["Grid"]:
         """With more and more of the preparation that `auto` has left to the estimator done for it."""
-        imputed = replace(self, impute=True) if "impute" in self.left_to_it else self
-        prepared = replace(imputed, encode=True) if "encode" in self.left_to_it else imputed
-        return [grid for grid in dict.fromkeys([imputed, prepared]) if grid is not self]
+        grids = [self]
+        if "encode" in self.left_to_it and (table.dates or (table.levels and self.picks_columns)):
+            grids.append(replace(self, is_mended=True))
+        if "impute" in self.left_to_it:
+            grids += [replace(grid, impute=True) for grid in grids]
+        if "encode" in self.left_to_it:
+            grids.append(replace(grids[-1], is_mended=False, encode=True))
+        return grids[1:]
+
+    @cached_property
+    def picks_columns(self) -> bool:
+        """By their names or places, which encoding would change."""
+        return bool(list(pipelines.column_pickers([self.estimator, *self.swapped])))
 
     def preparation(self, table: Table) -> dict[str, Any]:
         """The arguments of `Prepare` and `learn_encoding`, for this part of the whole table."""
@@ -112,7 +126,7 @@ class Grid:
         if self._self_imputed is not None:
             imputes = (~self._self_imputed[list(table.places) or slice(None)]).tolist()
         options = {"encodes": self.encode, "most_levels": self.most_levels, "as_given": self.as_given}
-        return {"scale": self.scale, "imputes": imputes, **options}
+        return {"scale": self.scale, "imputes": imputes, "keeps_dates": not self.is_mended, **options}
 
     def build(self, point: int, places: Subset = ()) -> Any:
         """`places` are the features that it will get, if not all."""
@@ -121,6 +135,12 @@ class Grid:
             pipelines.seed_parts(model, self.seed)
         if places and self.columns and not self.encode:
             pipelines.restrict_columns(model, self.columns, places)
+        if "encode" in self.left_to_it and not self.encode:
+            mending.allow_unseen_levels(model)
+        if self.is_mended:
+            mending.encode_passed_through(model)
+        if self.positive is not None:
+            mending.aim_thresholds(model, self.positive)
         # From scikit-learn 1.10, LogisticRegression wants alpha = 1/C, and warns at each fit that gets C.
         last = pipelines.last_step(model)
         if type(last) is LogisticRegression and getattr(last, "alpha", None) == 1 and is_positive(last.C):

@@ -78,6 +78,9 @@ def takes_weights(model: Any) -> bool:
     model = last_step(model)
     if isinstance(model, TransformedTargetRegressor):
         return model.regressor is None or has_fit_parameter(model.regressor, "sample_weight")
+    if type(model).__name__.startswith(("Voting", "Stacking")):  # they pass the weights on to their members
+        members = [member for _, member in model.estimators if is_estimator(member)]
+        return all(has_fit_parameter(member, "sample_weight") for member in members)
     return bool(has_fit_parameter(model, "sample_weight"))
 
 
@@ -108,7 +111,7 @@ def holds_imputer(values: Any) -> bool:
 
 
 def _is_imputer(part: Any) -> bool:
-    return type(part).__name__.endswith("Imputer")
+    return type(part).__name__.endswith(("Imputer", "MissingIndicator"))
 
 
 def holds_encoder(values: Any) -> bool:

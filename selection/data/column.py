@@ -183,10 +183,13 @@ class Column:
         non_numbers = self._non_numbers(self.likeliest_style())
         if self._is_meant_as_numbers(non_numbers):
             raise self._non_numbers_error(non_numbers)
-        if numerals.are_amounts(self.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]):
+        if numerals.are_amounts(texts := self.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]):
+            clock = (
+                " A time of day can follow the date in data.time=[DATE,TIME]." if dates.are_clock_times(texts) else ""
+            )
             raise SelectionError(
                 f"{self} holds numbers with a unit or other marks, such as {self.quote(non_numbers, 2)}. "
-                "Write plain numbers, or name the column in data.categorical or data.drop."
+                f"Write plain numbers, or name the column in data.categorical or data.drop.{clock}"
             )
 
     @cached_property

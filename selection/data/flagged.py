@@ -13,7 +13,7 @@ from selection.data.levels import levels_meant
 def with_flagged_test(dataset: Dataset, column: Column, value: str | None) -> Dataset:
     """From here on, they are like the rows of a test file. A row with a blank flag is not one of them."""
     levels, rows = column.levels(), dataset.rows
-    known = listing(map(repr, levels.categories))
+    known = listing(map(repr, levels.categories)) or "none"
     if value is None:
         raise SelectionError(f"test.value is not set. Name the one that flags a test row in {column}: {known}.")
     meant = levels_meant(value, list(levels.categories))

@@ -44,8 +44,8 @@ def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> p
         notice(f"{column}: read {slips} (data.categorical keeps a column's spellings apart).")
     if len(counts) - len(merged) > limits.LEVELS and not is_label:
         notice(
-            f"{column} has {len(counts) - len(merged):,} levels; in each fold the {limits.LEVELS} most frequent "
-            "get an indicator, and the rest count as one. data.drop leaves a column out."
+            f"{column} has {len(counts) - len(merged):,} levels; for a family that needs indicators, the "
+            f"{limits.LEVELS} most frequent get one, and the rest count as one. data.drop leaves a column out."
         )
     return _renamed(levels, merged)
 

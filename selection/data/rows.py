@@ -78,7 +78,7 @@ def _required_columns(roles: Roles, missing: str) -> dict[str, str]:
         required = dict.fromkeys(roles.features, "data.missing=impute fills it in.")
     for name in (roles.group, *roles.times):
         if name:
-            required[name] = "Every row needs a group and a time."
+            required[name] = f"Every row needs a {'group' if name == roles.group else 'time'}."
     if roles.weight:
         required[roles.weight] = "Every row needs a weight."
     return required

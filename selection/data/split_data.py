@@ -72,9 +72,10 @@ class SplitData:
 
     def describe(self, task_was_guessed: bool, positive: Any) -> DataFacts:
         dataset, splits = self.dataset, self.splits
-        of_this_file = 0 if "test_path" in dataset.hashes else len(self.sealed or ())
+        parts = [self.used] if self.sealed is None or "test_path" in dataset.hashes else [self.used, self.sealed]
+        gaps = 0 if dataset.schema.sparse_indices else sum(int(part.X.isna().to_numpy().sum()) for part in parts)
         facts: DataFacts = {
-            "rows": len(splits.used) + of_this_file,
+            "rows": sum(map(len, parts)),
             "dropped_rows": sum(dataset.dropped.values()),
             "task": dataset.task,
             "features": dataset.features,
@@ -87,7 +88,7 @@ class SplitData:
             "selection_rows": len(splits.used),
             "groups": None if self.used.groups is None else len(pd.unique(self.used.groups)),
             "categorical": [name for name in dataset.features if dataset.schema.kinds.get(name) == "category"],
-            "missing_values": 0 if dataset.schema.sparse_indices else int(self.used.X.isna().to_numpy().sum()),
+            "missing_values": gaps,
             "dropped": dataset.dropped,
             "left_out": dataset.left_out,
             "guessed": dataset.guessed,

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import ndimage
 from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
 from selection.base import limits
@@ -30,7 +31,9 @@ def make_splits(
     if (gap := cv.rows_left_out) and (len(sealed) or dataset.test is not None):
         if gap > len(used) - 2:
             raise SelectionError(f"cv.gap={gap} leaves too few of {len(used):,} rows to select on. Lower it.")
-        used = used[:-gap]
+        apart = _apart_from_flagged(dataset, gap) if dataset.test_is_flagged else used[:-gap]
+        notice(f"cv.gap leaves out {counted(len(used) - len(apart), 'row')} beside the test rows.")
+        used = apart
     if most_rows is not None:
         if most_rows > len(used):
             raise SelectionError(f"data.rows is {most_rows}, but there are only {len(used)} rows to use. Lower it.")
@@ -55,6 +58,17 @@ def make_splits(
         )
     inner = [_inner_folds(dataset, cv, whole, around, fold) for fold in range(len(around))]
     return Splits(used, sealed, folds, around, inner)
+
+
+def _apart_from_flagged(dataset: Dataset, gap: int) -> np.ndarray:
+    """The rows that are more than `gap` from any test row, which need not be the latest."""
+    assert dataset.test is not None
+    both = dataset.rows.followed_by(dataset.test)
+    order = np.argsort(both.numbers if both.times is None else both.times, kind="stable")
+    is_near = ndimage.maximum_filter1d(order >= len(dataset.rows), 2 * gap + 1, mode="constant")
+    if (~is_near).sum() < 2:
+        raise SelectionError(f"cv.gap={gap} leaves too few rows apart from the test rows. Flag one block, or lower it.")
+    return np.sort(order[~is_near])
 
 
 def _selection_folds(dataset: Dataset, cv: Strategy, sample: Sample) -> Folds:

@@ -48,9 +48,13 @@ def prepared(problem: Problem, grid: Grid, subset: Subset, fold: int) -> FoldRow
 
 def fit(model: Any, X: Any, targets: np.ndarray, weights: Weights) -> Any:
     """The weights go to a Pipeline's last step."""
-    if is_classifier(model):
+    if is_classifier(model) and not (targets.dtype.kind in "iu" and _count_from_zero(targets)):
         model = _taking_any_labels(model)
     return model.fit(X, targets, **({} if weights is None else {pipelines.qualified(model, "sample_weight"): weights}))
+
+
+def _count_from_zero(labels: np.ndarray) -> bool:
+    return bool(labels.min() == 0 and labels.max() == len(np.unique(labels)) - 1)
 
 
 def _taking_any_labels(model: Any) -> Any:

@@ -32,6 +32,10 @@ class CodedLabels(ClassifierMixin, BaseEstimator):
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
+    @property
+    def feature_importances_(self) -> np.ndarray:
+        return np.asarray(self.estimator.feature_importances_)
+
     def fit(self, X: Any, y: Any, **sample_weight: Any) -> "CodedLabels":
         self.classes_, codes = np.unique(y, return_inverse=True)
         self.estimator.fit(X, codes, **sample_weight)

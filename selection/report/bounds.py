@@ -26,34 +26,36 @@ def says_something(bound: Bound) -> bool:
 
 def short_lines(result: Result) -> list[str]:
     """Those that say something, and one line that counts the others."""
-    useful = [bound for bound in result["bounds"] if says_something(bound)]
-    lines = [f"{claim(result, bound)} ({TITLES[bound['name']]})" for bound in useful]
-    others = len(result["bounds"]) - len(useful)
-    if useful:  # no run meets the conditions of all but one
-        lines.append(f"{others} other bounds say nothing here, or do not apply")
-    return lines or [f"none of the {others} says anything here"]
+    lines = [claim(result, bound) for bound in result["bounds"] if says_something(bound)]
+    others = len(result["bounds"]) - len(lines)
+    if not lines:
+        return [f"none of the {others} says anything here"]
+    return [*lines, f"{others} other bounds say nothing here, or do not apply"]  # no run meets all conditions
 
 
 def claim(result: Result, bound: Bound) -> str:
     """For a bound that has a value."""
+    text = f"{_limit(result, bound)}, for {bound['covers']}"
     if bound["delta"] is None:
-        return f"{_limit(result, bound)}, for {bound['covers']}"
-    sureness = "guaranteed with" if bound["kind"] == "guarantee" else "with about"
-    return f"{_limit(result, bound)}, for {bound['covers']}, {sureness} {confidence(bound['delta'])} confidence"
+        return text
+    level = confidence(bound["delta"])
+    return f"{text} (a {level} guarantee)" if bound["kind"] == "guarantee" else f"{text} (about {level} sure)"
 
 
 def in_full(result: Result, bound: Bound) -> str:
     """Its claim with all that qualifies it; or why it does not apply."""
     if bound["value"] is None:
-        return f"does not apply ({bound['reason']})"
-    parts = [claim(result, bound)]
-    if "approximate_because" in bound:
-        parts.append(f"it is no guarantee, as {bound['approximate_because']}")
+        reason = str(bound["reason"])
+        return f"does not apply, as {'it ' if reason.startswith(('applies ', 'needs ', 'is ')) else ''}{reason}"
     if bound["vacuous"]:
-        parts.append(_why_vacuous(result, bound))
+        return f"says nothing here: {_limit(result, bound)}{_why_vacuous(result, bound)}"
     if "warning" in bound:
-        parts.append(f"warning: {bound['warning'].rstrip('.')}")
-    return "; ".join(parts)
+        return (
+            f"not to be relied on: {_limit(result, bound)}, but {bound['warning'][0].lower()}{bound['warning'][1:-1]}"
+        )
+    if "approximate_because" in bound:
+        return f"{claim(result, bound)}; it is no guarantee, as {bound['approximate_because']}"
+    return claim(result, bound)
 
 
 def _limit(result: Result, bound: Bound) -> str:
@@ -70,11 +72,11 @@ def _limit(result: Result, bound: Bound) -> str:
 
 def _why_vacuous(result: Result, bound: Bound) -> str:
     loss, baseline = str(bound["of"]).partition(" ")[0], bound["baseline"]
-    text = "that says nothing"
+    text = ""
     if baseline is not None:
         constant = Measure.of(result, loss).text(baseline) if loss in LOSSES else rounded(baseline)
-        text += f", as a constant guess gets {constant}"
+        text += f", where a constant guess gets {constant}"
     if bound["rows_needed"]:
         units = "groups" if result["data"]["groups"] else "rows"
-        text += f", and it would need about {rounded(bound['rows_needed'], bound['rows_needed'])} {units}"
+        text += f"; it would need about {rounded(bound['rows_needed'], bound['rows_needed'])} {units}"
     return text

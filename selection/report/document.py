@@ -11,7 +11,7 @@ from typing import Any
 from selection.report.exhibit import Exhibit
 from selection.report.text import for_latex, for_markdown, for_terminal
 
-_MOST_ROWS = 40  # of a table on the page
+_ROWS_SHOWN, _ROWS_HELD = 20, 2_000  # of a table on the page: at first, and after a click
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Document:
     sections: Sequence[tuple[str, Sequence[Block]]]
 
     def html(self) -> str:
-        return for_terminal(_template().render(document=self, most_rows=_MOST_ROWS))
+        return for_terminal(_template().render(document=self, rows_shown=_ROWS_SHOWN, rows_held=_ROWS_HELD))
 
     def export(self, folder: Path) -> list[Path]:
         """Returns the files that it wrote."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from selection.core.losses import LOSSES
 from selection.core.losses.reading import Reading
-from selection.core.result import Result
+from selection.core.result import Result, ranked_places
 from selection.report.exhibit import Number
 from selection.report.text import rounded, rounded_up
 
@@ -65,7 +65,13 @@ class Measure:
         return None if low is None or high is None else abs(self.value(high) - self.value(low))
 
     def width_around(self, error: float, se: float | None) -> float | None:
-        return None if se is None or not math.isfinite(error) else self.width(error, error + 2 * se)
+        """About that of a 95% interval."""
+        return None if se is None or not math.isfinite(error) else self.width(error, error + 4 * se)
+
+    def ranking_width(self, result: Result) -> float | None:
+        """One for all candidates: the best one's that has any spread."""
+        ranked = (result["candidates"][place] for place in ranked_places(result))
+        return next((self.width_around(each["cv_error"] or 0, each["se"]) for each in ranked if each["se"]), None)
 
     def span(self, low: float, high: float) -> str:
         ends = (low, high) if self.reading.rises_with_error else (high, low)

@@ -43,7 +43,9 @@ def family_words(result: Result, name: str, spec: Spec) -> str:
     if steps:
         words += f" after {joined([_class(step) for step in steps])}"
     axes = [_axis(key, points) for key in dict.fromkeys(key for point in points for key in point)]
-    return f"{name}, {words}, with {joined(axes)}" if axes else f"{name}, {words}"
+    if name.replace("_", " ").lower() not in words.lower():
+        words += f", called {name} here"
+    return f"{words}, with {joined(axes)}" if axes else words
 
 
 def _class(declared: Any) -> str:

@@ -87,7 +87,7 @@ def _beside(result: Result) -> str:
     if part["last_value_error"] is not None:
         text += f"; repeating the last value seen gets {measure.text(part['last_value_error'])}"
     if measure.of_log and measure.reading.in_target_units and measure.value(error) < 100:
-        text += f"; the winner is typically off by a factor of {rounded(math.exp(measure.value(error)))}"
+        text += f"; on the original scale, the winner's is a factor of {rounded(math.exp(measure.value(error)))}"
     if estimate and not measure.is_the_loss:
         width = estimate["high"] - estimate["low"] if estimate["high"] and estimate["low"] is not None else None
         text += f"; the run logs its estimate as {result['loss']} {rounded(error, width)}"

@@ -1,5 +1,7 @@
 """The metrics beside the loss, and a linear winner's coefficients, in words."""
 
+import math
+
 from selection.base.errors import counted, listing
 from selection.core.result import Coefficient, MetricsSource, Result
 from selection.report.errors import Measure
@@ -26,7 +28,7 @@ def other_metrics(result: Result) -> str:
     if not metrics or not source:
         return ""
     known = {key: value for key, value in metrics.items() if value is not None and key != leading}
-    parts = [f"{metric_name(key)} {_score(known[key])}" for key in ("auc", "r2") if key in known]
+    parts = [f"{metric_name(key)} {metric_text(key, known[key], 2)}" for key in ("auc", "r2") if key in known]
     parts += [f"{metric_name(key)} {rounded(known[key])}" for key in ("rmse", "mae") if key in known]
     if "accuracy" in known:
         parts.append(f"accuracy {percent(known['accuracy'])}")
@@ -40,9 +42,12 @@ def other_metrics(result: Result) -> str:
     return "; ".join(parts) + (f" ({'; '.join(remarks)})" if parts and remarks else "")
 
 
-def _score(value: float) -> str:
-    """One whose best is 1, which only a perfect model is shown to reach."""
-    return f"{value:.2f}" if value < 0.99 else f"{min(value, 0.999):.3f}" if value < 1 else "1"
+def metric_text(key: str, value: float | None, decimals: int = 3) -> str:
+    """A score whose best is 1 gets the digits that it takes to show that it falls short."""
+    if value is None or key in ("rmse", "mae", "brier"):
+        return rounded(value)
+    needed = math.ceil(-math.log10(1 - value)) if 0 < value < 1 else 0
+    return f"{value:.{min(max(decimals, needed), 6)}f}"
 
 
 def _class_found(result: Result, source: MetricsSource) -> str:

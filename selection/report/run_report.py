@@ -38,6 +38,7 @@ def run_report(result: Result, protocol: Protocol, pictures: Mapping[str, Pictur
     data = result["data"]
     sections: list[tuple[str, list[Block]]] = [
         ("Finding", [finding_facts(result), *plots("plots")]),
+        ("Methods", [methods(result, protocol)]),
         (
             "On held-out rows",
             [run_tables.metrics(result), *plots("roc", "precision_recall", "calibration", "confusion", "residuals")],
@@ -51,7 +52,6 @@ def run_report(result: Result, protocol: Protocol, pictures: Mapping[str, Pictur
             ],
         ),
         ("Candidates", [*plots("grid"), run_tables.candidates(result)]),
-        ("Methods", [methods(result, protocol)]),
         ("Bounds", _bounds(result)),
         ("Reproduce", _reproduction(result, protocol)),
     ]

@@ -10,6 +10,7 @@ from selection.report.metrics import (
     OF_A_CLASS,
     coefficients_title,
     metric_name,
+    metric_text,
     metrics_source_text,
     odds_ratio_text,
     term_name,
@@ -22,10 +23,10 @@ _LONGEST_TERM = 200
 
 
 def candidates(result: Result) -> Exhibit:
-    measure, best, winner = Measure.of(result), result["best"], winner_place(result)
+    measure, winner = Measure.of(result), winner_place(result)
     ranked = ranked_places(result)
     order = [*ranked, *sorted(set(range(len(result["candidates"]))) - set(ranked))]
-    width, rows = measure.width_around(best["cv_error"], best["se"]), list[list[Cell]]()
+    width, rows = measure.ranking_width(result), list[list[Cell]]()
     for place in order:
         entry = result["candidates"][place]
         error, se, size = entry["cv_error"], entry["se"], len(entry["features"])
@@ -54,7 +55,10 @@ def metrics(result: Result) -> Exhibit | LeftOut:
         return LeftOut("the table of metrics", FORMAT_1_LACKS_IT)
     whose = "mean over the classes" if data["positive"] is None else f"{data['target']} = {data['positive']}"
     rows: list[list[Cell]] = [
-        [f"{metric_name(key)} ({whose})" if key in OF_A_CLASS else metric_name(key), Number(value, rounded(value))]
+        [
+            f"{metric_name(key)} ({whose})" if key in OF_A_CLASS else metric_name(key),
+            Number(value, metric_text(key, value)),
+        ]
         for key, value in values.items()
     ]
     caption = f"Metrics of {counted(source['rows'], 'prediction')} {metrics_source_text(source)}."

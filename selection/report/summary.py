@@ -50,8 +50,8 @@ def _ranking(result: Result) -> list[str]:
     leaders = {candidates[place]["family"]: place for place in reversed(ranked)}
     shown = list(dict.fromkeys([winner, *sorted(leaders.values(), key=ranked.index)]))[:_MOST_RANKED]
     shown += [place for place in ranked if place not in shown][: max(0, _FEWEST_RANKED - len(shown))]
-    measure, best = Measure.of(result), result["best"]
-    width, rows = measure.width_around(best["cv_error"], best["se"]), []
+    measure = Measure.of(result)
+    width, rows = measure.ranking_width(result), []
     for place in sorted(shown, key=ranked.index):
         entry = candidates[place]
         size = counted(len(entry["features"]), "feature") if result["path"] else ""

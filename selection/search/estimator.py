@@ -4,7 +4,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.base import BaseEstimator, is_classifier
 from sklearn.metrics import accuracy_score, get_scorer, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
@@ -12,11 +12,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from selection.base.errors import SelectionError
-from selection.core.family import Family
+from selection.core.family import Family, expand
 from selection.core.losses.named import scale_of
 from selection.core.table import as_table
 from selection.search import findings, nested_params
 from selection.search.procedure import Procedure
+from selection.search.routing import check_weight_requests
 
 
 def _estimators(families: Any) -> list[Any]:
@@ -155,7 +156,10 @@ class SelectionCV(BaseEstimator):
         """
         if self.scoring is not None and self.loss is not None:
             raise SelectionError("loss and scoring both say how the winner is chosen. Give one of them.")
-        scale = None if self.scoring is None else scale_of(self.scoring, is_classifier(self))
+        classes = pd.Series(np.ravel(y)).nunique() if is_classifier(self) else 0
+        scale = None if self.scoring is None else scale_of(self.scoring, is_classifier(self), classes)
+        if sample_weight is not None and get_config()["enable_metadata_routing"]:
+            check_weight_requests(expand(self.families, 0), self.scoring)
         with config_context(enable_metadata_routing=False):  # we hand each fit its weights ourselves
             procedure = Procedure.of(
                 self.families,

@@ -182,16 +182,15 @@ class Search:
             return Path(grid, steps, evaluator.archive, evaluator.choice.name, evaluator.choice.reason)
 
         first = best = walked(grid)
-        for fallback in grid.fallbacks():
-            if _unscored_subsets(best):
+        for fallback in grid.fallbacks(problem.table):
+            unscored = _unscored_subsets(best)
+            # A ColumnTransformer rightly fails on a subset without its columns, and encoding would give it others.
+            is_last_resort = fallback.encode and grid.picks_columns
+            if unscored and not (is_last_resort and unscored < sum(len(scores.subsets) for scores in best.archive)):
                 best = min(best, walked(fallback), key=_unscored_subsets)
         if best is not first:
             cause = next(failure for scores in first.archive for failure in scores.failures.values())
-            done = [key for key in grid.left_to_it if getattr(best.grid, key)]
-            notice(
-                f"The family {grid.name} fails on the columns as they are ({cause}), so it runs as with "
-                f"{' and '.join(f'{key}=true' for key in done)}. Set that, or false to see it fail."
-            )
+            notice(f"The family {grid.name} fails on the columns as they are ({cause}), so {_help_given(best.grid)}.")
         return best
 
     def _families(self) -> Iterable[tuple[Grid, int | None]]:
@@ -216,13 +215,29 @@ def _unscored_subsets(path: Path) -> int:
     return sum(int(np.isnan(scores.errors).all(axis=1).sum()) for scores in path.archive)
 
 
+def _help_given(grid: Grid) -> str:
+    done = [f"{key}=true" for key in grid.left_to_it if getattr(grid, key)]
+    parts = [f"it runs as with {' and '.join(done)}. Set that, or false to see it fail"] if done else []
+    if grid.is_mended:
+        parts.insert(0, "dates become days, and the categories that it passes through become indicators")
+    if grid.encode and grid.picks_columns:
+        parts.append("its ColumnTransformer's positions now count the indicators, and not the file's columns")
+    return "; ".join(parts)
+
+
 def _unprepared(grid: Grid, problem: Problem) -> str:
     """The keys that may be why a family fails."""
     hints = ""
     if not grid.impute and problem.table.has_missing.any():
         hints += f"\nIt was given gaps. families.{grid.name}.impute=true fills them."
-    if not grid.encode and problem.table.levels:
-        hints += f"\nIt was given categories. families.{grid.name}.encode=true makes indicators of them."
+    if not grid.encode and (table := problem.table).levels:
+        names = f" ({listing((table.names[feature] for feature in table.levels), 4)})" if table.names else ""
+        fix = (
+            "Send each to an encoder"
+            if grid.picks_columns
+            else f"families.{grid.name}.encode=true makes indicators of them"
+        )
+        hints += f"\nIt was given categories{names}. {fix}."
     return hints
 
 

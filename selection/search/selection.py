@@ -23,6 +23,7 @@ from selection.engines.fitting import caught_warnings, fit, report_warnings
 from selection.models.wrappers import WinnerPipeline
 from selection.search.methods.base import SearchSpace
 from selection.search.scoring import Scores, Scoring, Step
+from selection.search.used_features import unread_columns
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class Selection:
             except Exception as error:
                 raise SelectionError(f"The winner, of {grid.name}, could not be refitted: {one_line(error)}") from error
         report_warnings(warned, grid)
+        prepare.forget_levels(unread_columns(model))
         return WinnerPipeline([("prepare", prepare), ("model", model)])
 
     def choose(self, contenders: list[Candidate], errors: np.ndarray) -> int:

@@ -25,6 +25,16 @@ def used_features(model: Pipeline) -> Subset:
     return tuple(np.unique(owners[used]).tolist())
 
 
+def unread_columns(estimator: Any) -> list[int]:
+    """The places of the input columns that a fitted ColumnTransformer at its start drops."""
+    first = next(iter(first_steps(estimator)), None)
+    if not isinstance(first, ColumnTransformer):
+        return []
+    places = first._transformer_to_input_indices
+    read = {place for name, branch, _ in first.transformers_ if branch != "drop" for place in places[name]}
+    return sorted(set(range(first.n_features_in_)) - read)
+
+
 def _with_coefficients(estimator: Any) -> Mask:
     coefficients = getattr(estimator, "coef_", None) if type(estimator).__module__.startswith(_LINEAR) else None
     if coefficients is None:

@@ -2,7 +2,7 @@
 
 import json
 import pickle
-import shutil
+import platform
 from collections.abc import Collection
 from importlib import metadata
 from pathlib import Path
@@ -25,21 +25,52 @@ _PLAIN_CALLABLES = ("functools.partial", "sklearn.utils.validation.check_array")
 
 def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path) -> None:
     """`model` is the winner's pipeline, and `libraries` are what its estimator needs beside our own."""
-    import mlflow.sklearn
+    # It is what `mlflow.sklearn.save_model` writes. That serialises twice, and scans every installed package.
+    from mlflow.models import Model
+    from mlflow.pyfunc import add_to_model
+
+    content, flavour = _serialised(model)
+    folder.mkdir()
+    (folder / flavour["pickled_model"]).write_bytes(content)
+    described = Model(signature=_signature(model, dataset), model_size_bytes=len(content))
+    described.add_flavor("sklearn", sklearn_version=metadata.version("scikit-learn"), code=None, **flavour)
+    files = {"model_path": flavour["pickled_model"], "conda_env": "conda.yaml", "python_env": "python_env.yaml"}
+    add_to_model(described, loader_module="selection.tracking.serving", **files)
+    described.save(str(folder / "MLmodel"))
+    pins = [f"{name}=={metadata.version(name)}" for name in (*_NEEDED, *libraries)]
+    _write_environment([*pins, _own_requirement()], folder)
+
+
+def _serialised(model: Any) -> tuple[bytes, dict[str, Any]]:
+    """With what MLflow's scikit-learn flavour needs to load it."""
+    import cloudpickle
     import skops.io
 
-    pins = [f"{name}=={metadata.version(name)}" for name in (*_NEEDED, *libraries)]
-    options = {"signature": _signature(model, dataset), "pip_requirements": [*pins, _own_requirement()]}
     try:
-        trusted = skops.io.get_untrusted_types(data=skops.io.dumps(model))
-        mlflow.sklearn.save_model(model, folder, serialization_format="skops", skops_trusted_types=trusted, **options)
+        content = skops.io.dumps(model)
+        trusted = skops.io.get_untrusted_types(data=content)
+        skops.io.loads(content, trusted=trusted)
     except Exception:  # skops refuses what it cannot rebuild safely, in many ways
-        shutil.rmtree(folder, ignore_errors=True)
-        mlflow.sklearn.save_model(model, folder, serialization_format="cloudpickle", **options)
         notice("The winner cannot be stored without pickle, so `selection predict` will need --allow pickle.")
-    described = yaml.safe_load((folder / "MLmodel").read_bytes())
-    described["flavors"]["python_function"]["loader_module"] = "selection.tracking.serving"
-    (folder / "MLmodel").write_text(yaml.safe_dump(described), encoding="utf-8")
+        return cloudpickle.dumps(model), {"pickled_model": "model.pkl", "serialization_format": "cloudpickle"}
+    return content, {"pickled_model": "model.skops", "serialization_format": "skops", "skops_trusted_types": trusted}
+
+
+def _write_environment(requirements: list[str], folder: Path) -> None:
+    python = platform.python_version()
+    conda = {
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={python}", "pip", {"pip": requirements}],
+        "name": "mlflow-env",
+    }
+    virtualenv = {
+        "python": python,
+        "build_dependencies": ["pip", "setuptools", "wheel"],
+        "dependencies": ["-r requirements.txt"],
+    }
+    (folder / "conda.yaml").write_text(yaml.safe_dump(conda), encoding="utf-8")
+    (folder / "python_env.yaml").write_text(yaml.safe_dump(virtualenv), encoding="utf-8")
+    (folder / "requirements.txt").write_text("\n".join(requirements), encoding="utf-8")
 
 
 def load_model(folder: Path, allowed: Collection[str]) -> Any:

@@ -90,6 +90,8 @@ def cv_normal(study: Study) -> Fields:
     fields = _upper_bound(study, lambda rows: theory.normal_bound(error, sd, rows, k, delta), count, unclipped)
     if np.ptp(losses) == 0:
         fields["warning"] = "Every held-out loss is the same, so cv_normal adds nothing for chance. Do not rely on it."
+    elif study.options.dependence:
+        fields["warning"] = f"cv_normal is likely too low, as {study.options.dependence}."
     elif count < _FEW_ROWS:
         noun = "rows" if problem.groups is None else "groups"
         fields["warning"] = f"cv_normal rests on {count} held-out {noun}; below {_FEW_ROWS} it is often too low."

@@ -36,19 +36,26 @@ def loss_named(name: str | None, classifies: bool) -> Loss:
     return loss
 
 
-def scorer_named(name: object) -> ScorerLoss | None:
+def scorer_named(name: object, follows_positive: bool = True) -> ScorerLoss | None:
     if name not in get_scorer_names():
         return None
     scorer, top = get_scorer(name), _top(str(name))
     is_for_numbers = scorer._score_func.__module__.endswith("_regression")
     shown = f"1-{name}" if top else str(name).removeprefix("neg_")
-    return ScorerLoss(scorer, shown, not is_for_numbers, top)
+    return ScorerLoss(scorer, shown, not is_for_numbers, top, str(name) if follows_positive else None)
 
 
-def scale_of(scoring: Any, classifies: bool) -> Scale:
+def scale_of(scoring: Any, classifies: bool, classes: int) -> Scale:
     """For `SelectionCV`'s `scoring`."""
+    scale = _scale_of(scoring, classifies)
+    if isinstance(scale.loss, ScorerLoss) and scale.loss.needs == "score" and classes > 2:
+        return Scale(JudgedLoss(scale.loss.scorer, classifies), 0)  # no engine gives a score for each class
+    return scale
+
+
+def _scale_of(scoring: Any, classifies: bool) -> Scale:
     if isinstance(scoring, str):
-        loss = scorer_named(scoring)
+        loss = scorer_named(scoring, follows_positive=False)
         if loss is None:
             hint = did_you_mean(scoring, get_scorer_names())
             raise SelectionError(f"scoring={scoring!r} is not one of scikit-learn's scorers.{hint}")

@@ -7,9 +7,10 @@ import inspect
 import warnings
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
+from sklearn import metrics
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
@@ -18,10 +19,23 @@ from selection.core.folds import Folds, Weights, weights_of
 from selection.core.losses.base import Output, PooledLoss, class_shares
 
 _OUTPUTS: dict[str, Output] = {"predict_proba": "probability", "decision_function": "score"}
+_OF_A_CLASS = ("f1", "precision", "recall", "jaccard")
 
 
 def takes(function: Any, argument: str) -> bool:
     return argument in inspect.signature(function).parameters
+
+
+def takes_weights(function: Any) -> bool:
+    arguments = inspect.signature(function).parameters.values()
+    return takes(function, "sample_weight") or any(each.kind == each.VAR_KEYWORD for each in arguments)
+
+
+def scorer_for_class(name: Any, label: Any) -> Any:
+    """scikit-learn's scorer of this name, for this class in place of 1. None if it favours no class."""
+    if not isinstance(name, str) or name not in _OF_A_CLASS:
+        return None
+    return metrics.make_scorer(getattr(metrics, f"{name}_score"), pos_label=label)
 
 
 class OwnLoss(PooledLoss):
@@ -108,7 +122,7 @@ class FunctionLoss(OwnLoss):
     favours_a_class = True
 
     def __init__(self, function: Callable[..., Any], name: str, needs: Output, sign: int, arguments: Any) -> None:
-        super().__init__(name, name, needs, takes(function, "sample_weight"))
+        super().__init__(name, name, needs, takes_weights(function))
         self.function, self.sign, self.arguments = function, sign, arguments
 
     def value(self, y: np.ndarray, predicted: np.ndarray, **sample_weight: np.ndarray) -> float:
@@ -128,11 +142,18 @@ class FunctionLoss(OwnLoss):
 class ScorerLoss(OwnLoss):
     """`top` − the score, where `top` is the best score that there is, or else 0."""
 
-    def __init__(self, scorer: Any, name: str, classifies: bool, top: float) -> None:
+    def __init__(self, scorer: Any, name: str, classifies: bool, top: float, key: str | None = None) -> None:
+        """With the `key` that names the scorer, it follows the class of interest."""
         method = np.atleast_1d(scorer._response_method)[0]
         needs = _OUTPUTS.get(method, "label") if classifies else "value"
         super().__init__(name, name, needs, scorer._accept_sample_weight())
-        self.scorer, self.top = scorer, top
+        self.scorer, self.top, self.key = scorer, top, key
+
+    def for_classes(self, labels: np.ndarray | None, positive: int | None) -> Self:
+        bound = super().for_classes(labels, positive)
+        if labels is not None and positive is not None:
+            bound.scorer = scorer_for_class(self.key, labels[positive]) or self.scorer
+        return bound
 
     def value(self, y: np.ndarray, predicted: np.ndarray, **sample_weight: np.ndarray) -> float:
         truth = y if self.labels is None else self.labels[y]

@@ -60,7 +60,7 @@ def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         is_cut = _one_scale(panels[::across], measure, result, [each for grid in grids.values() for each in grid])
     canvas.caption = (
         f"Cross-validated {measure.name} along each grid, on one scale, with a band of one standard error. "
-        "The dotted line is the winner's."
+        "The star and the dotted line mark the winner."
     )
     if stored is not None:
         canvas.caption += " Dashed lines are on the training rows."
@@ -140,7 +140,7 @@ def draw_fold_errors(result: Result, tables: StoredTables, canvas: Canvas) -> No
     with canvas.panels(height=1.6 + 0.24 * len(shown)) as (axes,):
         dots(axes, errors.ravel(), (y[:, None] + jitter).ravel(), "a fold")
         axes.plot(floats(shown, "cv_error"), y, "|", color="black", markersize=13, label="all folds")
-        mark_winner(axes, result["best"]["cv_error"], places.index(winner))
+        mark_winner(axes, result["best"]["cv_error"], places.index(winner), "winner")
         name_rows(axes, [model_words(entry) for entry in shown])
         some = f", best {len(shown)} of {len(ranked)}" if len(ranked) > len(shown) else ""
         axes.set(title=f"Fold errors by candidate{some}", xlabel=label(loss_words(result), 60))

@@ -2,6 +2,7 @@
 
 import io
 import math
+import unicodedata
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -38,7 +39,7 @@ _STYLE = {
     "svg.hashsalt": "selection",  # the same picture is the same file
 }
 _SAVING: dict[str, dict[str, Any]] = {
-    "png": {"dpi": 100},
+    "png": {"dpi": 100, "pil_kwargs": {"compress_level": 3}},
     "svg": {"dpi": 150, "metadata": dict.fromkeys(["Date", "Creator", "Format", "Type"])},
     "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
 }
@@ -117,7 +118,9 @@ def label(text: object, most: int = 36) -> str:
             "letters. Install one that has them, such as Noto Sans."
         )
         plain = "".join(anyascii(letter) if letter in undrawable else letter for letter in plain)
-    return shortened(plain, most)
+    is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in plain)
+    # The marks keep a sign or a count beside such a name in its place.
+    return f"\u200e{shortened(plain, most)}\u200e" if is_right_to_left else shortened(plain, most)
 
 
 def dots(axes: Any, x: Any, y: Any, name: str | None = None) -> None:
@@ -151,8 +154,9 @@ def name_rows(axes: Any, names: Sequence[str], most: int = 36) -> None:
     axes.set_ylim(len(names) - 0.4, -0.6)
 
 
-def mark_winner(axes: Any, x: float, y: float) -> None:
-    axes.plot([x], [y], "*", color=RED, markersize=14, label="winner", zorder=5)
+def mark_winner(axes: Any, x: float, y: float, name: str | None = None) -> None:
+    """Name it only for a legend outside the axes: inside, it would look like a second winner."""
+    axes.plot([x], [y], "*", color=RED, markersize=14, label=name, zorder=5)
 
 
 def floats(entries: Sequence[Any], key: str) -> np.ndarray:

@@ -52,11 +52,11 @@ def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) 
         if spans_decades(np.asarray(paths.index).tolist()):
             log_axis(axes.xaxis)
         plain_ticks(axes.yaxis)
-        axes.set(xlabel=label(key), ylabel="coefficient")
+        axes.set(xlabel=label(key), ylabel="coefficient, per standard deviation")
         axes.legend(lines, [*(label(term, 30) for term in named), "winner"], loc="upper left", bbox_to_anchor=(1, 1))
     canvas.caption = (
-        f"The coefficients of {best['family']} along its grid, refitted on all selection rows. Where the family "
-        "standardises its columns, they are per standard deviation. The winner's largest are named."
+        f"The coefficients of {best['family']} along its grid, refitted on all selection rows, "
+        "per standard deviation of each column. The winner's largest are named."
     )
 
 

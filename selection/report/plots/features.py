@@ -45,7 +45,8 @@ def draw_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
             axes.legend()
     canvas.caption = (
         f"The {result['features']} search, from top to bottom: the feature that each step added or removed, how many "
-        f"were then in use, and the cross-validated {measure.name} with a band of one standard error."
+        f"were then in use, and the cross-validated {measure.name} with a band of one standard error. "
+        "The star is the winner."
     )
 
 

@@ -13,7 +13,7 @@ from scipy import special
 from sklearn import metrics
 
 from selection.core.result import Result
-from selection.report.metrics import metrics_source_text
+from selection.report.metrics import metric_text, metrics_source_text
 from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, plain_ticks
 from selection.report.tables import FORMAT_1_LACKS_IT, StoredTables
 from selection.report.text import confidence
@@ -125,7 +125,7 @@ def _curves(axes: Any, held_out: HeldOut, curve: Callable[..., Any], metric: str
     if len(scores) > 1:
         axes.legend(lines, [label(own, 22) for own in scores], loc="upper left", bbox_to_anchor=(1, 1))
     if (value := (held_out.result["metrics"] or {}).get(metric)) is not None:
-        axes.set_title(f"{'mean ' if len(scores) > 1 else ''}{name} {value:.3f}")
+        axes.set_title(f"{'mean ' if len(scores) > 1 else ''}{name} {metric_text(metric, value)}")
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 
 
