@@ -98,3 +98,17 @@ def test_a_date_and_a_time_of_day_order_the_rows(clock):
 def test_the_hour_cannot_come_before_the_date():
     save(day=HOURS.date, hour=HOURS.hour)
     assert "must come first" in refusal(*KEYS, "data.time=[hour,day]", "cv=time")
+
+
+def test_the_gap_surrounds_flagged_rows_wherever_they_are():
+    save(when=HOURS, part=np.where((np.arange(ROWS) >= 30) & (np.arange(ROWS) < 50), "test", "train"), shuffled=True)
+    result = untracked(*KEYS, "data.time=when", "cv=time", "cv.gap=4", "test.column=part", "test.value=test")
+    assert result["test"]["error"] == approx(error(np.r_[:26, 54:ROWS], np.r_[30:50]))
+    assert "cv.gap leaves out 8 rows beside the test rows." in result["notices"]
+
+
+def test_the_outer_folds_have_their_own_gap_for_the_last_value():
+    save()
+    result = untracked(*KEYS, "cv=time", "cv@outer=time", "outer.gap=3", "outer.folds=2")
+    assert result["nested"]["last_value_error"] == approx(np.square(Y[40:] - Y[36:-4]).mean())
+    assert "not independent" in next(each["warning"] for each in result["bounds"] if each["name"] == "cv_normal")

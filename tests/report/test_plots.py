@@ -1,20 +1,22 @@
 """Plots come from what a run stored, and show its numbers."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import client
 from matplotlib.figure import Figure
+from pages import artifacts_of
 from pytest import approx
+from samples import classes, numbers
+from sklearn import metrics
+from sklearn.calibration import calibration_curve
 from sklearn.datasets import load_breast_cancer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from selection.report.plots import draw_all
+from selection.report import plots
 from selection.report.tables import StoredTables
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
@@ -22,22 +24,30 @@ ONE_FEATURE = "data=breast_cancer", "families=[logistic]", "data.columns=[worst 
 
 
 def artifacts(cli, *overrides):
-    return Path(client().download_artifacts(cli.json(*overrides)["run_id"], ""))
+    return artifacts_of(cli.json(*overrides))
 
 
-def redraw(folder):
-    result = json.loads((folder / "result.json").read_bytes())
-    draw_all(result, StoredTables(folder / "tables"), Path("again"))
-    return result
+def result_in(folder):
+    return json.loads((folder / "result.json").read_bytes())
+
+
+@pytest.fixture
+def axes_of(monkeypatch):
+    def drawn(folder, name):
+        figures = []
+        with monkeypatch.context() as patched:
+            patched.setattr(Figure, "savefig", lambda figure, file, **_: figures.append(figure))
+            plots.pictures(result_in(folder), StoredTables(folder / "tables"), {name: ["svg"]})
+        return figures[0].axes
+
+    return drawn
 
 
 def test_the_stored_result_and_tables_give_the_same_pictures(cli):
     folder = artifacts(cli, *ONE_FEATURE, "features=forward", "cv@outer=holdout")
-    redraw(folder)
-    first, again = (
-        {file.name: file.read_bytes() for file in each.iterdir()} for each in (folder / "plots", Path("again"))
-    )
-    assert first == again and len(first) == 7
+    first = {file.stem: file.read_bytes() for file in (folder / "plots").iterdir()}
+    again = plots.pictures(result_in(folder), StoredTables(folder / "tables"), dict.fromkeys(plots.STORED, ("png",)))
+    assert first == {name: picture.files["png"] for name, picture in again.items()} and len(first) == 7
 
 
 def test_the_plotted_tables_equal_plain_fits(cli):
@@ -54,22 +64,60 @@ def test_the_plotted_tables_equal_plain_fits(cli):
     assert curve["y"].tolist() == best.predict(curve[["x"]].to_numpy()).tolist()
 
 
-def test_each_candidates_dots_are_its_own_fold_errors(cli, monkeypatch):
-    folder, figures = (
-        artifacts(cli, "experiments=forward_search", "families=[ridge,linear]", "tracking.model=false"),
-        {},
+def test_each_candidates_dots_are_its_own_fold_errors(cli, axes_of):
+    folder = artifacts(cli, "experiments=forward_search", "families=[ridge,linear]", "tracking.model=false")
+    dots = axes_of(folder, "fold_errors")[0].lines[0].get_xdata().reshape(-1, 10)
+    assert dots.mean(axis=1) == approx(sorted(each["cv_error"] for each in result_in(folder)["candidates"]))
+
+
+def test_the_grids_share_one_scale_that_a_wild_candidate_does_not_stretch(cli, axes_of):
+    folder = artifacts(
+        cli,
+        *numbers(40).write(),
+        "data.columns=[x2]",
+        "families=[ridge,polynomial]",
+        "families.polynomial.grid.degree=[1,2,25]",
+        "tracking.model=false",
     )
-    monkeypatch.setattr(Figure, "savefig", lambda figure, file, **_: figures.update({file.stem: figure}))
-    result = redraw(folder)
-    dots = figures["fold_errors"].axes[0].lines[0].get_xdata().reshape(-1, 10)
-    assert dots.mean(axis=1) == approx(sorted(each["cv_error"] for each in result["candidates"]))
+    result, (ridge, polynomial) = result_in(folder), axes_of(folder, "grid")
+    errors = np.sqrt([each["cv_error"] for each in result["candidates"]])
+    assert ridge.lines[0].get_ydata() == approx(errors[:6][::-1]) and ridge.get_ylabel() == "RMSE"
+    assert ridge.get_ylim() == polynomial.get_ylim() and errors[:8].max() < ridge.get_ylim()[1] < errors[8] / 10
 
 
-def test_no_bound_is_drawn_beside_a_baseline_in_other_units(cli, monkeypatch):
-    folder, figures = artifacts(cli, *ONE_FEATURE, "loss=auc_error", "test.fraction=0.2"), {}
-    monkeypatch.setattr(Figure, "savefig", lambda figure, file, **_: figures.update({file.stem: figure}))
-    result = redraw(folder)
-    auc, rate = figures["bounds"].axes
+def test_the_curves_are_those_of_the_sealed_rows_for_the_positive_class(cli, axes_of):
+    folder = artifacts(
+        cli,
+        *classes(300).write(),
+        "families=[logistic]",
+        "test.fraction=0.4",
+        "data.positive=0",
+        "tracking.model=false",
+    )
+    rows, measured = (
+        pd.read_parquet(folder / "tables/predictions.parquet").query("level == 'test'"),
+        result_in(folder)["metrics"],
+    )
+    assert metrics.auc(*axes_of(folder, "roc")[0].lines[-1].get_data()) == approx(measured["auc"])
+    found, precision = axes_of(folder, "precision_recall")[0].lines[-1].get_data()
+    assert -np.diff(found) @ precision[:-1] == approx(measured["average_precision"])
+    share, said = calibration_curve(rows["y"] == 0, rows["probability_0"], n_bins=10)
+    assert np.array(axes_of(folder, "calibration")[0].lines[-1].get_data()) == approx(np.array([said, share]))
+    counts = [int(text.get_text()) for text in axes_of(folder, "confusion")[0].texts]
+    assert counts == metrics.confusion_matrix(rows["y"], rows["prediction"]).ravel().tolist()
+
+
+def test_the_residuals_are_those_of_the_outer_folds(cli, axes_of):
+    folder = artifacts(
+        cli, *numbers(60).write(), "families=[ridge]", "cv@outer=kfold", "outer.folds=3", "tracking.model=false"
+    )
+    residuals = axes_of(folder, "residuals")[1].lines[0].get_ydata()
+    assert np.mean(np.square(residuals)) == approx(result_in(folder)["nested"]["error"])
+
+
+def test_no_bound_is_drawn_beside_a_baseline_in_other_units(cli, axes_of):
+    folder = artifacts(cli, *ONE_FEATURE, "loss=auc_error", "test.fraction=0.2")
+    result, (auc, rate) = result_in(folder), axes_of(folder, "bounds")
     assert (auc.get_xlabel(), set(auc.lines[0].get_xdata())) == ("auc_error", {0.5})
     assert not any("guarantee" in label.get_text() for label in auc.get_yticklabels())
     expected = [bound["baseline"] for bound in result["bounds"] if bound["of"] == "zero_one"]

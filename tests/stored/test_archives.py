@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from pages import Page
 from pytest import approx
 
-from selection.report.plots import draw_all
-from selection.report.tables import StoredTables
-from selection.tracking.migrations import upgraded
+from selection.tracking.opening import open_store
+from selection.tracking.views import ranked_links
 
 HERE = Path(__file__).parent
 
@@ -45,17 +45,28 @@ def test_a_pickled_search_predicts_and_keeps_its_results():
 
 
 @pytest.mark.slow
-def test_plots_are_drawn_from_what_an_old_run_stored():
+def test_a_report_is_written_from_what_an_old_run_stored(cli):
     zipfile.ZipFile(HERE / "format_1_more.zip").extractall()
-    drawn = set()
-    for place, file in enumerate(Path("mlruns").glob("*/*/artifacts/result.json")):
-        draw_all(
-            upgraded(json.loads(file.read_bytes())),
-            StoredTables(file.parent / "tables"),
-            folder := Path(f"plots{place}"),
-        )
-        drawn |= {plot.stem for plot in folder.iterdir()}
-    assert drawn == {"grid", "path", "ranking", "fold_errors", "bounds"}  # it lacks the margins and the curve
+    run_ids, drawn = list(json.loads(Path("expected.json").read_text())), set()
+    for run_id in run_ids:
+        cli("report", run_id)
+        drawn |= set(Page().figures)
+        assert "did not keep it" in Page().text and "An earlier version stored this run" in Page().section("Finding")
+        assert len(Page().table("candidates")) and "We predicted" in Page().section("Methods")
+    assert drawn == {"grid", "path", "ranking"}
+    cli("report", *run_ids)
+    assert all(run_id in Page().text for run_id in run_ids)
+
+
+@pytest.mark.slow
+def test_old_runs_are_found_by_the_ranked_views():
+    zipfile.ZipFile(HERE / "format_1_more.zip").extractall()
+    store, found = open_store(None), []
+    for experiment in store.experiments():
+        ranked_links(store, experiment.experiment_id)
+        for view in store.client.get_experiment(experiment.experiment_id).tags.values():
+            found += store.search([experiment.experiment_id], json.loads(view)["searchFilter"])
+    assert sorted(run.info.run_id for run in found) == sorted(json.loads(Path("expected.json").read_text()))
 
 
 @pytest.fixture

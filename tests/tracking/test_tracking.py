@@ -1,5 +1,6 @@
 """What a run leaves in a real store."""
 
+import io
 import json
 import subprocess
 import sys
@@ -183,6 +184,16 @@ def test_the_model_loads_in_a_fresh_process_and_is_served(cli):
         assert answer.json()["predictions"] == expected
         gap = {"dataframe_records": [rows[0] | {"mass": None, "isle": "new"}, rows[1]]}
         assert requests.post(f"http://127.0.0.1:{port}/invocations", json=gap, timeout=60).ok
+        as_csv = {"data": Path("birds.csv").read_bytes(), "headers": {"Content-Type": "text/csv"}}
+        assert (
+            requests.post(f"http://127.0.0.1:{port}/invocations", **as_csv, timeout=60).json()["predictions"]
+            == expected
+        )
+        asked = {"dataframe_records": rows, "params": {"probabilities": True}}
+        served = pd.DataFrame(
+            requests.post(f"http://127.0.0.1:{port}/invocations", json=asked, timeout=60).json()["predictions"]
+        )
+        pd.testing.assert_frame_equal(served, pd.read_csv(io.StringIO(cli("predict", run_id, "birds.csv"))))
 
 
 def test_run_returns_what_the_store_holds():

@@ -1,0 +1,105 @@
+"""Runs on different data are never ranked together."""
+
+import json
+import re
+
+import pandas as pd
+import pytest
+from helpers import LEAN, client
+from pages import Page
+from pytest import approx
+from samples import numbers
+
+from selection.report.ranking import Entrant, Standings
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
+
+
+@pytest.fixture
+def sweep(cli):
+    """A line wins on two files, and neighbours on the third, whose errors are far the smallest."""
+    for seed, name in enumerate("ab"):
+        numbers(80, seed=seed).write(f"{name}.csv")
+    x = numbers(80).X[:, 0]
+    pd.DataFrame({"x": x, "y": 0.01 * x**2}).to_csv("c.csv", index=False)
+    cli("-m", "data.path=a.csv,b.csv,c.csv", "data.target=y", "families=[linear],[knn]", "cv.folds=4", *LEAN)
+    return re.search(r"sweep=(\S+)", cli.err)[1], cli.out, cli.err
+
+
+def mean_ranks(text):
+    return {line.split()[0]: float(line.split()[-1]) for line in text.splitlines() if line.startswith("families=")}
+
+
+def test_each_data_set_has_its_own_ranking_and_one_direction_of_differences(cli, sweep):
+    sweep_id, table, _ = sweep
+    text, runs = cli("compare", f"sweep={sweep_id}"), cli.json("compare", f"sweep={sweep_id}")["runs"]
+    assert [(run["data"], run["rank"], run["best"]["family"]) for run in runs[::2]] == [
+        ("a.csv", 1, "linear"),
+        ("b.csv", 1, "linear"),
+        ("c.csv", 1, "knn"),
+    ]
+    assert all(second["paired"]["with"] == first["run_id"] for first, second in zip(runs[::2], runs[1::2], strict=True))
+    for printed in (table, text):
+        assert re.findall(r"^#(\d)", printed, re.MULTILINE) == list("121212")
+        assert mean_ranks(printed) == {"families=[linear]": 1.33, "families=[knn]": 1.67}
+
+    cli("report", f"sweep={sweep_id}")
+    differences, errors = (
+        Page().table("differences"),
+        {(run["data"], run["best"]["family"]): run["best"]["cv_error"] for run in runs},
+    )
+    assert differences["runs"].str.fullmatch(r"#. families=\[knn] − #. families=\[linear]").all()
+    assert differences["difference"].tolist() == approx(
+        [errors[data, "knn"] - errors[data, "linear"] for data in differences["data"]]
+    )
+    assert ((differences["low"] < differences["difference"]) & (differences["difference"] < differences["high"])).all()
+    assert Page().table("procedures")["mean rank"].tolist() == approx([4 / 3, 5 / 3]) and "comparison" in Page().figures
+
+
+def test_each_link_of_the_sweep_opens_one_data_set(sweep):
+    links = re.findall(r"viewStateShareKey=(\S+)  \((\S+),", sweep[2])
+    experiment = client().get_experiment_by_name("selection")
+    assert sorted(data for _, data in links) == ["a.csv", "b.csv", "c.csv"]
+    for key, data in links:
+        view = json.loads(experiment.tags[f"mlflow.sharedViewState.{key}"])
+        runs = client().search_runs([experiment.experiment_id], view["searchFilter"], order_by=[view["orderByKey"]])
+        assert [run.data.params["best.family"] for run in runs] == (
+            ["knn", "linear"] if data == "c.csv" else ["linear", "knn"]
+        )
+        assert {"metrics.`estimate`", "params.`best.family`", "params.`families`"} <= set(view["selectedColumns"])
+
+
+def test_what_follows_from_the_data_or_the_seed_does_not_split_a_procedure(cli):
+    cli(
+        "-m",
+        "data=iris,diabetes",
+        "data.rows=40",
+        "cv=kfold,holdout",
+        "seed=0,1",
+        "features=mutual_info",
+        "features.k=[2]",
+        "families=[knn]",
+        "families.knn.grid.n_neighbors=[3]",
+        *LEAN,
+    )
+    lines = cli("compare", "experiment=selection").splitlines()
+    assert sorted(line.split()[0] for line in lines if line.startswith("cv=")) == ["cv=holdout", "cv=kfold"]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "labels"),
+    [
+        ("data=sine seed=0", "data=sine seed=1", ["sine"]),
+        ("data=diabetes", "data=diabetes data.rows=50", ["diabetes"]),
+        ("data=diabetes", "data=sine", ["diabetes", "sine"]),
+        ("data=diabetes", "data=diabetes data.target=bmi", ["diabetes (bmi)", "diabetes (target)"]),
+        (
+            "data=diabetes",
+            "data=diabetes loss=absolute_error",
+            ["diabetes, by absolute_error", "diabetes, by squared_error"],
+        ),
+    ],
+)
+def test_what_counts_as_other_data(cli, first, second, labels):
+    results = [cli.json(*each.split(), "families=[linear]", "tracking.enabled=false") for each in (first, second)]
+    assert [league.label for league in Standings.of([Entrant("", {}, each) for each in results]).leagues] == labels

@@ -1,0 +1,96 @@
+"""The methods paragraph says what the config asked for, and nothing else."""
+
+import re
+
+import pandas as pd
+import pytest
+from samples import classes, numbers
+
+from selection.config.compose import compose, plain
+from selection.config.hydra_adapter import make_loader
+from selection.config.plan import make_plan
+from selection.config.validate import validate
+from selection.jobs.investigate import investigate
+from selection.jobs.report import protocol
+from selection.report.methods import methods
+
+
+def paragraph(*overrides):
+    plan = make_plan(validate(plain(compose(make_loader(), ["tracking.enabled=false", *overrides]).config)))
+    result = investigate(plan, None, [])[1]
+    return methods(result, protocol(result, plan.settings.model_dump()))
+
+
+CASES = [
+    (
+        numbers(),
+        "families=[ridge,lasso] cv.folds=4 cv.repeats=2 rule=one_se seed=3",
+        [
+            "37 candidate",
+            "6 values of alpha from 0.01 to 1000",
+            "the lasso",
+            "4-fold cross-validation, repeated 2 times",
+            "simplest within one",
+            "bootstrap",
+            "seed 3",
+            "unit variance",
+        ],
+        ["stratified", "test set", "Features were", "missing", "indicators", "elastic"],
+    ),
+    (
+        classes(),
+        "families=[logistic] test.fraction=0.2 cv=holdout features=forward features.keep=[x1] features.max_features=3",
+        [
+            "random 18 rows",
+            "one stratified random split that held out 30% of the rows",
+            "forward selection",
+            "at most 3",
+            "always with x1",
+            "refitted on 72 rows",
+            "interval is exact",
+        ],
+        ["bootstrap", "Nadeau", "nested"],
+    ),
+    (
+        numbers(),
+        "families=[polynomial] families.polynomial.grid.degree=[1,2] cv=time cv.gap=2 cv.window=20 cv.folds=3 cv@outer=time",
+        [
+            "degree = 1 or 2",
+            "3 consecutive blocks",
+            "gap of 2 rows",
+            "refitted on the latest 20 rows",
+            "inside rolling-origin cross-validation (5 consecutive",
+        ],
+        ["unit variance", "bootstrap"],
+    ),
+    (
+        numbers(groups=8),
+        "families=[linear] cv=loo data.transform=log data.columns=[x1]",
+        [
+            "the log of y from 1 feature,",
+            "same subject",
+            "leave-one-group-out cross-validation.",
+            "The model was least squares",
+        ],
+        ["compared", "bootstrap", "merged"],
+    ),
+    (classes(), "families=[logistic] cv=loo loss=auc_error", ["folds merged into"], ["exact"]),
+    (numbers(), "families=[linear] features=backward", ["backward elimination", "No estimate"], ["interval"]),
+]
+
+
+@pytest.mark.parametrize(("sample", "settings", "said", "unsaid"), CASES)
+def test_it_is_true_to_the_config(sample, settings, said, unsaid):
+    prose = paragraph(*sample.write(), *settings.split())
+    assert [words for words in said if words not in prose.text] == []
+    assert [words for words in unsaid if words in prose.text] == []
+    cited = set(re.findall(r"([A-Z]\w+)(?: and \w+| et al\.)? ((?:19|20)\d\d)\b", prose.text))
+    assert cited == {re.match(r"(\w+),.*?\((\d+)\)", each).groups() for each in prose.references}
+
+
+def test_it_says_which_families_had_their_columns_prepared():
+    sample = numbers()
+    pd.DataFrame({"x": [None, *sample.X[1:, 0]], "kind": ["a", "b"] * 31, "y": sample.y}).to_csv("t.csv", index=False)
+    grid = "families.boosting.grid.max_iter=[5]"
+    text = paragraph("data.path=t.csv", "data.target=y", "families=[linear,boosting]", grid, "cv.folds=2").text
+    assert "column's mean (for linear), categories were coded as indicators (for linear)" in text

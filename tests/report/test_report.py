@@ -1,0 +1,142 @@
+"""The report: what it holds, that it is true to the run, and that users' text stays text."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import LEAN, write
+from pages import Page, artifacts_of
+from pytest import approx
+from samples import classes, numbers
+
+from selection.report.exhibit import Exhibit, Number
+from selection.report.plots import fonts
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
+CURVES = {"roc", "precision_recall", "calibration", "confusion"}
+ODD = "<script>alert(1)</script> $a_b$ & 5%"
+
+
+def test_a_run_stores_the_report_that_the_command_writes(cli):
+    result = cli.json(
+        *classes(200).write(),
+        "families=[logistic]",
+        "features=forward",
+        "cv@outer=kfold",
+        "outer.folds=3",
+        "cv.folds=3",
+    )
+    assert cli("report", result["run_id"][:6]).strip() == "report.html"
+    assert Path("report.html").read_bytes() == (artifacts_of(result) / "report.html").read_bytes()
+    page = Page()
+    assert set(page.figures) == CURVES | {"grid", "path", "stability", "importance", "coefficient_path"}
+    assert not page.soup.select("script, link, iframe, [href]") and all(
+        each["src"].startswith("data:") for each in page.soup.select("[src]")
+    )
+    assert page.table("candidates")["error rate"].tolist() == approx(
+        sorted(each["cv_error"] for each in result["candidates"])
+    )
+    assert page.table("metrics")["value"].tolist() == approx(list(result["metrics"].values()))
+    assert page.table("coefficients")["coefficient"].tolist() == approx(
+        [each["value"] for each in result["coefficients"]]
+    )
+    assert len(page.soup.find("h2", string="Bounds").parent.select("dd")) == len(result["bounds"])
+    command = shlex.split(page.soup.find("h2", string="Reproduce").find_next("pre").string)
+    assert "is reproduced" in cli(*command[1:], "tracking.enabled=false")
+
+
+def test_what_was_not_stored_is_left_out_with_the_reason(cli):
+    result = cli.json(*classes().write(), "families=[svm]", "test.fraction=0.3", *LEAN)
+    stored = Page(artifacts_of(result) / "report.html")
+    assert not stored.figures and "selection report draws" in stored.text
+    cli("report", result["run_id"])
+    assert set(Page().figures) == CURVES - {"calibration"} | {"grid"}
+    for words in (
+        "calibration, as the winner gives no probabilities",
+        "importance, as the run had tracking.plots=false",
+        "not linear",
+    ):
+        assert words in Page().text
+
+
+def test_export_writes_tables_and_figures_for_a_paper(cli):
+    result = cli.json(*numbers().write(), "families=[lasso]", "test.fraction=0.3", "tracking.model=false")
+    written = {Path(line).name for line in cli("report", result["run_id"], "export=paper/").splitlines()}
+    tables = {f"{name}.{kind}" for name in ("candidates", "metrics", "coefficients") for kind in ("csv", "md", "tex")}
+    figures = {
+        f"{name}.{kind}" for name in ("grid", "residuals", "importance", "coefficient_path") for kind in ("svg", "pdf")
+    }
+    assert (
+        written
+        == {file.name for file in Path("paper").iterdir()}
+        == tables | figures | {"methods.md", "methods.tex", "captions.txt"}
+    )
+    assert Path("paper/grid.pdf").read_bytes().startswith(b"%PDF") and not Path("report.html").exists()
+    assert pd.read_csv("paper/candidates.csv")["RMSE"].pow(2).tolist() == approx(
+        sorted(each["cv_error"] for each in result["candidates"])
+    )
+
+
+@pytest.mark.parametrize(
+    ("argument", "words"),
+    [
+        ("output=sample.csv", ".html file"),
+        ("output=no/r.html", "folder that exists"),
+        ("export=sample.csv", "is a file"),
+    ],
+)
+def test_it_overwrites_no_data(cli, argument, words):
+    numbers().write()
+    assert words in cli.fails("report", "abc", argument)
+
+
+def test_users_text_stays_text(cli):
+    sample = classes()
+    frame = pd.DataFrame({ODD: sample.X[:, 2], "=1+1": sample.X[:, 0], "y": [f"<i>{each}</i>" for each in sample.y]})
+    frame.to_csv("t.csv", index=False)
+    result = cli.json(
+        "data.path=t.csv", "data.target=y", "families=[logistic]", "test.fraction=0.3", "tracking.model=false"
+    )
+    page = Page(artifacts_of(result) / "report.html")
+    assert not page.soup.select("script, i") and ODD in page.section("Finding")
+    assert page.table("coefficients")["term"].tolist() == ["intercept", ODD, "'=1+1"]
+    assert r"\textless{}script\textgreater{}alert(1)\textless{}/script\textgreater{} \$a\_b\$ \& 5\%" in page.copy(
+        "coefficients", "LaTeX"
+    )
+    assert (
+        "<script" not in page.copy("coefficients", "Markdown") and "&lt;i&gt;1&lt;/i&gt;" in page.figures["confusion"]
+    )
+
+
+def test_a_table_in_each_format():
+    table = Exhibit("t", "", ["name", "error"], [["[a]|b", Number(0.12345, "12%")]])
+    assert table.csv() == "name,error\n[a]|b,0.12345\n"
+    assert table.markdown().splitlines() == ["| name | error |", "| --- | ---: |", "| &#91;a&#93;&#124;b | 12% |"]
+    assert table.latex().splitlines()[::4] == [r"\begin{tabular}{lr}", r"{[}a{]}\textbar{}b & 12\% \\"]
+
+
+def test_a_letter_without_a_font_is_spelled_out_and_never_a_box(cli, monkeypatch):
+    from matplotlib.figure import Figure
+    from matplotlib.text import Text
+
+    drawn, save = {}, Figure.savefig
+
+    def noting(figure, file, format, **options):
+        drawn.setdefault(format, []).extend(each.get_text() for each in figure.findobj(Text))
+        save(figure, file, format=format, **options)
+
+    monkeypatch.setattr(Figure, "savefig", noting)
+    monkeypatch.setattr(fonts, "_with_installed", lambda wanted: fonts.Fonts(lacking=wanted))
+    write("t.csv", "体重,Ύψος\n" + "".join(f"{row % 9},{row}.5\n" for row in range(30)))
+    cli("data.path=t.csv", "data.target=Ύψος", "families=[linear]", "tracking.model=false")
+    assert {"体重", "Ύψος"} <= set(drawn["svg"]) and {"TiZhong", "Ύψος"} <= set(drawn["png"])
+    assert not re.search("[体重]", "".join(drawn["png"])) and "No installed font" in cli.err
+
+
+def test_an_installed_font_is_found_for_letters_that_the_default_lacks(monkeypatch):
+    from matplotlib import get_data_path
+
+    monkeypatch.setattr(fonts.font_manager, "findSystemFonts", lambda: [f"{get_data_path()}/fonts/ttf/STIXGeneral.ttf"])
+    assert fonts.Fonts.for_text("aⒶ龘") == fonts.Fonts((fonts.DEFAULT, "STIXGeneral"), frozenset("龘"))

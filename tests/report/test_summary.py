@@ -1,0 +1,151 @@
+"""The summary says what the result holds, in few lines and few digits."""
+
+import copy
+import math
+import re
+
+import numpy as np
+import pytest
+from helpers import bound, untracked
+from hypothesis import given
+from hypothesis import strategies as st
+from pytest import approx
+from samples import classes, numbers, run_on
+
+from selection.core.losses import LOSSES
+from selection.report.errors import Measure
+from selection.report.models import model_words
+from selection.report.summary import markdown_summary, terminal_summary
+from selection.report.text import percent, rounded, rounded_up, table
+
+SEALED = "families=[logistic] test.fraction=0.25"
+amounts = st.floats(1e-12, 1e15)
+
+
+def sections(result, **options):
+    found, label = {}, None
+    for line in terminal_summary(result, **options).splitlines():
+        label = line[:10].strip() or label
+        found.setdefault(label, []).append(line[10:])
+    return found
+
+
+def figures(text):
+    return [float(each.replace(",", "")) for each in re.findall(r"(?<![\w.])-?\d[\d,]*(?:\.\d+)?(?:e[+-]\d+)?", text)]
+
+
+@pytest.mark.parametrize(
+    ("value", "width", "text"),
+    [
+        (3.4567, 2.1, "3.5"),
+        (25342.1, 7400, "25,300"),
+        (0.92123, 0.04, "0.921"),
+        (54.6, 300, "55"),
+        (6.4221e9, None, "6.42e+09"),
+        (-0.0, 1, "0"),
+        (1.23456789, 1e-12, "1.23457"),
+    ],
+)
+def test_digits_follow_the_uncertainty(value, width, text):
+    assert rounded(value, width) == text
+
+
+@given(amounts, amounts)
+def test_rounding_moves_a_number_by_little_of_its_interval(value, width):
+    assert abs(figures(rounded(value, width))[0] - value) <= max(0.05 * min(width, value), 5e-6 * value) * 1.001
+
+
+@given(amounts)
+def test_a_bound_is_rounded_up(value):
+    assert value * (1 - 1e-9) <= figures(rounded_up(value))[0] <= value * 1.01
+
+
+def test_a_few_are_not_none_and_most_are_not_all():
+    assert [percent(share) for share in (0, 0.004, 0.126, 0.997, 1)] == ["0%", "0.4%", "13%", "99.7%", "100%"]
+
+
+def test_the_three_answers_come_first_with_the_sealed_rows_numbers():
+    result = run_on(classes(400), SEALED)
+    found, test = sections(result), result["test"]
+    assert list(found)[:3] == ["Winner", "Report", "Also"]
+    assert found["Winner"] == [f"logistic, C = {result['best']['params']['C']:g}, on all 4 features"]
+    error, level, low, high, rows = figures(found["Report"][0])
+    assert (error, low, high) == approx([100 * test[key] for key in ("error", "low", "high")], abs=0.5)
+    assert (level, rows) == (95, 100) and "of new rows misclassified" in found["Report"][0]
+    assert found["Report"][1] == f'always guessing "0" gets {100 * test["baseline_error"]:.1f}% wrong'
+    assert f"finds {result['metrics']['sensitivity']:.0%} of y = 1" in found["Also"][0]
+
+
+@pytest.mark.parametrize("name", LOSSES)
+def test_every_loss_reads_as_its_estimate_inside_its_interval(name):
+    sample, family = (classes(400), "logistic") if LOSSES[name]().classifies() else (numbers(200, (0.3, 0.2)), "ridge")
+    result = run_on(sample, f"families=[{family}] test.fraction=0.25 loss={name}")
+    value, _, low, high, _ = figures(sections(result)["Report"][0])
+    error = result["test"]["error"]
+    expected = {"squared_error": math.sqrt(error), "zero_one": 100 * error, "balanced_error": 100 * (1 - error)}
+    expected |= dict.fromkeys(["auc_error", "ap_error", "f1_error", "mcc_error"], 1 - error)
+    assert low < value < high and value == approx(expected.get(name, error), abs=0.05 * (high - low))
+    if (metric := Measure.of(result).reading.metric) in result["metrics"] and metric != "accuracy":
+        assert value == approx(result["metrics"][metric], abs=0.05 * (high - low))
+
+
+def test_the_guess_is_the_best_constant():
+    sample = numbers()
+    assert run_on(sample, "families=[linear]")["baseline"]["guess"] == approx(sample.y.mean())
+    assert run_on(sample, "families=[linear] loss=absolute_error")["baseline"]["guess"] == approx(np.median(sample.y))
+
+
+def test_only_bounds_that_say_something_are_shown_and_verbose_shows_all():
+    result = run_on(classes(400), SEALED)
+    useful = [each for each in result["bounds"] if each["value"] is not None and not each["vacuous"]]
+    *shown, others = sections(result)["Bounds"]
+    assert 0 < len(useful) == len(shown) == len(result["bounds"]) - figures(others)[0]
+    assert [figures(line)[0] for line in shown] == approx([100 * each["value"] for each in useful], rel=0.01)
+    assert bound(result, "float64")["vacuous"] and "float64" not in terminal_summary(result)
+    long = sections(result, verbose=True)
+    assert all(any(line.startswith(each["name"]) for line in long["Bounds"]) for each in result["bounds"])
+    assert len(long["Ranking"]) == 1 + len(result["candidates"]) and long["Engines"] == ["logistic: logistic"]
+
+
+def test_a_bound_that_cannot_be_relied_on_is_not_stated_without_saying_so():
+    result = untracked("data=iris", "families=[logistic]", "data.rows=20", "cv=holdout", "seed=2")
+    assert bound(result, "cv_normal")["value"] == 0
+    for text in (terminal_summary(result), markdown_summary(result)):
+        assert "at most 0%" not in text
+    for text in (terminal_summary(result, verbose=True), markdown_summary(result)):
+        assert "Do not rely on it" in text
+
+
+def test_a_search_gives_its_order_and_no_number_without_an_estimate():
+    forward = sections(run_on(numbers(), "families=[linear] features=forward features.max_features=2"))
+    assert forward["Features"] == ["in the order that they entered: x2, x0"]
+    assert forward["Report"][0].startswith("no number yet") and "cv@outer=kfold" in forward["Caution"][0]
+    backward = sections(run_on(numbers(), "families=[linear] features=backward features.max_features=2"))
+    assert backward["Features"] == ["x0, x2", "removed, in this order: x1, x3"]
+
+
+def test_the_pages_first_four_lines_hold_however_many_cautions_there_are():
+    result = copy.deepcopy(run_on(classes(400), SEALED))
+    result["cautions"] = [{"name": "a", "text": "First."}, {"name": "b", "text": "Second."}]
+    result["notices"] = ["Left out: <b>id</b>.", "First.", "Second."]
+    lines = markdown_summary(result).splitlines()
+    assert [line.split("**")[1] for line in lines[:5]] == [
+        "Report:",
+        "Caution (1 of 2):",
+        "Winner:",
+        "Features:",
+        "Caution:",
+    ]
+    assert [line.strip() for line in lines if "Note" in line] == ["**Note:** Left out: &#60;b&#62;id&#60;/b&#62;."]
+
+
+def test_lines_wrap_under_their_label_and_wide_letters_align():
+    result = run_on(classes(400), SEALED)
+    narrow = terminal_summary(result, width=60)
+    assert max(map(len, narrow.splitlines())) <= 60 and narrow.split() == terminal_summary(result).split()
+    assert table(["a", "b"], [["体重", "1"], ["mass", "2"]])[1:] == ["体重  1", "mass  2"]
+
+
+def test_boosting_reads_as_trees_and_leaves():
+    entry = {"family": "boosting", "params": {"max_leaf_nodes": 16, "max_iter": 125, "learning_rate": 0.031623}}
+    assert model_words(entry) == "boosting, 125 trees of 16 leaves, learning_rate = 0.0316"

@@ -1,0 +1,98 @@
+"""What MLflow's own pages and functions find in a run."""
+
+import getpass
+import io
+import json
+import shutil
+import subprocess
+import uuid
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from helpers import LEAN, client
+from pages import artifacts_of
+from pytest import approx
+from samples import classes, numbers, ridges
+
+from selection.tracking.location import Location
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
+
+
+def test_the_winner_is_a_logged_model_that_is_registered_and_survives_a_move(cli, tmp_path, monkeypatch):
+    import mlflow
+
+    Path("project").mkdir()
+    shutil.move("mlflow.db", "project")
+    monkeypatch.chdir("project")
+    result = cli.json(*classes().write(), "families=[logistic]", "test.fraction=0.3", "tracking.plots=false")
+    run = client().get_run(result["run_id"])
+    (model,) = client().search_logged_models([run.info.experiment_id])
+    assert (model.source_run_id, str(model.status)) == (result["run_id"], "READY")
+    assert [output.model_id for output in run.outputs.model_outputs] == [model.model_id]
+    metrics = {each.key: each.value for each in model.metrics}
+    assert (metrics["estimate"], metrics["metric/auc"]) == (result["test"]["error"], result["metrics"]["auc"])
+    assert len(client().get_metric_history(result["run_id"], "cv_error")) == 1
+
+    def use(folder):
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{folder}/mlflow.db")
+
+    use(Path.cwd())
+    mlflow.register_model(model.model_uri, "chosen")
+    monkeypatch.chdir(shutil.move(tmp_path / "project", tmp_path / "moved"))
+    expected = pd.read_csv(io.StringIO(cli("predict", result["run_id"], "sample.csv")))
+    use(Path.cwd())
+    for uri in (model.model_uri, "models:/chosen/1", f"runs:/{result['run_id']}/model"):
+        loaded, rows = mlflow.pyfunc.load_model(uri), pd.read_csv("sample.csv")
+        assert loaded.predict(rows).tolist() == expected["prediction"].tolist()
+        pd.testing.assert_frame_equal(loaded.predict(rows, {"probabilities": True}), expected)
+        assert mlflow.sklearn.load_model(uri).predict_proba(rows)[:, 1] == approx(expected["probability_1"])
+
+
+def test_mlflows_own_fields_are_filled(cli):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.org"]
+    subprocess.run([*git, "init", "-q"], check=True)
+    subprocess.run([*git, "commit", "-q", "--allow-empty", "-m", "a"], check=True)
+    numbers(seed=1).write("later.csv")
+    result = cli.json(*numbers().write(), "data.test_path=later.csv", "families=[linear]", *LEAN)
+    run = client().get_run(result["run_id"])
+    assert (run.info.user_id, run.data.tags["mlflow.source.name"]) == (getpass.getuser(), "selection")
+    assert run.data.tags["mlflow.source.git.commit"] == subprocess.getoutput("git rev-parse HEAD")
+    datasets = {each.tags[0].value: json.loads(each.dataset.source)["uri"] for each in run.inputs.dataset_inputs}
+    assert datasets == {"training": str(Path("sample.csv").absolute()), "testing": str(Path("later.csv").absolute())}
+
+
+def test_names_differ_at_the_start_and_the_winner_stands_out(cli):
+    results = [cli.json(*numbers().write(), *ridges(1000, 1, 100).split(), *LEAN) for _ in range(2)]
+    runs = [client().get_run(result["run_id"]) for result in results]
+    assert [run.info.run_name[:7] for run in runs] == [result["run_id"][:7] for result in results]
+    query = f"tags.`mlflow.parentRunId` = '{runs[0].info.run_id}' and tags.`selection.winner` = 'true'"
+    assert [child.info.run_name for child in client().search_runs([runs[0].info.experiment_id], query)] == [
+        "winner: ridge alpha=1"
+    ]
+    table = pd.read_csv(artifacts_of(results[0]) / "tables/fold_errors.csv")
+    assert [json.loads(params)["alpha"] for params in table["params"][::10]] == [1, 1000, 100]
+    assert table["error"][:10].mean() == approx(results[0]["best"]["cv_error"])
+
+
+def test_a_unique_prefix_names_a_run(cli, monkeypatch):
+    ids = iter(uuid.UUID(start.ljust(32, "0")) for start in ("abc1", "abc11", "abd2", "e"))  # with their children's
+    cli.json("families=[linear]", *LEAN)  # it makes the experiment
+    with monkeypatch.context() as patched:
+        patched.setattr("mlflow.store.tracking.sqlalchemy_store.uuid", type("Ids", (), {"uuid4": ids.__next__}))
+        first, _ = (cli.json("families=[linear]", *LEAN)["run_id"] for _ in range(2))
+    assert [run["run_id"] for run in cli.json("compare", "ABC1")["runs"]] == [first]
+    assert "2 run ids start with ab" in cli.fails("reproduce", "ab")
+    assert "one candidate" in cli.fails("report", "abc11") and "No run id" in cli.fails("predict", "abf", "new.csv")
+
+
+def test_links_use_the_port_of_a_living_ui_only():
+    location = Location.of(None)
+    with location.served_on(5077):
+        assert Location.of(None).link("1").startswith("http://127.0.0.1:5077/")
+        left_behind = (
+            Path("mlflow.db.ui").read_text().rsplit(" ", 1)[0] + " 1"
+        )  # by a process that started at another time
+    Path("mlflow.db.ui").write_text(left_behind)
+    assert location.link("1").startswith("http://127.0.0.1:5000/")
