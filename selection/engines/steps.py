@@ -68,6 +68,10 @@ class Stepped(Engine):
     def reported_name(self) -> str:
         return self.last.name if self.last else refit.NAME
 
+    def decline(self) -> str | None:
+        """Never: what its last step's engine declines, it fits plainly."""
+        return None
+
     def seconds(self, is_step: bool) -> float:
         table, folds = self.problem.table, len(self.problem.folds)
         cells = table.values.nnz if table.is_sparse else table.values.size

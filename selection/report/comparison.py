@@ -138,9 +138,11 @@ class Compared:
     def caveat(self) -> str:
         standings = self.standings
         losses = {loss_text(entrant.result) for entrant in standings.entrants}
-        within = f" ({next(iter(losses))})" if len(losses) == 1 else ", within each loss"
+        within = f" ({next(iter(losses))})" if len(losses) == 1 else ""
         if len({league.data for league in standings.leagues}) > 1:
-            within += ", and never across data sets"
+            within += ", and apart where the data differ"
+        if len(standings.leagues) > len({league.data for league in standings.leagues}):
+            within += ", and apart where the losses differ"
         return (
             f"Ranked by {standings.ranked_by}{within}. "
             "Picking the best of several runs is a selection too, so its error is optimistic."

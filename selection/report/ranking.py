@@ -124,6 +124,7 @@ def _data_labels(results: Sequence[Result]) -> dict[str, str]:
     facts = {data_identity(result): result["data"] for result in results}
     labels = {identity: data["source"] for identity, data in facts.items()}
     for details in (
+        {identity: data["guessed"].get("sheet", "") for identity, data in facts.items()},
         {identity: data["target"] for identity, data in facts.items()},
         {identity: data["hashes"]["path"][:6] for identity, data in facts.items()},
         {identity: data["task"] for identity, data in facts.items()},
@@ -131,6 +132,6 @@ def _data_labels(results: Sequence[Result]) -> dict[str, str]:
         counts = Counter((labels[identity], details[identity]) for identity in facts)
         shared = Counter(labels.values())
         for identity, label in labels.items():
-            if counts[label, details[identity]] < shared[label]:
+            if counts[label, details[identity]] < shared[label] and details[identity]:
                 labels[identity] = f"{label} ({details[identity]})"
     return labels

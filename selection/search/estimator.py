@@ -156,7 +156,7 @@ class SelectionCV(BaseEstimator):
         """
         if self.scoring is not None and self.loss is not None:
             raise SelectionError("loss and scoring both say how the winner is chosen. Give one of them.")
-        classes = pd.Series(np.ravel(y)).nunique() if is_classifier(self) else 0
+        classes = pd.Series(np.asarray(y).ravel()).nunique() if is_classifier(self) else 0
         scale = None if self.scoring is None else scale_of(self.scoring, is_classifier(self), classes)
         if sample_weight is not None and get_config()["enable_metadata_routing"]:
             check_weight_requests(expand(self.families, 0), self.scoring)

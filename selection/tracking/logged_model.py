@@ -21,7 +21,8 @@ def log_winner(store: Store, run: Any, record: Record, folder: Path) -> None:
         client.delete_logged_model(earlier.model_id)
     family = re.sub(r"[^\w-]", "_", record["model"])[:100]  # MLflow refuses some marks
     params = names.storable({key: value for key, value in record["params"].items() if key.startswith("best.")})
-    tags = origin_tags() | {key: value for key, value in record["tags"].items() if key == names.COMMIT_TAG}
+    shared = {key: value for key, value in record["tags"].items() if key in (names.COMMIT_TAG, names.DESCRIPTION_TAG)}
+    tags = origin_tags() | names.storable(shared)
     name = f"{family}-{run_id[:SHORT_ID]}"
     model_id = client.create_logged_model(experiment, name, run_id, tags, params).model_id
     client.log_model_artifacts(model_id, str(folder))

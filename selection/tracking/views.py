@@ -52,16 +52,21 @@ def _label(run: Any) -> str:
 
 
 def _view(query: str, ranked_by: str, runs: list[Any]) -> dict[str, Any]:
-    metrics = [ranked_by, "estimate", "estimate_low", "estimate_high", "baseline_error"]
-    if not any("estimate" in run.data.metrics for run in runs):  # as in format 1
-        metrics += ["bootstrap_error", "nested_error", "test_error"]
-    params = ["best.family", "best.params", *_differing(runs)[:_MOST_SETTINGS]]
-    columns = [*(f"metrics.`{key}`" for key in dict.fromkeys(metrics)), *(f"params.`{key}`" for key in params)]
+    has_estimate = any("estimate" in run.data.metrics for run in runs)  # format 1 logs each by its kind
+    estimates = ["estimate"] if has_estimate else ["bootstrap_error", "nested_error", "test_error"]
+    parts = [
+        ("metrics", [ranked_by, *estimates]),
+        ("params", ["best.family", "best.params", *_differing(runs)[:_MOST_SETTINGS]]),
+        ("metrics", ["estimate_low", "estimate_high", "baseline_error"]),
+    ]
+    columns = list(dict.fromkeys(f"{kind}.`{key}`" for kind, keys in parts for key in keys))
     return {
         "searchFilter": query,
         "orderByKey": f"metrics.`{ranked_by}`",
         "orderByAsc": True,
         "selectedColumns": columns,
+        "columnOrder": columns,  # before MLflow's own, which would fill a laptop's screen
+        "columnWidths": dict.fromkeys(columns, 105),
         "startTime": "ALL",
         "lifecycleFilter": "Active",
         "datasetsFilter": [],

@@ -93,7 +93,7 @@ def test_repeats_void_the_guarantees():
 
 def test_a_caution_stands_beside_the_estimate_or_else_is_a_notice(cli, caplog):
     run = *COPIES.write(), *ONE_NEIGHBOUR.split()
-    assert cli(*run, "tracking.enabled=false").splitlines()[1].startswith("Caution   48 of 60")
+    assert cli(*run, "tracking.enabled=false").splitlines()[4].startswith("Caution   48 of 60")
     assert "48 of 60" not in cli.err and "copy of the target" not in cli.err
     cli.json(*run, "tracking.enabled=false")
     assert "48 of 60" in cli.err

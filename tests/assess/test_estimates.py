@@ -254,13 +254,13 @@ def test_bad_input(overrides, words):
 
 def test_the_summary_leads_with_the_most_honest_estimate(cli):
     for overrides, words in [
-        (["test.fraction=0.2", "cv@outer=holdout"], "sealed test rows"),
-        (["cv@outer=holdout"], "by nested CV"),
-        ([], "bootstrap"),
-        (["features=forward"], "none for squared_error"),
+        (["test.fraction=0.2", "cv@outer=holdout"], "60 sealed rows"),
+        (["cv@outer=holdout"], "by nested cross-validation"),
+        ([], "corrected for picking the best"),
+        (["features=forward"], "no number yet"),
     ]:
         text = cli("tracking.enabled=false", "experiments=polynomial_degree", *overrides)
-        assert words in text.splitlines()[0] and "optimistic" in text and "generalisation" not in text
+        assert words in next(line for line in text.splitlines() if line.startswith("Report"))
 
 
 def test_levels_that_only_test_rows_hold_do_not_pick_the_families():

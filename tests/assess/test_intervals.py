@@ -73,7 +73,7 @@ def test_an_interval_and_a_bound_weight_rows_as_the_error_does(cli, cv, splits, 
     normal = scored.error + stats.norm.ppf(0.95) * scored.jackknife_se(scored.losses)
     assert bound(result, "cv_normal")["value"] == approx(normal)
     assert (result["estimate"]["per"], result["cv"]["per"], result["data"]["groups"]) == (per, per, 30)
-    assert f"; per {per}" in cli(*UNEQUAL.write(), *ridges(1).split(), cv, "tracking.enabled=false").splitlines()[0]
+    assert f", per {per}" in cli(*UNEQUAL.write(), *ridges(1).split(), cv, "tracking.enabled=false").splitlines()[1]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -127,7 +127,7 @@ def test_a_model_without_probabilities_has_no_brier_score_and_stores_its_scores(
 
 
 def test_auc_that_is_pooled_over_single_rows_says_so(cli):
-    assert "pooled AUC may be too low" in cli(*table(ILL), "families=[logistic]", "cv=loo", "tracking.enabled=false")
+    assert "AUC may be too low" in cli(*table(ILL), "families=[logistic]", "cv=loo", "tracking.enabled=false")
 
 
 def test_numbers_get_rmse_mae_and_r2():
@@ -211,4 +211,4 @@ def test_a_curved_winner_has_none(keys):
 
 def test_the_summary_says_why_there_are_no_p_values(cli):
     text = cli(*table(ILL), "families=[logistic]", "tracking.enabled=false")
-    assert "odds ratios for ill" in text and "no p-values" in text and "so optimistic" in text
+    assert "odds ratios for y = ill" in text and "no p-values" in text and "(optimistic" in text

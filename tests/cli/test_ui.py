@@ -1,12 +1,15 @@
 """The MLflow UI in a real browser."""
 
-import os
 import re
 import shutil
 import subprocess
 
+import pandas as pd
 import pytest
-from helpers import COMMAND, LEAN, free_port, running, write
+from helpers import COMMAND, LEAN, free_port, running
+from samples import classes
+
+from selection.report.finding import Finding
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 ODD_NAME = "<b>x</b> | *y* _z_ [a](b) `c`"
@@ -22,47 +25,75 @@ pytestmark = [
 ]
 
 
-def test_a_sweep_is_opened_compared_and_its_plot_shown(cli, store):
+@pytest.fixture
+def page():
     from playwright.sync_api import expect, sync_playwright
 
-    run_id = cli.lines("-m", "experiments=svm_c", "cv=holdout,kfold", "test.fraction=0.25", "tracking.model=false")[1][
-        "run_id"
-    ]
-    write("odd.csv", f"{ODD_NAME},y\n" + "".join(f"{i % 7},{i}.5\n" for i in range(30)))
-    odd_run = cli.json("data.path=odd.csv", "data.target=y", "families=[linear]", *LEAN)["run_id"]
-    with (
-        running([*COMMAND, "ui", f"port={free_port()}"], stdout=subprocess.PIPE, text=True) as ui,
-        sync_playwright() as playwright,
-    ):
-        link = next(line for line in ui.stdout if line.startswith("svm_c: ")).split()[1]
-        page = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS).new_page(
-            viewport={"width": 1900, "height": 900}
-        )
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=FLAGS)
+        # In a narrower window, MLflow's assistant pushes a run's description below its details.
+        wide = browser.new_page(viewport={"width": 1760, "height": 900})
         expect.set_options(timeout=60_000)
-        page.set_default_timeout(60_000)
-        page.goto(link)
-        for name in ("cv=holdout", "cv=kfold"):
-            row = page.get_by_role("row").filter(has=page.get_by_role("link", name=name, exact=True))
-            row.get_by_role("checkbox").first.check()
-        page.get_by_role("button", name="Compare", exact=True).click()
-        expect(page.get_by_text(re.compile("Comparing 2 Runs", re.IGNORECASE)).first).to_be_visible()
-        expect(page.get_by_text("bound/cv_normal", exact=True).last).to_be_attached()
+        wide.set_default_timeout(60_000)
+        yield wide
 
-        page.goto(link.replace("/runs?", f"/runs/{run_id}?"))
-        expect(page.get_by_text(f"selection reproduce {run_id}")).to_be_visible()
-        if picture := os.environ.get("SELECTION_SCREENSHOT"):
-            page.get_by_role("button", name="Close").last.click()  # the assistant's panel
-            page.get_by_text("Show more").click()
-            page.set_viewport_size({"width": 1500, "height": 900})
-            page.wait_for_timeout(2000)
-            page.screenshot(path=picture)
+
+def shown_in_full(page, text):
+    """Whether nothing covers or clips the line, as MLflow's fold would."""
+    box = page.locator("strong", has_text=text).first.bounding_box()
+    at = [box["x"] + 5, box["y"] + box["height"] - 3]
+    return page.evaluate("([x, y]) => document.elementFromPoint(x, y).textContent", at).startswith(text)
+
+
+def test_the_printed_link_leads_to_the_best_run_its_number_its_report_and_its_model(cli, store, page):
+    from playwright.sync_api import expect
+
+    sample = classes(300, shares=(0.92,))
+    pd.DataFrame({ODD_NAME: sample.X[:, 2], "x": sample.X[:, 0], "y": sample.y}).to_csv("rare.csv", index=False)
+    data = "data.path=rare.csv", "data.target=y", "test.fraction=0.3", "cv.folds=3"
+    cli(*data, "families=[logistic]", *LEAN)  # of the same experiment, and not of the sweep
+    port = free_port()
+    with running([*COMMAND, "ui", f"port={port}"], stdout=subprocess.PIPE, text=True) as ui:
+        all_runs = next(line for line in ui.stdout if line.startswith("selection: ")).split()[1]
+        results = cli.lines("-m", *data, "families=[knn]", "seed=range(7)")
+        link = re.search(r"Runs: (\S+)", cli.err)[1]
+        ranked = cli.json("compare", re.search(r"sweep=\S+", cli.err)[0])["runs"]
+        best = next(result for result in results if result["run_id"] == ranked[0]["run_id"])
+        assert f":{port}/" in link
+
+        page.goto(link)
+        rows = page.get_by_role("link", name=re.compile(r"^seed=\d$"))
+        expect(rows).to_have_count(7)
+        by_height = sorted(rows.all(), key=lambda row: row.bounding_box()["y"])
+        errors = {run["name"]: run["best"]["cv_error"] for run in ranked}
+        assert [errors[row.inner_text()] for row in by_height] == list(errors.values())
+        for column in ("cv_error", "estimate", "best.family", "seed"):
+            expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_in_viewport()
+
+        page.get_by_role("link", name=ranked[0]["name"], exact=True).click()
+        expect(page.get_by_text(Finding.of(best).report)).to_be_in_viewport()
+        expect(page.get_by_text(best["cautions"][0]["text"])).to_be_in_viewport()
+        assert shown_in_full(page, "Report") and shown_in_full(page, "Caution") and shown_in_full(page, "Winner")
+        assert shown_in_full(page, "Features")
+        expect(page.get_by_text(f"{ODD_NAME}, x")).to_be_attached()
+
         page.get_by_role("tab", name="Artifacts").click()
-        page.get_by_text("plots", exact=True).click()
-        page.get_by_text("grid.png", exact=True).click()
-        page.wait_for_function("[...document.images].some(image => image.naturalWidth == 700)")
+        page.get_by_text("report.html", exact=True).click()
+        report = page.frame_locator("iframe")
+        expect(report.get_by_text(Finding.of(best).report)).to_be_visible()
+        assert (
+            report.locator("#figure-roc img").evaluate("image => image.decode().then(() => image.naturalWidth)") > 300
+        )
         page.get_by_text("tables", exact=True).click()
         page.get_by_text("candidates.csv", exact=True).click()
         expect(page.get_by_text("tied_with_best")).to_be_attached()
 
-        page.goto(link.replace("/1/runs?", f"/2/runs/{odd_run}?"))
-        expect(page.get_by_text(f"all 1: {ODD_NAME}")).to_be_attached()
+        page.goto(link.partition("/runs?")[0] + "/models?workflowType=machine_learning")
+        page.get_by_role("link", name=f"knn-{best['run_id'][:7]}").click()
+        expect(page.get_by_role("button", name="Register model")).to_be_visible()
+        expect(page.get_by_role("link", name=ranked[0]["name"], exact=True).first).to_be_visible()
+        expect(page.get_by_text("estimate", exact=True).first).to_be_attached()
+
+        page.goto(all_runs)
+        page.reload()
+        expect(page.get_by_role("link", name=re.compile(r"^seed=\d$|^\w{7} rare.csv"))).to_have_count(8)

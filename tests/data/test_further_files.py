@@ -23,15 +23,17 @@ def test_new_rows_without_a_header_keep_their_places():
     dataset = read(lines(*(f"{i}.5,{i % 3},{i * i}" for i in range(9))), header=False, target="c0")
     spec = DataSpec(header=False)
     for content in ("9,1,2\n", ",1,2\n", "1,2\n"):
-        assert load_like(write("new.csv", content), spec, dataset.schema, ["c1", "c2"]).to_numpy().tolist() == [[1, 2]]
+        assert load_like(write("new.csv", content), spec, dataset.schema, ["c1", "c2"], [])[0].to_numpy().tolist() == [
+            [1, 2]
+        ]
     with pytest.raises(SelectionError, match="4 columns and no header"):
-        load_like(write("new.csv", "0,9,1,2\n"), spec, dataset.schema, ["c1"])
+        load_like(write("new.csv", "0,9,1,2\n"), spec, dataset.schema, ["c1"], [])
 
 
 def test_the_first_files_decimal_mark_binds_only_files_saved_alike():
     schema = read(SAME["decimal commas"]).schema
     for content, size in (("size,kind\n12.125,tea\n", 12.125), ("size;kind\n12.125;tea\n", 12125)):
-        assert load_like(write("new.csv", content), DataSpec(), schema, ["size"])["size"][0] == size
+        assert load_like(write("new.csv", content), DataSpec(), schema, ["size"], [])[0]["size"][0] == size
 
 
 def test_the_training_file_is_no_test_file():

@@ -95,7 +95,7 @@ def test_two_sheets_of_one_workbook_are_other_data(cli):
     first, second, again = (cli.json(*file, f"data.sheet={sheet}") for sheet in ("first", "second", "2"))
     assert first["data"]["hashes"] != second["data"]["hashes"] == again["data"]["hashes"]
     assert [each["test"]["earlier_runs"] for each in (second, again)] == [0, 1]
-    assert "the data differ" in cli("compare", first["run_id"], second["run_id"])
+    assert "the data differ" in cli("compare", first["run_id"], second["run_id"]) and "book.xlsx (second)" in cli.out
     assert "bit for bit" in cli("reproduce", second["run_id"])
 
 

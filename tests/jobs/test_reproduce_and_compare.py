@@ -77,7 +77,7 @@ def test_an_audit_without_shortcuts(cli, overrides):
 def test_the_first_difference_and_what_changed_are_named(cli):
     run_id = cli.json(*FILE, "families=[ridge]", *LEAN)["run_id"]
     table = pd.read_parquet(file := stored(run_id, "tables/fold_errors.parquet"))
-    table.loc[13, "error"] *= 1 + 1e-12
+    table.loc[23, "error"] *= 1 + 1e-12
     table.to_parquet(file)
     assert '{"alpha": 100} on ["a", "b", "c"], fold 3' in cli("reproduce", run_id, status=1)
     edit(run_id, "result.json", lambda result: result["environment"]["versions"].update(numpy="1.0"))

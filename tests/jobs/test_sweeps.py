@@ -126,7 +126,7 @@ def test_a_result_outlives_a_store_that_fails(cli, store, monkeypatch, finish):
     sweep = "-m", "families=[ridge]", "seed=0", *LEAN
     with monkeypatch.context() as broken:
         broken.setattr(MlflowClient, "set_terminated", lambda *_: (_ for _ in ()).throw(OSError("disk full")))
-        assert "selection upload" in cli.fails(*sweep) and "ridge alpha" in cli.out
+        assert "selection upload" in cli.fails(*sweep) and "ridge, alpha" in cli.out
     uri = f"sqlite:///{Path('other.db' if finish == 'upload elsewhere' else 'mlflow.db').absolute()}"
     cli(*sweep) if finish == "resume" else cli("upload", f"tracking.uri={uri}")
     (run,) = parent_runs(uri)

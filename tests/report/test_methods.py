@@ -53,7 +53,8 @@ CASES = [
     ),
     (
         numbers(),
-        "families=[polynomial] families.polynomial.grid.degree=[1,2] cv=time cv.gap=2 cv.window=20 cv.folds=3 cv@outer=time",
+        "families=[polynomial] families.polynomial.grid.degree=[1,2] "
+        "cv=time cv.gap=2 cv.window=20 cv.folds=3 cv@outer=time",
         [
             "degree = 1 or 2",
             "3 consecutive blocks",

@@ -80,7 +80,7 @@ def test_the_three_answers_come_first_with_the_sealed_rows_numbers():
 def test_every_loss_reads_as_its_estimate_inside_its_interval(name):
     sample, family = (classes(400), "logistic") if LOSSES[name]().classifies() else (numbers(200, (0.3, 0.2)), "ridge")
     result = run_on(sample, f"families=[{family}] test.fraction=0.25 loss={name}")
-    value, _, low, high, _ = figures(sections(result)["Report"][0])
+    *_, value, _, low, high, _ = figures(sections(result)["Report"][0])
     error = result["test"]["error"]
     expected = {"squared_error": math.sqrt(error), "zero_one": 100 * error, "balanced_error": 100 * (1 - error)}
     expected |= dict.fromkeys(["auc_error", "ap_error", "f1_error", "mcc_error"], 1 - error)

@@ -40,7 +40,7 @@ def test_a_boosting_winner_predicts_without_flags_on_new_levels_and_gaps(cli):
     run_id = cli.json(*keys.split(), "tracking.plots=false")["run_id"]
     pd.DataFrame({"a": [np.nan, 1], "b": [0.5, 2], "kind": ["p", "new"], "code": "c1"}).to_csv("new.csv", index=False)
     assert [line[0] in "xy" for line in cli("predict", run_id, "new.csv").splitlines()[1:]] == [True, True]
-    assert "the model takes as they are" in cli.err
+    assert "passed to the model as missing" in cli.err
 
 
 def test_a_lasso_reports_the_features_that_it_uses_and_stability_counts_those():

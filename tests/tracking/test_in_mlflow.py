@@ -6,11 +6,13 @@ import json
 import shutil
 import subprocess
 import uuid
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from helpers import LEAN, client
+from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from pages import artifacts_of
 from pytest import approx
 from samples import classes, numbers, ridges
@@ -41,8 +43,8 @@ def test_the_winner_is_a_logged_model_that_is_registered_and_survives_a_move(cli
     use(Path.cwd())
     mlflow.register_model(model.model_uri, "chosen")
     monkeypatch.chdir(shutil.move(tmp_path / "project", tmp_path / "moved"))
-    expected = pd.read_csv(io.StringIO(cli("predict", result["run_id"], "sample.csv")))
     use(Path.cwd())
+    expected = pd.read_csv(io.StringIO(cli("predict", result["run_id"], "sample.csv")))
     for uri in (model.model_uri, "models:/chosen/1", f"runs:/{result['run_id']}/model"):
         loaded, rows = mlflow.pyfunc.load_model(uri), pd.read_csv("sample.csv")
         assert loaded.predict(rows).tolist() == expected["prediction"].tolist()
@@ -77,11 +79,20 @@ def test_names_differ_at_the_start_and_the_winner_stands_out(cli):
 
 
 def test_a_unique_prefix_names_a_run(cli, monkeypatch):
-    ids = iter(uuid.UUID(start.ljust(32, "0")) for start in ("abc1", "abc11", "abd2", "e"))  # with their children's
-    cli.json("families=[linear]", *LEAN)  # it makes the experiment
-    with monkeypatch.context() as patched:
-        patched.setattr("mlflow.store.tracking.sqlalchemy_store.uuid", type("Ids", (), {"uuid4": ids.__next__}))
-        first, _ = (cli.json("families=[linear]", *LEAN)["run_id"] for _ in range(2))
+    def run_with_ids(*starts):
+        """Of the run, and of its child."""
+        ids, create = iter(starts), SqlAlchemyStore.create_run
+
+        def creating(*arguments, **options):
+            with monkeypatch.context() as patched:
+                patched.setattr(uuid, "uuid4", partial(uuid.UUID, next(ids).ljust(32, "0")))
+                return create(*arguments, **options)
+
+        with monkeypatch.context() as patched:
+            patched.setattr(SqlAlchemyStore, "create_run", creating)
+            return cli.json("families=[linear]", *LEAN)["run_id"]
+
+    first, _ = run_with_ids("abc1", "abc11"), run_with_ids("abd2", "e")
     assert [run["run_id"] for run in cli.json("compare", "ABC1")["runs"]] == [first]
     assert "2 run ids start with ab" in cli.fails("reproduce", "ab")
     assert "one candidate" in cli.fails("report", "abc11") and "No run id" in cli.fails("predict", "abf", "new.csv")
