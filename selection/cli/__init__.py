@@ -24,6 +24,7 @@ COMMANDS = {
     "ui": "open the store in MLflow's UI",
     "upload": "send results that were kept while the store was down",
 }
+_MANY_MODULES = 50
 _USAGE = """\
 usage: selection [-m] [key=value ...]
        selection COMMAND ...
@@ -55,13 +56,25 @@ def command() -> int:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running job is marked
-    # Imports make a million lasting objects. Searching them for cycles, again and again and once more
-    # on exit, would be a quarter of a run's time.
-    gc.set_threshold(100_000, 5, 10)
+    _spare_imports_from_collection()
     try:
         return main(sys.argv[1:])
     finally:
-        gc.freeze()
+        gc.freeze()  # or they are searched once more on exit
+
+
+def _spare_imports_from_collection() -> None:
+    """Imports make a million lasting objects. Searching them for cycles would be a quarter of a run's time."""
+    modules = len(sys.modules)
+
+    def freeze_after_imports(phase: str, _: object) -> None:
+        nonlocal modules
+        if phase == "start" and len(sys.modules) > modules + _MANY_MODULES:
+            modules = len(sys.modules)
+            gc.freeze()
+
+    gc.set_threshold(100_000, 5, 10)
+    gc.callbacks.append(freeze_after_imports)
 
 
 def main(arguments: list[str]) -> int:

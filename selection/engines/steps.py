@@ -66,7 +66,7 @@ class Stepped(Engine):
 
     @property
     def reported_name(self) -> str:
-        return self.last.name if self.last else refit.NAME
+        return self.last.reported_name if self.last else refit.NAME
 
     def decline(self) -> str | None:
         """Never: what its last step's engine declines, it fits plainly."""
