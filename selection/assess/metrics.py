@@ -57,7 +57,7 @@ class SourceOfMetrics(_OfHeldOutRows):
         return {
             "kind": kind,
             "rows": len(problem.held_out_y),
-            "optimistic": kind == "cv",
+            "optimistic": kind == "cv" and study.search.contenders > 1,
             "uneven_folds": pools_ranks and not are_alike(problem.folds, problem.y),
             "class_counts": _class_counts(problem, outputs.point),
         }

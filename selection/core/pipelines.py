@@ -15,6 +15,9 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
+# The endings of their classes' names.
+IMPUTERS, ENCODERS = ("Imputer", "MissingIndicator"), ("Encoder", "Vectorizer")
+
 
 def is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and not isinstance(value, type)
@@ -111,14 +114,11 @@ def holds_imputer(values: Any) -> bool:
 
 
 def _is_imputer(part: Any) -> bool:
-    return type(part).__name__.endswith(("Imputer", "MissingIndicator"))
+    return type(part).__name__.endswith(IMPUTERS)
 
 
 def holds_encoder(values: Any) -> bool:
-    return any(
-        isinstance(part, ColumnTransformer) or type(part).__name__.endswith(("Encoder", "Vectorizer"))
-        for part in parts(values)
-    )
+    return any(isinstance(part, ColumnTransformer) or type(part).__name__.endswith(ENCODERS) for part in parts(values))
 
 
 def column_pickers(model: Any) -> Iterator[ColumnTransformer]:

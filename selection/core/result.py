@@ -26,6 +26,7 @@ class DataFacts(TypedDict):
     transform: str | None
     weight: str | None
     selection_rows: int
+    group: str | None  # the column
     groups: int | None
     categorical: list[str]
     missing_values: int
@@ -253,6 +254,18 @@ def winner_place(result: Result) -> int:
     return [(each["family"], each["params"], each["cv_error"]) for each in result["candidates"]].index(identity)
 
 
+def is_a_choice(result: Result) -> bool:
+    """Whether anything else could have won. A filter with one size has a path of one step."""
+    return len(result["candidates"]) > 1 or len(result["path"]) > 1
+
+
+def baselines(result: Result) -> tuple[float, float | None]:
+    """The errors of the best constant and of the last value seen, on the rows of the leading estimate."""
+    if part := result["test"] or result["nested"]:
+        return part["baseline_error"], part["last_value_error"]
+    return result["baseline"]["cv_error"], result["baseline"]["last_value_error"]
+
+
 def ranked_places(result: Result) -> list[int]:
     """The positions of the candidates that did not fail, by rising error."""
     errors = {
@@ -321,6 +334,7 @@ class ComparedRun(TypedDict):
     paired: Pairing | None
     unpaired: str | None  # why not
     data: str  # runs are ranked only among those with the same `data` and loss
+    ranked_by: str
     rank: int
 
 

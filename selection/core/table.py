@@ -119,6 +119,10 @@ def number_key(level: str) -> object:
         return level
 
 
+def _typed_key(level: str) -> object:
+    return level.lower() if level.lower() in ("true", "false") else number_key(level)
+
+
 def sole_by(key: Callable[[str], object], levels: Sequence[str]) -> dict[object, str]:
     """The levels by their keys, without those that share one."""
     counts = Counter(map(key, levels))
@@ -162,9 +166,9 @@ def _coded(column: pd.Series, known: Sequence[str] | None) -> tuple[np.ndarray, 
     names = [level_name(value) for value in distinct]
     if (codes < 0).any():
         names.append(MISSING_LEVEL)
-    if known is not None and not set(known).issuperset(names):  # a reader may have made the code 01 into the number 1
-        exact, only = set(known), sole_by(number_key, known)
-        names = [name if name in exact else only.get(number_key(name), name) for name in names]
+    if known is not None and not set(known).issuperset(names):  # a reader may have made 01 into 1, or TRUE into True
+        exact, only = set(known), sole_by(_typed_key, known)
+        names = [name if name in exact else only.get(_typed_key(name), name) for name in names]
     levels = [*(known or ()), *sorted(set(names).difference(known or ()))]
     position = {name: code for code, name in enumerate(levels)}
     return np.array([position[name] for name in names])[codes], levels, dict(zip(names, distinct, strict=False))

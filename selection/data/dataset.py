@@ -58,6 +58,7 @@ class Dataset:
     test: Rows | None = None
     groups_are_repeats: bool = False  # the user named none: each is a set of equal rows
     test_is_flagged: bool = False  # by test.column, so its rows are of the first file
+    group: str | None = None  # the column
     weight: str | None = None  # the column
     positive: Any = None  # the class of interest, if it was named
     transform: str | None = None  # that the targets have been through

@@ -86,6 +86,7 @@ class SplitData:
             "transform": dataset.transform,
             "weight": dataset.weight,
             "selection_rows": len(splits.used),
+            "group": dataset.group,
             "groups": None if self.used.groups is None else len(pd.unique(self.used.groups)),
             "categorical": [name for name in dataset.features if dataset.schema.kinds.get(name) == "category"],
             "missing_values": gaps,

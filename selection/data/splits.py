@@ -28,6 +28,11 @@ def make_splits(
 ) -> Splits:
     """`is_ranked` says that the loss ranks the rows by their scores."""
     used, sealed = _seal(dataset, test_fraction, time_ordered, seed)
+    if time_ordered and dataset.group and _groups_overlap(dataset.rows.groups):
+        notice(
+            "The groups overlap in time, and each is kept whole. So a model trains on rows that are later than some "
+            "that it predicts. For a forecast of the same groups, remove data.group."
+        )
     if (gap := cv.rows_left_out) and (len(sealed) or dataset.test is not None):
         if gap > len(used) - 2:
             raise SelectionError(f"cv.gap={gap} leaves too few of {len(used):,} rows to select on. Lower it.")
@@ -58,6 +63,10 @@ def make_splits(
         )
     inner = [_inner_folds(dataset, cv, whole, around, fold) for fold in range(len(around))]
     return Splits(used, sealed, folds, around, inner)
+
+
+def _groups_overlap(groups: np.ndarray | None) -> bool:
+    return groups is not None and bool((np.diff(pd.factorize(groups)[0]) < 0).any())
 
 
 def _apart_from_flagged(dataset: Dataset, gap: int) -> np.ndarray:

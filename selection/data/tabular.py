@@ -54,6 +54,7 @@ def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None, test: 
         dropped=dropped,
         left_out=roles.left_out,
         guessed=_guesses(sheet, schema),
+        group=roles.group,
         weight=roles.weight,
     )
     if roles.flag:

@@ -11,7 +11,7 @@ from selection.core.losses.base import RowLoss
 from selection.core.result import FORMAT, ComparedRun, Comparison, Pairing, Result
 from selection.report.comparison import Compared
 from selection.report.errors import loss_text
-from selection.report.ranking import Standings, data_identity, differing_settings
+from selection.report.ranking import League, Standings, data_identity, differing_settings
 from selection.tracking.stored import StoredRun
 
 _ROUNDING = 1e-9  # relative: equal models differ by this, and quite steadily
@@ -29,7 +29,7 @@ def compare(runs: list[StoredRun], delta: float) -> Compared:
         leaders: list[StoredRun] = []  # the best of each set of runs that can be paired
         for rank, entrant in enumerate(league.entrants, start=1):
             run = by_id[str(entrant.result["run_id"])]
-            entry = _entry(run, differing[run.id], league.data, rank)
+            entry = _entry(run, differing[run.id], league, rank)
             leader = next((leader for leader in leaders if not _obstacle(leader.result, run.result)), None)
             if leader:
                 entry["paired"] = paired(leader, run, delta)
@@ -41,11 +41,12 @@ def compare(runs: list[StoredRun], delta: float) -> Compared:
     for pair, adjusted in zip(pairs, inference.holm([pair["p"] for pair in pairs]), strict=True):
         pair["p_holm"] = adjusted
         pair["differs"] = bool(adjusted <= delta)
-    comparison = Comparison(format=FORMAT, ranked_by=standings.ranked_by, delta=delta, runs=entries)
+    ranked_by = "nested_error" if all(league.is_nested for league in standings.leagues) else "cv_error"
+    comparison = Comparison(format=FORMAT, ranked_by=ranked_by, delta=delta, runs=entries)
     return Compared(standings.named_by_settings(), cast(Comparison, as_json(comparison)))
 
 
-def _entry(run: StoredRun, settings: dict[str, Any], data: str, rank: int) -> ComparedRun:
+def _entry(run: StoredRun, settings: dict[str, Any], league: League, rank: int) -> ComparedRun:
     result = run.result
     return {
         "run_id": run.id,
@@ -58,7 +59,8 @@ def _entry(run: StoredRun, settings: dict[str, Any], data: str, rank: int) -> Co
         "nested_error": result["nested"]["error"] if result["nested"] else None,
         "paired": None,
         "unpaired": None,
-        "data": data,
+        "data": league.data,
+        "ranked_by": league.ranked_by,
         "rank": rank,
     }
 

@@ -1,5 +1,7 @@
 """Each bound in one plain sentence."""
 
+import re
+
 from selection.core.losses import LOSSES
 from selection.core.result import Bound, Result
 from selection.report.errors import Measure
@@ -15,6 +17,12 @@ TITLES = {
     "float64": "parameter-counting bound",
     "cv_normal": "normal approximation",
     "margin": "margin bound",
+}
+
+_MODELS = {
+    "the shipped model": "the final model",
+    "a fold's model drawn at random": "a random one of the cross-validation's models",
+    "the folds' models on average": "the cross-validation's models on average",
 }
 
 
@@ -35,18 +43,18 @@ def short_lines(result: Result) -> list[str]:
 
 def claim(result: Result, bound: Bound) -> str:
     """For a bound that has a value."""
-    text = f"{_limit(result, bound)}, for {bound['covers']}"
+    text = f"{_limit(result, bound)}, for {_MODELS.get(bound['covers'], bound['covers'])}"
     if bound["delta"] is None:
         return text
     level = confidence(bound["delta"])
-    return f"{text} (a {level} guarantee)" if bound["kind"] == "guarantee" else f"{text} (about {level} sure)"
+    return f"{text} (a one-sided {level} guarantee)" if bound["kind"] == "guarantee" else f"{text} (about {level} sure)"
 
 
 def in_full(result: Result, bound: Bound) -> str:
     """Its claim with all that qualifies it; or why it does not apply."""
     if bound["value"] is None:
-        reason = str(bound["reason"])
-        return f"does not apply, as {'it ' if reason.startswith(('applies ', 'needs ', 'is ')) else ''}{reason}"
+        reason = re.sub("^applies to ", "is only for ", str(bound["reason"]))
+        return f"does not apply: {'it ' if reason.startswith(('needs ', 'is ')) else ''}{reason}"
     if bound["vacuous"]:
         return f"says nothing here: {_limit(result, bound)}{_why_vacuous(result, bound)}"
     if "warning" in bound:
@@ -66,7 +74,7 @@ def _limit(result: Result, bound: Bound) -> str:
             f"the {loss} is at most {value:,.0f}" if "margin" in bound else f"the {loss} is at most {rounded_up(value)}"
         )
     measure = Measure.of(result, loss)
-    capped = f" if no row counts for more than {measure.text(float(cap))}" if cap else ""
+    capped = f" if each row's is capped at {measure.text(float(cap))}" if cap else ""
     return f"the {measure.name} is at most {measure.at_most(value)}{capped}"
 
 

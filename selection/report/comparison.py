@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from selection.base.errors import listing
-from selection.core.result import Comparison
+from selection.core.result import Comparison, baselines
 from selection.report.errors import Measure, loss_text
 from selection.report.exhibit import Cell, Exhibit, Number
 from selection.report.models import model_words
 from selection.report.procedures import Procedures
 from selection.report.ranking import Entrant, League, Standings
-from selection.report.text import confidence, for_terminal, on_one_line, rounded, shortened
+from selection.report.text import SHORT_ID, confidence, for_terminal, on_one_line, rounded, shortened
 
 _SOURCES = {"test": "sealed rows", "nested": "nested", "bootstrap": "corrected"}
 FLATTERED = (
@@ -26,6 +26,7 @@ class Difference:
 
     league: League
     name: str
+    ranks: str  # the name in short
     value: float
     low: float | None
     high: float | None
@@ -51,15 +52,24 @@ class Compared:
     def procedures(self) -> Procedures | None:
         return Procedures.of(self.standings)
 
-    def ranking(self, league: League) -> Exhibit:
+    def ranking(self, league: League, id_length: int | None = SHORT_ID) -> Exhibit:
         standings, measure = self.standings, Measure.of(league.entrants[0].result)
-        how = standings.error_kind
-        header = ["#", "run", "winner", "features", f"{how} {measure.name}", "baseline", "to report", "from", "run id"]
-        leader = league.entrants[0].result
-        width = measure.width_around(standings.error(leader), standings.se(leader))
+        how = league.error_kind
+        header = [
+            "#",
+            "run",
+            "winner",
+            "features",
+            f"{how} {measure.name}",
+            "to report",
+            "constant guess",
+            "from",
+            "run id",
+        ]
         rows: list[list[Cell]] = []
         for rank, entrant in enumerate(league.entrants, start=1):
             result, estimate = entrant.result, entrant.result["estimate"]
+            width = measure.width_around(league.error(result), league.se(result))
             used = len(result["best"]["used_features"])
             rows.append(
                 [
@@ -67,11 +77,11 @@ class Compared:
                     shortened(entrant.name, 70),
                     shortened(model_words(result["best"]), 50),
                     Number(used, f"{used:,}"),
-                    measure.cell(_finite(standings.error(result)), width),
-                    measure.cell(result["baseline"]["cv_error"]),
+                    measure.cell(_finite(league.error(result)), width),
                     measure.with_interval(estimate["error"], estimate["low"], estimate["high"]) if estimate else "–",
+                    measure.cell(baselines(result)[0]),
                     _SOURCES[estimate["kind"]] if estimate else "",
-                    result["run_id"] or "",
+                    (result["run_id"] or "")[:id_length],
                 ]
             )
         name = f"runs_{standings.leagues.index(league) + 1}" if len(standings.leagues) > 1 else "runs"
@@ -88,11 +98,13 @@ class Compared:
                 cell = measure.cell(_finite(errors[league.label]))
                 rank = f" ({procedures.ranks.loc[name, league.label]:g})" if league.label in procedures.ranks else ""
                 row.append(Number(cell.value, cell.text + rank))
-            mean = _finite(procedures.ranks.loc[name].mean())
+            mean = _finite(procedures.mean_ranks[name])
             rows.append([*row, Number(mean, "–" if mean is None else f"{mean:.2f}")])
         caption = "Procedures by data set, with their ranks in brackets. Seeds are averaged."
-        if (complete := procedures.ranks.shape[1]) < len(leagues):
-            caption += f" Only the {complete} of {len(leagues)} on which all were run are ranked."
+        if procedures.ranks.shape[1] < len(leagues):
+            caption += " Ranks are given only where all procedures were run."
+        if procedures.unequal_keys:
+            caption += f" These settings also differ, between the data sets: {listing(procedures.unequal_keys)}."
         header = [f"{league.label}: {measure.name}" for league, measure in zip(leagues, measures, strict=True)]
         return Exhibit("procedures", caption, ["procedure", *header, "mean rank"], rows)
 
@@ -115,7 +127,19 @@ class Compared:
             if self.procedures and self.procedures.place(first[1]) < self.procedures.place(second[1]):
                 first, second, value, low, high = second, first, -value, _negated(high), _negated(low)
             name = f"{self._name(*first)} − {self._name(*second)}"
-            found.append(Difference(league, name, value, low, high, pair["folds"], pair["p_holm"], pair["differs"]))
+            found.append(
+                Difference(
+                    league,
+                    name,
+                    f"#{first[0]} − #{second[0]}",
+                    value,
+                    low,
+                    high,
+                    pair["folds"],
+                    pair["p_holm"],
+                    pair["differs"],
+                )
+            )
         return found
 
     def paired_tests(self) -> Exhibit | None:
@@ -123,34 +147,38 @@ class Compared:
             return None
         rows: list[list[Cell]] = [
             [
-                each.league.label,
+                each.league.data,
                 loss_text(each.league.entrants[0].result),
                 each.name,
                 *(Number(value, rounded(value, each.width)) for value in (each.value, each.low, each.high)),
                 Number(each.p, f"{each.p:.2g}"),
-                each.verdict,
+                "yes" if each.differs else "no",
             ]
             for each in self.differences
         ]
-        header = ["data", "loss", "runs", "difference", "low", "high", "p", "verdict"]
+        header = ["data", "loss", "runs", "difference", "low", "high", "p", "differ"]
         return Exhibit("differences", f"{self._pairing}. Above 0, the first run is the worse.", header, rows)
 
     def caveat(self) -> str:
         standings = self.standings
         losses = {loss_text(entrant.result) for entrant in standings.entrants}
         within = f" ({next(iter(losses))})" if len(losses) == 1 else ""
-        if len({league.data for league in standings.leagues}) > 1:
+        if len(standings.data_sets) > 1:
             within += ", and apart where the data differ"
-        if len(standings.leagues) > len({league.data for league in standings.leagues}):
+        if len(standings.leagues) > len(standings.data_sets):
             within += ", and apart where the losses differ"
+        by = " or ".join(dict.fromkeys(league.ranked_by for league in standings.leagues))
         return (
-            f"Ranked by {standings.ranked_by}{within}. "
-            "Picking the best of several runs is a selection too, so its error is optimistic."
+            f"Ranked by {by}{within}. Picking the best of several runs is a selection too, so its error is optimistic."
         )
 
     def remarks(self) -> list[str]:
         """On the pairs."""
         lines = [FLATTERED] if any(each.folds == "cv" for each in self.differences) else []
+        if len(self.differences) > 1:
+            lines.append("Each interval stands alone, while p allows for the number of pairs, and so decides.")
+        if self.differences and self.procedures:
+            lines.append("Of two procedures, the one with the better mean rank is subtracted, on every data set.")
         reasons: dict[tuple[str, str], list[str]] = {}
         leagues = [league for league in self.standings.leagues for _ in league.entrants]
         for league, entry in zip(leagues, self.record["runs"] if self.record else [], strict=False):
@@ -163,7 +191,7 @@ class Compared:
     def text(self) -> str:
         lines, leagues = [], self.standings.leagues
         for league in leagues:
-            ranked = self.ranking(league).lines()
+            ranked = self.ranking(league, id_length=None).lines()
             lines += [on_one_line(league.label), *ranked, ""] if len(leagues) > 1 else ranked
         if mean_ranks := self.mean_ranks():
             lines += [mean_ranks.caption, *mean_ranks.lines(), ""]

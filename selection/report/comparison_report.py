@@ -15,7 +15,7 @@ from selection.report.run_report import reproducing_command
 def comparison_report(compared: Compared, protocols: Mapping[str | None, Protocol], picture: Picture) -> Document:
     """`protocols` are by run id."""
     leagues, entrants = compared.standings.leagues, compared.standings.entrants
-    data_sets = list(dict.fromkeys(league.data for league in leagues))
+    data_sets = compared.standings.data_sets
     leaders = [league.entrants[0].result for league in leagues]
     described: list[Block] = [_method(compared)]
     for place, (league, leader) in enumerate(zip(leagues, leaders, strict=True), start=1):
@@ -42,7 +42,7 @@ def comparison_report(compared: Compared, protocols: Mapping[str | None, Protoco
 def _best_procedure(compared: Compared) -> list[Block]:
     if compared.procedures is None or compared.procedures.ranks.empty:
         return []
-    means, count = compared.procedures.ranks.mean(axis=1), compared.procedures.ranks.shape[1]
+    means, count = compared.procedures.mean_ranks, compared.procedures.data_sets
     best = "; ".join(means.index[means == means.min()])
     return [f"The best mean rank over {counted(count, 'data set')}, {means.min():.2f}, goes to: {best}."]
 
@@ -71,7 +71,7 @@ def _cautions(compared: Compared) -> list[Block]:
 
 
 def _method(compared: Compared) -> Prose:
-    kind = compared.standings.error_kind
+    kind = ", or else ".join(sorted({league.error_kind for league in compared.standings.leagues}, reverse=True))
     text = f"Runs on the same data and loss were ranked by their {kind} error, and never by a test set's."
     if compared.differences:
         text += (

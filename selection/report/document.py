@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from selection.report.exhibit import Exhibit
-from selection.report.text import for_latex, for_markdown, for_terminal
+from selection.report.text import for_latex, for_markdown_file, for_terminal
 
 _ROWS_SHOWN, _ROWS_HELD = 20, 2_000  # of a table on the page: at first, and after a click
 
@@ -59,7 +59,7 @@ class Prose:
         paragraphs = [self.text, *self.references]
         return {
             ending: "\n\n".join(map(escape, paragraphs)) + "\n"
-            for ending, escape in (("md", for_markdown), ("tex", for_latex))
+            for ending, escape in (("md", for_markdown_file), ("tex", for_latex))
         }
 
 

@@ -5,10 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from selection.report.tables import write_csv
-from selection.report.text import for_latex, for_markdown, on_one_line, table
+from selection.report.text import for_latex, for_markdown_file, on_one_line, table
+
+_LETTERS_ON_A_LINE, _ROWS_ON_A_PAGE = 85, 35
+_LONGEST_WORD = 30
 
 
 @dataclass(frozen=True)
@@ -56,15 +60,43 @@ class Exhibit:
 
     def markdown(self) -> str:
         rules = ["---:" if is_number else "---" for is_number in self.are_numbers]
-        header, *rows = ([for_markdown(on_one_line(text)) for text in row] for row in (self.header, *self.texts))
+        header, *rows = ([for_markdown_file(text) for text in row] for row in (self.header, *self.texts))
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rules, *rows))
 
     def latex(self) -> str:
-        """It needs the booktabs package."""
+        """It needs the packages array, booktabs and longtable. A wide one is set small, and wraps."""
         header, *rows = (" & ".join(map(for_latex, row)) + r" \\" for row in (self.header, *self.texts))
-        columns = "".join("r" if is_number else "l" for is_number in self.are_numbers)
-        start, end = rf"\begin{{tabular}}{{{columns}}}", r"\end{tabular}"
-        return "\n".join([start, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", end, ""])
+        kind, columns = "longtable" if len(rows) > _ROWS_ON_A_PAGE else "tabular", self._wrapping_columns()
+        plain = "".join("r" if is_number else "l" for is_number in self.are_numbers)
+        rule = r"\midrule\endhead" if kind == "longtable" else r"\midrule"
+        lines = [
+            rf"\begin{{{kind}}}{{{columns or plain}}}",
+            r"\toprule",
+            header,
+            rule,
+            *rows,
+            r"\bottomrule",
+            rf"\end{{{kind}}}",
+        ]
+        if columns:
+            lines = [r"{\footnotesize\setlength{\tabcolsep}{3pt}\noindent", *lines, "}"]
+        return "\n".join([*lines, ""])
+
+    def _wrapping_columns(self) -> str | None:
+        """None if it fits as it is. Each column gets its longest word, and a share of the room that is left."""
+        cells = list(zip(self.header, *self.texts, strict=True))
+        whole = np.array([max(map(len, column)) + 2 for column in cells])
+        if whole.sum() <= _LETTERS_ON_A_LINE:
+            return None
+        least = np.array([min(max(map(len, " ".join(column).split())), _LONGEST_WORD) + 2 for column in cells])
+        room = max(1.25 * _LETTERS_ON_A_LINE - least.sum(), 0)
+        widths = least + (whole - least) * min(1, room / max((whole - least).sum(), 1))
+        shares = widths / max(widths.sum(), 1.25 * _LETTERS_ON_A_LINE)
+        sides = ["raggedleft" if is_number else "raggedright" for is_number in self.are_numbers]
+        return "".join(
+            rf">{{\{side}\arraybackslash}}p{{\dimexpr {0.995 * share:.3f}\linewidth-6pt}}"
+            for side, share in zip(sides, shares, strict=True)
+        )
 
     def formats(self) -> dict[str, str]:
         """By the endings of their files."""

@@ -1,9 +1,11 @@
 """A run's families, and what was done to the columns for them, as a methods section says it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from selection.base.errors import counted
+from selection.config.estimators import targets_in
+from selection.core.pipelines import ENCODERS, IMPUTERS
 from selection.core.result import Result
 from selection.report.models import value_text
 from selection.report.text import joined
@@ -27,6 +29,7 @@ _KINDS = {
     "RandomForest": "a random forest (Breiman 2001)",
     "HistGradientBoosting": "gradient-boosted trees (Friedman 2001)",
 }
+_CONTAINERS = ("Pipeline", "ColumnTransformer", "FeatureUnion", "make_pipeline", "make_column_selector")
 _MOST_VALUES = 3
 
 
@@ -40,12 +43,21 @@ def family_words(result: Result, name: str, spec: Spec) -> str:
     if kind == "ElasticNet" and estimator.get("l1_ratio") == 1 and not any("l1_ratio" in each for each in points):
         kind = "Lasso"
     words = _KINDS.get(kind, _class(estimator))
-    if steps:
-        words += f" after {joined([_class(step) for step in steps])}"
-    axes = [_axis(key, points) for key in dict.fromkeys(key for point in points for key in point)]
+    if names := _classes_in(steps):
+        words += f" after {joined(names)}"
     if name.replace("_", " ").lower() not in words.lower():
         words += f", called {name} here"
-    return f"{words}, with {joined(axes)}" if axes else words
+    parts: dict[tuple[str, ...], list[dict[str, Any]]] = {}  # of a list of grids
+    for point in filter(None, points):
+        parts.setdefault(tuple(point), []).append(point)
+    grids = [f"with {joined([_axis(key, own) for key in keys])}" for keys, own in parts.items()]
+    return f"{words}, {', or '.join(grids)}" if grids else words
+
+
+def _classes_in(declared: Any) -> list[str]:
+    """Without those that only hold others."""
+    names = dict.fromkeys(target.rpartition(".")[2] for target in targets_in(declared))
+    return [name for name in names if name not in _CONTAINERS]
 
 
 def _class(declared: Any) -> str:
@@ -62,25 +74,23 @@ def _axis(key: str, points: list[dict[str, Any]]) -> str:
 def preparation_words(result: Result, families: Mapping[str, Spec]) -> str:
     """Empty if nothing had to be learned."""
 
-    def done(what: str, applies: Callable[[Spec], Any], key: str | None = None) -> str:
-        names = [name for name, spec in families.items() if applies(spec)]
-        if not names:
-            return ""
-        text = what if len(names) == len(families) else f"{what} (for {joined(names)})"
-        has_own = any(families[name].get(key) == "auto" and _has_steps(families[name]) for name in names if key)
-        return f"{text} unless a pipeline's own steps saw to them" if has_own else text
+    def done(what: str, key: str, own_endings: tuple[str, ...] = ()) -> str:
+        """With `auto`, it is left to a family that holds a class for it."""
+        names = [
+            name
+            for name, spec in families.items()
+            if spec[key] is True
+            or (spec[key] == "auto" and not any(each.endswith(own_endings) for each in targets_in(spec)))
+        ]
+        return "" if not names else what if len(names) == len(families) else f"{what} (for {joined(names)})"
 
     data, parts = result["data"], []
     if data["missing_values"]:
-        parts.append(done("missing numbers were replaced by the column's mean", lambda spec: spec["impute"], "impute"))
+        parts.append(done("missing numbers were replaced by the column's mean", "impute", IMPUTERS))
     if data["categorical"]:
-        parts.append(done("categories were coded as indicators", lambda spec: spec["encode"], "encode"))
+        parts.append(done("categories were coded as indicators", "encode", (*ENCODERS, "ColumnTransformer")))
     if len(data["categorical"]) < len(data["features"]):
-        parts.append(done("numeric columns were scaled to unit variance", lambda spec: spec["scale"]))
-    if any(map(_has_steps, families.values())):
+        parts.append(done("numeric columns were scaled to unit variance", "scale"))
+    if any(spec.get("steps") or "Pipeline" in repr(spec["estimator"]) for spec in families.values()):
         parts.append("every step of a pipeline was fitted")
     return joined(list(filter(None, parts)))
-
-
-def _has_steps(spec: Spec) -> bool:
-    return bool(spec.get("steps")) or "Pipeline" in repr(spec["estimator"])

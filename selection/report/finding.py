@@ -2,10 +2,9 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from selection.base.errors import counted, listing
-from selection.core.result import Estimate, Result
+from selection.core.result import Estimate, Result, baselines, is_a_choice
 from selection.report.errors import Measure
 from selection.report.metrics import other_metrics
 from selection.report.models import model_words, subset_words
@@ -34,6 +33,8 @@ def _report(result: Result) -> str:
     estimate, measure, best = result["estimate"], Measure.of(result), result["best"]
     if estimate is None:
         score = measure.text(best["cv_error"], measure.width_around(best["cv_error"], best["se"]))
+        if not is_a_choice(result):
+            return f"no estimate was made; the cross-validated {measure.name} is {score}"
         return f"no number yet: the {measure.name} that chose the winner, {score}, is optimistic"
     if estimate["error"] is None:
         return f"no number: the {measure.name} is undefined on the held-out rows"
@@ -47,7 +48,7 @@ def _report(result: Result) -> str:
 
 
 def _new_rows(result: Result) -> str:
-    return "rows from new groups" if result["data"]["groups"] else "new rows"
+    return "rows from new groups" if result["data"]["group"] else "new rows"
 
 
 def _source(result: Result, estimate: Estimate) -> str:
@@ -56,24 +57,23 @@ def _source(result: Result, estimate: Estimate) -> str:
     if estimate["kind"] == "nested":
         return "by nested cross-validation"
     how = "on held-out rows" if result["cv"]["folds"] == 1 else "by cross-validation"
-    return f"{how}, corrected for picking the best" if len(result["candidates"]) > 1 or result["path"] else how
+    return f"{how}, corrected for picking the best" if is_a_choice(result) else how
 
 
 def _weighting(result: Result, estimate: Estimate) -> list[str]:
     """With groups, a mean over rows is another number than a mean over groups."""
     remarks = [f"weighted by {result['data']['weight']}"] if result["data"]["weight"] else []
-    if result["data"]["groups"] and estimate["per"]:
+    if estimate["per"] and result["data"]["group"]:
         remarks.append(f"per {estimate['per']}")
+    elif estimate["per"] == "group":  # of rows that repeat each other
+        remarks.append("counting repeated rows once")
     return remarks
 
 
 def _beside(result: Result) -> str:
     estimate, measure = result["estimate"], Measure.of(result)
     error = estimate["error"] if estimate else result["best"]["cv_error"]
-    part: Any = result[estimate["kind"]] if estimate else {}
-    if "baseline_error" not in part:  # it is on the run's own folds
-        part = {**result["baseline"], "baseline_error": result["baseline"]["cv_error"]}
-    baseline = part["baseline_error"]
+    baseline, last_value = baselines(result)
     gets = (
         f"{measure.text(baseline)} wrong"
         if measure.reading.of_rows
@@ -84,13 +84,10 @@ def _beside(result: Result) -> str:
         return text
     if error >= baseline - 1e-9 * abs(baseline):
         text += ", which the winner does not beat"
-    if part["last_value_error"] is not None:
-        text += f"; repeating the last value seen gets {measure.text(part['last_value_error'])}"
+    if last_value is not None:
+        text += f"; repeating the last value seen gets {measure.text(last_value)}"
     if measure.of_log and measure.reading.in_target_units and measure.value(error) < 100:
         text += f"; on the original scale, the winner's is a factor of {rounded(math.exp(measure.value(error)))}"
-    if estimate and not measure.is_the_loss:
-        width = estimate["high"] - estimate["low"] if estimate["high"] and estimate["low"] is not None else None
-        text += f"; the run logs its estimate as {result['loss']} {rounded(error, width)}"
     return text
 
 

@@ -8,7 +8,7 @@ from selection.report.errors import Measure
 from selection.report.text import percent, rounded, shortened
 
 _NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
-SOURCES = {"test": "the sealed test rows", "nested": "the outer folds", "cv": "the folds that chose the winner"}
+SOURCES = {"test": "the sealed test rows", "nested": "the outer folds", "cv": "the held-out rows"}
 OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")
 NO_P_VALUES = "no p-values, as the same rows chose the model"
 _FEW_COEFFICIENTS = 5
@@ -19,7 +19,9 @@ def metric_name(key: str) -> str:
 
 
 def metrics_source_text(source: MetricsSource) -> str:
-    return f"on {SOURCES[source['kind']]}" + (", so optimistic" if source["optimistic"] else "")
+    return (
+        "on the folds that chose the winner, so optimistic" if source["optimistic"] else f"on {SOURCES[source['kind']]}"
+    )
 
 
 def other_metrics(result: Result) -> str:
@@ -123,7 +125,7 @@ def _predicted(result: Result, entry: Coefficient) -> str:
     return f"log({target})" if entry["link"] == "log" or result["data"]["transform"] else target
 
 
-def term_name(entry: Coefficient, most: int = 40) -> str:
+def term_name(entry: Coefficient, most: int = 60) -> str:
     if entry["feature"] is None:
         return "intercept"
     level = "" if entry["level"] is None else f"={entry['level'] or '(missing)'}"

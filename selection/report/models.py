@@ -4,7 +4,7 @@ from typing import Any
 
 from selection.base.errors import counted, listing
 from selection.core.result import Model, PathStep, Result
-from selection.report.text import shortened
+from selection.report.text import told_apart
 
 _COUNTS = {"n_neighbors": "neighbour", "n_components": "component", "n_knots": "knot"}
 _PHRASES = {"degree": "degree {}", "tau": "bandwidth {}", "strength": "penalty strength {}"}
@@ -48,7 +48,7 @@ def feature_words(result: Result, most: int = _FEATURES_SHOWN) -> list[str]:
         return ["none, as every coefficient is zero"]
 
     def listed(names: list[str]) -> str:
-        return listing((shortened(name, _LONGEST_NAME) for name in names), most)
+        return listing(told_apart(names, _LONGEST_NAME), most)
 
     moves, used = _moves(result), set(best["used_features"])
     entered, left = [name for name in moves if name in best["features"]], [name for name in moves if name not in used]

@@ -28,30 +28,7 @@ class League:
     data: str
     label: str  # the data, with the loss if the leagues' differ
     entrants: list[Entrant]
-
-    @property
-    def key(self) -> str:
-        return league_key(self.entrants[0].result)
-
-
-@dataclass(frozen=True)
-class Standings:
-    leagues: list[League]
-    is_nested: bool  # all runs have a nested error, and are ranked by it
-
-    @classmethod
-    def of(cls, entrants: Sequence[Entrant]) -> "Standings":
-        results = [entrant.result for entrant in entrants]
-        is_nested, labels = all(result["nested"] for result in results), _data_labels(results)
-        losses = {(data_identity(result), loss_text(result)) for result in results}
-        members: dict[str, list[Entrant]] = {}
-        for entrant in sorted(entrants, key=lambda each: comparable_error(each.result, is_nested)):
-            members.setdefault(league_key(entrant.result), []).append(entrant)
-        leagues = []
-        for ranked in members.values():
-            data, loss = labels[data_identity(ranked[0].result)], loss_text(ranked[0].result)
-            leagues.append(League(data, f"{data}, by {loss}" if len(losses) > len(labels) else data, ranked))
-        return cls(sorted(leagues, key=lambda league: league.label), is_nested)
+    is_nested: bool  # all have a nested error, and are ranked by it
 
     @property
     def ranked_by(self) -> str:
@@ -60,6 +37,34 @@ class Standings:
     @property
     def error_kind(self) -> str:
         return "nested" if self.is_nested else "cross-validated"
+
+    def error(self, result: Result) -> float:
+        return comparable_error(result, self.is_nested)
+
+    def se(self, result: Result) -> float | None:
+        return result["nested"]["se"] if self.is_nested and result["nested"] else result["best"]["se"]
+
+
+@dataclass(frozen=True)
+class Standings:
+    leagues: list[League]
+
+    @classmethod
+    def of(cls, entrants: Sequence[Entrant]) -> "Standings":
+        members: dict[str, list[Entrant]] = {}
+        for entrant in entrants:
+            members.setdefault(league_key(entrant.result), []).append(entrant)
+        labels, leagues = _data_labels(entrants), []
+        for own in members.values():
+            data, loss = labels[data_identity(own[0].result)], loss_text(own[0].result)
+            is_nested = all(entrant.result["nested"] for entrant in own)
+            own.sort(key=lambda entrant: comparable_error(entrant.result, is_nested))
+            leagues.append(League(data, f"{data}, by {loss}" if len(members) > len(labels) else data, own, is_nested))
+        return cls(sorted(leagues, key=lambda league: league.label))
+
+    @property
+    def data_sets(self) -> list[str]:
+        return list(dict.fromkeys(league.data for league in self.leagues))
 
     @property
     def entrants(self) -> list[Entrant]:
@@ -73,12 +78,6 @@ class Standings:
             named = [replace(entrant, name=settings_label(own) or entrant.name) for entrant, own in pairs]
             leagues.append(replace(league, entrants=named))
         return replace(self, leagues=leagues)
-
-    def error(self, result: Result) -> float:
-        return comparable_error(result, self.is_nested)
-
-    def se(self, result: Result) -> float | None:
-        return result["nested"]["se"] if self.is_nested and result["nested"] else result["best"]["se"]
 
 
 def comparable_error(result: Result, nested: bool = True) -> float:
@@ -119,13 +118,15 @@ def settings_label(settings: Mapping[str, Any]) -> str:
     return settings_text(short).replace("'", "")
 
 
-def _data_labels(results: Sequence[Result]) -> dict[str, str]:
+def _data_labels(entrants: Sequence[Entrant]) -> dict[str, str]:
     """By their identities: the source, and as much more as tells it from the others."""
-    facts = {data_identity(result): result["data"] for result in results}
+    facts = {data_identity(each.result): each.result["data"] for each in entrants}
+    folders = {data_identity(each.result): Path(each.settings.get("data.path", "")).parent.name for each in entrants}
     labels = {identity: data["source"] for identity, data in facts.items()}
     for details in (
         {identity: data["guessed"].get("sheet", "") for identity, data in facts.items()},
         {identity: data["target"] for identity, data in facts.items()},
+        folders,
         {identity: data["hashes"]["path"][:6] for identity, data in facts.items()},
         {identity: data["task"] for identity, data in facts.items()},
     ):

@@ -15,6 +15,7 @@ from selection.report.text import joined, sentence
 PLOTS = {
     "fit": "the winner's curve",
     "residuals": "the residuals",
+    "forecast": "the forecast",
     "roc": "the ROC curve",
     "precision_recall": "the precision-recall curve",
     "calibration": "calibration",
@@ -38,10 +39,13 @@ def run_report(result: Result, protocol: Protocol, pictures: Mapping[str, Pictur
     data = result["data"]
     sections: list[tuple[str, list[Block]]] = [
         ("Finding", [finding_facts(result), *plots("plots")]),
-        ("Methods", [methods(result, protocol)]),
+        ("Methods", [methods(result, protocol, has_importance=isinstance(pictures.get("importance"), Picture))]),
         (
             "On held-out rows",
-            [run_tables.metrics(result), *plots("roc", "precision_recall", "calibration", "confusion", "residuals")],
+            [
+                run_tables.metrics(result),
+                *plots("roc", "precision_recall", "calibration", "confusion", "residuals", "forecast"),
+            ],
         ),
         (
             "What the winner uses",

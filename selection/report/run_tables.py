@@ -85,9 +85,11 @@ def coefficients(result: Result) -> Exhibit | LeftOut:
     }
     columns = {name: cells for name, cells in columns.items() if cells}
     title = "coefficients of each class's score" if by_class else coefficients_title(result)
-    caption = sentence(f"{title}, per unit of each feature as it is in the file") + f" There are {NO_P_VALUES}."
+    caption = sentence(f"{title}, in the file's order, per unit of each feature") + f" There are {NO_P_VALUES}."
     if any(each["level"] is not None for each in entries):
-        caption += " Compare a category's levels with each other; one that is not listed counts as 0."
+        caption += " Compare a category's levels with each other; one without a coefficient counts as 0."
+    if "date_format" in result["data"]["guessed"]:
+        caption += " A date's unit is a day."
     if zeros := len(result["coefficients"] or ()) - len(entries):
         caption += f" Not listed: {counted(zeros, 'term')} with the coefficient 0."
     return Exhibit("coefficients", caption, list(columns), list(zip(*columns.values(), strict=True)))

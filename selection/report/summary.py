@@ -80,6 +80,10 @@ def markdown_summary(result: Result) -> str:
         ("Bound", bounds.short_lines(result)),
     ]
     lines = [f"**{label}:** {for_markdown(on_one_line(text))}" for label, texts in sections for text in texts if text]
+    if result["estimate"] and not (measure := Measure.of(result)).is_the_loss:
+        lines.append(
+            f"**Metrics below:** the errors are {for_markdown(result['loss'])}, and not {measure.reading.name}"
+        )
     lines.append("**In full:** `report.html`, under Artifacts")
     lines.append(f"**Reproduce:** `selection reproduce {result['run_id']}`")
     return "  \n".join(lines) + "\n"

@@ -1,9 +1,11 @@
 """Numbers and users' text, made fit for a terminal, a page or a spreadsheet."""
 
 import math
+import os
 import re
 import textwrap
 import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -11,6 +13,7 @@ from selection.core.result import Model
 
 SHORT_ID = 7  # characters of a run id that we print where a prefix will do
 _LABEL = 10  # columns
+_MARKDOWN = re.compile(r"[<>&|*`\[\]\\$~#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@")
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # after a row's end, they would be read as its argument
@@ -87,14 +90,34 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[len(text) - (most - 1) // 2 :]}"
 
 
+def told_apart(names: Sequence[str], most: int) -> list[str]:
+    """Each shortened, and where two would then read alike, to where they differ."""
+    short = {name: shortened(name, most) for name in names}
+    for text, count in Counter(short.values()).items():
+        alike = [name for name in short if short[name] == text] if count > 1 else []
+        for name in alike:
+            shared = max(len(os.path.commonprefix([name, other])) for other in alike if other != name)
+            word, head = name.rfind(" ", 0, shared) + 1, most // 4
+            start = max(word if shared - word < most // 3 else shared - most // 4, head)
+            rest = name[start:]
+            short[name] = f"{name[:head]}…{rest if len(rest) < most - head else rest[: most - head - 2] + '…'}"
+    repeated = Counter(short.values())
+    numbered = {name: f"{text} ({place})" for place, (name, text) in enumerate(short.items(), 1) if repeated[text] > 1}
+    return [numbered.get(name, short[name]) for name in names]
+
+
 def for_terminal(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def for_markdown(text: str) -> str:
     """Entities, which every renderer shows as text; backslashes are not so sure."""
-    special = r"[<>&|*`\[\]\\$~#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|@"
-    return re.sub(special, lambda match: f"&#{ord(match[0])};", for_terminal(text))
+    return _MARKDOWN.sub(lambda match: f"&#{ord(match[0])};", for_terminal(text))
+
+
+def for_markdown_file(text: str) -> str:
+    """Backslashes, which leave it fit to edit. HTML is ruled out all the same."""
+    return _MARKDOWN.sub(lambda match: "&lt;" if match[0] == "<" else f"\\{match[0]}", on_one_line(text))
 
 
 def for_latex(text: str) -> str:

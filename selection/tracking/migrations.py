@@ -11,13 +11,14 @@ from selection.core.result import Result
 _RESIDUAL_POWERS = {"squared_error": 0.5, "absolute_error": 1.0}
 
 
-def upgraded(stored: Any) -> Result:
+def upgraded(stored: Any, config: dict[str, Any]) -> Result:
     """With every field of today's result, and None where the run has no value. `format` stays as it was."""
     result = copy.deepcopy(stored)
     if result["format"] == 1:
         result["cautions"] = []
         result |= dict.fromkeys(["metrics", "metrics_source", "coefficients"])
         result["data"] |= dict.fromkeys(["groups", "positive", "transform", "weight"])
+        result["data"]["group"] = config["data"]["group"]
         for part in filter(None, (result["baseline"], result["nested"], result["test"])):
             part["last_value_error"] = None
         result["baseline"]["guess"] = None

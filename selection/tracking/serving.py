@@ -6,7 +6,11 @@ import pandas as pd
 from mlflow.types import Schema
 from mlflow.types.schema import AnyType
 
-from selection.base.errors import SelectionError
+from selection.base.errors import SelectionError, notice
+from selection.core.table import sole_by
+from selection.data.levels import spelling_key
+from selection.data.sheet import MISSING
+from selection.data.treatment import treatments
 
 _typed_columns = Schema.pandas_types
 
@@ -29,11 +33,29 @@ class Served:
         return self.sklearn_model
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> Any:
+        if isinstance(data, pd.DataFrame) and self.sklearn_model[0].names_:
+            data = _as_a_file_is_read(data, self.sklearn_model[0])
         if not (params or {}).get("probabilities"):
             return self.sklearn_model.predict(data)
         if not hasattr(self.sklearn_model, "predict_proba"):
             raise SelectionError("This model gives no probabilities. Leave out the param `probabilities`.")
         return predictions(self.sklearn_model, data)
+
+
+def _as_a_file_is_read(data: pd.DataFrame, prepare: Any) -> pd.DataFrame:
+    """With the usual marks for a gap, and other spellings of a level. What it lacks or has not seen is logged."""
+    data = data.copy()
+    for feature, name in enumerate(prepare.names_):
+        known = prepare.levels_.get(feature, [])
+        if name in data and data[name].dtype.kind == "O":
+            meant = {mark: None for mark in MISSING if mark not in known or not mark}
+            texts = [cell for cell in data[name].unique() if isinstance(cell, str)]
+            by_spelling = sole_by(spelling_key, known)
+            meant |= {text: by_spelling.get(spelling_key(text), text) for text in set(texts) - {*known, *meant}}
+            data[name] = data[name].astype(object).map(lambda cell, meant=meant: meant.get(cell, cell))
+    for text in treatments(prepare, data):
+        notice(text)
+    return data
 
 
 def _load_pyfunc(path: str) -> Served:

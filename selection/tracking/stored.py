@@ -68,7 +68,7 @@ class StoredRun:
 
     @cached_property
     def result(self) -> Result:
-        return upgraded(self.result_as_stored)
+        return upgraded(self.result_as_stored, self.config)
 
     @cached_property
     def result_as_stored(self) -> Result:

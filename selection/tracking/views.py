@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import Any
 
 from selection.base.errors import SelectionError, notice
@@ -16,7 +17,6 @@ _MOST_SETTINGS = 12
 def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> list[tuple[str, str]]:
     """For each data set and loss, what it is and a link to its runs, ranked as `compare` ranks them."""
     runs = store.finished(names.SWEEP_TAG, sweep, experiment, part=True) if sweep else store.finished_in(experiment)
-    ranked_by = "nested_error" if all("nested_error" in run.data.metrics for run in runs) else "cv_error"
     links = []
     try:
         leagues = _leagues(store, runs)
@@ -25,7 +25,7 @@ def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> lis
             if sweep:
                 name, query = f"{sweep}-{key[:6]}", f"{query} and tags.`{names.SWEEP_TAG}` LIKE '%{sweep}%'"
             with store.translating_errors("written"):
-                view = json.dumps(_view(query, ranked_by, members))
+                view = json.dumps(_view(query, members))
                 store.client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", view)
             links.append((_label(members[0]), store.location.link(experiment, view=name)))
     except SelectionError as error:
@@ -47,11 +47,13 @@ def _leagues(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
 
 
 def _label(run: Any) -> str:
-    params, source = run.data.params, run.data.tags.get(names.DATA_TAG, "").partition(": ")[0]
+    params = run.data.params
+    source = "/".join(PurePath(params["data.path"]).parts[-2:]) if "data.path" in params else params.get("data.source")
     return ", ".join(filter(None, [source, params.get("data.sheet"), params.get("data.target"), params.get("loss")]))
 
 
-def _view(query: str, ranked_by: str, runs: list[Any]) -> dict[str, Any]:
+def _view(query: str, runs: list[Any]) -> dict[str, Any]:
+    ranked_by = "nested_error" if all("nested_error" in run.data.metrics for run in runs) else "cv_error"
     has_estimate = any("estimate" in run.data.metrics for run in runs)  # format 1 logs each by its kind
     estimates = ["estimate"] if has_estimate else ["bootstrap_error", "nested_error", "test_error"]
     parts = [

@@ -8,8 +8,9 @@ import pytest
 from helpers import LEAN, client
 from pages import Page
 from pytest import approx
-from samples import numbers
+from samples import numbers, run_on
 
+from selection.report.procedures import Procedures
 from selection.report.ranking import Entrant, Standings
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
@@ -57,7 +58,7 @@ def test_each_data_set_has_its_own_ranking_and_one_direction_of_differences(cli,
 
 
 def test_each_link_of_the_sweep_opens_one_data_set(sweep):
-    links = re.findall(r"viewStateShareKey=(\S+)  \((\S+),", sweep[2])
+    links = re.findall(r"viewStateShareKey=(\S+)  \(\S+/(\S+),", sweep[2])
     experiment = client().get_experiment_by_name("selection")
     assert sorted(data for _, data in links) == ["a.csv", "b.csv", "c.csv"]
     for key, data in links:
@@ -103,3 +104,37 @@ def test_what_follows_from_the_data_or_the_seed_does_not_split_a_procedure(cli):
 def test_what_counts_as_other_data(cli, first, second, labels):
     results = [cli.json(*each.split(), "families=[linear]", "tracking.enabled=false") for each in (first, second)]
     assert [league.label for league in Standings.of([Entrant("", {}, each) for each in results]).leagues] == labels
+
+
+def test_a_run_on_other_data_does_not_change_what_ranks_these(cli):
+    nested = *numbers().write(), "families=[linear]", "cv@outer=holdout", *LEAN
+    run_ids = [cli.json(*nested, f"features={name}")["run_id"] for name in ("all", "forward")]
+    runs = cli.json("compare", *run_ids, cli.json("families=[linear]", *LEAN)["run_id"])["runs"]
+    assert [run["ranked_by"] for run in runs] == ["nested_error", "nested_error", "cv_error"]
+    assert runs[0]["nested_error"] <= runs[1]["nested_error"]
+
+
+def procedures(*runs):
+    entrants = [Entrant("", settings, run_on(sample, "families=[ridge]", own)) for sample, own, settings in runs]
+    return Procedures.of(Standings.of(entrants))
+
+
+def test_procedures_keep_their_familys_name_and_say_what_else_differs():
+    ridge, knn = {"families": ["ridge"], "families.ridge.grid.alpha": [1]}, {"families": ["knn"]}
+    found = procedures(
+        *((numbers(), "", each) for each in (ridge, knn, ridge | {"families.ridge.grid.alpha": [9]})),
+        *((numbers(seed=1), "", each | {"rule": "one_se"}) for each in (ridge, knn)),
+    )
+    assert "families=[knn]" in found.errors.index and found.unequal_keys == ["rule"]
+
+
+def test_a_data_set_counts_once_however_many_losses_it_has():
+    good, poor = ("", {"x": "a"}), ("data.columns=[x1]", {"x": "b"})
+    first = [
+        (numbers(), f"{own} loss={loss}", keys)
+        for own, keys in (good, poor)
+        for loss in ("squared_error", "absolute_error")
+    ]
+    assert procedures(*first) is None
+    found = procedures(*first, (numbers(seed=1), good[0], poor[1]), (numbers(seed=1), poor[0], good[1]))
+    assert found.mean_ranks.tolist() == [1.5, 1.5] and found.data_sets == 2

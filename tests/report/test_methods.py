@@ -4,6 +4,7 @@ import re
 
 import pandas as pd
 import pytest
+from helpers import write
 from samples import classes, numbers
 
 from selection.config.compose import compose, plain
@@ -75,6 +76,18 @@ CASES = [
         ],
         ["compared", "bootstrap", "merged"],
     ),
+    (
+        numbers(groups=12),
+        "families=[linear] cv=time cv.folds=2 test.fraction=0.25 features=mutual_info features.k=2",
+        ["The groups that ended last", "2 blocks of whole groups", "keeping the top 2", "It was then refitted"],
+        ["The latest", "earlier rows", "tuned"],
+    ),
+    (
+        numbers(),
+        "families=[linear] bootstrap=false",
+        ["No estimate of its error on new rows was made."],
+        ["selection.", "least error"],
+    ),
     (classes(), "families=[logistic] cv=loo loss=auc_error", ["folds merged into"], ["exact"]),
     (numbers(), "families=[linear] features=backward", ["backward elimination", "No estimate"], ["interval"]),
 ]
@@ -95,3 +108,17 @@ def test_it_says_which_families_had_their_columns_prepared():
     grid = "families.boosting.grid.max_iter=[5]"
     text = paragraph("data.path=t.csv", "data.target=y", "families=[linear,boosting]", grid, "cv.folds=2").text
     assert "column's mean (for linear), categories were coded as indicators (for linear)" in text
+
+
+def test_it_names_a_pipelines_own_steps_and_keeps_a_list_of_grids_apart():
+    pd.DataFrame({"x": numbers().X[:, 0], "kind": ["a", "b"] * 31, "y": numbers().y}).to_csv("t.csv", index=False)
+    encoder = "[[kinds, {_target_: sklearn.preprocessing.TargetEncoder}, [kind]]]"
+    write(
+        "conf/families/own.yaml",
+        "estimator: {_target_: sklearn.linear_model.Ridge}\n"
+        f"steps: {{columns: {{_target_: sklearn.compose.ColumnTransformer, transformers: {encoder}}}}}\n"
+        "grid: [{alpha: [1, 2]}, {fit_intercept: [false]}]",
+    )
+    text = paragraph("data.path=t.csv", "data.target=y", "families=[own,linear]", "cv.folds=2").text
+    assert "after TargetEncoder, called own here, with alpha = 1 or 2, or with fit_intercept = False" in text
+    assert "coded as indicators (for linear)" in text

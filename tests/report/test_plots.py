@@ -123,3 +123,10 @@ def test_no_bound_is_drawn_beside_a_baseline_in_other_units(cli, axes_of):
     expected = [bound["baseline"] for bound in result["bounds"] if bound["of"] == "zero_one"]
     assert (rate.get_xlabel(), rate.lines[0].get_xdata().tolist()) == ("zero_one", expected)
     assert expected == approx([212 / 569] * 3, abs=0.06)
+
+
+def test_a_forecast_is_drawn_in_time_order(cli, axes_of):
+    folder = artifacts(
+        cli, *numbers(60).write(), "families=[linear]", "cv=time", "test.fraction=0.25", "tracking.model=false"
+    )
+    assert axes_of(folder, "forecast")[0].lines[0].get_ydata() == approx(numbers(60).y[45:])

@@ -113,7 +113,7 @@ def test_users_text_stays_text(cli):
 def test_a_table_in_each_format():
     table = Exhibit("t", "", ["name", "error"], [["[a]|b", Number(0.12345, "12%")]])
     assert table.csv() == "name,error\n[a]|b,0.12345\n"
-    assert table.markdown().splitlines() == ["| name | error |", "| --- | ---: |", "| &#91;a&#93;&#124;b | 12% |"]
+    assert table.markdown().splitlines() == ["| name | error |", "| --- | ---: |", r"| \[a\]\|b | 12% |"]
     assert table.latex().splitlines()[::4] == [r"\begin{tabular}{lr}", r"{[}a{]}\textbar{}b & 12\% \\"]
 
 

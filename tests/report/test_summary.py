@@ -16,7 +16,7 @@ from selection.core.losses import LOSSES
 from selection.report.errors import Measure
 from selection.report.models import model_words
 from selection.report.summary import markdown_summary, terminal_summary
-from selection.report.text import percent, rounded, rounded_up, table
+from selection.report.text import percent, rounded, rounded_up, table, told_apart
 
 SEALED = "families=[logistic] test.fraction=0.25"
 amounts = st.floats(1e-12, 1e15)
@@ -149,3 +149,24 @@ def test_lines_wrap_under_their_label_and_wide_letters_align():
 def test_boosting_reads_as_trees_and_leaves():
     entry = {"family": "boosting", "params": {"max_leaf_nodes": 16, "max_iter": 125, "learning_rate": 0.031623}}
     assert model_words(entry) == "boosting, 125 trees of 16 leaves, learning_rate = 0.0316"
+
+
+def test_a_lone_candidate_is_not_told_as_a_choice():
+    assert not re.search("optimistic|chose|picking", terminal_summary(run_on(numbers(), "families=[linear]")))
+
+
+def test_groups_that_overlap_in_time_get_a_notice():
+    notices = run_on(numbers(groups=12), "families=[linear] cv=time cv.folds=2")["notices"]
+    assert any(text.startswith("The groups overlap in time") for text in notices)
+
+
+@given(st.lists(st.text("ab ", max_size=6), min_size=1, max_size=6), st.integers(12, 40))
+def test_shortened_names_differ_where_the_names_do(middles, most):
+    names = [f"Morphometric measurement of the {middle} of the bird (in millimetres)" for middle in middles]
+    short = told_apart(names, most)
+    assert len(set(short)) == len(set(names)) and max(map(len, short)) <= most + 4
+
+
+def test_shortened_names_keep_the_word_that_differs():
+    names = [f"Morphometric measurement: bill {word}, taken twice (in millimetres)" for word in ("length", "depth")]
+    assert told_apart(names, 28) == ["Morphom…length, taken twice…", "Morphom…depth, taken twice …"]

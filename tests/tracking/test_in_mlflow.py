@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from helpers import LEAN, client
+from helpers import LEAN, client, write
 from mlflow.store.tracking.sqlalchemy_store import SqlAlchemyStore
 from pages import artifacts_of
 from pytest import approx
@@ -107,3 +107,19 @@ def test_links_use_the_port_of_a_living_ui_only():
         )  # by a process that started at another time
     Path("mlflow.db.ui").write_text(left_behind)
     assert location.link("1").startswith("http://127.0.0.1:5000/")
+
+
+def test_the_served_model_reads_flags_spellings_and_gaps_as_predict_does(cli):
+    import mlflow
+
+    rows = "".join(
+        f"{row % 7},{'TRUE' if row % 2 else 'FALSE'},{'abc'[row % 3]},{row % 7 + 5 * (row % 2) + row % 3}.5\n"
+        for row in range(40)
+    )
+    write("t.csv", "x,flag,kind,y\n" + rows)
+    result = cli.json("data.path=t.csv", "data.target=y", "families=[linear]", "tracking.plots=false")
+    write("new.csv", "x,flag,kind\n1,TRUE,B\n?,FALSE,c\nNA,TRUE,\n")
+    expected = pd.read_csv(io.StringIO(cli("predict", result["run_id"], "new.csv")))["prediction"].to_numpy()
+    model = mlflow.pyfunc.load_model(str(artifacts_of(result) / "model"))
+    for options in ({}, {"dtype": object, "keep_default_na": False}):
+        assert model.predict(pd.read_csv("new.csv", **options)) == approx(expected)

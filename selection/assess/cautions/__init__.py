@@ -20,9 +20,9 @@ _CHECKS: dict[str, Callable[[Study], str | None]] = {
     "single_row_groups": rows.single_row_groups,
     "extrapolation": extrapolation.wild_beyond_the_data,
     "heavy_tail": rows.heavy_tail,
+    "near_baseline": winner.near_baseline,
     "class_too_rare": rows.class_too_rare,
     "rare_class": rows.rare_class,
-    "near_baseline": winner.near_baseline,
     "last_value": winner.worse_than_last_value,
     "grid_edge": winner.grid_edge,
 }

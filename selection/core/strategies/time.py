@@ -29,8 +29,10 @@ class TimeOrder(Strategy):
 
     def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
         details = [f"{self.folds} consecutive blocks, each predicted from earlier rows"]
+        if unit == "group":
+            details = [f"{self.folds} blocks of whole groups, each predicted from the groups that ended before them"]
         if self.window:
-            details.append(f"at most the latest {self.window:,} of them")
+            details.append(f"on at most the latest {self.window:,} rows")
         if self.gap:
             details.append(f"with a gap of {counted(self.gap, 'row')}")
         return f"rolling-origin cross-validation ({', '.join(details)}; Tashman 2000)"

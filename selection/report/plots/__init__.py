@@ -27,6 +27,7 @@ _PLOTS = {
     "precision_recall": predictions.draw_precision_recall,
     "calibration": predictions.draw_calibration,
     "confusion": predictions.draw_confusion,
+    "forecast": predictions.draw_forecast,
     "residuals": predictions.draw_residuals,
 }
 # Those that a run also stores as PNG files.

@@ -20,6 +20,7 @@ from selection.report.plots.canvas import (
     error_band,
     floats,
     label,
+    labels,
     log_axis,
     mark_winner,
     measured,
@@ -98,16 +99,16 @@ def _one_grid(
     x = np.array(values, dtype=float) if numeric else pd.factorize(texts[key])[0]
     lines = np.array([settings_words({k: v for k, v in each["params"].items() if k != key}) for each in candidates])
     best_lines = list(dict.fromkeys(lines[np.argsort(floats(candidates, "cv_error"))]))[:_MOST_LINES]
-    for place, line in enumerate(best_lines):
+    for place, (line, name) in enumerate(zip(best_lines, labels(best_lines, 30), strict=True)):
         on, colour = np.flatnonzero(lines == line)[np.argsort(x[lines == line])], f"C{place}"
-        error_band(axes, x[on], measure, [candidates[at] for at in on], label(line, 30) or None, colour)
+        error_band(axes, x[on], measure, [candidates[at] for at in on], name or None, colour)
         if training is not None:
             axes.plot(x[on], measured(measure, training[on]), "--", color=colour, linewidth=1)
     for candidate, at in zip(candidates, x, strict=True):
         if candidate is winner:
             mark_winner(axes, at, measured(measure, winner["cv_error"])[0])
     if not numeric:
-        axes.set_xticks(x, [label(value, 18) for value in values], rotation=20, ha="right")
+        axes.set_xticks(x, labels(values, 18), rotation=20, ha="right")
     elif spans_decades(values):
         log_axis(axes.xaxis)
     elif all(isinstance(value, int) for value in values):
@@ -126,7 +127,7 @@ def _side_by_side(axes: Any, measure: Measure, candidates: list[CandidateEntry],
     for place, candidate in enumerate(shown):
         if candidate is winner:
             mark_winner(axes, place, middle[place])
-    names = [label(settings_words(each["params"]), 30) for each in shown]
+    names = labels((settings_words(each["params"]) for each in shown), 30)
     axes.set_xticks(range(len(shown)), names, rotation=30, ha="right", fontsize=7)
 
 

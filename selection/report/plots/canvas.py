@@ -4,7 +4,7 @@ import io
 import math
 import unicodedata
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -19,7 +19,7 @@ from selection.base.errors import listing, notice
 from selection.report.document import Picture
 from selection.report.errors import Measure
 from selection.report.plots.fonts import Fonts
-from selection.report.text import on_one_line, shortened
+from selection.report.text import on_one_line, told_apart
 
 BLUE, ORANGE, GREEN, RED, GREY = "#2166ac", "#e08214", "#1b7837", "#b2182b", "#666666"
 _STYLE = {
@@ -73,10 +73,10 @@ class Canvas:
         """Axes of the given size each, which are saved on leaving."""
         across = min(across, count)
         down = math.ceil(count / across)
-        # Journals ask for TrueType, but Matplotlib cannot embed every installed font that way.
+        # Journals ask for TrueType, which a font with PostScript outlines cannot be embedded as.
         lettering = {
             "font.family": [*self.fonts.families, "sans-serif"],
-            "pdf.fonttype": 3 if self.fonts.families[1:] else 42,
+            "pdf.fonttype": 42 if self.fonts.are_true_type else 3,
         }
         with matplotlib.rc_context(_STYLE | lettering), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -108,8 +108,16 @@ def picture(name: str, draw: Callable[[Canvas], None], formats: Sequence[str], f
 
 
 def label(text: object, most: int = 36) -> str:
+    return labels([text], most)[0]
+
+
+def labels(texts: Iterable[object], most: int = 36) -> list[str]:
     """All users' text in a plot goes through this."""
-    plain, undrawable = on_one_line(str(text)), _undrawable.get()
+    return [_in_its_place(text) for text in told_apart([_drawable(on_one_line(str(text))) for text in texts], most)]
+
+
+def _drawable(plain: str) -> str:
+    undrawable = _undrawable.get()
     if undrawable.intersection(plain):
         from anyascii import anyascii
 
@@ -118,9 +126,13 @@ def label(text: object, most: int = 36) -> str:
             "letters. Install one that has them, such as Noto Sans."
         )
         plain = "".join(anyascii(letter) if letter in undrawable else letter for letter in plain)
-    is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in plain)
-    # The marks keep a sign or a count beside such a name in its place.
-    return f"\u200e{shortened(plain, most)}\u200e" if is_right_to_left else shortened(plain, most)
+    return plain
+
+
+def _in_its_place(text: str) -> str:
+    """The marks keep a sign or a count beside a right-to-left name from moving into it."""
+    is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
+    return f"\u200e{text}\u200e" if is_right_to_left else text
 
 
 def dots(axes: Any, x: Any, y: Any, name: str | None = None) -> None:
@@ -150,7 +162,7 @@ def spans_decades(values: Sequence[Any], ratio: float = 30) -> bool:
 
 
 def name_rows(axes: Any, names: Sequence[str], most: int = 36) -> None:
-    axes.set_yticks(range(len(names)), [label(name, most) for name in names])
+    axes.set_yticks(range(len(names)), labels(names, most))
     axes.set_ylim(len(names) - 0.4, -0.6)
 
 

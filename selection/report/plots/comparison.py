@@ -85,7 +85,7 @@ def _rows(compared: Compared, canvas: Canvas) -> None:
         across * len(leagues), 9.6 / 2 if across == 2 else 7, sum(heights) / len(heights), across, heights
     ) as panels:
         for place, league in enumerate(leagues):
-            _errors(panels[across * place], compared, league)
+            _errors(panels[across * place], league)
             if compared.differences:
                 _differences(panels[across * place + 1], compared, league)
     canvas.caption = "The error that ranks each run, with one standard error to either side."
@@ -95,18 +95,18 @@ def _rows(compared: Compared, canvas: Canvas) -> None:
         canvas.caption += f" Only the first {len(leagues)} data sets are shown."
 
 
-def _errors(axes: Any, compared: Compared, league: League) -> None:
-    standings, entrants = compared.standings, league.entrants[:_MOST_RUNS]
+def _errors(axes: Any, league: League) -> None:
+    entrants = league.entrants[:_MOST_RUNS]
     measure, rows = Measure.of(entrants[0].result), range(len(entrants))
     middle, low, high = band(
-        measure, [{"cv_error": standings.error(each.result), "se": standings.se(each.result)} for each in entrants]
+        measure, [{"cv_error": league.error(each.result), "se": league.se(each.result)} for each in entrants]
     )
     axes.hlines(rows, low, high, color=BLUE)
     axes.plot(middle, rows, "o", color=BLUE)
-    name_rows(axes, [f"#{row + 1} {entrant.name}" for row, entrant in enumerate(entrants)], 32)
+    name_rows(axes, [f"#{row + 1} {entrant.name}" for row, entrant in enumerate(entrants)], 44)
     axes.locator_params("x", nbins=4)
     plain_ticks(axes.xaxis, measure.unit)
-    axes.set(title=label(league.label, 30), xlabel=label(f"{standings.error_kind} {measure.name}"))
+    axes.set(title=label(league.label, 30), xlabel=label(f"{league.error_kind} {measure.name}"))
 
 
 def _differences(axes: Any, compared: Compared, league: League) -> None:
@@ -119,7 +119,7 @@ def _differences(axes: Any, compared: Compared, league: League) -> None:
         axes.plot([pair.low, pair.high], [row, row], color=colour)
         axes.plot(pair.value, row, "o", color=colour)
     axes.axvline(0, color=GREY, linestyle=":")
-    name_rows(axes, [pair.name for pair in pairs], 40)
+    name_rows(axes, [pair.ranks for pair in pairs])
     axes.locator_params("x", nbins=4)
     plain_ticks(axes.xaxis)
     axes.set_xlabel(label(f"difference in {league.entrants[0].result['loss']}"))

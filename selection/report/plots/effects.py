@@ -5,9 +5,9 @@ import pandas as pd
 
 from selection.base.errors import counted
 from selection.core.result import Result
-from selection.report.errors import loss_words
+from selection.report.errors import Measure, loss_words
 from selection.report.metrics import SOURCES
-from selection.report.plots.canvas import RED, Canvas, NotStored, label, log_axis, plain_ticks, spans_decades
+from selection.report.plots.canvas import RED, Canvas, NotStored, label, labels, log_axis, plain_ticks, spans_decades
 from selection.report.plots.features import bars, bars_height
 from selection.report.tables import StoredTables
 
@@ -20,11 +20,15 @@ def draw_importance(result: Result, tables: StoredTables, canvas: Canvas) -> Non
         raise NotStored("it needs rows that had no say in the choice, from test.fraction=0.2 or cv@outer=kfold")
     if not result["best"]["used_features"]:
         return
+    if result["estimate"] and result["estimate"]["error"] is None:
+        raise NotStored(f"the loss is undefined on {SOURCES[kind]}")
     table = _stored(result, tables, "importance", "it would have taken long, or the model refuses shuffled rows")
     with canvas.panels(height=bars_height(len(table))) as (axes,):
         names, increase, sd = table["feature"].tolist(), table["increase"].to_numpy(), table["sd"].to_numpy()
         bars(axes, names, increase, result["best"]["used_features"], sd)
         axes.set_xlabel(label(f"rise in {loss_words(result)}", 70))
+        if Measure.of(result).reading.is_percentage:
+            axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     rows, repeats = table.loc[0, ["rows", "repeats"]]
     shuffles = f"the mean and sd of {repeats} shuffles" if repeats > 1 else "one shuffle"
     canvas.caption = (
@@ -32,6 +36,8 @@ def draw_importance(result: Result, tables: StoredTables, canvas: Canvas) -> Non
         f"{shuffles}, on {counted(rows, 'row')} of {SOURCES[kind]}. "
         "Features that stand in for each other can all look unimportant."
     )
+    if not set(names) <= set(result["best"]["used_features"]):
+        canvas.caption += " Grey ones were used in some folds, but are not in the final model."
 
 
 def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
@@ -53,7 +59,7 @@ def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) 
             log_axis(axes.xaxis)
         plain_ticks(axes.yaxis)
         axes.set(xlabel=label(key), ylabel="coefficient, per standard deviation")
-        axes.legend(lines, [*(label(term, 30) for term in named), "winner"], loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(lines, [*labels(named, 32), "winner"], loc="upper left", bbox_to_anchor=(1, 1))
     canvas.caption = (
         f"The coefficients of {best['family']} along its grid, refitted on all selection rows, "
         "per standard deviation of each column. The winner's largest are named."

@@ -18,6 +18,7 @@ from selection.report.plots.canvas import (
     error_band,
     floats,
     label,
+    labels,
     log_axis,
     mark_winner,
     name_rows,
@@ -61,16 +62,17 @@ def _one_path(axes: Any, measure: Measure, path: list[PathStep], result: Result)
         mark_winner(axes, measure.value(best["cv_error"]), won[0])
     every = math.ceil(len(path) / _MOST_NAMED_STEPS)  # a long path names some steps, always with the winner's
     named = y[(won[0] if won else 0) % every :: every]
-    axes.set_yticks(named, [_step_text(path[at]) for at in named])
+    changed = labels((step["changed"] or "" for step in path), 28)
+    axes.set_yticks(named, [_step_text(path[at], changed[at]) for at in named])
     axes.set_ylim(len(path) - 0.4, -0.6)
     axes.axvline(measure.value(result["baseline"]["cv_error"]), color=GREY, linestyle=":", label="constant guess")
 
 
-def _step_text(step: PathStep) -> str:
+def _step_text(step: PathStep, changed: str) -> str:
     move = ""
     if step["changed"]:
         sign = "+" if step["changed"] in step["features"] else "−"
-        move = f"{sign} {label(step['changed'], 26)}"
+        move = f"{sign} {changed}"
     return f"{move}  ({len(step['features'])})"
 
 

@@ -15,6 +15,7 @@ DEFAULT = "DejaVu Sans"
 class Fonts:
     families: tuple[str, ...] = (DEFAULT,)
     lacking: frozenset[str] = frozenset()  # the characters that none of them has
+    are_true_type: bool = True
 
     @classmethod
     def for_text(cls, text: str) -> "Fonts":
@@ -27,16 +28,17 @@ class Fonts:
 @cache
 def _with_installed(wanted: frozenset[str]) -> Fonts:
     """Matplotlib's list of fonts dates from its first use, so the machine is asked anew."""
-    families, lacking = [DEFAULT], set(wanted)
+    families, lacking, are_true_type = [DEFAULT], set(wanted), True
     for file in sorted(font_manager.findSystemFonts(), key=lambda file: ("Sans" not in file, file)):
         with suppress(OSError, RuntimeError, NotImplementedError):  # no font that Matplotlib can draw with
             if (found := _letters_in(file, lacking)) and not (font := FT2Font(file)).style_flags:
                 font_manager.fontManager.addfont(file)
                 families.append(font.family_name)
                 lacking -= found
+                are_true_type &= (font.get_sfnt_table("maxp") or {}).get("version") == (1, 0)
         if not lacking:
             break
-    return Fonts(tuple(families), frozenset(lacking))
+    return Fonts(tuple(families), frozenset(lacking), are_true_type)
 
 
 def _letters_in(file: str, letters: Iterable[str]) -> set[str]:

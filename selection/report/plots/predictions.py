@@ -14,7 +14,7 @@ from sklearn import metrics
 
 from selection.core.result import Result
 from selection.report.metrics import metric_text, metrics_source_text
-from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, plain_ticks
+from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, labels, plain_ticks
 from selection.report.tables import FORMAT_1_LACKS_IT, StoredTables
 from selection.report.text import confidence
 
@@ -123,7 +123,7 @@ def _curves(axes: Any, held_out: HeldOut, curve: Callable[..., Any], metric: str
         kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
         lines += axes.plot(x[kept], y[kept], drawstyle=style, color=BLUE if len(scores) == 1 else None)
     if len(scores) > 1:
-        axes.legend(lines, [label(own, 22) for own in scores], loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(lines, labels(scores, 28), loc="upper left", bbox_to_anchor=(1, 1))
     if (value := (held_out.result["metrics"] or {}).get(metric)) is not None:
         axes.set_title(f"{'mean ' if len(scores) > 1 else ''}{name} {metric_text(metric, value)}")
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
@@ -175,7 +175,7 @@ def draw_confusion(result: Result, tables: StoredTables, canvas: Canvas) -> None
             if count or len(shown) < 6:
                 colour, size = "white" if shares[row, column] > 0.55 else "black", 10 if len(shown) < 6 else 7
                 axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, fontsize=size)
-        names = [label(name, 18) for name in shown]
+        names = labels(shown, 22)
         slant = {"rotation": 40, "ha": "right"} if max(map(len, names)) * len(names) > 8 * side else {}
         axes.set_xticks(range(len(shown)), names, **slant)
         axes.set_yticks(range(len(shown)), names)
@@ -196,7 +196,7 @@ def draw_residuals(result: Result, tables: StoredTables, canvas: Canvas) -> None
     misses = (rows["y"] - rows["prediction"]).abs()
     shown = rows.loc[rows.index[::every].union(misses.nlargest(20).index)]  # a sample must not hide the worst
     y, said = shown["y"], shown["prediction"]
-    target = label(f"{data['transform']}({data['target']})" if data["transform"] else data["target"], 28)
+    target = _target(result)
     with canvas.panels(2, across=2, width=4.2, height=3.6) as (left, right):
         dots(left, said, y)
         left.axline((y.mean(), y.mean()), slope=1, color=GREY, linestyle=":")
@@ -214,3 +214,25 @@ def draw_residuals(result: Result, tables: StoredTables, canvas: Canvas) -> None
     )
     if every > 1:
         canvas.caption += f" One row in {every} is shown, with the worst misses."
+
+
+def draw_forecast(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    data = result["data"]
+    if data["classes"] or result["baseline"]["last_value_error"] is None:  # only folds in time order have that
+        return
+    held_out = HeldOut.of(result, tables)
+    rows = held_out.rows.tail(_MOST_POINTS)
+    with canvas.panels(width=8.4, height=3) as (axes,):
+        axes.plot(rows["y"].to_numpy(), color=GREY, linewidth=0.7, label="observed")
+        axes.plot(rows["prediction"].to_numpy(), color=BLUE, linewidth=0.9, label="predicted")
+        axes.set(xlabel="held-out rows, in time order", ylabel=_target(result))
+        plain_ticks(axes.yaxis)
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
+    canvas.caption = f"Predictions through time, {held_out.where}."
+    if len(rows) < len(held_out.rows):
+        canvas.caption += f" The latest {len(rows):,} rows are shown."
+
+
+def _target(result: Result) -> str:
+    data = result["data"]
+    return label(f"{data['transform']}({data['target']})" if data["transform"] else data["target"], 28)

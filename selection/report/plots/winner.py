@@ -8,7 +8,19 @@ import numpy as np
 from selection.core.losses import LOSSES
 from selection.core.result import Result, estimated_errors
 from selection.report.models import model_words
-from selection.report.plots.canvas import BLUE, GREEN, GREY, ORANGE, RED, Canvas, NotStored, dots, label, name_rows
+from selection.report.plots.canvas import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    RED,
+    Canvas,
+    NotStored,
+    dots,
+    label,
+    labels,
+    name_rows,
+)
 from selection.report.tables import StoredTables
 from selection.theory.surrogates import surrogate_losses
 
@@ -72,7 +84,7 @@ def draw_fit(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     rows, curve = fit[fit["part"] == "rows"], fit[fit["part"] == "curve"]
     with canvas.panels() as (axes,):
         if classes:
-            axes.set_yticks(range(len(classes)), [label(name, 20) for name in classes])
+            axes.set_yticks(range(len(classes)), labels(classes, 20))
         dots(axes, rows["x"], rows["y"])
         axes.plot(curve["x"], curve["y"], color=RED)
         axes.set(
