@@ -65,7 +65,7 @@ class Exhibit:
 
     def latex(self) -> str:
         """It needs the packages array, booktabs and longtable. A wide one is set small, and wraps."""
-        header, *rows = (" & ".join(map(for_latex, row)) + r" \\" for row in (self.header, *self.texts))
+        header, *rows = (" & ".join(map(_latex_cell, row)) + r" \\" for row in (self.header, *self.texts))
         kind, columns = "longtable" if len(rows) > _ROWS_ON_A_PAGE else "tabular", self._wrapping_columns()
         plain = "".join("r" if is_number else "l" for is_number in self.are_numbers)
         rule = r"\midrule\endhead" if kind == "longtable" else r"\midrule"
@@ -101,3 +101,9 @@ class Exhibit:
     def formats(self) -> dict[str, str]:
         """By the endings of their files."""
         return {"csv": self.csv(), "md": self.markdown(), "tex": self.latex()}
+
+
+def _latex_cell(text: str) -> str:
+    """A long name may break at its underscores."""
+    is_long = any(len(word) > _LONGEST_WORD for word in text.split())
+    return for_latex(text).replace(r"\_", r"\_\allowbreak{}") if is_long else for_latex(text)

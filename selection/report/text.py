@@ -1,7 +1,6 @@
 """Numbers and users' text, made fit for a terminal, a page or a spreadsheet."""
 
 import math
-import os
 import re
 import textwrap
 import unicodedata
@@ -96,7 +95,7 @@ def told_apart(names: Sequence[str], most: int) -> list[str]:
     for text, count in Counter(short.values()).items():
         alike = [name for name in short if short[name] == text] if count > 1 else []
         for name in alike:
-            shared = max(len(os.path.commonprefix([name, other])) for other in alike if other != name)
+            shared = max(_shared_start(name, other) for other in alike if other != name)
             word, head = name.rfind(" ", 0, shared) + 1, most // 4
             start = max(word if shared - word < most // 3 else shared - most // 4, head)
             rest = name[start:]
@@ -104,6 +103,12 @@ def told_apart(names: Sequence[str], most: int) -> list[str]:
     repeated = Counter(short.values())
     numbered = {name: f"{text} ({place})" for place, (name, text) in enumerate(short.items(), 1) if repeated[text] > 1}
     return [numbered.get(name, short[name]) for name in names]
+
+
+def _shared_start(first: str, second: str) -> int:
+    return next(
+        (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), min(len(first), len(second))
+    )
 
 
 def for_terminal(text: str) -> str:

@@ -48,7 +48,7 @@ def _as_a_file_is_read(data: pd.DataFrame, prepare: Any) -> pd.DataFrame:
     for feature, name in enumerate(prepare.names_):
         known = prepare.levels_.get(feature, [])
         if name in data and data[name].dtype.kind == "O":
-            meant = {mark: None for mark in MISSING if mark not in known or not mark}
+            meant: dict[str, str | None] = {mark: None for mark in MISSING if mark not in known or not mark}
             texts = [cell for cell in data[name].unique() if isinstance(cell, str)]
             by_spelling = sole_by(spelling_key, known)
             meant |= {text: by_spelling.get(spelling_key(text), text) for text in set(texts) - {*known, *meant}}

@@ -140,3 +140,11 @@ def test_an_installed_font_is_found_for_letters_that_the_default_lacks(monkeypat
 
     monkeypatch.setattr(fonts.font_manager, "findSystemFonts", lambda: [f"{get_data_path()}/fonts/ttf/STIXGeneral.ttf"])
     assert fonts.Fonts.for_text("aⒶ龘") == fonts.Fonts((fonts.DEFAULT, "STIXGeneral"), frozenset("龘"))
+
+
+def test_a_long_or_wide_table_is_set_to_fit_the_page():
+    long = Exhibit("t", "", ["a"], [["x"]] * 60).latex()
+    assert long.startswith(r"\begin{longtable}{l}") and r"\endhead" in long
+    wide = Exhibit("t", "", ["a", "b", "c"], [["some words " * 9, "more words " * 5, Number(1, "1")]]).latex()
+    shares = [float(share) for share in re.findall(r"([\d.]+)\\linewidth", wide)]
+    assert shares == sorted(shares, reverse=True) and len(shares) == 3 and 0.9 < sum(shares) <= 1

@@ -142,6 +142,6 @@ def rare_class(study: Study) -> str | None:
     if shares.min() >= _RARE / len(shares):
         return None
     return (
-        f"The class {str(problem.classes[shares.argmin()])!r} is rare ({100 * shares.min():.2g}% of rows), so a model that "
-        f"never finds it can still win. loss=balanced_error or loss=auc_error weighs it fairly."
+        f"The class {str(problem.classes[shares.argmin()])!r} is rare ({100 * shares.min():.2g}% of rows), "
+        "so a model that never finds it can still win. loss=balanced_error or loss=auc_error weighs it fairly."
     )

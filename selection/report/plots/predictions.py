@@ -168,14 +168,14 @@ def draw_confusion(result: Result, tables: StoredTables, canvas: Canvas) -> None
     shown = classes if len(classes) <= _MOST_CLASSES else held_out.classes[:_MOST_CLASSES]
     counts = pd.crosstab(y, said).reindex(index=shown, columns=shown, fill_value=0).to_numpy()
     shares = counts / np.maximum(y.value_counts().reindex(shown, fill_value=0).to_numpy(), 1)[:, None]
-    side = max(3.9, 1.8 + 0.32 * len(shown))
+    names = labels(shown, 22)
+    side = max(3.9, 1.8 + 0.32 * len(shown)) + 0.06 * max(max(map(len, names)) - 10, 0)
     with canvas.panels(width=side + 0.3, height=side) as (axes,):
         axes.pcolormesh(*[np.arange(len(shown) + 1) - 0.5] * 2, shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(counts):
             if count or len(shown) < 6:
                 colour, size = "white" if shares[row, column] > 0.55 else "black", 10 if len(shown) < 6 else 7
                 axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, fontsize=size)
-        names = labels(shown, 22)
         slant = {"rotation": 40, "ha": "right"} if max(map(len, names)) * len(names) > 8 * side else {}
         axes.set_xticks(range(len(shown)), names, **slant)
         axes.set_yticks(range(len(shown)), names)
