@@ -3,14 +3,13 @@
 import math
 
 from selection.base.errors import counted, listing
-from selection.core.result import Coefficient, MetricsSource, Result
+from selection.core.result import Coefficient, MetricsSource, Result, is_a_choice
 from selection.report.errors import Measure
 from selection.report.text import percent, rounded, shortened
 
 _NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 SOURCES = {"test": "the sealed test rows", "nested": "the outer folds", "cv": "the held-out rows"}
 OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")
-NO_P_VALUES = "no p-values, as the same rows chose the model"
 _FEW_COEFFICIENTS = 5
 
 
@@ -94,14 +93,18 @@ def coefficient_words(result: Result, most: int = _FEW_COEFFICIENTS) -> str:
         return ""
     first = entries[0]
     if len({repr(each["class"]) for each in entries}) > 1:
-        return f"{counted(len(entries), 'coefficient')}, by class, are in the report; {NO_P_VALUES}"
+        return f"{counted(len(entries), 'coefficient')}, by class, are in the report; {no_p_values(result)}"
     if first["link"] == "logit":
         terms = [f"{term_name(each)} {odds_ratio_text(each)}" for each in entries[1:]]
     else:
         terms = [f"{term_name(each)} {rounded(each['value'])}" for each in entries]
     if len(terms) > most:
-        return f"{len(terms):,} {coefficients_title(result)} are in the report; {NO_P_VALUES}"
-    return f"{coefficients_title(result)}, per unit: {', '.join(terms)}; {NO_P_VALUES}"
+        return f"{len(terms):,} {coefficients_title(result)} are in the report; {no_p_values(result)}"
+    return f"{coefficients_title(result)}, per unit: {', '.join(terms)}; {no_p_values(result)}"
+
+
+def no_p_values(result: Result) -> str:
+    return "no p-values, as the same rows chose the model" if is_a_choice(result) else "no p-values"
 
 
 def coefficients_title(result: Result) -> str:

@@ -6,12 +6,12 @@ from selection.report.document import LeftOut
 from selection.report.errors import Measure
 from selection.report.exhibit import Cell, Exhibit, Number
 from selection.report.metrics import (
-    NO_P_VALUES,
     OF_A_CLASS,
     coefficients_title,
     metric_name,
     metric_text,
     metrics_source_text,
+    no_p_values,
     odds_ratio_text,
     term_name,
 )
@@ -85,7 +85,7 @@ def coefficients(result: Result) -> Exhibit | LeftOut:
     }
     columns = {name: cells for name, cells in columns.items() if cells}
     title = "coefficients of each class's score" if by_class else coefficients_title(result)
-    caption = sentence(f"{title}, in the file's order, per unit of each feature") + f" There are {NO_P_VALUES}."
+    caption = sentence(f"{title}, in the file's order, per unit of each feature") + f" There are {no_p_values(result)}."
     if any(each["level"] is not None for each in entries):
         caption += " Compare a category's levels with each other; one without a coefficient counts as 0."
     if "date_format" in result["data"]["guessed"]:

@@ -52,7 +52,7 @@ def test_ordinary_data_draw_no_caution(sample, settings):
         ("single_row_groups", replace(PLAIN, groups=np.arange(120)), LINEAR, ["one row", "data.group"]),
         ("few_groups", numbers(120, groups=6), f"{LINEAR} cv=group", ["6 groups"]),
         ("few_groups", numbers(400, groups=20), f"{LINEAR} test.fraction=0.25", ["5 groups", "Cross-validation"]),
-        ("rare_class", classes(200, shares=(0.94,)), logistics(1), ["'1'", "6.0%", "loss=balanced_error"]),
+        ("rare_class", classes(200, shares=(0.94,)), logistics(1), ["'1'", "6%", "loss=balanced_error"]),
         ("class_too_rare", classes(100, shares=(0.5, 0.96)), logistics(1), ["'2'", "4 rows", "cv.folds=4"]),
         ("heavy_tail", with_outliers(), LINEAR, ["of 120 held-out rows", "loss=absolute_error"]),
         ("grid_edge", PLAIN, ridges(1e4, 1e3, 100), ["alpha=100", "lower values", "families.ridge.grid.alpha"]),

@@ -74,7 +74,8 @@ def test_held_out_metrics_equal_cross_val_predict_whatever_the_loss(name, loss):
     predicted, chances = (ms.cross_val_predict(model, X, ILL, cv=FOLDS, method=m) for m in ("predict", "predict_proba"))
     assert result["metrics"] == approx(of_two_classes(ILL, predicted, chances[:, 0]), rel=1e-5)
     source = result["metrics_source"]
-    assert (source["kind"], source["optimistic"], source["uneven_folds"], source["rows"]) == ("cv", True, False, ROWS)
+    assert (source["kind"], source["uneven_folds"], source["rows"]) == ("cv", False, ROWS)
+    assert source["optimistic"] == (len(result["candidates"]) > 1)
     matrix = sk.confusion_matrix(ILL, predicted)
     assert source["class_counts"] == [
         {"class": label, "rows": matrix[code].sum(), "predicted": matrix[:, code].sum(), "correct": matrix[code, code]}

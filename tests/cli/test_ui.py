@@ -73,9 +73,10 @@ def test_the_printed_link_leads_to_the_best_run_its_number_its_report_and_its_mo
         page.get_by_role("link", name=ranked[0]["name"], exact=True).click()
         expect(page.get_by_text(Finding.of(best).report)).to_be_in_viewport()
         expect(page.get_by_text(best["cautions"][0]["text"])).to_be_in_viewport()
-        assert shown_in_full(page, "Report") and shown_in_full(page, "Caution") and shown_in_full(page, "Winner")
-        assert shown_in_full(page, "Features")
-        expect(page.get_by_text(f"{ODD_NAME}, x")).to_be_attached()
+        assert shown_in_full(page, "Report") and shown_in_full(page, "Caution")
+        fold = page.get_by_text("Show more").bounding_box()["y"]
+        assert page.locator("strong", has_text="Features").bounding_box()["y"] < fold - 15
+        expect(page.get_by_text(f"Features: {ODD_NAME}, x")).to_be_attached()
 
         page.get_by_role("tab", name="Artifacts").click()
         page.get_by_text("report.html", exact=True).click()

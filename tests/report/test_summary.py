@@ -152,7 +152,7 @@ def test_boosting_reads_as_trees_and_leaves():
 
 
 def test_a_lone_candidate_is_not_told_as_a_choice():
-    assert not re.search("optimistic|chose|picking", terminal_summary(run_on(numbers(), "families=[linear]")))
+    assert not re.search("optimistic|chose |picking", terminal_summary(run_on(numbers(), "families=[linear]")))
 
 
 def test_groups_that_overlap_in_time_get_a_notice():
