@@ -23,7 +23,8 @@ from selection.search.used_features import used_features
 MOST_FEATURES = 300
 _MOST_REPEATS = 10
 _FEWEST_ROWS, _MOST_ROWS = 200, 5_000
-_MOST_CELLS = 20_000_000  # that are held at once
+_MOST_CELLS = 20_000_000  # of one feature's shuffles
+_CELLS_A_CALL = 1_000_000
 _SECONDS, _SHARE_OF_SEARCH = 0.6, 0.03  # the counted work that it may take, and may pass tenfold for the fewest rows
 
 Shuffled = dict[int, np.ndarray]  # by feature: predictions (repeats, cells, …)
@@ -65,18 +66,20 @@ class Shuffles:
         if len(used) > MOST_FEATURES:
             return None
         table = prepare.chosen_table(rows.take(np.concatenate([held_out[self.cells], self.donors.ravel()])).X)
-        values, found = densified(table.values), {}
-        shuffled = np.tile(values[:count], (repeats, 1))
-        for feature in used:
-            column = prepare.subset.index(feature)
-            own, shuffled[:, column] = shuffled[:, column].copy(), values[count:, column]
-            X = prepare.encode(replace(table, values=sparse.csr_matrix(shuffled) if table.is_sparse else shuffled))
+        values, found = densified(table.values), dict[int, np.ndarray]()
+        unshuffled = np.tile(values[:count], (repeats, 1))
+        at_once = max(1, _CELLS_A_CALL // unshuffled.size)  # for boosting, a call costs as much as thousands of rows
+        for features in (used[first : first + at_once] for first in range(0, len(used), at_once)):
+            copies = np.repeat(unshuffled[None], len(features), axis=0)
+            for copy, column in zip(copies, map(prepare.subset.index, features), strict=True):
+                copy[:, column] = values[count:, column]
+            stacked = copies.reshape(-1, table.features)
+            X = prepare.encode(replace(table, values=sparse.csr_matrix(stacked) if table.is_sparse else stacked))
             try:
-                predicted = model_output(model[-1], X.copy(), output, classes)
+                predicted = model_output(model[-1], X, output, classes)
             except Exception:  # a user's estimator may refuse rows that we made up, in any way
                 return None
-            found[feature] = predicted.reshape(repeats, count, *predicted.shape[1:])
-            shuffled[:, column] = own
+            found |= zip(features, predicted.reshape(len(features), repeats, count, *predicted.shape[1:]), strict=True)
         return found
 
 
