@@ -71,10 +71,6 @@ def _predictors(model: Any) -> dict[str, Predictor]:
     return {"identity": lambda X: columns(model.predict(X)), "log": lambda X: np.log(columns(model.predict(X)))}
 
 
-def _training_rows(study: Study) -> Table:
-    return study.problem.table.narrowed(study.selection.winner.subset).taking(study.problem.folds.fit_rows)
-
-
 def _some(table: Table) -> Table:
     return table.taking(slice(None, None, max(1, table.rows // _CHECKED_ROWS)))
 
@@ -82,7 +78,7 @@ def _some(table: Table) -> Table:
 def _read(study: Study, predictor: Predictor) -> _Linear | None:
     """From `coef_`, with our scaling undone. Every indicator has a term."""
     prepare = study.model[0]
-    encoding, X = prepare.encoding_, prepare.encode(_some(_training_rows(study)))
+    encoding, X = prepare.encoding_, prepare.encode(_some(study.training_table))
     slopes = densified(study.model[-1].coef_).reshape(-1, X.shape[1]).T
     intercept = _constant_remainder(predictor(X.copy()), np.asarray(X @ slopes))
     if intercept is None:
@@ -95,7 +91,7 @@ def _read(study: Study, predictor: Predictor) -> _Linear | None:
 
 def _probed(study: Study, predictor: Predictor) -> _Linear | None:
     """Behind other steps: move one feature at a time from a typical row. A category's first level has no term."""
-    prepare, table = study.model[0], _training_rows(study)
+    prepare, table = study.model[0], study.training_table
     if table.widths.sum() > _MOST_PROBES:
         return None
     values = densified(table.values)
@@ -149,7 +145,7 @@ def _is_logistic(study: Study, predictor: Predictor) -> bool:
     model = study.model[-1]
     if study.problem.class_count != 2 or not hasattr(model, "predict_proba"):
         return False
-    X = study.model[0].encode(_some(_training_rows(study)))
+    X = study.model[0].encode(_some(study.training_table))
     return bool(np.allclose(special.expit(predictor(X.copy())[:, 0]), model.predict_proba(X)[:, 1], atol=1e-9))
 
 

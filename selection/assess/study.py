@@ -14,6 +14,7 @@ from selection.core.folds import Weights
 from selection.core.losses.base import Loss, Output
 from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
+from selection.core.table import Table
 from selection.data.split_data import SplitData
 from selection.search.procedure import Search
 from selection.search.selection import Candidate, Selection
@@ -79,6 +80,11 @@ class Study:
     @property
     def leading_evidence(self) -> Evidence:
         return self.evidence[self.leading or "cv"]
+
+    @property
+    def training_table(self) -> Table:
+        """The rows and features that the model was fitted on."""
+        return self.problem.table.narrowed(self.selection.winner.subset).taking(self.problem.folds.fit_rows)
 
     def file_rows(self, evidence: Evidence) -> np.ndarray:
         """The number in its file of each of the evidence's rows."""

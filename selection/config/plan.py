@@ -84,7 +84,7 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         dataset = with_repeats_grouped(dataset)
     strategies = strategies_of(settings)
     cv, outer = strategies["cv"], strategies.get("cv@outer")
-    time_ordered = bool(settings.data.time) or any(each.time_ordered for each in strategies.values())
+    time_ordered = is_time_ordered(settings, strategies)
     loss = build_loss(settings.loss, dataset.classifies, allowed)
     if stored:
         _check_same_data(dataset, settings.data, stored)
@@ -155,6 +155,10 @@ def strategies_of(settings: Settings) -> dict[str, Strategy]:
     """By their Hydra groups."""
     cv = {"cv": _strategy(settings.cv)}
     return cv | {"cv@outer": _strategy(_with_the_inner_order(settings))} if settings.outer.name else cv
+
+
+def is_time_ordered(settings: Settings, strategies: dict[str, Strategy]) -> bool:
+    return bool(settings.data.time) or any(each.time_ordered for each in strategies.values())
 
 
 def feature_method(section: FeaturesSpec) -> FeatureMethod:
@@ -241,7 +245,7 @@ def _warn_of_unaimed_thresholds(search: Search) -> None:
     if classes is None or positive is None:
         return
     for grid in search.procedure.grids:
-        if unaimed_thresholds(grid.build(0)) and positive != classes[1]:
+        if positive != classes[1] and unaimed_thresholds(grid.build(0)):
             notice(f"The threshold of {grid.name} is not for the rarer class, {positive!r}. data.positive aims it.")
 
 

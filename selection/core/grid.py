@@ -67,6 +67,11 @@ class Grid:
             self.name, step, points, scale=False, seed=self.seed, is_ranked=self.is_ranked, positive=self.positive
         )
 
+    @property
+    def innermost(self) -> "Grid":
+        """`last_step` through Pipelines within Pipelines; itself where there is none."""
+        return self if self.last_step is None else self.last_step.innermost
+
     @cached_property
     def kinds_of_points(self) -> list[int]:
         """One point for each choice of what is no number, such as a step or a kernel."""

@@ -247,6 +247,11 @@ class Result(TypedDict):
     estimate: Estimate | None
 
 
+def fitted_target(data: DataFacts) -> str:
+    """The target's name on the scale that the models see, such as log(price)."""
+    return f"{data['transform']}({data['target']})" if data["transform"] else data["target"]
+
+
 def winner_place(result: Result) -> int:
     """The winner's position among the candidates."""
     best = result["best"]

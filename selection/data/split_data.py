@@ -10,7 +10,7 @@ import pandas as pd
 from selection.base.errors import counted, listing
 from selection.base.hashing import digest
 from selection.core.folds import Folds, Splits
-from selection.core.result import DataFacts, FoldFacts, Per
+from selection.core.result import DataFacts, FoldFacts, Per, fitted_target
 from selection.core.table import Subset
 from selection.data.dataset import Dataset, Rows
 from selection.data.repeats import find_repeats
@@ -142,8 +142,7 @@ def _summary(facts: DataFacts, task_was_guessed: bool) -> str:
     if facts["left_out"]:
         parts.append(f"left out {listing(facts['left_out'], 5)}")
     guessed = ", chosen by auto" if task_was_guessed else ""
-    target = f"{facts['transform']}({facts['target']})" if facts["transform"] else facts["target"]
-    parts.append(f"target {target} ({facts['task']}{guessed})")
+    parts.append(f"target {fitted_target(facts)} ({facts['task']}{guessed})")
     if facts["weight"]:
         parts.append(f"weighted by {facts['weight']}")
     return "; ".join(parts)

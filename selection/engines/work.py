@@ -19,8 +19,7 @@ def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
     if table.is_sparse and grid.takes_sparse:
         columns = 3 * table.values.nnz / table.rows
     held_out, outputs = float(problem.folds.sizes.mean()), problem.class_count if problem.class_count > 2 else 1
-    while grid.last_step is not None:
-        grid = grid.last_step
+    grid = grid.innermost
     kind, each = type(last_step(grid.estimator)).__name__, grid.settings
     return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in each]
 
@@ -29,8 +28,7 @@ def prediction_seconds(problem: Problem, grid: Grid, point: int, features: int) 
     """For one row, by the point's model of all rows, which is given so many of the features."""
     table = problem.table
     columns = float(table.widths.mean() if grid.encode else 1) * features
-    while grid.last_step is not None:
-        grid = grid.last_step
+    grid = grid.innermost
     kind, settings = type(last_step(grid.estimator)).__name__, grid.settings[point]
     each = 1e-6 + 5e-8 * columns
     if kind.startswith("HistGradientBoosting") or "n_estimators" in settings:

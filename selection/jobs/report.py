@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from selection.config.estimators import TRUSTED, targets_in, within
-from selection.config.plan import feature_method, strategies_of
+from selection.config.plan import feature_method, is_time_ordered, strategies_of
 from selection.config.schema import Settings
 from selection.core.result import FoldFacts, Result
 from selection.report.comparison_report import comparison_report
@@ -46,7 +46,7 @@ def protocol(result: Result, stored_config: dict[str, Any]) -> Protocol:
         cv=in_words("cv", result["cv"]),
         outer=in_words("cv@outer", result["nested"]["cv"]) if result["nested"] else None,
         features=feature_method(settings.features).in_words(),
-        time_ordered=bool(settings.data.time) or any(each.time_ordered for each in strategies.values()),
+        time_ordered=is_time_ordered(settings, strategies),
         allowed=_foreign_modules(config),
     )
 

@@ -17,11 +17,11 @@ from selection.core.outputs import Outputs
 from selection.core.problem import Problem
 from selection.data.split_data import SplitData
 from selection.engines.base import Batch
+from selection.report.tables import LEVELS
 from selection.search.scoring import Evaluator
 
 _MOST_PLOTTED_ROWS = 2_000
 _CURVE_POINTS = 300
-_LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}  # what the tables call each evidence's folds
 
 Evaluation = tuple[str, str, str]  # a family, its settings and its features, as the fold table writes them
 
@@ -99,7 +99,7 @@ def _held_out(study: Study) -> pd.DataFrame:
     for name in filter(study.evidence.__contains__, ("cv", "nested")):
         problem = study.evidence[name].problem
         losses = study.evidence[name].terms if isinstance(study.loss, RowLoss) else np.nan
-        cells = _cells(_LEVELS[name], problem.folds, study.data)
+        cells = _cells(LEVELS[name], problem.folds, study.data)
         parts.append(cells.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
     return pd.concat(parts, ignore_index=True)
 
@@ -107,9 +107,9 @@ def _held_out(study: Study) -> pd.DataFrame:
 def _predictions(study: Study) -> pd.DataFrame:
     """The target, and what the model said, on every row that was held out or sealed."""
     parts = []
-    for name in filter(study.evidence.__contains__, _LEVELS):
+    for name in filter(study.evidence.__contains__, LEVELS):
         problem = study.evidence[name].problem
-        cells = _sealed_cells(study.data) if name == "test" else _cells(_LEVELS[name], problem.folds, study.data)
+        cells = _sealed_cells(study.data) if name == "test" else _cells(LEVELS[name], problem.folds, study.data)
         said = _output_columns(study.outputs_on(name), problem.classes, study.loss.positive)
         columns = {"y": problem.labelled(problem.held_out_y), **said, **_weights(problem)}
         parts.append(cells.join(pd.DataFrame(columns)))

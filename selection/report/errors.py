@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from selection.core.losses import LOSSES
 from selection.core.losses.reading import Reading
-from selection.core.result import Result, ranked_places
+from selection.core.result import Result, fitted_target, ranked_places
 from selection.report.exhibit import Number
 from selection.report.text import rounded, rounded_up
 
@@ -23,7 +23,7 @@ class Measure:
         ours = LOSSES.get(loss)
         reading = (ours.reading or Reading(ours.words, metric=loss)) if ours else Reading(loss)
         if data["transform"]:
-            return cls(reading, of_log=True, qualifier=f" of {data['transform']}({data['target']})")
+            return cls(reading, of_log=True, qualifier=f" of {fitted_target(data)}")
         if ours and ours.favours_a_class and data["positive"] is not None:
             return cls(reading, qualifier=f" for {data['positive']}")
         return cls(reading)
@@ -90,7 +90,7 @@ def loss_text(result: Result) -> str:
     """The loss by its key, with all that makes it another quantity."""
     text, data = result["loss"], result["data"]
     if data["transform"]:
-        text += f" of {data['transform']}({data['target']})"
+        text += f" of {fitted_target(data)}"
     if data["positive"] is not None and (result["loss"] not in LOSSES or LOSSES[result["loss"]].favours_a_class):
         text += f" for {data['positive']}"
     return f"{text} weighted by {data['weight']}" if data["weight"] else text

@@ -3,7 +3,7 @@
 import math
 
 from selection.base.errors import counted, listing
-from selection.core.result import Coefficient, MetricsSource, Result, is_a_choice
+from selection.core.result import Coefficient, MetricsSource, Result, fitted_target, is_a_choice
 from selection.report.errors import Measure
 from selection.report.text import percent, rounded, shortened
 
@@ -74,7 +74,7 @@ def metrics_lines(result: Result) -> list[str]:
     def listed(names: list[str]) -> str:
         return ", ".join(f"{metric_name(name)} {_rounded(metrics[name])}" for name in names)
 
-    scale = f" of {data['transform']}({data['target']})" if data["transform"] else ""
+    scale = f" of {fitted_target(data)}" if data["transform"] else ""
     lines = [f"{listed([name for name in metrics if name not in OF_A_CLASS])}{scale}, {metrics_source_text(source)}"]
     if counts := source["class_counts"]:
         whose = "mean over the classes" if data["positive"] is None else f"for {data['positive']}"
@@ -86,13 +86,22 @@ def metrics_lines(result: Result) -> list[str]:
     return lines
 
 
+def listed_coefficients(result: Result) -> list[Coefficient]:
+    """The intercepts, and the terms that are not 0."""
+    return [each for each in result["coefficients"] or () if each["feature"] is None or each["value"]]
+
+
+def are_by_class(entries: list[Coefficient]) -> bool:
+    return len({repr(each["class"]) for each in entries}) > 1
+
+
 def coefficient_words(result: Result, most: int = _FEW_COEFFICIENTS) -> str:
     """More than `most` are only counted, since the first few need not be those that matter."""
-    entries = [each for each in result["coefficients"] or () if each["feature"] is None or each["value"]]
+    entries = listed_coefficients(result)
     if not any(each["feature"] for each in entries):
         return ""
     first = entries[0]
-    if len({repr(each["class"]) for each in entries}) > 1:
+    if are_by_class(entries):
         return f"{counted(len(entries), 'coefficient')}, by class, are in the report; {no_p_values(result)}"
     if first["link"] == "logit":
         terms = [f"{term_name(each)} {odds_ratio_text(each)}" for each in entries[1:]]

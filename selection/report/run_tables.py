@@ -1,13 +1,15 @@
 """A run's candidates, metrics and coefficients, as tables for a paper."""
 
 from selection.base.errors import counted
-from selection.core.result import Result, ranked_places, winner_place
+from selection.core.result import Result, fitted_target, ranked_places, winner_place
 from selection.report.document import LeftOut
 from selection.report.errors import Measure
 from selection.report.exhibit import Cell, Exhibit, Number
 from selection.report.metrics import (
     OF_A_CLASS,
+    are_by_class,
     coefficients_title,
+    listed_coefficients,
     metric_name,
     metric_text,
     metrics_source_text,
@@ -63,7 +65,7 @@ def metrics(result: Result) -> Exhibit | LeftOut:
     ]
     caption = f"Metrics of {counted(source['rows'], 'prediction')} {metrics_source_text(source)}."
     if data["transform"]:
-        caption += f" They are of {data['transform']}({data['target']})."
+        caption += f" They are of {fitted_target(data)}."
     if data["weight"]:
         caption += f" Rows are weighted by {data['weight']}."
     if source["uneven_folds"]:
@@ -72,11 +74,11 @@ def metrics(result: Result) -> Exhibit | LeftOut:
 
 
 def coefficients(result: Result) -> Exhibit | LeftOut:
-    entries = [each for each in result["coefficients"] or () if each["feature"] is None or each["value"]]
+    entries = listed_coefficients(result)
     if not entries:
         reason = FORMAT_1_LACKS_IT if result["format"] == 1 else "the winner is not linear in its features"
         return LeftOut("the table of coefficients", reason)
-    by_class, has_odds = len({repr(each["class"]) for each in entries}) > 1, entries[0]["link"] == "logit"
+    by_class, has_odds = are_by_class(entries), entries[0]["link"] == "logit"
     columns: dict[str, list[Cell]] = {
         "class": [str(each["class"]) for each in entries if by_class],
         "term": [term_name(each, _LONGEST_TERM) for each in entries],

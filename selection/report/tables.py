@@ -12,6 +12,7 @@ from selection.core.result import Result
 from selection.report.text import for_spreadsheet
 
 FORMAT_1_LACKS_IT = "the version that stored this run did not keep it; a run made by selection reproduce does"
+LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}  # what the tables call each evidence's folds
 _MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
 _CHARACTERS_PER_CELL = 20
 

@@ -183,7 +183,4 @@ def _converged_options(candidate: Candidate) -> dict[str, Any]:
     engine = ENGINES.get(candidate.engine)
     if engine is None or not engine.ships_converged:
         return {}
-    grid = candidate.path.grid
-    while grid.last_step is not None:
-        grid = grid.last_step
-    return engine.converged_options(grid.settings[candidate.point])
+    return engine.converged_options(candidate.path.grid.innermost.settings[candidate.point])

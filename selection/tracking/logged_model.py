@@ -14,10 +14,10 @@ from selection.tracking.store import Store, origin_tags
 _METRICS = re.compile(r"estimate.*|(cv|nested|test|baseline)_error|metric/.*")
 
 
-def log_winner(store: Store, run: Any, record: Record, folder: Path) -> None:
-    """`folder` holds the model. An earlier try's is replaced, as it may be incomplete."""
+def log_winner(store: Store, run: Any, record: Record, folder: Path, again: bool) -> None:
+    """`folder` holds the model. With `again`, an earlier try's is replaced, as it may be incomplete."""
     client, run_id, experiment = store.client, run.info.run_id, run.info.experiment_id
-    for earlier in client.search_logged_models([experiment], f"source_run_id = '{run_id}'"):
+    for earlier in client.search_logged_models([experiment], f"source_run_id = '{run_id}'") if again else ():
         client.delete_logged_model(earlier.model_id)
     family = re.sub(r"[^\w-]", "_", record["model"])[:100]  # MLflow refuses some marks
     params = names.storable({key: value for key, value in record["params"].items() if key.startswith("best.")})

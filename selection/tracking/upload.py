@@ -56,7 +56,7 @@ def upload(store: Store, folder: Path, again: bool = False) -> str:
         for child in record["children"]:
             _log_child(store, run, child, record["time"])
         if "model" in record and (folder / "artifacts/model/MLmodel").exists():
-            log_winner(store, run, record, folder / "artifacts/model")
+            log_winner(store, run, record, folder / "artifacts/model", again)
         if names.ERROR_TAG in run.data.tags:
             store.client.delete_tag(run_id, names.ERROR_TAG)
         store.client.set_terminated(run_id, "FINISHED")  # last: only a whole run is finished

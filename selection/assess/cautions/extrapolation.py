@@ -23,7 +23,7 @@ _NEARLY_EXACT = 0.05  # of the baseline
 
 def wild_beyond_the_data(study: Study) -> str | None:
     loss, y = study.loss, study.problem.fit_y
-    table = study.problem.table.narrowed(study.selection.winner.subset).taking(study.problem.folds.fit_rows)
+    table = study.training_table
     if study.problem.class_count or table.is_sparse or not isinstance(loss, RowLoss):
         return None
     numeric = [feature for feature in range(table.features) if feature not in table.levels]

@@ -12,13 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 from sklearn import metrics
 
-from selection.core.result import Result
+from selection.core.result import Result, fitted_target
 from selection.report.metrics import metric_text, metrics_source_text
 from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, labels, plain_ticks
-from selection.report.tables import FORMAT_1_LACKS_IT, StoredTables
+from selection.report.tables import FORMAT_1_LACKS_IT, LEVELS, StoredTables
 from selection.report.text import confidence
 
-_LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}
 _MOST_CURVES, _MOST_CLASSES = 10, 20
 _MOST_POINTS = 2_000
 _BINS = 10
@@ -36,7 +35,7 @@ class HeldOut:
     @classmethod
     def of(cls, result: Result, tables: StoredTables) -> "HeldOut":
         source = result["metrics_source"]
-        rows = source and tables.read("predictions", filters=[("level", "==", _LEVELS[source["kind"]])])
+        rows = source and tables.read("predictions", filters=[("level", "==", LEVELS[source["kind"]])])
         if source is None or rows is None:
             raise NotStored(FORMAT_1_LACKS_IT)
         return cls(result, rows, metrics_source_text(source))
@@ -234,5 +233,4 @@ def draw_forecast(result: Result, tables: StoredTables, canvas: Canvas) -> None:
 
 
 def _target(result: Result) -> str:
-    data = result["data"]
-    return label(f"{data['transform']}({data['target']})" if data["transform"] else data["target"], 28)
+    return label(fitted_target(result["data"]), 28)

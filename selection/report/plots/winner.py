@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from selection.core.losses import LOSSES
-from selection.core.result import Result, estimated_errors
+from selection.core.result import Result, estimated_errors, fitted_target
 from selection.report.models import model_words
 from selection.report.plots.canvas import (
     BLUE,
@@ -80,7 +80,6 @@ def draw_fit(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         if is_a_curve and (reason := tables.absence(result)):
             raise NotStored(reason)
         return
-    target, transform = result["data"]["target"], result["data"]["transform"]
     rows, curve = fit[fit["part"] == "rows"], fit[fit["part"] == "curve"]
     with canvas.panels() as (axes,):
         if classes:
@@ -90,7 +89,7 @@ def draw_fit(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         axes.set(
             title=label(model_words(best), 70),
             xlabel=label(best["features"][0], 70),
-            ylabel=label(f"{transform}({target})" if transform else target, 45),
+            ylabel=label(fitted_target(result["data"]), 45),
         )
     canvas.caption = "The winner's curve, over the rows that it was fitted on."
 
