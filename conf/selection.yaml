@@ -56,12 +56,14 @@ bounds: {delta: 0.05, loss_cap: null}
 engine: auto
 n_jobs: auto
 dask: null
-tracking: {enabled: true, uri: null, model: true, plots: true}
+tracking: {enabled: true, uri: null, artifacts: null, model: true, plots: true}
 format: table
 verbose: false
 dry_run: false
 resume: true
 
 hydra:
+  run: {dir: .selection/outputs}  # these two get a folder for each launch, which stays only if it holds something
+  sweep: {dir: .selection/sweeps}
   output_subdir: null
   job: {chdir: false}

@@ -14,6 +14,7 @@ from itertools import accumulate
 from typing import TypeVar
 
 from selection.base.errors import log
+from selection.base.interrupts import interruptible, until_interrupted
 
 Item = TypeVar("Item")
 
@@ -130,7 +131,7 @@ def is_metered() -> bool:
 def with_progress(
     items: Iterable[Item], label: str, total: int, pace: Pace | None = None, workers: int = 1
 ) -> Iterable[Item]:
-    meter = _meter.get()
+    meter, items = _meter.get(), until_interrupted(items)
     return meter.follow(items, label, pace or Pace([1.0] * total), workers) if meter and total else items
 
 
@@ -142,7 +143,8 @@ def metering(advice: Callable[[], str]) -> Iterator[None]:
     token = _meter.set(meter)
     watcher.start()
     try:
-        yield
+        with interruptible():
+            yield
     finally:
         _meter.reset(token)
         stop.set()

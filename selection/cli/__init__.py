@@ -10,7 +10,9 @@ from importlib import import_module
 
 from selection import __version__
 from selection.base.errors import SelectionError, did_you_mean, one_line
+from selection.base.processes import end_descendants
 from selection.base.secrets import redact
+from selection.cli import stopping
 from selection.report.terminal import notices_to_stderr
 from selection.report.text import for_terminal
 from selection.tracking import quieten_mlflow
@@ -42,6 +44,8 @@ options:
   -m, --multirun  one run for each combination of comma-separated values
   --cfg           print every key with its value, and stop (dry_run=true also reads the data)
   --version
+  and Hydra's: --cfg job|hydra|all, --package, --resolve, --info, --config-dir, --config-path, --config-name
+  Tab completion: eval "$(selection -sc install=bash)"
 
 commands, each with its own --help:
 {commands}
@@ -52,15 +56,29 @@ groups, to which conf/ and experiments/ in the working folder add:
 
 def command() -> int:
     """`main`, in a process of its own."""
+    if sys.stdout and sys.stderr and not any(argument.endswith("/dev/stdout") for argument in sys.argv):
+        _reserve_standard_output()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running job is marked
+    if sys.argv[1:2] != ["ui"]:  # which Ctrl-C ends in order
+        stopping.listen()
     _spare_imports_from_collection()
     try:
-        return main(sys.argv[1:])
+        status = main(sys.argv[1:])
+        if status == stopping.INTERRUPTED:
+            end_descendants()
+        return status
     finally:
         gc.freeze()  # or they are searched once more on exit
+
+
+def _reserve_standard_output() -> None:
+    """For results. What compiled code and workers write to descriptor 1 goes to standard error."""
+    results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
+    os.dup2(2, 1)
+    sys.stdout = sys.__stdout__ = results  # type: ignore[misc]
 
 
 def _spare_imports_from_collection() -> None:
@@ -79,12 +97,13 @@ def _spare_imports_from_collection() -> None:
 
 def main(arguments: list[str]) -> int:
     quieten_mlflow()
+    stopping.said.clear()
     try:
         with notices_to_stderr():
             return _dispatch(arguments)
     except KeyboardInterrupt:
-        print("interrupted", file=sys.stderr)
-        return 130
+        stopping.say_interrupted()
+        return stopping.INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on exit
         return 141
@@ -109,19 +128,23 @@ def _dispatch(arguments: list[str]) -> int:
         print(f"selection {__version__}")
     elif first.isalpha():
         raise SelectionError(f"{first!r} is not a command.{did_you_mean(first, COMMANDS)} See selection --help")
-    elif "--cfg" in arguments:
-        print(_composed([argument for argument in arguments if argument not in ("--cfg", "job", "--resolve")]), end="")
     else:
         _launch(arguments)
     return 0
 
 
-def _launch(arguments: list[str]) -> None:
-    from selection.base.progress import command_line
-    from selection.jobs.launch import SWEEP_FLAGS, launch
+def _launch(words: list[str]) -> None:
+    from selection.config.flags import Arguments
 
-    if flags := [argument for argument in arguments if argument.startswith("-") and argument not in SWEEP_FLAGS]:
-        raise SelectionError(f"{flags[0]} is not an option. Settings are written key=value; see selection --help")
+    arguments = Arguments.read(words)
+    if arguments.question:
+        from selection.cli.questions import answer
+
+        print(answer(arguments, COMMANDS), end="")
+        return
+    from selection.base.progress import command_line
+    from selection.jobs.launch import launch
+
     results = sys.stdout
     # Whatever an estimator or a launcher prints is no result.
     with command_line(), contextlib.redirect_stdout(sys.stderr):
@@ -136,14 +159,3 @@ def _help() -> str:
         commands="\n".join(f"  {name:<12}{purpose}" for name, purpose in COMMANDS.items()),
         groups="\n".join(f"  {group:<12}{', '.join(options(group))}" for group in groups),
     )
-
-
-def _composed(overrides: list[str]) -> str:
-    import yaml
-
-    from selection.config.compose import compose, plain
-    from selection.config.hydra_adapter import make_loader
-    from selection.config.overrides import normalise
-
-    config = plain(compose(make_loader(), [normalise(override) for override in overrides]).config)
-    return redact(yaml.safe_dump(config, sort_keys=False, allow_unicode=True))

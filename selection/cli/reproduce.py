@@ -20,6 +20,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--n_jobs", type=int, default=1)
     for key in ("enabled", "model", "plots"):
         parser.add_argument(f"--tracking.{key}", choices=["true", "false"], help="for the new run")
+    parser.add_argument("--tracking.artifacts", metavar="PLACE", help="for the new run")
     parser.add_allow("let the stored config build objects from this module")
     options = vars(parser.read(arguments))
     from selection.base.progress import command_line
@@ -30,10 +31,9 @@ def main(arguments: list[str]) -> int:
     run = StoredRun.by_id(open_store(options["uri"], create=False), options["run_id"])
     paths = {key: path for key in PATH_KEYS if (path := options[f"data.{key}"])}
     tracking = {key: text == "true" for key in ("enabled", "model", "plots") if (text := options[f"tracking.{key}"])}
+    places = {"uri": options["uri"], "artifacts": options["tracking.artifacts"]}
     with command_line(), redirect_stdout(sys.stderr):
-        verdict, outcome = replay(
-            run, paths, options["engine"], options["n_jobs"], tracking | {"uri": options["uri"]}, options["allow"]
-        )
+        verdict, outcome = replay(run, paths, options["engine"], options["n_jobs"], tracking | places, options["allow"])
     if options["format"] == "json":
         print(json.dumps({**outcome.result, "reproduction": vars(verdict)}))
     else:

@@ -1,6 +1,8 @@
 """Overrides → one composed config, as plain data."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +13,15 @@ from omegaconf.errors import InterpolationResolutionError, OmegaConfBaseExceptio
 
 from selection.base.errors import SelectionError, did_you_mean, listing
 from selection.config.folders import options
-from selection.config.hydra_adapter import PRIMARY, Loader
+from selection.config.hydra_adapter import Loader
 from selection.config.overrides import key_of
 
-_EXTRAS = {"joblib": "joblib", "submitit_local": "slurm", "submitit_slurm": "slurm"}
+_EXTRAS = {
+    "hydra/launcher/joblib": "joblib",
+    "hydra/launcher/submitit_local": "slurm",
+    "hydra/launcher/submitit_slurm": "slurm",
+    "hydra/sweeper/optuna": "optuna",
+}
 
 
 @dataclass(frozen=True)
@@ -29,7 +36,7 @@ def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -
     overrides, added = list(overrides), []
     while True:
         try:
-            config = loader.load_configuration(PRIMARY, overrides, mode)
+            config = loader.load_configuration(loader.path.primary, overrides, mode)
             break
         except HydraException as error:
             unknown = re.match(r"Could not override '([^']+)'\.\nTo append to your config", str(error))
@@ -57,6 +64,17 @@ def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -
     return Composed(config, overrides, problems)
 
 
+@contextmanager
+def explaining_errors() -> Iterator[None]:
+    """For Hydra's own settings, which it reads as it goes."""
+    try:
+        yield
+    except HydraException as error:
+        raise SelectionError(_explained(error)) from None
+    except OmegaConfBaseException as error:
+        raise SelectionError(f"{error.full_key}: {str(error).splitlines()[0]}.") from None
+
+
 def plain(config: DictConfig) -> dict[str, Any]:
     """The job's settings, with interpolations resolved."""
     try:
@@ -79,10 +97,8 @@ def _has_estimator(config: DictConfig, family: str) -> bool:
 def _explained(error: HydraException) -> str:
     if isinstance(error, MissingConfigException) and error.missing_cfg_file:
         group, _, option = error.missing_cfg_file.rpartition("/")
-        if group == "hydra/launcher" and option in _EXTRAS:
-            return (
-                f"hydra/launcher={option} needs an extra: in the project's folder, pip install '.[{_EXTRAS[option]}]'"
-            )
+        if extra := _EXTRAS.get(error.missing_cfg_file):
+            return f"{group}={option} needs an extra: in the project's folder, pip install '.[{extra}]'"
         known = error.options or options(group)
         file = " For your own file, use data.path=…" if group == "data" else ""
         return f"{group} has no option {option!r}.{did_you_mean(option, known)} It has: {listing(known, 30)}.{file}"

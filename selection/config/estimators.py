@@ -2,18 +2,23 @@
 
 import os
 import pydoc
+import re
 import sys
 from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
-from selection.base.errors import SelectionError, did_you_mean, one_line
+from omegaconf import OmegaConf
+
+from selection.base.errors import SelectionError, did_you_mean, listing, one_line
 
 TRUSTED = ("sklearn", "selection")
 _FORMULAS = (
     *(f"sklearn.metrics._{kind}" for kind in ("regression", "classification", "ranking")),
     *(f"sklearn.feature_selection._{kind}" for kind in ("univariate_selection", "mutual_info")),
 )
+_INSTRUCTIONS = ("_target_", "_partial_", "_convert_", "_recursive_")
+_CONVERSIONS = ("none", "partial", "object", "all")
 _COLUMN_SELECTOR = "sklearn.compose._column_transformer.make_column_selector"
 
 
@@ -21,23 +26,31 @@ def within(name: str, modules: Collection[str]) -> bool:
     return any(name == module or name.startswith(f"{module}.") for module in modules)
 
 
-def locate(name: str) -> Any:
-    """The object of a dotted name, or None. The working folder is searched last, so that it shadows nothing."""
+def search_working_folder() -> None:
+    """For modules, and last, so that it shadows nothing."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
+
+
+def locate(name: str) -> Any:
+    """The object of a dotted name, or None."""
+    search_working_folder()
     return pydoc.locate(name)
 
 
-def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
-    """With `allowed`, build only estimators, and only from those modules, scikit-learn and our own."""
+def build(spec: Any, key: str, allowed: Collection[str] | None, convert: str | None = None) -> Any:
+    """With `allowed`, build only estimators, and only from those modules, scikit-learn and our own.
+
+    `convert` is the `_convert_` of the nearest node above that has one.
+    """
     if isinstance(spec, list):
-        return [build(item, key, allowed) for item in spec]
+        return [build(item, key, allowed, convert) for item in spec]
     if not isinstance(spec, dict):
         return None if spec == "None" else spec
-    arguments = {name: build(value, f"{key}.{name}", allowed) for name, value in spec.items()}
     if "_target_" not in spec:
-        return arguments
-    target, deferred = str(arguments.pop("_target_")), arguments.pop("_partial_", False)
+        return {name: build(value, f"{key}.{name}", allowed, convert) for name, value in spec.items()}
+    target, deferred = str(spec["_target_"]), spec.get("_partial_", False)
+    arguments = arguments_of(spec, key, allowed, convert)
     kind = imported(target, key, allowed)
     if allowed is not None and arguments.get("memory"):
         raise SelectionError(f"{key}.memory would load pickles from a cache, which a stored config may not do.")
@@ -47,13 +60,44 @@ def build(spec: Any, key: str, allowed: Collection[str] | None) -> Any:
     positional = arguments.pop("_args_", ())
     try:
         return partial(kind, *positional, **arguments) if deferred else kind(*positional, **arguments)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         known: list[str] = getattr(kind, "_get_param_names", list)()
         unknown = [name for name in arguments if known and name not in known]
         if unknown:
             hint = did_you_mean(unknown[0], known)
             raise SelectionError(f"{key}.{unknown[0]}: {kind.__name__} has no such parameter.{hint}") from None
         raise SelectionError(f"{key}: {target} could not be built. {one_line(error)}") from None
+
+
+def arguments_of(
+    spec: dict[str, Any], key: str, allowed: Collection[str] | None, convert: str | None = None
+) -> dict[str, Any]:
+    """As Hydra would pass them, but as plain lists and dicts unless the config asks for its own containers."""
+    convert, is_recursive = spec.get("_convert_", convert), spec.get("_recursive_", True)
+    if convert not in (None, *_CONVERSIONS):
+        raise SelectionError(f"{key}._convert_ is {convert!r}, but it should be one of {listing(_CONVERSIONS)}.")
+    if not isinstance(is_recursive, bool):
+        raise SelectionError(f"{key}._recursive_ is {is_recursive!r}, but it should be true or false.")
+    arguments = {name: value for name, value in spec.items() if name not in _INSTRUCTIONS}
+    if is_recursive:
+        arguments = {name: build(value, f"{key}.{name}", allowed, convert) for name, value in arguments.items()}
+    if convert == "none" or (convert is None and not is_recursive):
+        arguments = {name: _as_container(value) for name, value in arguments.items()}
+    return arguments
+
+
+def _as_container(value: Any) -> Any:
+    is_container = isinstance(value, dict | list)
+    return OmegaConf.create(as_text(value), flags={"allow_objects": True}) if is_container else value
+
+
+def as_text(value: Any) -> Any:
+    """With `${…}` escaped, so that OmegaConf leaves it as it is."""
+    if isinstance(value, dict):
+        return {name: as_text(inner) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [as_text(inner) for inner in value]
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
 def imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
@@ -68,6 +112,8 @@ def imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
     try:
         kind = locate(target)
     except pydoc.ErrorDuringImport as error:
+        if isinstance(error.value, KeyboardInterrupt):  # pydoc wraps everything
+            raise error.value from None
         raise SelectionError(f"{key}._target_: importing {target} failed. {one_line(error)}") from None
     if not callable(kind):
         module, _, name = target.rpartition(".")

@@ -1,40 +1,50 @@
-"""The one module that touches Hydra's internals. They are why hydra-core is pinned below 1.4."""
+"""The one module that touches Hydra's internals. They are why hydra-core is pinned below 1.4.
 
-from collections.abc import Callable
+`hydra.main` would do all this, but it reads `sys.argv`, prints tracebacks and exits; and `hydra.initialize` would
+take over the global instance of a caller that is a Hydra application itself.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from hydra import version
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
-from hydra._internal.core_plugins.file_config_source import FileConfigSource
-from hydra._internal.sources_registry import SourcesRegistry
+from hydra._internal.hydra import Hydra
+from hydra._internal.utils import create_config_search_path, get_args_parser
+from hydra.core.config_search_path import SearchPathQuery
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
-from hydra.core.utils import JobRuntime, setup_globals
-from hydra.plugins.config_source import ConfigResult
+from hydra.core.utils import JobReturn, JobRuntime, JobStatus, configure_log, env_override, run_job, setup_globals
+from hydra.experimental.callback import Callback
+from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.types import HydraContext
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, OmegaConf, open_dict
 
-from selection.config import folders
-from selection.config.keys import GROUPS
+from selection.config.folders import PRIMARY, Folder, SearchPath, search_path, top_group
 from selection.config.source import read_config
 
-PRIMARY = "selection"  # the primary config's name, which no other project's conf/ is likely to hold
 _HEADER_BYTES = 512  # as far as Hydra looks for `# @package`
 
-Loader = ConfigLoaderImpl
 TaskFunction = Callable[[DictConfig], float]
 
 
-class _ProjectSource(FileConfigSource):
-    """Shows Hydra only `conf/` and `experiments/` of one root."""
+class _ProjectSource(ConfigSource):
+    """Shows Hydra one folder, with its files read as people write them."""
+
+    is_project: ClassVar[bool] = True
+
+    def __init__(self, provider: str, path: str) -> None:
+        super().__init__(provider, path)
+        self.folder = Folder(Path(self.path), self.is_project)
 
     @staticmethod
     def scheme() -> str:
@@ -44,24 +54,31 @@ class _ProjectSource(FileConfigSource):
         return True
 
     def is_group(self, config_path: str) -> bool:
-        # Another project's conf/seed/ must not turn our key `seed` into a group.
-        is_ours = folders.top_group(config_path) in (*GROUPS, "experiments", "hydra")
-        return is_ours and folders.place_of(Path(self.path), config_path).is_dir()
+        return self.folder.has_group(config_path)
 
     def is_config(self, config_path: str) -> bool:
-        return folders.file_of(Path(self.path), config_path) is not None
+        return self.folder.file_of(config_path) is not None
 
     def list(self, config_path: str, results_filter: ObjectType | None) -> Any:
-        return folders.options_in(Path(self.path), config_path)
+        groups = self.folder.groups(config_path) if results_filter != ObjectType.CONFIG else []
+        return groups + (self.folder.options(config_path) if results_filter != ObjectType.GROUP else [])
 
     def load_config(self, config_path: str) -> ConfigResult:
-        file, group = folders.file_of(Path(self.path), config_path), folders.top_group(config_path)
+        file = self.folder.file_of(config_path)
         assert file
         header = self._get_header_dict(_top_of(file))
-        if group == "experiments" and not header["package"]:
+        if top_group(config_path) == "experiments" and not header["package"]:
             header["package"] = "_global_"  # an experiment sets keys from the top
-        content = read_config(file, group, header["package"])
-        return ConfigResult(self.provider, f"{self.scheme()}://{self.path}", OmegaConf.create(content), header)
+        content = read_config(file, config_path, header["package"])
+        return ConfigResult(self.provider, self.full_path(), OmegaConf.create(content), header)
+
+
+class _FolderSource(_ProjectSource):
+    is_project = False
+
+    @staticmethod
+    def scheme() -> str:
+        return "folder"
 
 
 def _top_of(file: Path) -> str:
@@ -71,18 +88,19 @@ def _top_of(file: Path) -> str:
         return ""
 
 
-def make_loader() -> Loader:
-    Plugins.instance()  # registers Hydra's own sources and launchers
-    SourcesRegistry.instance().register(_ProjectSource)
-    setup_globals()
-    version.setbase("1.3")
-    JobRuntime().set("name", PRIMARY)
-    path = ConfigSearchPathImpl()
-    path.append("hydra", "pkg://hydra.conf")
-    for root in folders.roots():
-        path.append("selection", f"{_ProjectSource.scheme()}://{root}")
-    path.append("schema", "structured://")
-    return ConfigLoaderImpl(path)
+class Loader(ConfigLoaderImpl):
+    def __init__(self, path: SearchPath | None = None) -> None:
+        self.path = path or search_path()
+        for source in (_ProjectSource, _FolderSource):
+            Plugins.instance().register(source)
+        setup_globals()
+        version.setbase("1.3")
+        JobRuntime().set("name", PRIMARY)
+        places = create_config_search_path(None)  # Hydra's own configs, and those of installed plugins
+        for folder in reversed(self.path.folders):
+            scheme = (_ProjectSource if folder.is_project else _FolderSource).scheme()
+            places.append("selection", f"{scheme}://{folder.path}", SearchPathQuery(provider="hydra"))
+        super().__init__(places)
 
 
 @cache
@@ -90,27 +108,89 @@ def parse(override: str) -> Override:
     return OverridesParser.create().parse_overrides([override])[0]
 
 
-def combinations(overrides: list[str]) -> list[list[str]]:
+def parse_sweep(loader: Loader, overrides: list[str]) -> list[Override]:
+    """With the loader, `glob` can list a group's options."""
+    return OverridesParser.create(loader).parse_overrides(overrides)
+
+
+def combinations(overrides: list[Override]) -> list[list[str]]:
     """The overrides of each job of a grid sweep."""
-    return BasicSweeper.split_arguments([parse(override) for override in overrides], None)[0]
+    return BasicSweeper.split_arguments(overrides, None)[0]
 
 
-def current_job() -> tuple[int, list[str]]:
-    """Inside a launched job: its position in the sweep, and its overrides."""
-    config = HydraConfig.get()
-    return int(config.job.num), list(config.overrides.task)
+@contextmanager
+def as_job(config: DictConfig, position: int, output_folder: Callable[[], str]) -> Iterator[None]:
+    """What a launcher sets up around a job, so that its config can be resolved beforehand."""
+    with open_dict(config.hydra):
+        config.hydra.job.id, config.hydra.job.num = str(position), position
+    before = HydraConfig.instance().cfg
+    try:
+        HydraConfig.instance().set_config(config)
+        OmegaConf.set_readonly(config.hydra, False)
+        config.hydra.runtime.output_dir = os.path.abspath(output_folder())
+        HydraConfig.instance().set_config(config)
+        with env_override(config.hydra.job.env_set):
+            yield
+    finally:
+        OmegaConf.set_readonly(config.hydra, False)
+        HydraConfig.instance().cfg = before
 
 
-def run_launcher(loader: Loader, config: DictConfig, task: TaskFunction, jobs: list[list[str]]) -> None:
-    launcher = Plugins.instance().instantiate_launcher(**_wiring(loader, config, task))
-    for returned in launcher.launch(jobs, 0):
-        _ = returned.return_value  # raises what the job could not report itself
+def current_job() -> DictConfig:
+    """Inside a job: the `hydra` section of its config."""
+    section: Any = HydraConfig.get()
+    return section
 
 
-def run_sweeper(loader: Loader, config: DictConfig, task: TaskFunction) -> None:
-    sweeper = Plugins.instance().instantiate_sweeper(**_wiring(loader, config, task))
-    sweeper.sweep(list(config.hydra.overrides.task))
+def run_single(loader: Loader, config: DictConfig, task: TaskFunction) -> None:
+    callbacks, name = Callbacks(config), loader.path.primary
+    configure_log(config.hydra.hydra_logging, config.hydra.verbose)
+    callbacks.on_run_start(config=config, config_name=name)
+    returned = run_job(task, config, "hydra.run.dir", None, HydraContext(loader, callbacks))
+    callbacks.on_run_end(config=config, config_name=name, job_return=returned)
+    if returned.status == JobStatus.FAILED:
+        raise returned._return_value  # noqa: SLF001  (its property would print the overrides first)
 
 
-def _wiring(loader: Loader, config: DictConfig, task: TaskFunction) -> dict[str, Any]:
-    return {"hydra_context": HydraContext(loader, Callbacks(config)), "task_function": task, "config": config}
+def run_sweep(loader: Loader, config: DictConfig, task: TaskFunction, overrides: list[str]) -> None:
+    callbacks, name = Callbacks(config), loader.path.primary
+    if is_grid(config):
+        callbacks.callbacks.insert(0, _Forgetful())  # the first is the last to hear of a job's end
+    configure_log(config.hydra.hydra_logging, config.hydra.verbose)
+    callbacks.on_multirun_start(config=config, config_name=name)
+    context = HydraContext(loader, callbacks)
+    sweeper = Plugins.instance().instantiate_sweeper(hydra_context=context, task_function=task, config=config)
+    sweeper.sweep(overrides)
+    callbacks.on_multirun_end(config=config, config_name=name)
+
+
+def is_grid(config: DictConfig) -> bool:
+    return bool(config.hydra.sweeper._target_.endswith("BasicSweeper"))
+
+
+class _Forgetful(Callback):
+    """Hydra keeps every job's config until the sweep ends, which for a large one is gigabytes."""
+
+    def on_job_end(self, config: DictConfig, job_return: JobReturn, **kwargs: Any) -> None:
+        job_return.cfg = job_return.hydra_cfg = None
+
+
+def job_returned(value: float) -> JobReturn:
+    return JobReturn(status=JobStatus.COMPLETED, _return_value=value)
+
+
+def print_answer(loader: Loader, question: str, flags: dict[str, str], overrides: list[str]) -> None:
+    """Hydra's own answer to --cfg, --info, --shell-completion or --hydra-help."""
+    app, name, before = Hydra(PRIMARY, loader), loader.path.primary, HydraConfig.instance().cfg
+    try:
+        if question == "--cfg":
+            app.show_cfg(name, overrides, flags[question] or "job", flags.get("--package"), "--resolve" in flags)
+        elif question == "--info":
+            app.show_info(flags[question] or "all", name, overrides)
+        elif question == "--shell-completion":
+            app.shell_completion(name, overrides)
+        else:
+            parser = get_args_parser()
+            app.hydra_help(name, parser, parser.parse_args(overrides))
+    finally:
+        HydraConfig.instance().cfg = before

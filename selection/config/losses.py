@@ -6,7 +6,7 @@ from typing import Any, get_args
 from sklearn.metrics import get_scorer_names
 
 from selection.base.errors import SelectionError, did_you_mean, listing
-from selection.config.estimators import build, imported
+from selection.config.estimators import arguments_of, imported
 from selection.core.losses import LOSSES, registered
 from selection.core.losses.base import Loss, Output
 from selection.core.losses.named import loss_named, scorer_named
@@ -49,7 +49,7 @@ def _function_loss(written: dict[str, Any], default: Output, allowed: Collection
         raise SelectionError(f"loss.greater_is_better is {is_score!r}, but it should be true or false.")
     # Runs are compared by this name, so it holds all that changes the number.
     name = ("-" if is_score else "") + target.removeprefix("sklearn.metrics.")
-    if given:
-        name += f"({','.join(f'{key}={value}' for key, value in given.items())})"
-    function, arguments = imported(target, "loss", allowed), build(given, "loss", allowed)
+    if named := [f"{key}={value}" for key, value in given.items() if key not in ("_convert_", "_recursive_")]:
+        name += f"({','.join(named)})"
+    function, arguments = imported(target, "loss", allowed), arguments_of(given, "loss", allowed)
     return FunctionLoss(function, name, needs, -1 if is_score else 1, arguments)

@@ -14,7 +14,7 @@ from selection.config.keys import GROUPS, INCIDENTAL, check_single
 _TEXT_KEYS = {
     *("name", "tracking.uri", "dask", "data.path", "data.valid_path", "data.test_path", "data.target"),
     *("data.group", "data.sheet", "data.separator", "data.decimal", "data.date_format"),
-    *("data.weight", "data.positive", "test.column", "test.value"),
+    *("data.weight", "data.positive", "test.column", "test.value", "tracking.artifacts"),
 }
 LIST_KEYS = {"data.columns", "data.drop", "data.categorical", "data.na_values", "data.time", "features.keep"}
 

@@ -89,6 +89,7 @@ class BoundsSpec(Section):
 class TrackingSpec(Section):
     enabled: bool = True
     uri: Text | None = None
+    artifacts: Text | None = None
     model: bool = True
     plots: bool = True
 

@@ -1,15 +1,31 @@
 """Loops that the solvers share, written so that LLVM vectorises them."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit, types
+from numba import config, njit, types
 from numba.extending import intrinsic
 
+from selection.base.paths import private_cache
+
+
+def _jit(function: Callable[..., Any], fastmath: set[str]) -> Any:
+    jit = partial(njit, function, nogil=True, error_model="numpy", fastmath=fastmath)
+    try:
+        return jit(cache=True)
+    except RuntimeError:  # Numba can write neither beside the source nor in the home folder
+        if (folder := private_cache("numba")) is None:
+            return jit()
+        config.CACHE_DIR = str(folder)
+        return jit(cache=True)
+
+
 # Sums may be reordered, the same way on every call; NaN and infinity keep their meaning.
-compiled: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
-in_order: Any = njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+compiled: Any = partial(_jit, fastmath={"reassoc", "contract", "nsz"})
+in_order: Any = partial(_jit, fastmath={"contract"})
 
 _EVEN, _ODD = (tuple(1 / math.factorial(power) for power in range(top, 0, -2)) for top in (12, 11))  # of Taylor
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits

@@ -11,6 +11,7 @@ import yaml
 
 from selection.assess.study import Study
 from selection.base.errors import notice, one_line
+from selection.base.interrupts import interruptible, without_exit
 from selection.base.secrets import redact
 from selection.base.workers import single_threaded
 from selection.config.schema import Settings
@@ -31,8 +32,9 @@ _NOT_DRAWN = "the run did not draw them; selection report draws those whose inpu
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
     stored = settings.model_dump()
-    if settings.tracking.uri:
-        stored["tracking"]["uri"] = redact(settings.tracking.uri)
+    for key in ("uri", "artifacts"):
+        if place := stored["tracking"][key]:
+            stored["tracking"][key] = redact(place)
     return stored
 
 
@@ -93,7 +95,7 @@ def _shipped(study: Study) -> Any:
 def _optional(artifact: str) -> Iterator[None]:
     """For an artifact that is not worth losing the result for."""
     try:
-        with single_threaded():
+        with single_threaded(), interruptible(), without_exit():
             yield
     except Exception as error:
         notice(f"The run's {artifact} could not be stored: {one_line(error)}")

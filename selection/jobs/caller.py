@@ -26,3 +26,17 @@ def environment_restored() -> Iterator[None]:
             logging.getLogger(name).setLevel(level)
         if not had_mlflow and "mlflow" in sys.modules:  # as the caller's own import would have left it
             logging.getLogger("mlflow").setLevel((variables.get("MLFLOW_LOGGING_LEVEL") or "INFO").upper())
+
+
+@contextmanager
+def root_logger_restored() -> Iterator[None]:
+    """Hydra's logging configs replace its level and handlers."""
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    try:
+        yield
+    finally:
+        for handler in set(root.handlers) - set(handlers):
+            handler.close()
+        root.setLevel(level)
+        root.handlers[:] = handlers

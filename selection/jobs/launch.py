@@ -1,21 +1,26 @@
 """Overrides → one run, or a sweep."""
 
 from collections.abc import Callable, Sequence
+from contextlib import chdir
+from pathlib import Path
 from typing import Any
 
 from hydra.types import RunMode
+from omegaconf import DictConfig
 
 from selection.base.errors import SelectionError
 from selection.base.ranges import FORMS
-from selection.config.compose import compose, plain
-from selection.config.hydra_adapter import make_loader, parse
-from selection.config.overrides import LIST_KEYS, normalise, quoted_form, run_name
+from selection.config.compose import Composed, compose, explaining_errors, plain
+from selection.config.flags import Arguments
+from selection.config.hydra_adapter import Loader, as_job, parse, run_single
+from selection.config.hydra_settings import logging_wanted, notice_unhonoured
+from selection.config.overrides import LIST_KEYS, quoted_form, run_name
 from selection.config.validate import validate
-from selection.jobs.caller import environment_restored
-from selection.jobs.run import Job, execute
+from selection.jobs.caller import environment_restored, root_logger_restored
+from selection.jobs.output_folder import OutputFolder, launch_id
+from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.sweep import sweep
-
-SWEEP_FLAGS = ("-m", "--multirun")
+from selection.jobs.sweep.task import objective
 
 
 def run(overrides: Sequence[str] = ()) -> Any:
@@ -47,31 +52,54 @@ def run(overrides: Sequence[str] = ()) -> Any:
     if isinstance(overrides, str):
         raise SelectionError(f"run takes a list of overrides, such as run({overrides.split()!r}).")
     with environment_restored():
-        return launch(list(overrides), show=None)
+        arguments = Arguments.read(list(overrides))
+        if arguments.question:
+            raise SelectionError(f"{arguments.question} is for the command line. Here, dry_run=true runs nothing.")
+        return launch(arguments, show=None)
 
 
-def launch(arguments: list[str], show: Callable[[str], None] | None) -> Any:
+def launch(arguments: Arguments, show: Callable[[str], None] | None) -> Any:
     """`show` gets what belongs on standard output, as it becomes known."""
-    overrides = [normalise(argument) for argument in arguments if argument not in SWEEP_FLAGS]
-    loader = make_loader()
-    swept = [override for override in overrides if parse(override).is_sweep_override()]
-    composed = compose(loader, overrides, RunMode.MULTIRUN if swept else RunMode.RUN)
-    hydra = composed.config.hydra
-    declared = hydra.mode == RunMode.MULTIRUN or (hydra.mode is None and hydra.sweeper.get("params"))
-    if len(overrides) < len(arguments) or declared:
-        return sweep(loader, overrides, show or (lambda text: None))
-    if swept:
-        raise SelectionError(
-            f"{swept[0]} gives several values. For one run of each, add -m. {_other_form(swept[0])}".strip()
-        )
-    settings = validate(plain(composed.config), composed.problems)
-    prints_summary = show is not None and settings.format == "table"
-    outcome = execute(Job(settings, run_name(overrides), prints_summary=prints_summary))
-    if show:
-        show(outcome.text(settings))
-    if outcome.unstored:
-        raise SelectionError(outcome.unstored)
-    return outcome.result
+    path, overrides = arguments.search_path(), arguments.overrides
+    with path.in_use(), root_logger_restored(), explaining_errors():
+        loader = Loader(path)
+        swept = [override for override in overrides if parse(override).is_sweep_override()]
+        mode = RunMode.MULTIRUN if swept or "--multirun" in arguments.flags else RunMode.RUN
+        composed = compose(loader, overrides, mode)
+        if wanted := logging_wanted(composed.config, overrides):
+            composed = compose(loader, [*overrides, *wanted], mode)
+        hydra = composed.config.hydra
+        declared = hydra.mode == RunMode.MULTIRUN or (hydra.mode is None and hydra.sweeper.get("params"))
+        is_sweep = "--multirun" in arguments.flags or bool(declared and "--run" not in arguments.flags)
+        if swept and not is_sweep:
+            raise SelectionError(
+                f"{swept[0]} gives several values. For one run of each, add -m. {_other_form(swept[0])}".strip()
+            )
+        hydra.mode = RunMode.MULTIRUN if is_sweep else RunMode.RUN
+        notice_unhonoured(composed.config, is_sweep)
+        if is_sweep:
+            return sweep(path, composed.config, overrides, show or (lambda text: None))
+        return _single(loader, composed, run_name(overrides), show)
+
+
+def _single(loader: Loader, composed: Composed, name: str, show: Callable[[str], None] | None) -> Any:
+    config, home, outcomes = composed.config, Path.cwd(), list[Outcome]()
+
+    def task(_: DictConfig) -> float:
+        prints_summary = show is not None and settings.format == "table"
+        job = Job(settings, name, prints_summary=prints_summary, variables=dict(config.hydra.job.env_set))
+        with chdir(home):
+            outcomes.append(outcome := execute(job, lambda outcome: show(outcome.text(settings)) if show else None))
+        if outcome.unstored:
+            raise SelectionError(outcome.unstored)
+        return objective(outcome.result)
+
+    folder = OutputFolder(config.hydra.run, "hydra.run.dir", launch_id())
+    with folder.in_use():
+        with as_job(config, 0, lambda: str(folder.path)):
+            settings = validate(plain(config), composed.problems)
+        run_single(loader, config, task)
+    return outcomes[0].result
 
 
 def _other_form(override: str) -> str:

@@ -13,14 +13,17 @@ from selection.base.hashing import digest
 from selection.config.estimators import targets_in
 from selection.config.schema import Settings
 from selection.core.result import Environment
+from selection.jobs.own_code import code_behind
 
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "pyarrow", "hydra-core", "mlflow")
+OWN_CODE = "code "  # starts the version of a user's own module, before its digest
+_NUMERICAL = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "pyarrow")
+_BOOKKEEPING = ("hydra-core", "mlflow")
 
 
 def environment(settings: Settings) -> Environment:
-    libraries = {name: _version(name) for name in (*_LIBRARIES, *estimator_libraries(settings))}
+    versions = {"python": platform.python_version(), "selection": selection.__version__}
     return {
-        "versions": {"python": platform.python_version(), "selection": selection.__version__, **libraries},
+        "versions": versions | _numerical_versions(settings) | {name: _version(name) for name in _BOOKKEEPING},
         "code": code_hash(Path(selection.__file__).parent),
         "machine": _machine(),
         "git_commit": _git("rev-parse", "HEAD") or None,
@@ -28,13 +31,35 @@ def environment(settings: Settings) -> Environment:
     }
 
 
+def code_identity(settings: Settings) -> str:
+    """Differs if any code differs that can move a number."""
+    ours = code_hash(Path(selection.__file__).parent)
+    return digest(platform.python_version_tuple()[:2], ours, _numerical_versions(settings))
+
+
 def estimator_libraries(settings: Settings) -> list[str]:
     """The distributions, other than ours and scikit-learn, that any part of a family or the loss comes from."""
+    return _distributions(_declared_modules(settings))
+
+
+def _numerical_versions(settings: Settings) -> dict[str, str]:
+    declared = _declared_modules(settings)
+    code = code_behind(declared)
+    libraries = {name: _version(name) for name in (*_NUMERICAL, *_distributions(declared | code.installed))}
+    own = {name: f"{OWN_CODE}{code.own[name]}" for name in sorted(code.own)}
+    return libraries | own
+
+
+def _declared_modules(settings: Settings) -> set[str]:
     declared = settings.model_dump(include={"families", "loss"})
-    others = {target.split(".")[0] for target in targets_in(declared)} - {"sklearn", "selection"}
-    return sorted({name for module in others for name in metadata.packages_distributions().get(module, ())})
+    return {target.split(".")[0] for target in targets_in(declared)} - {"sklearn", "selection"}
 
 
+def _distributions(modules: set[str]) -> list[str]:
+    return sorted({name for module in modules for name in _providers().get(module, ())})
+
+
+_providers = cache(metadata.packages_distributions)
 _version = cache(metadata.version)
 
 

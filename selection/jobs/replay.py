@@ -8,6 +8,7 @@ from typing import Any
 
 from selection import engines
 from selection.base.errors import SelectionError, listing, notice
+from selection.base.paths import steps_between
 from selection.config.plan import StoredInputs
 from selection.config.validate import validate
 from selection.core.result import Environment, Result
@@ -16,6 +17,7 @@ from selection.data.spec import PATH_KEYS
 from selection.engines import REFITTED_BEFORE, refit
 from selection.jobs.corrections import Correction, corrections_since
 from selection.jobs.differences import Comparer
+from selection.jobs.provenance import OWN_CODE
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.tables import fold_table
 from selection.tracking import names
@@ -133,7 +135,8 @@ def _locate(run: StoredRun, key: str, given: str | None) -> str:
     """The file with the stored hash: where it was, or as far from the store or the working folder as it was."""
     stored, store_file = run.config["data"][key], run.store.location.file
     moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
-    moved = [os.path.normpath(now / os.path.relpath(stored, then)) for then, now in moves if then and now]
+    routes = [(now, steps_between(then, stored)) for then, now in moves if then and now]
+    moved = [os.path.normpath(now.joinpath(*steps)) for now, steps in routes if steps]
     places = [given] if given else [*moved, stored]
     present = [place for place in places if given or Path(place).is_file()]
     if not present:
@@ -169,8 +172,8 @@ def _tighten(config: dict[str, Any], result: Result) -> bool:
 
 def _changes(old: Environment, new: Environment) -> Iterator[str]:
     for library, version in old["versions"].items():
-        if new["versions"].get(library) != version:
-            yield f"{library} {version} → {new['versions'].get(library)}"
+        if (now := new["versions"].get(library)) != version:
+            yield f"the code of {library}" if version.startswith(OWN_CODE) else f"{library} {version} → {now}"
     if old["code"] != new["code"]:
         yield "selection's code"
     if old["machine"] != new["machine"]:

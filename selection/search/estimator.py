@@ -12,6 +12,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from selection.base.errors import SelectionError
+from selection.base.interrupts import interruptible
 from selection.core.family import Family, expand
 from selection.core.losses.named import scale_of
 from selection.core.table import as_table
@@ -160,7 +161,7 @@ class SelectionCV(BaseEstimator):
         scale = None if self.scoring is None else scale_of(self.scoring, is_classifier(self), classes)
         if sample_weight is not None and get_config()["enable_metadata_routing"]:
             check_weight_requests(expand(self.families, 0), self.scoring)
-        with config_context(enable_metadata_routing=False):  # we hand each fit its weights ourselves
+        with interruptible(), config_context(enable_metadata_routing=False):  # we hand each fit its weights ourselves
             procedure = Procedure.of(
                 self.families,
                 features=self.features,

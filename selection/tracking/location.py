@@ -2,21 +2,18 @@
 
 import os
 import re
-import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from urllib.parse import quote, unquote
 
-from selection.base.errors import SelectionError, one_line
 from selection.base.hashing import digest
 from selection.base.secrets import redact, restore
 from selection.tracking.processes import is_alive, is_here, this_process
 
 DEFAULT_PORT = 5000
 _SQLITE = "sqlite:///"
-_ARTIFACT_COLUMNS = {"experiments": "artifact_location", "runs": "artifact_uri", "logged_models": "artifact_location"}
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +31,8 @@ class Location:
 
     @classmethod
     def of_file(cls, file: Path) -> "Location":
-        return cls(_SQLITE + re.sub("[%?]", lambda match: quote(match[0]), file.expanduser().absolute().as_posix()))
+        file = file.expanduser()
+        return cls(sqlite_uri(file.parent.resolve() / file.name))  # one name, from whichever folder it is reached
 
     def __str__(self) -> str:
         return redact(self.uri)
@@ -47,6 +45,11 @@ class Location:
     @property
     def is_server(self) -> bool:
         return self.uri.startswith(("http://", "https://"))
+
+    @property
+    def is_database(self) -> bool:
+        """SQLite's file or a database server, which hold no artifacts themselves."""
+        return self.uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
 
     def web(self) -> str:
         if self.is_server:
@@ -82,52 +85,6 @@ class Location:
     def _port_file(self) -> Path:
         return Path(f"{self.file}.ui") if self.file else Path(".selection", f"{digest(str(self))[:16]}.ui")
 
-    def probe(self) -> None:
-        """Fail within seconds where MLflow would retry for minutes."""
-        try:
-            if self.is_server:
-                import requests
 
-                insecure = os.environ.get("MLFLOW_TRACKING_INSECURE_TLS", "").lower() in ("true", "1")
-                verify = not insecure and (os.environ.get("MLFLOW_TRACKING_SERVER_CERT_PATH") or True)
-                certificate = os.environ.get("MLFLOW_TRACKING_CLIENT_CERT_PATH")
-                requests.get(f"{self.web()}/health", timeout=4, verify=verify, cert=certificate)
-            elif self.uri.startswith(("postgresql", "mysql")):
-                import sqlalchemy
-
-                options = {"poolclass": sqlalchemy.NullPool, "connect_args": {"connect_timeout": 4}}
-                sqlalchemy.create_engine(self.uri, **options).connect().close()
-        except Exception as error:
-            raise SelectionError(
-                f"The tracking store at {self} does not answer ({redact(one_line(_root(error)))}). "
-                "Start it, correct tracking.uri or MLFLOW_TRACKING_URI, or set tracking.enabled=false."
-            ) from None
-
-
-def _root(error: BaseException) -> BaseException:
-    cause = error.__cause__ or error.__context__
-    return _root(cause) if cause else error
-
-
-def follow_move(file: Path) -> None:
-    """Point a store that was moved or copied at the `mlruns` beside it. MLflow keeps absolute paths."""
-    with closing(sqlite3.connect(file, timeout=60)) as database, database:
-        for experiment, old in database.execute("SELECT experiment_id, artifact_location FROM experiments").fetchall():
-            _, found, tail = (old or "").rpartition("/mlruns/")
-            folder = file.parent / "mlruns" / tail
-            if not found or old in (folder.as_uri(), folder.as_posix()) or not folder.is_dir():
-                continue
-            runs = database.execute("SELECT run_uuid FROM runs WHERE experiment_id = ?", [experiment])
-            if not tail.startswith("selection-") and not any((folder / run).is_dir() for (run,) in runs.fetchall()):
-                continue  # the same number, in another store's folder
-            for table, column in _ARTIFACT_COLUMNS.items():
-                database.execute(
-                    f"UPDATE {table} SET {column} = :new || substr({column}, length(:old) + 1) "
-                    f"WHERE experiment_id = :experiment AND substr({column}, 1, length(:old)) = :old",
-                    {"new": folder.as_uri(), "old": old, "experiment": experiment},
-                )
-            database.execute(  # a registered model names the files of the logged one
-                "UPDATE model_versions SET storage_location = :new || substr(storage_location, length(:old) + 1) "
-                "WHERE substr(storage_location, 1, length(:old) + 1) = :old || '/'",
-                {"new": folder.as_uri(), "old": old},
-            )
+def sqlite_uri(file: PurePath) -> str:
+    return _SQLITE + re.sub("[%?]", lambda match: quote(match[0]), file.as_posix())

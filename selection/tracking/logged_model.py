@@ -8,6 +8,7 @@ from mlflow.entities import LoggedModelOutput, Metric
 
 from selection.report.text import SHORT_ID
 from selection.tracking import names
+from selection.tracking.artifact_places import repoint
 from selection.tracking.record import Record
 from selection.tracking.store import Store, origin_tags
 
@@ -24,7 +25,10 @@ def log_winner(store: Store, run: Any, record: Record, folder: Path, again: bool
     shared = {key: value for key, value in record["tags"].items() if key in (names.COMMIT_TAG, names.DESCRIPTION_TAG)}
     tags = origin_tags() | names.storable(shared)
     name = f"{family}-{run_id[:SHORT_ID]}"
-    model_id = client.create_logged_model(experiment, name, run_id, tags, params).model_id
+    model = client.create_logged_model(experiment, name, run_id, tags, params)
+    model_id, beside_run = model.model_id, run.info.artifact_uri.rsplit("/", 2)[0]
+    if store.location.is_database and not model.artifact_location.startswith(f"{beside_run}/"):
+        repoint(store.location, "logged_models", model_id, f"{beside_run}/models/{model_id}/artifacts")
     client.log_model_artifacts(model_id, str(folder))
     client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
     measured = {key: value for key, value in record["metrics"].items() if _METRICS.fullmatch(key) and value is not None}

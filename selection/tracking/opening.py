@@ -4,6 +4,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from selection.tracking import quieten_mlflow
+from selection.tracking.faults import probe
 from selection.tracking.location import Location
 
 if TYPE_CHECKING:
@@ -13,7 +14,7 @@ if TYPE_CHECKING:
 def open_store(uri: str | None, create: bool = True) -> "Store":
     quieten_mlflow()
     location = Location.of(uri)
-    location.probe()  # before the slow import
+    probe(location)  # before the slow import
     if location.file and not location.file.exists():
         _opened.cache_clear()
     return _opened(location, create)

@@ -30,6 +30,7 @@ class Start(TypedDict):
     params: dict[str, Any]
     tags: dict[str, str]
     is_named_by_id: NotRequired[bool]
+    artifacts: NotRequired[str | None]
 
 
 class Child(TypedDict):

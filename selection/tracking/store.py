@@ -2,8 +2,6 @@
 
 import getpass
 import os
-import signal
-import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
@@ -12,17 +10,24 @@ from typing import Any
 
 from filelock import FileLock
 from mlflow import MlflowClient
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Metric, Param, RunTag, ViewType
 from mlflow.exceptions import MlflowException
 from mlflow.utils.time import get_current_time_millis
 
-from selection.base.errors import SelectionError, counted, notice, one_line
+from selection.base.errors import SelectionError, notice
+from selection.base.interrupts import interrupts_held
 from selection.base.secrets import redact
 from selection.core.result import FORMAT
 from selection.report.text import SHORT_ID
 from selection.tracking import names
-from selection.tracking.location import Location, follow_move
-from selection.tracking.processes import is_alive, is_here, this_process
+from selection.tracking.artifact_places import OWN_PREFIX, as_uri, follow_move, is_folder, repoint
+from selection.tracking.faults import explained
+from selection.tracking.location import Location
+from selection.tracking.processes import this_process
+from selection.tracking.record import Start
+
+_LOCK_WAIT = 120  # seconds, in which a crowd of jobs on a fresh store all get their turn
+_POOL_VARIABLE = "MLFLOW_SQLALCHEMYSTORE_POOLCLASS"
 
 
 class Store:
@@ -33,60 +38,81 @@ class Store:
                 f"There is no store at {file}. Go to the project's folder, or name its store with tracking.uri=…"
             )
         with self.translating_errors("opened"):
-            if file:
+            if file and not file.exists():
                 file.parent.mkdir(parents=True, exist_ok=True)
-            with self._lock():
-                if file and not file.exists():
-                    _create(file)
-                self.client = MlflowClient(location.uri)
-                if file:
-                    follow_move(file)
+                with self.lock():
+                    if not file.exists():
+                        _create(file)
+            self.client = MlflowClient(location.uri)
+            if file:
+                follow_move(file)
 
     @contextmanager
     def translating_errors(self, verb: str) -> Iterator[None]:
-        """MLflow passes on whatever its database, HTTP or file layer raises."""
         try:
-            with _interrupts_held() if self.location.file else nullcontext():
+            with interrupts_held() if self.location.file else nullcontext():
                 yield
         except SelectionError:
             raise
         except Exception as error:
-            message = f"The tracking store at {self.location} could not be {verb}: {one_line(error)}"
+            message = f"The tracking store at {self.location} could not be {verb}: {explained(error)}"
             raise SelectionError(redact(message)) from None
 
-    def experiment(self, name: str) -> str:
-        with self.translating_errors("written"), self._lock():
+    def experiment(self, name: str, artifacts: str | None = None) -> str:
+        """`artifacts` is where a new one keeps them."""
+        with self.translating_errors("written"), self.lock():
             if (found := self.client.get_experiment_by_name(name)) is None:
-                file = self.location.file
-                beside = file and (file.parent / "mlruns" / f"selection-{uuid.uuid4().hex[:8]}").as_uri()
+                root = as_uri(artifacts) if artifacts else self._default_artifacts()
+                place = root and f"{root}/{OWN_PREFIX}{uuid.uuid4().hex[:8]}"
                 with suppress(MlflowException):  # another job may have just made it on a server
-                    return str(self.client.create_experiment(name, artifact_location=beside))
+                    return str(self.client.create_experiment(name, artifact_location=place))
                 if (found := self.client.get_experiment_by_name(name)) is None:
-                    return str(self.client.create_experiment(name, artifact_location=beside))
+                    return str(self.client.create_experiment(name, artifact_location=place))
         if found.lifecycle_stage != "active":
             raise SelectionError(f"The experiment {name!r} was deleted. Restore it in MLflow, or set another name=…")
         return str(found.experiment_id)
 
-    def start(
-        self,
-        experiment: str,
-        name: str,
-        params: Mapping[str, Any],
-        tags: Mapping[str, str],
-        is_named_by_id: bool = False,
-    ) -> str:
-        own = {names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: this_process(), **origin_tags()}
-        run_id = ""
+    def _default_artifacts(self) -> str | None:
+        """A server has its own place."""
+        folder = self.location.file.parent if self.location.file else Path()
+        return as_uri(str(folder / "mlruns")) if self.location.is_database else None
+
+    def start(self, experiment: str, start: Start) -> str:
+        tags = {**start["tags"], names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: this_process(), **origin_tags()}
+        run_id, name = "", start["name"]
         try:
             with self.translating_errors("written"):
-                run_id = str(self.client.create_run(experiment, run_name=name, tags={**tags, **own}).info.run_id)
-                if is_named_by_id:  # a table shows only the start of a name
+                info = self.client.create_run(experiment, run_name=name, tags=tags).info
+                run_id = str(info.run_id)
+                if root := self._own_place(info.artifact_uri, start.get("artifacts")):
+                    repoint(self.location, "runs", run_id, f"{root}/{run_id}/artifacts")
+                if start.get("is_named_by_id"):  # a table shows only the start of a name
                     self.client.update_run(run_id, name=f"{run_id[:SHORT_ID]} {name}"[: names.LONGEST_NAME])
-                self.log(run_id, params=params)
+                self.log(run_id, params=start["params"])
         except KeyboardInterrupt:
             self.abandon(run_id, "KILLED", "Interrupted.")
             raise
         return run_id
+
+    def _own_place(self, inherited: str, artifacts: str | None) -> str | None:
+        """The folder for a new run's artifacts, if it must not be its experiment's."""
+        if artifacts:
+            root = as_uri(artifacts)
+        elif self.location.is_database and not self.location.file and is_folder(inherited):
+            root = str(self._default_artifacts())
+            notice(
+                f"This store holds no artifacts, so they go to {Path('mlruns').resolve()}, which its other users "
+                "may not reach. Name a folder or bucket that all share with tracking.artifacts=…"
+            )
+        else:
+            return None
+        experiment_place = inherited.rsplit("/", 2)[0]
+        if experiment_place.startswith(f"{root}/"):
+            return None
+        if not self.location.is_database:
+            notice(f"tracking.artifacts is not used: this server keeps the experiment's in {experiment_place}.")
+            return None
+        return f"{root}/{experiment_place.rpartition('/')[2]}"
 
     def log(
         self,
@@ -121,25 +147,19 @@ class Store:
             self.log(run_id, tags={names.ERROR_TAG: redact(why)})
             self.client.set_terminated(run_id, status)
 
-    def mark_abandoned(self, experiment: str, job: str | None = None) -> list[str]:
-        """Mark runs whose process is gone. Of another machine's, we can only tell by meeting its `job` again."""
-        marked = []
-        for run in self.search([experiment], f"attributes.status = 'RUNNING' and tags.`{names.FORMAT_TAG}` != ''"):
-            process = run.data.tags.get(names.PROCESS_TAG, "")
-            is_met_again = job is not None and run.data.tags.get(names.JOB_TAG) == job
-            if not is_alive(process) if is_here(process) else is_met_again:
-                self.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")
-                marked.append(run.info.run_id)
-        if marked:
-            notice(f"Marked {counted(len(marked), 'unfinished run')} of a process that is gone as KILLED.")
-        return marked
-
     def finished(self, tag: str, value: str, experiment: str | None = None, *, part: bool = False) -> list[Any]:
         """Finished runs by a tag, newest first. `value` is always our own hash or id, never users' text."""
         assert value.replace("-", "").isalnum()
         match = f"LIKE '%{value}%'" if part else f"= '{value}'"
         experiments = [experiment] if experiment else [each.experiment_id for each in self.experiments()]
         return self.search(experiments, f"tags.`{tag}` {match} and attributes.status = 'FINISHED'")
+
+    def looks_at(self, test_rows: str) -> int:
+        """How many runs have scored the test rows of this hash. Deleting a run does not undo what it showed."""
+        assert test_rows.isalnum()
+        experiments = [each.experiment_id for each in self._pages(self.client.search_experiments, ViewType.ALL)]
+        query = f"tags.`{names.TEST_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'"
+        return len(self._pages(self.client.search_runs, experiments, query, ViewType.ALL))
 
     def finished_in(self, experiment: str) -> list[Any]:
         """Without their children."""
@@ -163,39 +183,26 @@ class Store:
                 if not (token := page.token):
                     return found
 
-    def _lock(self) -> AbstractContextManager[Any]:
-        return FileLock(f"{self.location.file}.lock") if self.location.file else nullcontext()
-
-
-@contextmanager
-def _interrupts_held() -> Iterator[None]:
-    """Put off Ctrl-C: inside a statement, it would leave SQLite locked against marking the run."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    held: list[int] = []
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    handlers = {number: handler for number, handler in handlers.items() if callable(handler)}
-    for number in handlers:
-        signal.signal(number, lambda caught, _: held.append(caught))
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if held:
-            signal.raise_signal(held[0])
+    def lock(self) -> AbstractContextManager[Any]:
+        """Against our other processes on a local store."""
+        file = self.location.file
+        return FileLock(f"{file}.lock", _LOCK_WAIT, is_singleton=True) if file else nullcontext()
 
 
 def _create(file: Path) -> None:
     """Build the schema aside: a kill among MLflow's migrations would leave a store that never opens again."""
-    from mlflow.store.db.utils import _initialize_tables
-    from sqlalchemy import NullPool, create_engine
-
-    draft = file.with_name(f"{file.name}.new")
-    for leftover in (draft, Path(f"{draft}-journal")):
-        leftover.unlink(missing_ok=True)
-    _initialize_tables(create_engine(Location.of_file(draft).uri, poolclass=NullPool))
+    prefix = f"{file.name}.new"
+    for leftover in [each for each in file.parent.iterdir() if each.name.startswith(f"{prefix}-")]:
+        leftover.unlink()
+    draft = file.with_name(f"{prefix}-{uuid.uuid4().hex[:8]}")  # MLflow builds it only once for each name
+    before = os.environ.get(_POOL_VARIABLE)
+    os.environ[_POOL_VARIABLE] = "NullPool"  # or it keeps the draft open, which Windows cannot then rename
+    try:
+        MlflowClient(Location.of_file(draft).uri)
+    finally:
+        del os.environ[_POOL_VARIABLE]
+        if before is not None:
+            os.environ[_POOL_VARIABLE] = before
     draft.replace(file)
 
 

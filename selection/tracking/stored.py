@@ -9,17 +9,22 @@ from typing import Any, cast
 
 import pandas as pd
 import yaml
+from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 
-from selection.base.errors import SelectionError, listing, one_line
+from selection.base.errors import SelectionError, listing
 from selection.base.secrets import redact
 from selection.core.result import FORMAT, Result
 from selection.core.strategies import STRATEGIES
 from selection.report.ranking import Entrant
 from selection.report.tables import StoredTables
 from selection.tracking import names
+from selection.tracking.artifact_places import after_move
+from selection.tracking.faults import explained
 from selection.tracking.migrations import residuals_from_losses, upgraded
 from selection.tracking.store import Store
+
+_ESSENTIAL = {"result.json", "config.yaml", "reading.json", "splits.npz", "tables"}
 
 
 class StoredRun:
@@ -58,13 +63,28 @@ class StoredRun:
     def _downloads(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(prefix="selection-")
 
+    @cached_property
+    def _moved_to(self) -> str | None:
+        """A store that is read-only still names the place that it was moved from."""
+        file = self.store.location.file
+        return after_move(file, self.run.info.artifact_uri) if file else None
+
     def artifact(self, name: str) -> Path:
         try:
+            if self._moved_to:
+                return Path(download_artifacts(f"{self._moved_to}/{name}", dst_path=self._downloads.name))
             return Path(self.store.client.download_artifacts(self.id, name, self._downloads.name))
         except Exception as error:
-            raise SelectionError(
-                redact(f"Run {self.id} lacks its {name} ({one_line(error)}). Keep mlruns/ beside mlflow.db.")
-            ) from None
+            place = f"Its artifacts belong in {self.run.info.artifact_uri}."
+            fix = "Keep mlruns/ beside mlflow.db." if self.store.location.file else place
+            raise SelectionError(redact(f"Run {self.id} lacks its {name} ({explained(error)}). {fix}")) from None
+
+    def is_whole(self) -> bool:
+        """Whether we can reach the artifacts that every run has."""
+        try:
+            return {each.path for each in self.store.client.list_artifacts(self.id)} >= _ESSENTIAL and bool(self.result)
+        except Exception:
+            return False
 
     @cached_property
     def result(self) -> Result:

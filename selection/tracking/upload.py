@@ -8,7 +8,7 @@ from typing import Any
 from mlflow.entities import Dataset, DatasetInput, InputTag
 from mlflow.exceptions import MlflowException
 
-from selection.base.errors import SelectionError
+from selection.base.errors import SelectionError, notice
 from selection.core.result import FORMAT
 from selection.tracking import names
 from selection.tracking.logged_model import log_winner
@@ -104,13 +104,18 @@ def _existing(store: Store, run_id: str) -> Any:
         if error.error_code != "RESOURCE_DOES_NOT_EXIST":
             raise
         return None
-    return run if run.info.lifecycle_stage == "active" else None
+    if run.info.lifecycle_stage != "active":
+        if (experiment := store.client.get_experiment(run.info.experiment_id)).lifecycle_stage != "active":
+            raise SelectionError(f"The experiment {experiment.name!r} was deleted meanwhile. Restore it in MLflow.")
+        store.client.restore_run(run_id)
+        notice(f"Run {run_id} was deleted before it had finished. It is restored, to hold its result.")
+    return run
 
 
 def _restart(store: Store, record: Record, folder: Path) -> Any:
     start = record["start"]
-    experiment = store.experiment(start["experiment"])
-    run_id = store.start(experiment, start["name"], start["params"], start["tags"], start.get("is_named_by_id", False))
+    run_id = store.start(store.experiment(start["experiment"], start.get("artifacts")), start)
+    notice(f"This store has no run {record['run_id']}, so its result is stored as run {run_id}.")
     for name in ("artifacts/result.json", "artifacts/summary.md", "artifacts/report.html", "record.json"):
         if (file := folder / name).exists():
             file.write_bytes(file.read_bytes().replace(record["run_id"].encode(), run_id.encode()))

@@ -12,8 +12,7 @@ import pytest
 from helpers import COMMAND, LEAN, client, free_port, parent_runs, running, untracked, wait_for, write
 from mlflow import MlflowClient
 
-from selection.config.validate import validate
-from selection.jobs.sweep.task import Task
+from selection.jobs.sweep.task import objective
 
 pytestmark = pytest.mark.slow
 SWEEP = "-m", "families=[linear]", "seed=0,1,2", *LEAN
@@ -186,11 +185,9 @@ def test_another_sweeper_gets_each_jobs_error():
     assert json.loads(Path("returned").read_text()) == errors and errors[1] < errors[0]
 
 
-def test_a_job_returns_its_error_and_never_the_test_sets(tmp_path):
-    raw = {"tracking": {"enabled": False}, "test": {"fraction": 0.2}}
-    task, expected = (Task("id", tmp_path, []), untracked("data.source=null", "test.fraction=0.2", "cv@outer=holdout"))
-    assert task.run(0, [], lambda: validate(raw)) == expected["best"]["cv_error"]
-    assert task.run(1, [], lambda: validate(raw | {"outer": {"name": "holdout"}})) == expected["nested"]["error"]
+def test_a_job_returns_its_error_and_never_the_test_sets():
+    plain, nested = (untracked("test.fraction=0.2", f"cv@outer={outer}") for outer in ("null", "holdout"))
+    assert (objective(plain), objective(nested)) == (plain["best"]["cv_error"], nested["nested"]["error"])
 
 
 def test_a_dask_cluster_that_loses_a_worker(monkeypatch):

@@ -8,7 +8,7 @@ from helpers import write
 from samples import classes, numbers
 
 from selection.config.compose import compose, plain
-from selection.config.hydra_adapter import make_loader
+from selection.config.hydra_adapter import Loader
 from selection.config.plan import make_plan
 from selection.config.validate import validate
 from selection.jobs.investigate import investigate
@@ -17,7 +17,7 @@ from selection.report.methods import methods
 
 
 def paragraph(*overrides):
-    plan = make_plan(validate(plain(compose(make_loader(), ["tracking.enabled=false", *overrides]).config)))
+    plan = make_plan(validate(plain(compose(Loader(), ["tracking.enabled=false", *overrides]).config)))
     result = investigate(plan, None, [])[1]
     return methods(result, protocol(result, plan.settings.model_dump()))
 

@@ -1,36 +1,84 @@
 """List a sweep's jobs, and check them all before any starts."""
 
+import os
+import pickle
+import zlib
+from typing import Any
+
+from omegaconf import DictConfig, OmegaConf
+
 from selection.base import limits
 from selection.base.errors import SelectionError, counted
-from selection.config.compose import compose, plain
-from selection.config.hydra_adapter import Loader, combinations, parse
-from selection.config.overrides import key_of, normalise, run_name
+from selection.config.compose import Composed, compose, plain
+from selection.config.estimators import as_text
+from selection.config.folders import SearchPath
+from selection.config.hydra_adapter import Loader, as_job, combinations, parse_sweep
+from selection.config.hydra_settings import notice_unhonoured
+from selection.config.overrides import normalise, run_name
 from selection.config.schema import Settings
 from selection.config.validate import validate
 
 
-def grid_of(arguments: list[str]) -> list[list[str]]:
-    overrides = list({key_of(argument): argument for argument in arguments}.values())  # the last word counts
-    parsed = [parse(override) for override in overrides]
+class JobLoader(Loader):
+    """Composes the jobs that a sweeper asks for as the command line would, in whichever process."""
+
+    def __init__(self, path: SearchPath, folder: str) -> None:
+        super().__init__(path)
+        self.folder = folder
+        # Composing takes longer than many a job, and Hydra asks twice more. A config packs to a hundredth.
+        self._checked: dict[tuple[str, ...], bytes] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_checked": {}}
+
+    def load_sweep_config(self, master_config: DictConfig, sweep_overrides: list[str]) -> DictConfig:
+        if packed := self._checked.get(tuple(sweep_overrides)):
+            config: DictConfig = pickle.loads(zlib.decompress(packed))
+            return config
+        return self._composed(master_config, sweep_overrides).config
+
+    def check(self, master: DictConfig, job: list[str], position: int) -> Settings:
+        composed = self._composed(master, job)
+        config, sweep = composed.config, composed.config.hydra.sweep
+        with as_job(config, position, lambda: os.path.join(sweep.dir, str(sweep.subdir))):
+            settings = validate(plain(config), composed.problems)
+        notice_unhonoured(config, is_sweep=True)
+        OmegaConf.copy_cache(config, master)  # so that ${now:…} is the same in every job
+        self._checked[tuple(job)] = zlib.compress(pickle.dumps(config), 1)
+        return settings
+
+    def _composed(self, master: DictConfig, job: list[str]) -> Composed:
+        with self.path.in_use():
+            composed = compose(self, [*master.hydra.overrides.hydra, *map(normalise, job)])
+        composed.config.hydra.sweep.dir = as_text(self.folder)
+        composed.config.hydra.mode = master.hydra.mode
+        OmegaConf.copy_cache(master, composed.config)
+        return composed
+
+
+def grid_of(loader: Loader, overrides: list[str]) -> list[list[str]]:
+    parsed = parse_sweep(loader, overrides)
     if continuous := [each.input_line for each in parsed if each.is_interval_sweep()]:
         raise SelectionError(f"{continuous[0]} needs a sweeper that samples. List the values, as in 0.1,1,10.")
     count = 1
     for each in (each for each in parsed if each.is_sweep_override()):
-        count *= sum(1 for _ in zip(range(limits.SWEEP_JOBS + 1), each.sweep_iterator(), strict=False))
-    if not 0 < count <= limits.SWEEP_JOBS:
+        values = sum(1 for _ in zip(range(limits.SWEEP_JOBS + 1), each.sweep_iterator(), strict=False))
+        if not values:
+            raise SelectionError(f"{each.input_line} gives no value. glob(…) picks among the options of a group.")
+        count *= values
+    if count > limits.SWEEP_JOBS:
         raise SelectionError(f"A sweep has from 1 to {limits.SWEEP_JOBS:,} jobs, and this has {count:,} or more.")
-    return [[normalise(override) for override in job] for job in combinations(overrides)]
+    return combinations(parsed)
 
 
-def checked_jobs(loader: Loader, jobs: list[list[str]]) -> list[tuple[list[str], Settings]]:
-    checked, problems = [], dict[str, list[str]]()
-    for job in jobs:
+def checked(loader: JobLoader, master: DictConfig, jobs: list[list[str]]) -> list[Settings]:
+    settings, problems = [], dict[str, list[str]]()
+    for position, job in enumerate(jobs):
         try:
-            composed = compose(loader, job)
-            checked.append((composed.overrides, validate(plain(composed.config), composed.problems)))
+            settings.append(loader.check(master, job, position))
         except SelectionError as error:
             problems.setdefault(str(error), []).append(run_name(job))
     if problems:
         lines = [f"{counted(len(names), 'job')}, such as {names[0]}: {problem}" for problem, names in problems.items()]
         raise SelectionError("No job was started.\n" + "\n".join(lines))
-    return checked
+    return settings

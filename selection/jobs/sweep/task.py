@@ -1,140 +1,67 @@
-"""One job of a sweep, and the ledger that gathers what the jobs report."""
+"""One job of a sweep."""
 
-import json
 import math
-import threading
-import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from contextlib import chdir, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypedDict
 
 from omegaconf import DictConfig
 
-from selection.base.errors import SelectionError, counted, log, one_line
+from selection.base.errors import SelectionError, one_line
 from selection.base.secrets import redact
 from selection.config.compose import plain
+from selection.config.folders import SearchPath
 from selection.config.hydra_adapter import current_job
 from selection.config.overrides import key_of, run_name
-from selection.config.schema import Settings
 from selection.config.validate import validate
 from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
-from selection.jobs.run import Job, execute
-from selection.report.errors import Measure
-from selection.report.ranking import Entrant, comparable_error
+from selection.jobs.run import Job, Outcome, execute
+from selection.jobs.sweep.ledger import Report, is_here, post
+from selection.report.ranking import comparable_error
 from selection.report.terminal import notices_to_stderr
 from selection.tracking.names import setting_params
 
 
-class Report(TypedDict):
-    """What a job tells the ledger."""
-
-    position: int
-    name: str
-    settings: dict[str, Any]  # flat
-    result: Result | DryRun | None
-    skipped: bool
-    text: str | None  # to show at once
-    failure: str | None
+def objective(result: Result | DryRun | None) -> float:
+    """The error that a sweeper may minimise: nested if there is one, and never the test set's."""
+    return comparable_error(result) if result and "best" in result else math.inf
 
 
 @dataclass(frozen=True)
 class Task:
-    """What a launcher calls, perhaps on another machine. It reports through a file, as all launchers can."""
+    """What a launcher calls, perhaps on another machine."""
 
     sweep: str
-    folder: Path
+    ledger: Path
+    home: Path  # the working folder of the launch
+    path: SearchPath
     swept: list[str]  # keys
 
     def __call__(self, config: DictConfig) -> float:
-        position, overrides = current_job()
-        with notices_to_stderr():
-            return self.run(position, overrides, lambda: validate(plain(config)))
+        hydra = current_job()
+        name = job_name(list(hydra.overrides.task), self.swept)
+        report = Report(
+            position=int(hydra.job.num), name=name, settings={}, result=None, skipped=False, text=None, failure=None
+        )
 
-    def run(self, position: int, overrides: list[str], settings: Callable[[], Settings]) -> float:
-        """Returns the error that a sweeper may minimise: nested if there is one, and never the test set's."""
-        name = run_name([override for override in overrides if key_of(override) in self.swept] or overrides)
-        report = Report(position=position, name=name, settings={}, result=None, skipped=False, text=None, failure=None)
-        try:
-            chosen = settings()
-            report["settings"] = as_json(setting_params(chosen.model_dump()))
-            outcome = execute(Job(chosen, name, self.sweep))
-            report.update({"result": outcome.result, "skipped": outcome.skipped, "failure": outcome.unstored})
-            if chosen.format == "json" or chosen.dry_run or chosen.verbose:
-                report["text"] = outcome.text(chosen)
-        except Exception as error:
-            report["failure"] = redact(str(error) if isinstance(error, SelectionError) else one_line(error))
-        draft = self.folder / f"{position}.new"
-        draft.write_text(json.dumps(report), encoding="utf-8")
-        draft.replace(draft.with_suffix(".done"))
-        result = report["result"]
-        if result is None or "best" not in result:
-            return math.inf
-        return comparable_error(result)
+        def record(outcome: Outcome) -> None:
+            report.update({"result": outcome.result, "skipped": outcome.skipped})
+            if settings.format == "json" or settings.dry_run or settings.verbose:
+                report["text"] = outcome.text(settings)
+
+        # In the launch's own process, its caller decides where notices go.
+        with chdir(self.home), self.path.in_use(), nullcontext() if is_here(self.ledger) else notices_to_stderr():
+            try:
+                settings = validate(plain(config))
+                report["settings"] = as_json(setting_params(settings.model_dump()))
+                job = Job(settings, name, self.sweep, variables=dict(hydra.job.env_set))
+                report["failure"] = execute(job, record).unstored
+            except Exception as error:
+                report["failure"] = redact(str(error) if isinstance(error, SelectionError) else one_line(error))
+            post(report, self.ledger)
+        return objective(report["result"])
 
 
-@dataclass
-class Ledger:
-    """Gathers the jobs' reports, and shows progress."""
-
-    folder: Path
-    total: int | None
-    show: Callable[[str], None]
-    reports: list[Report] = field(default_factory=list)
-    started: float = field(default_factory=time.monotonic)
-
-    def collect(self) -> None:
-        for file in sorted(self.folder.glob("*.done"), key=lambda file: int(file.stem)):
-            self.reports.append(report := json.loads(file.read_bytes()))
-            file.unlink()
-            if report["text"]:
-                self.show(report["text"])
-            log.info(
-                f"[{len(self.reports)}/{self.total or '?'}{self._time_left()}] {report['name']}: {_status(report)}"
-            )
-
-    def watch(self, stop: threading.Event) -> None:
-        while not stop.wait(0.3):
-            self.collect()
-
-    def results(self) -> list[Result | DryRun]:
-        self.reports.sort(key=lambda report: report["position"])
-        return [report["result"] for report in self.reports if report["result"]]
-
-    def entrants(self) -> list[Entrant]:
-        """A dry run has nothing to rank."""
-        reports = sorted(self.reports, key=lambda report: report["position"])
-        return [
-            Entrant(report["name"], report["settings"], result)
-            for report in reports
-            if (result := report["result"]) and "best" in result
-        ]
-
-    def failures(self, crash: str | None) -> str | None:
-        """`crash` is why the launcher broke off, if it did."""
-        causes = [f"{report['name']}: {report['failure']}" for report in self.reports if report["failure"]]
-        total = self.total or len(self.reports)
-        failed = total - len(self.reports) + len(causes)
-        if crash:
-            causes.append(f"the launcher stopped after {counted(len(self.reports), 'job')}: {crash}")
-        lines = "".join(f"\n  - {cause}" for cause in causes)
-        return f"{failed} of {counted(total, 'job')} failed:{lines}" if causes else None
-
-    def _time_left(self) -> str:
-        ran, left = (sum(not report["skipped"] for report in self.reports), (self.total or 0) - len(self.reports))
-        if not ran or left <= 0:
-            return ""
-        minutes, seconds = divmod(round((time.monotonic() - self.started) / ran * left), 60)
-        return f", {minutes}:{seconds:02} left"
-
-
-def _status(report: Report) -> str:
-    result = report["result"]
-    if report["failure"] or result is None:
-        return "failed"
-    if "best" not in result:
-        return "checked"
-    measure = Measure.of(result)
-    error = f"cross-validated {measure.name} {measure.text(result['best']['cv_error'])}"
-    return f"skipped, as it has finished before; {error}" if report["skipped"] else error
+def job_name(overrides: list[str], swept: list[str]) -> str:
+    return run_name([override for override in overrides if key_of(override) in swept] or overrides)

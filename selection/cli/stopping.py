@@ -1,0 +1,81 @@
+"""Stop within two seconds of Ctrl-C or SIGTERM, wherever the work is, and leave no process behind.
+
+Python handles a signal only between two steps of its main thread, which a long fit never reaches. So a second thread
+listens too. If compiled code holds the interpreter's lock, even that cannot run, and a guard process ends us.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from contextlib import suppress
+from typing import IO, Any
+
+from selection.base.interrupts import SIGNALS, perform_last_acts
+from selection.base.processes import end_descendants
+
+INTERRUPTED = 130
+_GRACE = 0.4  # seconds for the main thread to unwind by itself
+_LAST_ACTS = 1.2  # seconds
+
+# It passes a signal on to the listening thread, which dismisses it. It ends when we do.
+_GUARD = f"""
+import os, sys, time
+owner = os.getppid()
+while (heard := os.read(0, 1)) and heard[0] not in {tuple(map(int, SIGNALS))}:
+    pass
+if heard:
+    os.write(1, heard)
+    time.sleep(1)
+    if os.getppid() == owner:
+        import psutil
+        print("interrupted", file=sys.stderr)
+        for process in [*psutil.Process(owner).children(recursive=True), psutil.Process(owner)]:
+            if process.pid != os.getpid() and process.is_running():
+                process.kill()
+"""
+
+said = threading.Event()  # that the work was interrupted
+
+
+def say_interrupted() -> None:
+    if not said.is_set():
+        said.set()
+        print("interrupted", file=sys.stderr, flush=True)
+
+
+def listen() -> None:
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    signal.set_wakeup_fd(told.detach(), warn_on_full_buffer=False)
+    signals: Any = heard.makefile("rb", buffering=0)
+    guard = None
+    if os.name == "posix":  # Windows cannot pass a socket as standard input
+        with suppress(OSError):
+            command = [sys.executable, "-P", "-c", _GUARD]
+            guard = subprocess.Popen(command, stdin=signals, stdout=subprocess.PIPE, bufsize=0, start_new_session=True)
+            signals = guard.stdout
+    threading.Thread(target=_wait_and_stop, args=[signals, guard], daemon=True).start()
+
+
+def _wait_and_stop(signals: IO[bytes], guard: subprocess.Popen[bytes] | None) -> None:
+    while (heard := signals.read(1)) and heard[0] not in SIGNALS:
+        pass
+    if not heard:
+        return
+    if guard:
+        guard.kill()
+    time.sleep(_GRACE)
+    last_acts = threading.Thread(target=_last_acts, daemon=True)
+    last_acts.start()
+    last_acts.join(_LAST_ACTS)
+    say_interrupted()
+    os._exit(INTERRUPTED)
+
+
+def _last_acts() -> None:
+    end_descendants()
+    perform_last_acts()

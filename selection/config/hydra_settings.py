@@ -1,0 +1,40 @@
+"""Hydra's own settings: those that need our help to work, and those that we do not honour."""
+
+from omegaconf import DictConfig, OmegaConf
+
+from selection.base.errors import notice
+from selection.config.overrides import key_of
+
+_LOGS = {"hydra/hydra_logging": "default", "hydra/job_logging": "stdout"}
+
+
+def logging_wanted(config: DictConfig, overrides: list[str]) -> list[str]:
+    """Overrides that turn Hydra's logging on. We leave it off, but callbacks and `hydra.verbose` speak through it."""
+    hydra, chosen = config.hydra, {key_of(override) for override in overrides}
+    if not (hydra.callbacks or hydra.verbose):
+        return []
+    are_off = [group for group in _LOGS if hydra.runtime.choices.get(group) == "none" and group not in chosen]
+    return [f"{group}={_LOGS[group]}" for group in are_off]
+
+
+def notice_unhonoured(config: DictConfig, is_sweep: bool) -> None:
+    hydra = config.hydra
+    given = [key_of(override) for override in hydra.overrides.hydra]
+
+    def first_given(*prefixes: str) -> str | None:
+        return next((key for key in given if key.replace("/", ".").startswith(prefixes)), None)
+
+    if hydra.job.chdir:
+        notice(
+            "hydra.job.chdir is not honoured: data, configs and the store are found from the working folder. "
+            "A job's own folder is ${hydra:runtime.output_dir}."
+        )
+    if key := first_given("hydra.help"):
+        notice(f"{key} is not honoured: selection --help has its own text.")
+    if is_sweep and (key := first_given("hydra.run.")):
+        notice(f"{key} applies only to a single run. A sweep's folder is hydra.sweep.dir.")
+    if is_sweep and "maximize" in str(OmegaConf.select(config, "hydra.sweeper.direction")):
+        notice("hydra.sweeper.direction is maximize, but each job returns an error, of which less is better.")
+    plugins = [group for group in ("hydra/launcher", "hydra/sweeper") if hydra.runtime.choices.get(group) != "basic"]
+    if not is_sweep and (key := first_given("hydra.launcher", "hydra.sweep") or next(iter(plugins), None)):
+        notice(f"{key} applies only to a sweep, so this run does without it. Add -m to use it.")

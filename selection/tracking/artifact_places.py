@@ -1,0 +1,83 @@
+"""Where a database's artifacts are. MLflow keeps absolute paths, and has no call to change one.
+
+The statements here are written for its tables, which is why MLflow is pinned to one minor version.
+"""
+
+import os
+import sqlite3
+from contextlib import closing, suppress
+from pathlib import Path
+from urllib.parse import urlparse
+
+from selection.tracking import names
+from selection.tracking.location import Location
+
+OWN_PREFIX = "selection-"  # of the folder of an experiment that we made
+
+# Of each table: the column that names a row, and the one that says where its artifacts are.
+_COLUMNS = {
+    "experiments": ("experiment_id", "artifact_location"),
+    "runs": ("run_uuid", "artifact_uri"),
+    "logged_models": ("model_id", "artifact_location"),
+}
+_OWN_RUNS = f"SELECT run_uuid FROM tags WHERE key = '{names.FORMAT_TAG}'"
+_OWN_EXPERIMENTS = f"SELECT experiment_id FROM experiments WHERE artifact_location LIKE '%/mlruns/{OWN_PREFIX}%'"
+
+
+def as_uri(place: str) -> str:
+    """Of a folder, or of what is a URI already."""
+    return place.rstrip("/") if "://" in place else Path(place).expanduser().resolve().as_uri()
+
+
+def is_folder(uri: str) -> bool:
+    scheme = urlparse(uri).scheme
+    return scheme == "file" or len(scheme) < 2  # one letter is a drive
+
+
+def repoint(location: Location, table: str, row: str, uri: str) -> None:
+    """A new run or model inherits its experiment's place, which may be another user's folder."""
+    from sqlalchemy import NullPool, create_engine, text
+
+    key, column = _COLUMNS[table]
+    options = {"timeout": 20} if location.file else {}
+    with create_engine(location.uri, poolclass=NullPool, connect_args=options).begin() as database:
+        database.execute(text(f"UPDATE {table} SET {column} = :uri WHERE {key} = :row"), {"uri": uri, "row": row})
+
+
+def after_move(store_file: Path, uri: str) -> str | None:
+    """Where what was at `uri` is now, if it was moved or copied along with the store."""
+    _, found, tail = uri.replace("\\", "/").rpartition("/mlruns/")
+    folder = store_file.parent / "mlruns" / tail
+    if not found or not is_folder(uri) or uri in (folder.as_uri(), folder.as_posix()):
+        return None
+    # A candidate's run has no folder, but its experiment has.
+    witness = store_file.parent / "mlruns" / tail.split("/")[0] if tail.startswith(OWN_PREFIX) else folder
+    return folder.as_uri() if witness.is_dir() else None
+
+
+def follow_move(file: Path) -> None:
+    """Point what is ours in a moved store at the `mlruns` beside it, for MLflow's own tools. We read without."""
+    if not os.access(file, os.W_OK):
+        return
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, timeout=2)) as database, database:
+        ours = {
+            "experiments": f"experiment_id IN ({_OWN_EXPERIMENTS})",
+            "runs": f"experiment_id IN ({_OWN_EXPERIMENTS}) OR run_uuid IN ({_OWN_RUNS})",
+            "logged_models": f"experiment_id IN ({_OWN_EXPERIMENTS}) OR source_run_id IN ({_OWN_RUNS})",
+        }
+        here = f"{(file.parent / 'mlruns').as_uri()}/"
+        for table, (key, column) in _COLUMNS.items():
+            elsewhere = f"SELECT {key}, {column} FROM {table} WHERE ({ours[table]}) AND instr({column}, ?) != 1"
+            for row, old in database.execute(elsewhere, [here]).fetchall():
+                if new := after_move(file, old):
+                    database.execute(f"UPDATE {table} SET {column} = ? WHERE {key} = ?", [new, row])
+                    _follow_in_registry(database, old, new)
+
+
+def _follow_in_registry(database: sqlite3.Connection, old: str, new: str) -> None:
+    """A registered model names the files of the logged one."""
+    database.execute(
+        "UPDATE model_versions SET storage_location = :new || substr(storage_location, length(:old) + 1) "
+        "WHERE instr(storage_location || '/', :old || '/') = 1",
+        {"new": new, "old": old},
+    )
