@@ -1,15 +1,21 @@
-"""Faults, tried for real: python -m benchmarks.faults"""
+"""Faults, tried for real: python -m benchmarks.faults [crowd kills dead_server interrupts]"""
 
 import contextlib
 import json
+import os
 import random
+import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections import Counter
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import psutil
 
 from benchmarks.overhead import SELECTION
 from benchmarks.speed import timed
@@ -66,7 +72,37 @@ def dead_server() -> None:
         print(f"a {state} server: exit status {done.returncode} after {took:.1f} s")
 
 
+def interrupts() -> None:
+    """Ctrl-C goes to the terminal's whole process group."""
+    rows = np.random.default_rng(0).normal(size=(20_000, 21))
+    np.savetxt("noise.csv", rows, delimiter=",", header=",".join(f"x{i}" for i in range(21)), comments="")
+    Path("conf/families").mkdir(parents=True)
+    Path("conf/families/svr.yaml").write_text("estimator: {_target_: sklearn.svm.SVR, C: 1000}")
+    Path("conf/families/kernel_ridge.yaml").write_text(
+        "estimator: {_target_: sklearn.kernel_ridge.KernelRidge, kernel: rbf}"
+    )
+    run = [*SELECTION, "data.path=noise.csv", "data.target=x0", "cv.folds=2"]
+    for work in (
+        "families=[lwr] -m seed=0,1",
+        "families=[svr] n_jobs=1",
+        "families=[svr] n_jobs=2",
+        "families=[kernel_ridge] n_jobs=1",
+        "families=[svr] -m seed=0,1 hydra/launcher=joblib",
+        "families=[svr] -m seed=0,1 hydra/launcher=submitit_local",
+    ):
+        options = {"start_new_session": True, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+        process = psutil.Popen([*run, *work.split()], **options, **QUIET)
+        time.sleep(15)
+        workers = process.children(recursive=True)
+        os.killpg(process.pid, signal.SIGINT)
+        took, status = timed(process.wait)
+        time.sleep(1)
+        left = sum(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers)
+        print(f"Ctrl-C in {work}: exit status {status} after {took:.1f} s, {left} processes left, {dict(statuses())}")
+
+
 if __name__ == "__main__":
-    for trial in (crowd, kills, dead_server):
+    trials = {trial.__name__: trial for trial in (crowd, kills, dead_server, interrupts)}
+    for name in sys.argv[1:] or trials:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            trial()
+            trials[name]()

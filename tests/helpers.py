@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import psutil
@@ -51,6 +52,14 @@ def write(name, text):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
     return name
+
+
+def own_module(name, text):
+    """A user's module in the working folder, imported anew."""
+    spec = spec_from_file_location(name, Path(write(f"{name}.py", text)).absolute())
+    sys.modules[name] = module = module_from_spec(spec)
+    exec(compile(text, spec.origin, "exec"), vars(module))
+    return module
 
 
 class Cli:

@@ -2,10 +2,12 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from helpers import ROOT, write
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
@@ -29,7 +31,7 @@ def follow(text, cli):
                 if "RUN_ID" in arguments:
                     cli(*(results[-1]["run_id"] if each == "RUN_ID" else each for each in arguments))
                 else:
-                    results.append(cli.json(*arguments))
+                    results += cli.lines(*arguments)
     return results
 
 
@@ -61,7 +63,14 @@ def time_series(results):
     assert results[0]["data"]["selection_rows"] == 540 - 24 and results[0]["test"]["last_value_error"] > 0
 
 
-RECIPES = dict(zip([clinical, steps, log_target, xgboost, time_series], SECTIONS, strict=True))
+def optuna(results):
+    best = min((result["best"] for result in results), key=lambda best: best["cv_error"])
+    found = yaml.safe_load(next(Path(".selection/sweeps").glob("*/optimization_results.yaml")).read_text())
+    assert len({result["best"]["params"]["alpha"] for result in results}) == 4
+    assert (found["best_value"], *found["best_params"].values()) == (best["cv_error"], best["params"]["alpha"])
+
+
+RECIPES = dict(zip([clinical, steps, log_target, xgboost, time_series, optuna], SECTIONS, strict=True))
 
 
 @pytest.mark.slow

@@ -11,3 +11,6 @@ SWEEP_JOBS = 10_000
 
 KERNEL_BYTES = 2 * 2**30  # all kernel matrices held at once
 CACHE_BYTES = 256 * 2**20  # per-fold work that an engine keeps between search steps
+
+YAML_DEPTH = 32
+YAML_VALUES = 50_000  # in one file, with its aliases written out

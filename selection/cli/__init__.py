@@ -10,6 +10,7 @@ from importlib import import_module
 
 from selection import __version__
 from selection.base.errors import SelectionError, did_you_mean, one_line
+from selection.base.paths import private_cache
 from selection.base.processes import end_descendants
 from selection.base.secrets import redact
 from selection.cli import stopping
@@ -64,6 +65,8 @@ def command() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running job is marked
     if sys.argv[1:2] != ["ui"]:  # which Ctrl-C ends in order
         stopping.listen()
+    if not os.access(os.path.expanduser("~"), os.W_OK) and (folder := private_cache("matplotlib")):
+        os.environ.setdefault("MPLCONFIGDIR", str(folder))  # or it complains, and lists all fonts on every run
     _spare_imports_from_collection()
     try:
         status = main(sys.argv[1:])

@@ -38,6 +38,8 @@ def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -
         try:
             config = loader.load_configuration(loader.path.primary, overrides, mode)
             break
+        except RecursionError:
+            raise SelectionError("A config includes itself through `defaults`. Remove that entry.") from None
         except HydraException as error:
             unknown = re.match(r"Could not override '([^']+)'\.\nTo append to your config", str(error))
             plain = [o for o in overrides if unknown and o.partition("=")[0] == unknown[1]]

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import accumulate
 from pathlib import Path
 
 from hydra.errors import HydraException
 
+from selection.base import limits
 from selection.base.errors import SelectionError
 from selection.base.secrets import withhold
 from selection.config.hydra_adapter import parse
@@ -41,6 +43,8 @@ def normalise(override: str) -> str:
         raise SelectionError(
             f"{override!r} is not key=value. Quote an argument that holds spaces; a data file goes in data.path=…"
         )
+    if max(accumulate((mark in "[{(") - (mark in "]})") for mark in value), default=0) > limits.YAML_DEPTH:
+        raise SelectionError(f"{key} is nested more than {limits.YAML_DEPTH} deep. Flatten it.")
     bare = key.lstrip("+")
     if bare == "outer" or bare in (*GROUPS.values(), "experiments"):
         key = GROUPS.get(bare, bare)

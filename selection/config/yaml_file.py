@@ -1,20 +1,32 @@
 """A YAML file → plain data, within limits."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from selection.base import paths
+from selection.base import limits, paths
 from selection.base.errors import SelectionError
+
+
+@dataclass
+class _Node:
+    """A list or a mapping."""
+
+    anchor: str | None
+    values: int
+    depth: int = 0  # of what is inside it
 
 
 def read_yaml(file: Path) -> dict[Any, Any]:
     shown = paths.shown(file)
     try:
         with file.open("rb") as stream:  # bytes, so that YAML itself sees a byte-order mark
+            _check_size(stream, shown)
+            stream.seek(0)
             content = OmegaConf.to_container(OmegaConf.load(stream))
     except yaml.MarkedYAMLError as error:
         raise SelectionError(f"{shown}, {_located(error)}.") from None
@@ -25,6 +37,37 @@ def read_yaml(file: Path) -> dict[Any, Any]:
     if not isinstance(content, dict):
         raise SelectionError(f"{shown} must hold `key: value` lines, not a list.")
     return content
+
+
+def _check_size(stream: IO[bytes], shown: str) -> None:
+    """From the parser's events, before anything is built: aliases of aliases grow exponentially."""
+    values, anchored = 0, dict[str | None, _Node]()
+    unfinished = [_Node(None, 0)]
+    for event in yaml.parse(stream, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+        assert event.start_mark
+        where, below = f"{shown}, line {event.start_mark.line + 1}", 0
+        if isinstance(event, yaml.CollectionStartEvent):
+            unfinished.append(_Node(event.anchor, -values))
+            values += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            node = unfinished.pop()
+            anchored[node.anchor] = node
+            node.values += values
+            below = node.depth + 1
+        elif isinstance(event, yaml.AliasEvent):
+            if any(node.anchor == event.anchor for node in unfinished):
+                raise SelectionError(f"{where}: *{event.anchor} is inside what it stands for. Remove it.")
+            node = anchored.get(event.anchor, _Node(None, 1, -1))  # or else a single value
+            values, below = values + node.values, node.depth + 1
+        elif isinstance(event, yaml.ScalarEvent):
+            values += 1
+        unfinished[-1].depth = max(unfinished[-1].depth, below)
+        if len(unfinished) - 1 + below > limits.YAML_DEPTH:
+            raise SelectionError(f"{where}: nested more than {limits.YAML_DEPTH} deep. Flatten it.")
+        if values > limits.YAML_VALUES:
+            raise SelectionError(
+                f"{where}: more than {limits.YAML_VALUES:,} values, with each alias (*name) written out. Use fewer."
+            )
 
 
 def _located(error: yaml.MarkedYAMLError) -> str:

@@ -1,7 +1,7 @@
 """Start a job's run, unless it has finished before or another sweep is about to finish it."""
 
-import time
 from dataclasses import dataclass
+from time import sleep
 
 from selection.base.errors import log, notice
 from selection.tracking import names, upload
@@ -32,7 +32,7 @@ def begin(store: Store, experiment: str, start: Start, resuming_sweep: str | Non
             if turn != awaited:
                 log.info(f"Waiting for run {turn.by}, in which another sweep does the same job.")
             awaited = turn
-            time.sleep(_POLL)
+            sleep(_POLL)
     except KeyboardInterrupt:  # which was held back until the run was made
         for run_id in started:
             store.abandon(run_id, "KILLED", "Interrupted.")

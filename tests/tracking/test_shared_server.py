@@ -112,3 +112,20 @@ def test_a_password_reaches_the_database_and_nothing_else(cli, database, tmp_pat
     assert len(runs) == 2 and PASSWORD not in said + repr(runs)
     files = [file for file in tmp_path.rglob("*") if file.is_file()]
     assert files and not any(PASSWORD.encode() in file.read_bytes() for file in files)
+
+
+def test_no_user_of_a_database_gets_anothers_artifacts(cli, database, tmp_path, monkeypatch):
+    def run_as(user, *arguments):
+        (tmp_path / user).mkdir(exist_ok=True)
+        monkeypatch.chdir(tmp_path / user)
+        run_id = cli.json(*arguments, "tracking.plots=false", f"tracking.uri={database}")["run_id"]
+        (artifacts,) = tmp_path.glob(f"*/**/{run_id}/artifacts")
+        return run_id, artifacts.relative_to(tmp_path).parts[0], "tracking.artifacts" in cli.err
+
+    run = "families=[linear]", "cv.folds=3", "name=team"
+    assert run_as("ann", *run, "tracking.model=false")[1:] == ("ann", True)
+    assert run_as("bob", *run)[1:] == ("bob", True)
+    assert list(tmp_path.glob("bob/mlruns/*/models/*/artifacts/MLmodel")) and not list(tmp_path.glob("ann/**/MLmodel"))
+    run_id, *where = run_as("bob", *run, "tracking.model=false", f"tracking.artifacts={tmp_path / 'shared'}")
+    assert where == ["shared", False] and run_as("ann", "reproduce", run_id)[1] == "ann"
+    assert "refuses the connection" in cli.fails(f"tracking.uri={database.replace(PASSWORD, 'wrong')}")
