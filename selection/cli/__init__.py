@@ -67,6 +67,8 @@ def command() -> int:
         stopping.listen()
     if not os.access(os.path.expanduser("~"), os.W_OK) and (folder := private_cache("matplotlib")):
         os.environ.setdefault("MPLCONFIGDIR", str(folder))  # or it complains, and lists all fonts on every run
+    # Workers that Ctrl-C ends leave semaphores to Python's tracker, which removes them and would say so.
+    os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
     _spare_imports_from_collection()
     try:
         status = main(sys.argv[1:])

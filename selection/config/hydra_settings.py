@@ -1,8 +1,10 @@
 """Hydra's own settings: those that need our help to work, and those that we do not honour."""
 
+from importlib import metadata
+
 from omegaconf import DictConfig, OmegaConf
 
-from selection.base.errors import notice
+from selection.base.errors import SelectionError, notice
 from selection.config.overrides import key_of
 
 _LOGS = {"hydra/hydra_logging": "default", "hydra/job_logging": "stdout"}
@@ -38,3 +40,12 @@ def notice_unhonoured(config: DictConfig, is_sweep: bool) -> None:
     plugins = [group for group in ("hydra/launcher", "hydra/sweeper") if hydra.runtime.choices.get(group) != "basic"]
     if not is_sweep and (key := first_given("hydra.launcher", "hydra.sweep") or next(iter(plugins), None)):
         notice(f"{key} applies only to a sweep, so this run does without it. Add -m to use it.")
+
+
+def check_sweeper(config: DictConfig) -> None:
+    sweeper = config.hydra.sweeper
+    if "optuna" in sweeper._target_ and sweeper.get("storage") and metadata.version("optuna").startswith("2."):
+        raise SelectionError(
+            "hydra.sweeper.storage: the Optuna that its plugin pins cannot use MLflow's version of SQLAlchemy. "
+            "Leave it out. With hydra.sweeper.sampler.seed set, the same command resumes from the finished runs."
+        )

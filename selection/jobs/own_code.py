@@ -1,12 +1,15 @@
 """Users' own modules that a config builds objects from, and all that those import."""
 
 import ast
+import re
 import sys
 import sysconfig
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
 from importlib.machinery import all_suffixes
 from importlib.util import find_spec
 from pathlib import Path
@@ -36,7 +39,7 @@ def code_behind(modules: Iterable[str]) -> Code:
         places = _places(name)
         if not places and name == "__main__":
             code.own[name] = uuid.uuid4().hex[:12]  # a notebook's classes, which no later run can be shown to share
-        elif any(map(_is_installed, places)):
+        elif any(map(_is_installed, places)) and not _is_from_source(name):
             code.installed.add(name)
         elif places:
             files = sorted(file for place in places for file in _code_files(place))
@@ -62,11 +65,30 @@ def _is_installed(place: Path) -> bool:
     return bool(_SITES & set(place.parts)) or place.is_relative_to(sysconfig.get_path("stdlib"))
 
 
+def distributions_of(modules: Iterable[str]) -> list[str]:
+    return sorted({name for module in modules for name in _providers().get(module, ())})
+
+
+_providers = cache(metadata.packages_distributions)
+
+
+@cache
+def _is_from_source(module: str) -> bool:
+    """Installed from a folder or a repository, so that its code can change while its version stays."""
+    origins = [metadata.distribution(name) for name in distributions_of([module])]
+    return any(
+        re.search('"(dir|vcs)_info"', each.read_text("direct_url.json") or "")
+        and "conda" not in (each.read_text("INSTALLER") or "")  # which builds its releases from a folder
+        for each in origins
+    )
+
+
 def _code_files(place: Path) -> Iterator[Path]:
     if place.is_file():
         yield place
     for file in place.rglob("*"):
-        if file.suffix in all_suffixes() and file.suffix != ".pyc" and file.is_file() and not _is_installed(file):
+        is_code = file.suffix in all_suffixes() and file.suffix != ".pyc" and file.is_file()
+        if is_code and not _SITES & set(file.relative_to(place).parts):
             yield file
 
 

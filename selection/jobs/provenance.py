@@ -13,7 +13,7 @@ from selection.base.hashing import digest
 from selection.config.estimators import targets_in
 from selection.config.schema import Settings
 from selection.core.result import Environment
-from selection.jobs.own_code import code_behind
+from selection.jobs.own_code import code_behind, distributions_of
 
 OWN_CODE = "code "  # starts the version of a user's own module, before its digest
 _NUMERICAL = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "pyarrow")
@@ -39,13 +39,13 @@ def code_identity(settings: Settings) -> str:
 
 def estimator_libraries(settings: Settings) -> list[str]:
     """The distributions, other than ours and scikit-learn, that any part of a family or the loss comes from."""
-    return _distributions(_declared_modules(settings))
+    return distributions_of(_declared_modules(settings))
 
 
 def _numerical_versions(settings: Settings) -> dict[str, str]:
     declared = _declared_modules(settings)
     code = code_behind(declared)
-    libraries = {name: _version(name) for name in (*_NUMERICAL, *_distributions(declared | code.installed))}
+    libraries = {name: _version(name) for name in (*_NUMERICAL, *distributions_of(declared | code.installed))}
     own = {name: f"{OWN_CODE}{code.own[name]}" for name in sorted(code.own)}
     return libraries | own
 
@@ -55,11 +55,6 @@ def _declared_modules(settings: Settings) -> set[str]:
     return {target.split(".")[0] for target in targets_in(declared)} - {"sklearn", "selection"}
 
 
-def _distributions(modules: set[str]) -> list[str]:
-    return sorted({name for module in modules for name in _providers().get(module, ())})
-
-
-_providers = cache(metadata.packages_distributions)
 _version = cache(metadata.version)
 
 

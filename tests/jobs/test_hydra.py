@@ -67,6 +67,7 @@ def test_cfg_prints_what_is_asked_for(cli):
         ("-cn nothing", "no nothing.yaml"),
         ("-sc", "install=bash"),
         ("--experimental-rerun x", "selection reproduce"),
+        ("-m hydra/sweeper=optuna hydra.sweeper.storage=sqlite:///study.db", "Leave it out"),
         ("-m seed=glob(*)", "options of a group"),
         ("+hydra.callbacks.a._target_=no.Such", "no.Such"),
         ("-m seed=0,1 +hydra.callbacks.a._target_=no.Such tracking.enabled=false", "no.Such"),

@@ -3,13 +3,14 @@
 import shutil
 import subprocess
 import time
+from importlib import metadata
 from pathlib import Path
 
 import pytest
 from helpers import COMMAND, LEAN, client, own_module, parent_runs, running, wait_for, write
 from samples import numbers
 
-from selection.jobs import provenance, run
+from selection.jobs import own_code, provenance, run
 from selection.tracking import resuming
 from selection.tracking import running as unfinished
 
@@ -156,3 +157,16 @@ def test_a_long_run_shows_that_it_is_alive(cli, monkeypatch):
     family("hook()").hook = lambda: wait_for(lambda: "selection.alive" in parent_runs()[0].data.tags)
     run_id = cli.json(*OWN)["run_id"]
     assert float(client().get_run(run_id).data.tags["selection.alive"]) == pytest.approx(time.time(), abs=60)
+
+
+@pytest.mark.parametrize(("origin", "is_own"), [('{"url": "file:///src", "dir_info": {}}', True), (None, False)])
+def test_a_package_installed_from_source_counts_by_its_code(monkeypatch, origin, is_own):
+    name = f"lab_{is_own}"
+    write(f"site-packages/{name}/__init__.py", "")
+    write(f"site-packages/{name}-1.dist-info/METADATA", f"Name: {name}\nVersion: 1")
+    write(f"site-packages/{name}-1.dist-info/top_level.txt", name)
+    if origin:
+        write(f"site-packages/{name}-1.dist-info/direct_url.json", origin)
+    monkeypatch.syspath_prepend(Path("site-packages").absolute())
+    monkeypatch.setattr(own_code, "_providers", metadata.packages_distributions)
+    assert (name in own_code.code_behind([name]).own) == is_own

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from hydra.errors import HydraException
 from omegaconf import DictConfig
 
-from selection.base.errors import SelectionError, log, one_line
+from selection.base.errors import SelectionError, log
 from selection.base.interrupts import before_forced_exit
 from selection.base.processes import descendants, end_descendants
 from selection.base.secrets import redact
 from selection.config.folders import SearchPath
 from selection.config.hydra_adapter import as_job, is_grid, parse, run_sweep
+from selection.config.hydra_settings import check_sweeper
 from selection.config.overrides import key_of, normalise
 from selection.config.schema import Settings
 from selection.core.result import DryRun, Result
@@ -24,6 +25,7 @@ from selection.jobs.sweep.queue import tending_queue
 from selection.jobs.sweep.task import Task, job_name
 from selection.report.comparison import Compared
 from selection.report.ranking import Standings
+from selection.tracking.faults import explained
 from selection.tracking.opening import open_store
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
 def sweep(
     path: SearchPath, master: DictConfig, overrides: list[str], show: Callable[[str], None]
 ) -> list[Result | DryRun]:
+    check_sweeper(master)
     sweep_id, arguments = launch_id(), _arguments(master, overrides)
     shared = [override for override in arguments if not parse(override).is_sweep_override()]
     swept = [key_of(override) for override in arguments if override not in shared]
@@ -52,7 +55,7 @@ def sweep(
         folder.keeps_logs = bool(losses)
     if (entrants := ledger.entrants()) and settings[0].format == "table":
         show(Compared(Standings.of(entrants)).text())
-    if store and entrants:
+    if store and entrants and not all(report["failure"] for report in ledger.reports):
         with suppress(SelectionError):  # a store that fails is among the failures
             log.info(_pointers(store, dict.fromkeys(entrant.result["name"] for entrant in entrants), sweep_id))
     if failures := ledger.failures(losses):
@@ -101,7 +104,7 @@ def _run(
     except (HydraException, BrokenPipeError):  # a wrong setting of Hydra's, or nobody to tell
         raise
     except Exception as error:
-        losses.append(f"the sweep broke off: {redact(one_line(error))}")
+        losses.append(f"the sweep broke off: {redact(explained(error))}")
     if losses:
         clear_up()
     return losses

@@ -151,10 +151,12 @@ class Ledger:
 
 def _status(report: Report) -> str:
     result = report["result"]
-    if report["failure"] or result is None:
+    if result is None:
         return "failed"
     if "best" not in result:
         return "checked"
     measure = Measure.of(result)
     error = f"cross-validated {measure.name} {measure.text(result['best']['cv_error'])}"
+    if report["failure"]:
+        return f"{error}, but not stored"
     return f"skipped, as it has finished before; {error}" if report["skipped"] else error
