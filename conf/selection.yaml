@@ -43,7 +43,7 @@ data:
   date_format: null
 
 families: {}
-features: {name: all, max_features: null, keep: null, k: null}
+features: {name: all, max_features: null, keep: null, floating: null, k: null}
 cv: {name: kfold, folds: null, repeats: null, fraction: null, stratify: null, gap: null, window: null, keep_repeats_together: false}
 outer: {name: null, folds: null, repeats: null, fraction: null, stratify: null, gap: null, window: null}
 test: {fraction: 0, column: null, value: null}

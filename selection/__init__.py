@@ -16,11 +16,17 @@ if TYPE_CHECKING:
     from selection.models.polynomial import PolynomialRegression
     from selection.search.estimator import SelectionCV
     from selection.search.methods.backward import Backward
+    from selection.search.methods.best_subset import BestSubset
+    from selection.search.methods.exhaustive import Exhaustive
+    from selection.search.methods.f_test import FTest
     from selection.search.methods.forward import Forward
     from selection.search.methods.mutual_info import MutualInfo, mutual_information
 
 __all__ = [
     "Backward",
+    "BestSubset",
+    "Exhaustive",
+    "FTest",
     "Family",
     "Forward",
     "LocallyWeightedRegression",
@@ -35,6 +41,9 @@ __all__ = [
 # Imported on first use, so that `selection --help` does not wait for scikit-learn.
 _HOMES = {
     "Backward": "search.methods.backward",
+    "BestSubset": "search.methods.best_subset",
+    "Exhaustive": "search.methods.exhaustive",
+    "FTest": "search.methods.f_test",
     "Family": "core.family",
     "Forward": "search.methods.forward",
     "LocallyWeightedRegression": "models.local",

@@ -7,6 +7,9 @@ FOLD_TABLE_CELLS = 50_000_000  # evaluations × folds
 DENSE_CELLS = 250_000_000  # a sparse, encoded or expanded matrix that is made dense
 LEVELS = 50  # indicators per categorical column
 CLASSES = 1_000
+SUBSETS = 2**20  # of an exhaustive search
+BEST_SUBSET_FEATURES = 50
+PERMUTATIONS = 99_999
 SWEEP_JOBS = 10_000
 
 KERNEL_BYTES = 2 * 2**30  # all kernel matrices held at once

@@ -71,6 +71,7 @@ def resolve_families(
     """The families that run, each with one class and a listed grid."""
     chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
     if not chosen:
+        method.check(problem(), [])
         space = method.space(len(dataset.features), dataset.features)
         for option in Picker(problem(), method, space, dataset.task, loss).options():
             spec = option.spec(shipped=option.name not in _REPLACEABLE)
@@ -102,6 +103,8 @@ class Picker:
 
     def options(self) -> list[Option]:
         """A penalised linear model comes first. The others join while the budget lasts."""
+        if self.method.default_family:
+            return [Option(self.method.default_family)]
         budget = _BUDGET * max(1, self._rows / _BUDGET_ROWS)
         picked = [self._plain(budget)]
         share = budget * (_WIDE_SHARE if self._columns > self._rows / 2 else _SHARE)

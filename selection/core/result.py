@@ -93,7 +93,9 @@ class EngineUse(TypedDict):
 
 class RankedFeature(TypedDict):
     feature: str
-    bits: float
+    # One of them, as the filter has it.
+    bits: NotRequired[float]
+    f: NotRequired[float]
 
 
 class Bootstrap(TypedDict):

@@ -118,6 +118,7 @@ class Engine(ABC):
     encodes_as_refit: ClassVar[bool] = False  # so it serves large sparse data
     takes_raw_columns: ClassVar[bool] = False  # it serves `impute: false` and `encode: false`
     takes_weights: ClassVar[bool] = False  # of rows
+    serves_other_targets: ClassVar[bool] = False  # it has `for_other_targets`
     completes: ClassVar[bool] = False  # it refits what it leaves pending itself
 
     def __init__(self, problem: Problem, grid: Grid) -> None:
@@ -145,6 +146,13 @@ class Engine(ABC):
     def can_solve(self, subset: Subset) -> bool:
         """False if it would leave all of this subset pending, though it serves smaller ones."""
         return True
+
+    def for_other_targets(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        """Targets (targets, rows) → predictions (targets, grid, cells) from all features, without weights.
+
+        None where the folds' work cannot be shared safely.
+        """
+        return None
 
     def cost(self) -> int:
         """Roughly how many fits one subset takes. Refitting takes one for each grid point and fold."""

@@ -162,9 +162,9 @@ def _ranking(study: Study) -> list[record.RankedFeature]:
     ranking, features = study.selection.space.ranking, study.data.dataset.features
     if ranking is None:
         return []
-    return [
-        {"feature": features[feature], "bits": ranking.scores[feature]} for feature in highest_first(ranking.scores)
-    ]
+    scores, name = ranking.scores, ranking.score_name
+    entries = [{"feature": features[feature], name: scores[feature]} for feature in highest_first(scores)]
+    return cast(list[record.RankedFeature], entries)
 
 
 def _estimate(study: Study) -> record.Estimate | None:

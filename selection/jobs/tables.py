@@ -15,6 +15,7 @@ from selection.core.json_values import cell_text, params_as_json
 from selection.core.losses.base import RowLoss
 from selection.core.outputs import Outputs
 from selection.core.problem import Problem
+from selection.core.table import Subset
 from selection.data.split_data import SplitData
 from selection.engines.base import Batch
 from selection.report.tables import LEVELS
@@ -58,10 +59,13 @@ def fold_table(study: Study, first: Evaluation | None) -> pd.DataFrame:
     evaluations, errors = [], []
     for path in study.selection.paths:
         points = [cell_text(params_as_json(point)) for point in path.grid.points]
+        seen: set[Subset] = set()  # a floating search meets some again
         for scores in path.archive:
-            errors.append(scores.fold_errors.ravel())
-            for row, subset in enumerate(scores.subsets):
-                features = cell_text(study.data.names(subset))
+            rows = [row for row, subset in enumerate(scores.subsets) if subset not in seen]
+            seen.update(scores.subsets)
+            errors.append(scores.fold_errors[rows].ravel())
+            for row in rows:
+                features = cell_text(study.data.names(scores.subsets[row]))
                 for point, params in enumerate(points):
                     evaluations.append((path.grid.name, params, features, scores.failures.get((row, point))))
     folds = len(study.problem.folds)

@@ -15,6 +15,7 @@ from selection.core.result import (
 )
 from selection.report.errors import loss_text
 from selection.report.metrics import metrics_lines
+from selection.report.models import filter_scores
 from selection.report.text import confidence, model_text, number, table
 
 _LEADERS = 20
@@ -24,14 +25,15 @@ def details(result: Result) -> list[tuple[str, list[str]]]:
     best, baseline = result["best"], result["baseline"]
     score = f"cv_error {number(best['cv_error'])} ± {number(best['se'])} ({folds_text(result['cv'])}): "
     tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
-    leaders = [f"{each['feature']} {each['bits']:.6f}" for each in result["ranking"][:_LEADERS]]
+    score_name, _, scores = filter_scores(result)
+    leaders = [f"{each['feature']} {own:.6f}" for each, own in zip(result["ranking"], scores[:_LEADERS], strict=False)]
     return [
         ("Estimates", _estimates(result)),
         ("Score", [f"{score}a selection score, so optimistic{_weighting(result, result['cv'])}"]),
         ("Baseline", [f"cv_error {number(baseline['cv_error'])} for the best constant{_last_value(baseline)}"]),
         ("Metrics", metrics_lines(result)),
         ("Tied", [f"a paired test cannot tell these from the winner: {', '.join(tied)}"] if tied else []),
-        ("Bits", [", ".join(leaders)] if leaders else []),
+        (score_name, [", ".join(leaders)] if leaders else []),
         ("Ranking", _ranking(result)),
         ("Bounds", _bounds(result)),
         ("Engines", list(map(engine_text, result["engines"]))),

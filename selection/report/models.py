@@ -65,6 +65,14 @@ def feature_words(result: Result, most: int = _FEATURES_SHOWN) -> list[str]:
     return [*lines, f"removed, in this order: {listed(left)}"] if left else lines
 
 
+def filter_scores(result: Result) -> tuple[str, str, list[float]]:
+    """What the filter's scores are called, in short and in full; and the scores, highest first."""
+    ranking = result["ranking"]
+    if ranking and "f" in ranking[0]:
+        return "F", "F statistic", [each["f"] for each in ranking]
+    return "Bits", "mutual information, in bits", [each["bits"] for each in ranking]
+
+
 def winners_path(result: Result) -> list[PathStep]:
     return [step for step in result["path"] if step["family"] == result["best"]["family"]]
 

@@ -88,6 +88,7 @@ class Procedure:
         return self.on_problem(pose(X, y, groups, cv, self.loss, self.seed, weights), names)
 
     def on_problem(self, problem: Problem, names: list[Any] | None) -> "Search":
+        self.method.check(problem, self.grids)
         space = self.method.space(problem.table.features, names)
         procedure, subsets = self._for(problem), self.method.evaluations(space)
         check_feasible(problem, procedure.grids, procedure.loss, subsets, self.method.widest(space))

@@ -52,6 +52,11 @@ class Step:
     def errors(self) -> np.ndarray:
         return self.scores.errors[self.row]
 
+    @property
+    def least_error(self) -> float:
+        """Infinite if every grid point failed."""
+        return float(np.fmin.reduce(self.errors, initial=np.inf))
+
 
 @dataclass(frozen=True)
 class Scoring:

@@ -9,9 +9,11 @@ Each route fills what it can do exactly, and leaves the rest to the next:
 | `gapped_columns` | the same with a few imputed columns, if linear  |
 | `ridge`          | all penalties of one subset, also with few rows |
 | `gram`           | linear and ridge models, and their search steps |
+| `lattice`        | the same, for many subsets that begin alike     |
 | `factorise`      | all degrees of one subset and fold, from one QR |
 """
 
+from collections.abc import Callable
 from functools import cached_property, partial
 from numbers import Integral
 from typing import ClassVar
@@ -26,6 +28,7 @@ from selection.engines.least_squares.factorise import Model, predict_fold
 from selection.engines.least_squares.gram import GramRoute
 from selection.engines.least_squares.leverage import LeverageRoute
 from selection.engines.least_squares.ridge import RidgeRoute
+from selection.engines.least_squares.smoother import linear_smoother
 from selection.models.polynomial import PolynomialRegression
 
 # Up to these, one stacked solve for all folds beats a decomposition for each.
@@ -44,6 +47,7 @@ class LeastSquares(Engine):
     ignored_options = ("copy_X", "n_jobs", "random_state")
     path_parameters = ("degree", "alpha")
     takes_weights = True
+    serves_other_targets = True
 
     @cached_property
     def model(self) -> Model:
@@ -94,6 +98,10 @@ class LeastSquares(Engine):
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         model, problem = self.model, self.problem
+        if batch.base is None and len(batch.subsets) > 1 and model.degrees is None:
+            self._gram.predict_together(batch, out)
+            if not out.pending.any():
+                return
         if self._uses_leverages:
             self._leverage.predict(batch, out)
             # What leverages found unsafe, the routes below would too, and at the cost of a fit for each row.
@@ -109,3 +117,6 @@ class LeastSquares(Engine):
                 RidgeRoute(self, model.alphas, self._gram.sums).predict(batch, out)
         if not model.penalised and out.pending.any():
             self.by_fold(partial(predict_fold, model), batch, out, problem.n_jobs)
+
+    def for_other_targets(self) -> Callable[[np.ndarray], np.ndarray] | None:
+        return linear_smoother(self, self.model)

@@ -5,6 +5,7 @@ chooses what to solve, and writes the predictions of the solutions that are safe
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from selection.core.table import Subset
 from selection.engines.base import Batch, Engine, HeldOut
 from selection.engines.least_squares.blocks import blocks_by_width
 from selection.engines.least_squares.factorise import Model
-from selection.engines.least_squares.updates import Added, NormalEquations, Solutions
+from selection.engines.least_squares.updates import Added, NormalEquations, Solutions, is_safe
 from selection.engines.sums import StackedSums, SumsCache
 
 _FLOAT_BYTES = 8
@@ -35,6 +36,30 @@ class GramRoute:
                 continue
             for point in range(len(self.model.alphas)):
                 self._predict_point(self.sums.of(folds), batch, point, out)
+
+    def predict_together(self, batch: Batch, out: HeldOut) -> None:
+        """Subsets without a base, of which neighbours begin alike."""
+        from selection.engines.least_squares.lattice import predict_subsets
+
+        columns, starts = _columns_of(batch.subsets, self.owners)
+        folds, deepest = self.problem.folds, int(np.diff(starts).max())
+        work_bytes = _FLOAT_BYTES * len(self.owners) * (deepest + 1) * (int(folds.sizes.max()) + deepest)
+        if self.folds_at_once == 0 or work_bytes > limits.CACHE_BYTES:
+            return
+        cells, traces = out.predictions.reshape(len(batch.subsets), -1), np.empty(len(batch.subsets))
+        for sums in map(self.sums.of, self._fold_slices()):
+            for point, alpha in enumerate(self.model.alphas):
+                for f, fold in enumerate(range(sums.folds.start, sums.folds.stop)):
+                    squares = sums.gram[f].diagonal() + alpha
+                    scaling = np.where(squares > 0, squares, 1.0) ** -0.5  # to a unit diagonal
+                    gram, moment = sums.gram[f] * np.outer(scaling, scaling), sums.moment[f] * scaling
+                    test, first = (
+                        sums.tests[f][:-1] * scaling[:, None],
+                        point * len(folds.held_out) + folds.starts[fold],
+                    )
+                    predict_subsets(gram, moment, sums.mean_y[f], test, columns, starts, cells, first, traces)
+                    ratios = None if alpha else _scale_ratios(squares, columns, starts, traces)
+                    out.pending[:, point, fold] = ~is_safe(traces, ratios)
 
     def _fold_slices(self) -> Iterator[slice]:
         count = len(self.problem.folds)
@@ -92,6 +117,28 @@ class GramRoute:
             if not in_place:
                 target[positions[done[f]]] = predicted[done[f]]
         pending[positions] &= ~done.T
+
+
+def _columns_of(subsets: list[Subset], owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """All the subsets' columns in turn, and where each subset's begin."""
+    features = np.fromiter(chain.from_iterable(subsets), np.int64)
+    starts = np.cumsum([0, *map(len, subsets)])
+    if len(owners) == owners[-1] + 1:
+        return features, starts
+    firsts = np.searchsorted(owners, np.arange(owners[-1] + 2))
+    widths = np.diff(firsts)[features]
+    offsets = np.concatenate([[0], np.cumsum(widths)])
+    return np.repeat(firsts[features] - offsets[:-1], widths) + np.arange(offsets[-1]), offsets[starts]
+
+
+def _scale_ratios(squares: np.ndarray, columns: np.ndarray, starts: np.ndarray, traces: np.ndarray) -> np.ndarray:
+    """For each subset, as `NormalEquations` has it. That of all columns bounds them, and mostly settles it."""
+    of_all = np.array([squares.sum() / squares.min() if squares.all() else np.inf])
+    if is_safe(traces, of_all).all():
+        return of_all
+    total = np.add.reduceat(squares[columns], starts[:-1])
+    least = np.minimum.reduceat(np.where(squares > 0, squares, np.inf)[columns], starts[:-1])
+    return np.where(total > 0, total / least, np.inf)
 
 
 def _with_intercept(coefficients: np.ndarray, mean_y: np.ndarray) -> np.ndarray:

@@ -108,9 +108,7 @@ class NormalEquations:
         return blocks
 
     def _solutions(self, on_base: np.ndarray, trace: np.ndarray, added: Added | None = None) -> Solutions:
-        safe = trace < _MOST_TRACE
-        if not self.alpha:  # LinearRegression judges rank on the columns as they are, and not as scaled here
-            safe &= trace * self._scale_ratio(added) < MOST_CONDITION**2
+        safe = is_safe(trace, None if self.alpha else self._scale_ratio(added))
         return Solutions(self.base, on_base * self.scaling[:, None, self.base], added, safe)
 
     def _scale_ratio(self, added: Added | None) -> np.ndarray:
@@ -122,6 +120,12 @@ class NormalEquations:
             total = total + self.squares[:, added.columns].sum(axis=2)
             least = np.minimum(least, nonzero[:, added.columns].min(axis=2))
         return np.where(total > 0, total / least, np.inf)
+
+
+def is_safe(trace: np.ndarray, scale_ratio: np.ndarray | None) -> np.ndarray:
+    """Without a penalty, the ratio counts too: LinearRegression judges rank on the columns as they are."""
+    safe = trace < _MOST_TRACE
+    return safe if scale_ratio is None else safe & (trace * scale_ratio < MOST_CONDITION**2)
 
 
 def _diagonals(matrices: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from selection.core.result import PathStep, Result
 from selection.report.errors import Measure
+from selection.report.models import filter_scores
 from selection.report.plots.canvas import (
     BLUE,
     GREY,
@@ -29,6 +31,7 @@ from selection.report.tables import StoredTables
 
 _MOST_BARS = 30
 _MOST_NAMED_STEPS = 45
+_MOST_NAMED_CHANGES = 3
 
 
 def draw_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
@@ -44,11 +47,17 @@ def draw_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
             error_axis(axes.xaxis, measure, floats(result["path"], "cv_error"))
             axes.set_title(label(family, 24))
             axes.legend()
+    what = "the feature that each step added or removed, how many were then in use"
+    if not all(map(_is_of_single_moves, paths.values())):
+        what = "how the best subset of each size differs from the one above, its size"
     canvas.caption = (
-        f"The {result['features']} search, from top to bottom: the feature that each step added or removed, how many "
-        f"were then in use, and the cross-validated {measure.name} with a band of one standard error. "
-        "The star is the winner."
+        f"The {result['features'].replace('_', '-')} search, from top to bottom: {what}, and the cross-validated "
+        f"{measure.name} with a band of one standard error. The star is the winner."
     )
+
+
+def _is_of_single_moves(path: list[PathStep]) -> bool:
+    return any(step["changed"] for step in path if step["features"])
 
 
 def _one_path(axes: Any, measure: Measure, path: list[PathStep], result: Result) -> None:
@@ -62,18 +71,26 @@ def _one_path(axes: Any, measure: Measure, path: list[PathStep], result: Result)
         mark_winner(axes, measure.value(best["cv_error"]), won[0])
     every = math.ceil(len(path) / _MOST_NAMED_STEPS)  # a long path names some steps, always with the winner's
     named = y[(won[0] if won else 0) % every :: every]
-    changed = labels((step["changed"] or "" for step in path), 28)
-    axes.set_yticks(named, [_step_text(path[at], changed[at]) for at in named])
+    moves = _single_moves(path) if _is_of_single_moves(path) else _differences(path)
+    axes.set_yticks(named, [f"{moves[at]}  ({len(path[at]['features'])})" for at in named])
     axes.set_ylim(len(path) - 0.4, -0.6)
     axes.axvline(measure.value(result["baseline"]["cv_error"]), color=GREY, linestyle=":", label="constant guess")
 
 
-def _step_text(step: PathStep, changed: str) -> str:
-    move = ""
-    if step["changed"]:
-        sign = "+" if step["changed"] in step["features"] else "−"
-        move = f"{sign} {changed}"
-    return f"{move}  ({len(step['features'])})"
+def _single_moves(path: list[PathStep]) -> list[str]:
+    names = labels((step["changed"] or "" for step in path), 28)
+    signs = ["+" if step["changed"] in step["features"] else "−" for step in path]
+    return [f"{sign} {name}" if name else "" for sign, name in zip(signs, names, strict=True)]
+
+
+def _differences(path: list[PathStep]) -> list[str]:
+    texts = [""]
+    for before, after in pairwise(step["features"] for step in path):
+        added = [f"+ {label(name, 16)}" for name in after if name not in before]
+        removed = [f"− {label(name, 16)}" for name in before if name not in after]
+        is_brief = len(added) + len(removed) <= _MOST_NAMED_CHANGES
+        texts.append(" ".join(added + removed) if is_brief else f"{len(added)} in, {len(removed)} out")
+    return texts
 
 
 def draw_ranking(result: Result, tables: StoredTables, canvas: Canvas) -> None:
@@ -81,8 +98,9 @@ def draw_ranking(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     if not ranking:
         return
     with canvas.panels(2, 4.6, max(3.6, bars_height(len(ranking))), across=2) as (left, right):
-        bars(left, [each["feature"] for each in ranking], floats(ranking, "bits"), best["features"])
-        left.set_xlabel("mutual information, in bits")
+        _, score_words, scores = filter_scores(result)
+        bars(left, [each["feature"] for each in ranking], np.array(scores), best["features"])
+        left.set_xlabel(score_words)
         for place, (family, steps) in enumerate(_by_family(result["path"]).items()):
             error_band(right, [len(step["features"]) for step in steps], measure, steps, label(family), f"C{place}")
         mark_winner(right, len(best["features"]), measure.value(best["cv_error"]))

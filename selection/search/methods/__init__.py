@@ -13,7 +13,10 @@ METHODS = Registry[FeatureMethod](
         "all_features.AllFeatures",
         "forward.Forward",
         "backward.Backward",
+        "exhaustive.Exhaustive",
+        "best_subset.BestSubset",
         "mutual_info.MutualInfo",
+        "f_test.FTest",
     ],
 )
 

@@ -8,7 +8,7 @@ from selection.core.result import PathStep
 from selection.core.table import Subset
 from selection.engines.base import Batch
 from selection.search.methods.base import SearchSpace
-from selection.search.methods.stepwise import Stepwise
+from selection.search.methods.stepwise import Stepwise, additions, removals
 
 
 @dataclass
@@ -21,6 +21,8 @@ class Backward(Stepwise):
         Only subsets up to this size can win. The default is all features.
     keep : list of str or int, optional
         Names or positions of the features that are in every subset.
+    floating : bool, default=False
+        Whether to add features again after each step, for as long as that gives a better subset.
 
     Examples
     --------
@@ -37,8 +39,11 @@ class Backward(Stepwise):
 
     max_features: int | None = config_key(Count)
     keep: Sequence[str | int] | None = config_key(Texts)
+    floating: bool = config_key(bool, False)
 
     def in_words(self) -> str:
+        if self.floating:
+            return "floating backward elimination on the cross-validated error (Pudil et al. 1994)"
         return "backward elimination on the cross-validated error (Kohavi and John 1997)"
 
     def start(self, space: SearchSpace) -> Subset:
@@ -48,9 +53,10 @@ class Backward(Stepwise):
         return space.features - min(space.sizes)
 
     def neighbours(self, current: Subset, space: SearchSpace) -> Batch:
-        places = [place for place, feature in enumerate(current) if feature not in space.keep]
-        subsets = [current[:place] + current[place + 1 :] for place in places]
-        return Batch(subsets, current, [current[place] for place in places])
+        return removals(current, but=space.keep)
+
+    def steps_back(self, current: Subset, space: SearchSpace, latest: int) -> Batch:
+        return additions(current, space.features, but=[latest])
 
     def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
         if not space.keep:

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, ClassVar
@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from selection.base.errors import SelectionError, did_you_mean
+from selection.core.grid import Grid
 from selection.core.problem import Problem
 from selection.core.result import PathStep
 from selection.core.table import Subset
@@ -20,6 +21,7 @@ from selection.search.scoring import Evaluator, Step
 class Ranking:
     """A filter's view of the features, which all families share."""
 
+    score_name: str
     scores: np.ndarray  # (features,) on the rows that the winner is refitted on
     leaders: np.ndarray  # the best features on those rows, best first
     fold_leaders: list[np.ndarray]  # the same on each fold's training rows
@@ -48,14 +50,15 @@ class Stage:
 
     size: int
     subsets: int
-    is_step: bool = False  # each is one feature away from the same base
+    is_step: bool = False  # each is one feature away from another, so engines can share their work
 
 
 class FeatureMethod(ABC):
     """Subclasses are dataclasses whose fields are their config keys, each declared with `config_key`."""
 
     name: ClassVar[str]
-    adaptive: ClassVar[bool] = True  # held-out errors steer which subsets are tried
+    adaptive: ClassVar[bool] = True  # held-out errors steer which subsets are on its path
+    default_family: ClassVar[str | None] = None  # for a method that serves only some: the one to run if none is named
 
     # The keys that mean the same in every method that has them.
     max_features: int | None = None
@@ -67,11 +70,14 @@ class FeatureMethod(ABC):
 
     @abstractmethod
     def evaluations(self, space: SearchSpace) -> int:
-        """The most subsets that `walk` scores."""
+        """The most subsets that `walk` scores; or a generous guess, where it has no such limit."""
 
     def in_words(self) -> str | None:
         """What "Features were chosen by" goes on with, in a methods section. None if it chooses none."""
         return f"the method {self.name}"
+
+    def check(self, problem: Problem, grids: list[Grid]) -> None:  # noqa: B027
+        """Refuse a task or a family that it does not serve."""
 
     def stages(self, space: SearchSpace) -> list[Stage]:
         """For forecasts of the work."""
@@ -108,6 +114,18 @@ class FeatureMethod(ABC):
         if most < len(keep):
             raise SelectionError(f"features.max_features is {most}, but features.keep names {len(keep)}. Raise it.")
         return SearchSpace(features, keep, self.sizes(max(1, len(keep)), most))
+
+
+def forget_losers(steps: Iterable[Step], largest: int) -> None:
+    """Keep one step's predictions: a long path's would not fit in memory."""
+
+    def standing(step: Step) -> tuple[bool, float, int]:
+        size = len(step.subset)
+        return size > largest, step.least_error, size
+
+    holding = sorted((step for step in steps if step.predictions is not None), key=standing)
+    for step in holding[1:]:
+        step.predictions = None
 
 
 def checked_count(value: Any, key: str) -> int:

@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import BeforeValidator, Field
 
-from selection.base.errors import SelectionError
+from selection.base.errors import SelectionError, listing
 from selection.base.progress import with_progress
 from selection.base.ranges import grid_values
 from selection.base.section import Count
@@ -22,12 +22,21 @@ _DEFAULT_SIZES = [1, 2, 3, *(digit * 10**power for power in range(7) for digit i
 
 class Filter(FeatureMethod):
     adaptive = False
+    score_name: ClassVar[Literal["bits", "f"]]  # its key in the result's ranking
 
     k: int | Sequence[int] | None = None
 
     @abstractmethod
     def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
         """How much each feature says of y. More is better."""
+
+    def _with_sizes(self, ranked_by: str) -> str:
+        words = f"{ranked_by}, ranked on each fold's training rows"
+        sizes = [] if self.k is None else sorted(set(np.atleast_1d(self.k).tolist()))
+        if len(sizes) == 1:
+            return f"{words}, keeping the top {sizes[0]}"
+        among = f" among {listing(sizes, 12)}" if sizes else ""
+        return f"{words}, with the number to keep tuned{among}"
 
     def sizes(self, least: int, most: int) -> list[int]:
         if self.k is None:
@@ -59,7 +68,8 @@ class Filter(FeatureMethod):
         folds = problem.folds
         overall = scores_on(folds.fit_rows)
         each_fold = with_progress(range(len(folds)), "ranking", len(folds))
-        return Ranking(overall, leaders(overall), [leaders(scores_on(folds.train(fold))) for fold in each_fold])
+        fold_leaders = [leaders(scores_on(folds.train(fold))) for fold in each_fold]
+        return Ranking(self.score_name, overall, leaders(overall), fold_leaders)
 
     def walk(self, evaluator: Evaluator, space: SearchSpace) -> list[Step]:
         assert space.ranking

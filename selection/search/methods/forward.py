@@ -8,7 +8,7 @@ from selection.core.result import PathStep
 from selection.core.table import Subset
 from selection.engines.base import Batch
 from selection.search.methods.base import SearchSpace
-from selection.search.methods.stepwise import Stepwise
+from selection.search.methods.stepwise import Stepwise, additions, removals
 
 
 @dataclass
@@ -21,6 +21,8 @@ class Forward(Stepwise):
         Where the search stops. The default is all features.
     keep : list of str or int, optional
         Names or positions of the features that are in every subset.
+    floating : bool, default=False
+        Whether to remove features again after each step, for as long as that gives a better subset.
 
     Examples
     --------
@@ -36,8 +38,11 @@ class Forward(Stepwise):
 
     max_features: int | None = config_key(Count)
     keep: Sequence[str | int] | None = config_key(Texts)
+    floating: bool = config_key(bool, False)
 
     def in_words(self) -> str:
+        if self.floating:
+            return "floating forward selection on the cross-validated error (Pudil et al. 1994)"
         return "forward selection on the cross-validated error (Kohavi and John 1997)"
 
     def start(self, space: SearchSpace) -> Subset:
@@ -47,8 +52,10 @@ class Forward(Stepwise):
         return space.largest - len(space.keep)
 
     def neighbours(self, current: Subset, space: SearchSpace) -> Batch:
-        added = sorted(set(range(space.features)).difference(current))
-        return Batch([tuple(sorted((*current, feature))) for feature in added], current, added)
+        return additions(current, space.features)
+
+    def steps_back(self, current: Subset, space: SearchSpace, latest: int) -> Batch:
+        return removals(current, but=(*space.keep, latest))
 
     def widest(self, space: SearchSpace) -> int:
         return space.largest

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import special
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from selection.base.errors import listing
 from selection.base.section import Count, Texts, config_key
 from selection.core.table import Table, as_table
 from selection.search.methods.filter import Filter, Sizes
@@ -42,20 +41,14 @@ class MutualInfo(Filter):
     """
 
     name = "mutual_info"
+    score_name = "bits"
 
     k: int | Sequence[int] | None = config_key(Sizes)
     max_features: int | None = config_key(Count)
     keep: Sequence[str | int] | None = config_key(Texts)
 
     def in_words(self) -> str:
-        words = (
-            "their mutual information with the target (Guyon and Elisseeff 2003), ranked on each fold's training rows"
-        )
-        sizes = [] if self.k is None else sorted(set(np.atleast_1d(self.k).tolist()))
-        if len(sizes) == 1:
-            return f"{words}, keeping the top {sizes[0]}"
-        among = f" among {listing(sizes, 12)}" if sizes else ""
-        return f"{words}, with the number to keep tuned{among}"
+        return self._with_sizes("their mutual information with the target (Guyon and Elisseeff 2003)")
 
     def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
         return _bits(table, y, regression)

@@ -1,0 +1,2 @@
+# Score every subset, up to max_features.
+name: exhaustive

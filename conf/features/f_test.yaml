@@ -1,0 +1,2 @@
+# Rank features by their F statistic inside each fold; the sizes in k compete.
+name: f_test
