@@ -51,6 +51,7 @@ test: {fraction: 0, column: null, value: null}
 loss: null
 rule: best
 bootstrap: true
+permutations: 0
 bounds: {delta: 0.05, loss_cap: null}
 
 engine: auto

@@ -19,12 +19,14 @@ from selection.tracking.artifact_places import after_move, is_folder
 from selection.tracking.location import sqlite_uri
 
 CHATTY = """
-import ctypes
+import ctypes, multiprocessing
 from sklearn.linear_model import Ridge
 
 class Chatty(Ridge):
     def fit(self, X, y):
         ctypes.CDLL(None).puts(b"from C")
+        with multiprocessing.get_context("fork").Pool(1) as pool:  # which ends its worker by SIGTERM
+            pool.map(abs, [1])
         return super().fit(X, y)
 """
 

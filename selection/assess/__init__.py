@@ -14,6 +14,7 @@ ASSESSMENTS: "Registry[Assessment]" = Registry(
         "bootstrap.BiasCorrection",
         "nested.NestedCv",
         "sealed.SealedRows",
+        "permutation.PermutationTest",
         "metrics.Metrics",
         "metrics.SourceOfMetrics",
         "coefficients.Coefficients",

@@ -14,6 +14,7 @@ from selection.core.folds import Weights
 from selection.core.losses.base import Loss, Output
 from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
+from selection.core.strategies.base import Strategy
 from selection.core.table import Table
 from selection.data.split_data import SplitData
 from selection.search.procedure import Search
@@ -36,6 +37,8 @@ class Options:
     gap: int = 0  # rows between the last that a prediction may know, and its own
     outer_gap: int = 0
     importance: bool = False  # whether to measure it
+    permutations: int = 0
+    cv: Strategy | None = None  # which makes the folds for shuffled classes
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,7 @@ class Study:
     evidence: dict[str, Evidence] = field(default_factory=dict)
     outputs: dict[str, Outputs] = field(default_factory=dict)  # on the rows of the evidence of that name
     outer_importance: pd.DataFrame | None = None  # only nested CV has the models to measure it
+    shuffled_errors: np.ndarray | None = None  # the winner's, in each shuffle of the permutation test
     leading: str | None = None  # the most honest estimate
 
     def __post_init__(self) -> None:

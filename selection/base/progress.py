@@ -128,6 +128,16 @@ def is_metered() -> bool:
     return _meter.get() is not None
 
 
+@contextmanager
+def without_progress() -> Iterator[None]:
+    """For one of many short searches, each of which would take longer to forecast than to run."""
+    token = _meter.set(None)
+    try:
+        yield
+    finally:
+        _meter.reset(token)
+
+
 def with_progress(
     items: Iterable[Item], label: str, total: int, pace: Pace | None = None, workers: int = 1
 ) -> Iterable[Item]:

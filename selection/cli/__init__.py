@@ -57,7 +57,7 @@ groups, to which conf/ and experiments/ in the working folder add:
 
 def command() -> int:
     """`main`, in a process of its own."""
-    if sys.stdout and sys.stderr and not any(argument.endswith("/dev/stdout") for argument in sys.argv):
+    if sys.stdout and sys.stderr and not any(map(_names_standard_output, sys.argv)):
         _reserve_standard_output()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -77,6 +77,14 @@ def command() -> int:
         return status
     finally:
         gc.freeze()  # or they are searched once more on exit
+
+
+def _names_standard_output(argument: str) -> bool:
+    """As output=/dev/stdout does."""
+    try:
+        return os.path.samestat(os.stat(argument.rpartition("=")[2]), os.fstat(1))
+    except (OSError, ValueError):
+        return False
 
 
 def _reserve_standard_output() -> None:

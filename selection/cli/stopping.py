@@ -58,7 +58,14 @@ def listen() -> None:
             command = [sys.executable, "-P", "-c", _GUARD]
             guard = subprocess.Popen(command, stdin=signals, stdout=subprocess.PIPE, bufsize=0, start_new_session=True)
             signals = guard.stdout
+        os.register_at_fork(after_in_child=_stop_listening)
     threading.Thread(target=_wait_and_stop, args=[signals, guard], daemon=True).start()
+
+
+def _stop_listening() -> None:
+    """In a forked child, such as one of a `multiprocessing.Pool`: the SIGTERM that ends it is not meant for us."""
+    signal.set_wakeup_fd(-1)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _wait_and_stop(signals: IO[bytes], guard: subprocess.Popen[bytes] | None) -> None:

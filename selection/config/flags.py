@@ -6,11 +6,11 @@ from pathlib import Path
 from omegaconf import OmegaConf
 
 from selection.base.errors import SelectionError, did_you_mean, listing
-from selection.config.estimators import search_working_folder
+from selection.config.estimators import as_text, search_working_folder
 from selection.config.folders import PRIMARY, Folder, SearchPath, without_suffix
 from selection.config.hydra_adapter import parse
 from selection.config.overrides import key_of, normalise
-from selection.config.source import read_config
+from selection.config.yaml_file import read_yaml
 
 _SHORT = {
     **{"-m": "--multirun", "-r": "--run", "-c": "--cfg", "-p": "--package", "-i": "--info"},
@@ -77,10 +77,13 @@ class Arguments:
         else:
             file = path.file_of(path.primary)
             assert file
-            with path.in_use():
-                hydra = read_config(file, path.primary, None).get("hydra")
-            listed = hydra.get("searchpath") if isinstance(hydra, dict) else None
-        return list(OmegaConf.create(listed)) if isinstance(listed, list) else []
+            content = read_yaml(file)
+            hydra = content.get("hydra")
+            listed = hydra.get("searchpath") if isinstance(hydra, dict) else content.get("hydra.searchpath")
+        if not isinstance(listed, list):
+            return []
+        here = as_text(Path.cwd().as_posix())  # there is no job yet to ask
+        return list(OmegaConf.create([str(place).replace("${hydra:runtime.cwd}", here) for place in listed]))
 
 
 def _take_flag(word: str, rest: list[str]) -> tuple[str, str]:

@@ -4,12 +4,15 @@
 take over the global instance of a caller that is a Hydra application itself.
 """
 
+import math
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from hydra import version
 from hydra._internal.callbacks import Callbacks
@@ -102,6 +105,11 @@ class Loader(ConfigLoaderImpl):
             places.append("selection", f"{scheme}://{folder.path}", SearchPathQuery(provider="hydra"))
         super().__init__(places)
 
+    def load_configuration(self, *arguments: Any, **options: Any) -> DictConfig:
+        with warnings.catch_warnings():  # we have found those folders, also where Hydra does not resolve their names
+            warnings.filterwarnings("ignore", "provider=hydra.searchpath")
+            return super().load_configuration(*arguments, **options)
+
 
 @cache
 def parse(override: str) -> Override:
@@ -116,6 +124,17 @@ def parse_sweep(loader: Loader, overrides: list[str]) -> list[Override]:
 def combinations(overrides: list[Override]) -> list[list[str]]:
     """The overrides of each job of a grid sweep."""
     return BasicSweeper.split_arguments(overrides, None)[0]
+
+
+def hydra_overrides(config: DictConfig) -> list[str]:
+    """Those of Hydra's own settings, as they were written: reading them one by one would resolve them."""
+    return cast(list[str], OmegaConf.to_container(config.hydra.overrides.hydra))
+
+
+def job_overrides() -> list[str]:
+    """Inside a job: all that it was composed with, as they were written."""
+    overrides = cast(dict[str, list[str]], OmegaConf.to_container(current_job().overrides))
+    return [*overrides["hydra"], *overrides["task"]]
 
 
 @contextmanager
@@ -154,8 +173,8 @@ def run_single(loader: Loader, config: DictConfig, task: TaskFunction) -> None:
 
 def run_sweep(loader: Loader, config: DictConfig, task: TaskFunction, overrides: list[str]) -> None:
     callbacks, name = Callbacks(config), loader.path.primary
-    if is_grid(config):
-        callbacks.callbacks.insert(0, _Forgetful())  # the first is the last to hear of a job's end
+    # Callbacks hear of a job's end in reverse order.
+    callbacks.callbacks = [_AfterCallbacks(forgets=is_grid(config)), *callbacks.callbacks]
     configure_log(config.hydra.hydra_logging, config.hydra.verbose)
     callbacks.on_multirun_start(config=config, config_name=name)
     context = HydraContext(loader, callbacks)
@@ -168,11 +187,19 @@ def is_grid(config: DictConfig) -> bool:
     return bool(config.hydra.sweeper._target_.endswith("BasicSweeper"))
 
 
-class _Forgetful(Callback):
-    """Hydra keeps every job's config until the sweep ends, which for a large one is gigabytes."""
+class JobFailed(Exception):
+    """What a job of a sweep raises once it has reported its failure, so that callbacks see it fail."""
+
+
+@dataclass
+class _AfterCallbacks(Callback):
+    forgets: bool
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **kwargs: Any) -> None:
-        job_return.cfg = job_return.hydra_cfg = None
+        if isinstance(job_return._return_value, JobFailed):  # noqa: SLF001
+            job_return.status, job_return.return_value = JobStatus.COMPLETED, math.inf  # or the sweeper would stop
+        if self.forgets:  # Hydra keeps every job's config until the sweep ends, which for a large one is gigabytes
+            job_return.cfg = job_return.hydra_cfg = None
 
 
 def job_returned(value: float) -> JobReturn:

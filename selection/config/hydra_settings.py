@@ -1,10 +1,14 @@
 """Hydra's own settings: those that need our help to work, and those that we do not honour."""
 
-from importlib import metadata
+from functools import cache
+from importlib import metadata, resources
+from typing import Any, cast
 
+import yaml
 from omegaconf import DictConfig, OmegaConf
 
 from selection.base.errors import SelectionError, notice
+from selection.config.hydra_adapter import hydra_overrides
 from selection.config.overrides import key_of
 
 _LOGS = {"hydra/hydra_logging": "default", "hydra/job_logging": "stdout"}
@@ -21,7 +25,7 @@ def logging_wanted(config: DictConfig, overrides: list[str]) -> list[str]:
 
 def notice_unhonoured(config: DictConfig, is_sweep: bool) -> None:
     hydra = config.hydra
-    given = [key_of(override) for override in hydra.overrides.hydra]
+    given = [key_of(override) for override in hydra_overrides(config)]
 
     def first_given(*prefixes: str) -> str | None:
         return next((key for key in given if key.replace("/", ".").startswith(prefixes)), None)
@@ -31,7 +35,7 @@ def notice_unhonoured(config: DictConfig, is_sweep: bool) -> None:
             "hydra.job.chdir is not honoured: data, configs and the store are found from the working folder. "
             "A job's own folder is ${hydra:runtime.output_dir}."
         )
-    if key := first_given("hydra.help"):
+    if key := first_given("hydra.help") or _changed_help(hydra.help):
         notice(f"{key} is not honoured: selection --help has its own text.")
     if is_sweep and (key := first_given("hydra.run.")):
         notice(f"{key} applies only to a single run. A sweep's folder is hydra.sweep.dir.")
@@ -42,8 +46,20 @@ def notice_unhonoured(config: DictConfig, is_sweep: bool) -> None:
         notice(f"{key} applies only to a sweep, so this run does without it. Add -m to use it.")
 
 
-def check_sweeper(config: DictConfig) -> None:
-    sweeper = config.hydra.sweeper
+def _changed_help(section: DictConfig) -> str | None:
+    written = cast(dict[str, Any], OmegaConf.to_container(section))
+    return next((f"hydra.help.{key}" for key, text in _hydras_help().items() if written.get(key) != text), None)
+
+
+@cache
+def _hydras_help() -> dict[str, Any]:
+    return dict(yaml.safe_load(resources.files("hydra.conf").joinpath("hydra/help/default.yaml").read_bytes()))
+
+
+def check_sweeper(config: DictConfig, arguments: list[str]) -> None:
+    sweeper, globs = config.hydra.sweeper, [each for each in arguments if each.partition("=")[2].startswith("glob(")]
+    if "optuna" in sweeper._target_ and globs:
+        raise SelectionError(f"{globs[0]}: the Optuna sweeper cannot expand it. List the options, as in choice(a,b).")
     if "optuna" in sweeper._target_ and sweeper.get("storage") and metadata.version("optuna").startswith("2."):
         raise SelectionError(
             "hydra.sweeper.storage: the Optuna that its plugin pins cannot use MLflow's version of SQLAlchemy. "

@@ -8,6 +8,7 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+from selection.assess.permutation import work_in_searches
 from selection.assess.study import Options
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.progress import at_the_command_line
@@ -63,10 +64,11 @@ class Plan:
     options: Options
 
     @property
-    def outer_searches(self) -> float:
-        """Nested CV's work, in searches on all rows."""
+    def further_searches(self) -> float:
+        """The work of nested CV and of the permutation test, in searches on all rows."""
         splits = self.data.splits
-        return sum(len(inner) * inner.rows for inner in splits.inner) / (len(splits.folds) * splits.folds.rows)
+        nested = sum(len(inner) * inner.rows for inner in splits.inner) / (len(splits.folds) * splits.folds.rows)
+        return nested + work_in_searches(self.search, self.settings.permutations)
 
     def describe_data(self) -> DataFacts:
         return self.data.describe(self.settings.data.task == "auto", self.search.procedure.positive)
@@ -85,6 +87,11 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     strategies = strategies_of(settings)
     cv, outer = strategies["cv"], strategies.get("cv@outer")
     time_ordered = is_time_ordered(settings, strategies)
+    if settings.permutations and time_ordered:
+        raise SelectionError(
+            "permutations: rows in time order depend on their neighbours, so shuffling them would make any model "
+            "look significant. Set permutations=0, and compare the winner with the last value seen."
+        )
     loss = build_loss(settings.loss, dataset.classifies, allowed)
     if stored:
         _check_same_data(dataset, settings.data, stored)
@@ -119,6 +126,8 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         gap=cv.rows_left_out,
         outer_gap=outer.rows_left_out if outer else 0,
         importance=settings.tracking.enabled and settings.tracking.plots,
+        permutations=settings.permutations,
+        cv=cv,
     )
     return Plan(settings, data, search, options)
 

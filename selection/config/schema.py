@@ -16,6 +16,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticCustomError
 
+from selection.base import limits
 from selection.base.ranges import grid_values
 from selection.base.section import Section, Text, config_keys
 from selection.core.strategies import STRATEGIES
@@ -108,6 +109,7 @@ class Settings(Section):
     loss: Any = None  # a name, or a function by its `_target_`; `config.losses` checks it
     rule: Literal["best", "one_se"] = "best"
     bootstrap: bool = True
+    permutations: Annotated[int, Field(ge=0, le=limits.PERMUTATIONS)] = 0
     bounds: BoundsSpec = BoundsSpec()
     engine: Literal["auto", "refit"] = "auto"
     n_jobs: Annotated[int | Literal["auto"] | None, WrapValidator(_workers)] = "auto"

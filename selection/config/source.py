@@ -18,7 +18,7 @@ def read_config(file: Path, config_path: str, package: str | None) -> Content:
     content, group = read_yaml(file), top_group(config_path)
     if without_suffix(config_path) == search_path().primary != PRIMARY:
         _build_on_shipped(content)
-    elif group == "experiments":
+    elif group == "experiments" or ("/" not in config_path and _changes_the_shipped(config_path, content)):
         expand_shorthand(content)
     if group == "families" and package in _OWN_PACKAGES:
         content = _under_its_name(content, file.stem)
@@ -38,12 +38,31 @@ def family_file(name: str, shipped: bool = False) -> dict[str, Any]:
 
 def _build_on_shipped(primary: Content) -> None:
     """A primary config need hold only what it changes, unless it lists the groups itself."""
-    defaults = primary.get("defaults") or []
-    if isinstance(defaults, list) and not {PRIMARY, f"/{PRIMARY}"} & set(map(str, defaults)):
-        if any(isinstance(entry, dict) and entry.keys() & GROUPS.values() for entry in defaults):
-            return
+    if _lists_groups(primary):
+        return
+    if isinstance(defaults := primary.get("defaults") or [], list) and not _inherits_groups(primary):
         primary["defaults"] = [f"/{PRIMARY}", *defaults]
     expand_shorthand(primary)
+
+
+def _changes_the_shipped(config_path: str, content: Content) -> bool:
+    """For a config that a primary one inherits from."""
+    return without_suffix(config_path) != PRIMARY and not _lists_groups(content)
+
+
+def _defaults_of(content: Content) -> list[Any]:
+    return defaults if isinstance(defaults := content.get("defaults"), list) else []
+
+
+def _lists_groups(content: Content) -> bool:
+    """Without `override`, and without inheriting them."""
+    listed = {key for entry in _defaults_of(content) if isinstance(entry, dict) for key in entry}
+    return bool(listed & set(GROUPS.values())) and not _inherits_groups(content)
+
+
+def _inherits_groups(content: Content) -> bool:
+    files = (search_path().file_of(entry.lstrip("/")) for entry in _defaults_of(content) if isinstance(entry, str))
+    return any(_lists_groups(parent) or _inherits_groups(parent) for parent in map(read_yaml, filter(None, files)))
 
 
 def _under_its_name(content: Content, name: str) -> Content:

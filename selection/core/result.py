@@ -11,6 +11,7 @@ FORMAT = 2  # of results and stored runs
 Params = dict[str, Any]
 EstimateKind = Literal["bootstrap", "nested", "test"]
 Per = Literal["row", "group"]  # what an error is a mean over
+Shuffled = Literal["rows", "groups", "within_groups"]
 BoundKind = Literal["guarantee", "approximate", "diagnostic"]
 
 
@@ -143,6 +144,13 @@ class SealedTest(TypedDict):
     earlier_runs: int | None
 
 
+class Permutation(TypedDict):
+    count: int
+    p: float
+    shuffled: Shuffled
+    median_error: float | None  # of the winners on shuffled targets
+
+
 ClassCount = TypedDict("ClassCount", {"class": Any, "rows": int, "predicted": int, "correct": int})
 
 
@@ -238,6 +246,7 @@ class Result(TypedDict):
     bootstrap: Bootstrap | None
     nested: Nested | None
     test: SealedTest | None
+    permutation: Permutation | None
     metrics: dict[str, float | None] | None
     metrics_source: MetricsSource | None
     coefficients: list[Coefficient] | None

@@ -8,6 +8,7 @@ from selection.config.plan import Plan
 _MANY_FOLDS = 20
 _MOST_OF_IT = 0.6
 _SHOWN = 3
+_FEW_PERMUTATIONS = 99
 
 
 def how_to_shorten(plan: Plan) -> str:
@@ -17,6 +18,8 @@ def how_to_shorten(plan: Plan) -> str:
     stages, keys = procedure.method.stages(search.space), []
     if settings.engine == "refit":
         keys.append("engine=auto")
+    if settings.permutations > _FEW_PERMUTATIONS:
+        keys.append(f"permutations={_FEW_PERMUTATIONS}")
     if plan.data.splits.outer:
         keys.append("test.fraction=0.2 in place of cv@outer")
     if folds > _MANY_FOLDS:

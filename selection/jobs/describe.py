@@ -51,7 +51,7 @@ def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str
 
 def describe_plan(plan: Plan) -> record.DryRun:
     search, splits = plan.search, plan.data.splits
-    folds = len(splits.folds) + sum(map(len, splits.inner))
+    folds = len(splits.folds) * (1 + plan.settings.permutations) + sum(map(len, splits.inner))
     families: list[record.PlannedFamily] = []
     seconds = sum(search.seconds)
     for grid in search.procedure.grids:
@@ -81,7 +81,7 @@ def describe_plan(plan: Plan) -> record.DryRun:
         "families": families,
         "subsets": search.evaluations,
         "fits": search.evaluations * search.procedure.grid_points * folds + winners,
-        "seconds": float(f"{seconds * (1 + plan.outer_searches):.2g}"),
+        "seconds": float(f"{seconds * (1 + plan.further_searches):.2g}"),
     }
     return cast(record.DryRun, as_json(dry_run))
 

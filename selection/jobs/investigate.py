@@ -21,7 +21,7 @@ from selection.jobs.describe import describe_run
 def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
     """`notices` is the list that collects them meanwhile."""
     with single_threaded(), _cluster(plan.settings.dask), metering(partial(how_to_shorten, plan)):
-        pace = Pace([1.0, plan.outer_searches or 1e-9], is_steady=True)
+        pace = Pace([1.0, plan.further_searches or 1e-9], is_steady=True)
         phases = iter(with_progress(("search", "assess"), "", 2, pace))
         next(phases)
         selection = plan.search.run()

@@ -18,6 +18,7 @@ from selection.config.overrides import LIST_KEYS, quoted_form, run_name
 from selection.config.validate import validate
 from selection.jobs.caller import environment_restored, root_logger_restored
 from selection.jobs.output_folder import OutputFolder, launch_id
+from selection.jobs.provenance import note_imported_code
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.sweep import sweep
 from selection.jobs.sweep.task import objective
@@ -60,7 +61,8 @@ def run(overrides: Sequence[str] = ()) -> Any:
 
 def launch(arguments: Arguments, show: Callable[[str], None] | None) -> Any:
     """`show` gets what belongs on standard output, as it becomes known."""
-    path, overrides = arguments.search_path(), arguments.overrides
+    with explaining_errors():
+        path, overrides = arguments.search_path(), arguments.overrides
     with path.in_use(), root_logger_restored(), explaining_errors():
         loader = Loader(path)
         swept = [override for override in overrides if parse(override).is_sweep_override()]
@@ -98,6 +100,7 @@ def _single(loader: Loader, composed: Composed, name: str, show: Callable[[str],
     with folder.in_use():
         with as_job(config, 0, lambda: str(folder.path)):
             settings = validate(plain(config), composed.problems)
+        note_imported_code(settings)
         run_single(loader, config, task)
     return outcomes[0].result
 

@@ -2,9 +2,11 @@
 
 import platform
 import subprocess
+from collections.abc import Iterator
 from functools import cache
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from threadpoolctl import threadpool_info
 
@@ -17,6 +19,7 @@ from selection.jobs.own_code import code_behind, distributions_of
 
 OWN_CODE = "code "  # starts the version of a user's own module, before its digest
 _NUMERICAL = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "pyarrow")
+_ALWAYS_THERE = {"sklearn", "selection", "hydra"}
 _BOOKKEEPING = ("hydra-core", "mlflow")
 
 
@@ -37,6 +40,11 @@ def code_identity(settings: Settings) -> str:
     return digest(platform.python_version_tuple()[:2], ours, _numerical_versions(settings))
 
 
+def note_imported_code(settings: Settings) -> None:
+    """Call it once validation has imported the user's modules, so that an edit before their job is seen as one."""
+    code_behind(_declared_modules(settings))
+
+
 def estimator_libraries(settings: Settings) -> list[str]:
     """The distributions, other than ours and scikit-learn, that any part of a family or the loss comes from."""
     return distributions_of(_declared_modules(settings))
@@ -52,7 +60,15 @@ def _numerical_versions(settings: Settings) -> dict[str, str]:
 
 def _declared_modules(settings: Settings) -> set[str]:
     declared = settings.model_dump(include={"families", "loss"})
-    return {target.split(".")[0] for target in targets_in(declared)} - {"sklearn", "selection"}
+    return {name.split(".")[0] for name in (*targets_in(declared), *_fetched(declared))} - _ALWAYS_THERE
+
+
+def _fetched(spec: Any) -> Iterator[str]:
+    """The names that `hydra.utils.get_method` and its like are given."""
+    if isinstance(spec, dict) and str(spec.get("_target_")).startswith("hydra.utils.get_"):
+        yield from (name for name in (spec.get("path"), *spec.get("_args_", ())) if isinstance(name, str))
+    for inner in spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ():
+        yield from _fetched(inner)
 
 
 _version = cache(metadata.version)

@@ -28,12 +28,15 @@ Evaluation = tuple[str, str, str]  # a family, its settings and its features, as
 
 
 def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
-    return {
+    tables = {
         "fold_errors": fold_table(study, _winners_evaluation(study)),
         "folds": _folds(study.data),
         "held_out": _held_out(study),
         "predictions": _predictions(study),
     }
+    if study.shuffled_errors is not None:
+        tables["permutations"] = pd.DataFrame({"cv_error": study.shuffled_errors})
+    return tables
 
 
 def plot_tables(study: Study) -> dict[str, pd.DataFrame]:

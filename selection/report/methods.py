@@ -8,6 +8,7 @@ from selection.base.errors import counted, listing
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
 from selection.core.result import Result, is_a_choice
+from selection.report.chance import p_text, shuffle_words
 from selection.report.document import Prose
 from selection.report.errors import Measure, loss_words
 from selection.report.families import family_words, preparation_words
@@ -31,7 +32,7 @@ class Protocol:
 
 
 def methods(result: Result, protocol: Protocol, name: str = "methods", has_importance: bool = False) -> Prose:
-    parts = (_data, _sealing, _candidates, _choice, _estimate, _interval, _stability)
+    parts = (_data, _sealing, _candidates, _choice, _estimate, _interval, _stability, _permutation)
     sentences = [sentence for part in parts for sentence in part(result, protocol)]
     if has_importance:
         sentences.append("A feature's importance was measured by permuting it in the held-out rows (Breiman 2001).")
@@ -183,6 +184,15 @@ def _stability(result: Result, protocol: Protocol) -> list[str]:
         return []
     return [
         f"Across outer folds, the chosen features had a stability of {nested['stability']:.2f} (Nogueira et al. 2018)."
+    ]
+
+
+def _permutation(result: Result, protocol: Protocol) -> list[str]:
+    if not (test := result["permutation"]):
+        return []
+    return [
+        f"Repeating the whole selection {counted(test['count'], 'time')} with {shuffle_words(test)} gave "
+        f"{p_text(test)} for the winner's cross-validated error (Ojala and Garriga 2010)."
     ]
 
 

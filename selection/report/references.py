@@ -14,6 +14,8 @@ _WORKS = {
     "Journal of Machine Learning Research 7, 1–30.",
     "Friedman 2001": "Friedman, J. H. (2001). Greedy function approximation: a gradient boosting machine. "
     "Annals of Statistics 29(5), 1189–1232.",
+    "Furnival and Wilson 1974": "Furnival, G. M. and Wilson, R. W. (1974). Regressions by leaps and bounds. "
+    "Technometrics 16(4), 499–511.",
     "Guyon and Elisseeff 2003": "Guyon, I. and Elisseeff, A. (2003). An introduction to variable and feature "
     "selection. Journal of Machine Learning Research 3, 1157–1182.",
     "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation for "
@@ -28,6 +30,10 @@ _WORKS = {
     "Machine Learning 52(3), 239–281.",
     "Nogueira et al. 2018": "Nogueira, S., Sechidis, K. and Brown, G. (2018). On the stability of feature selection "
     "algorithms. Journal of Machine Learning Research 18(174), 1–54.",
+    "Ojala and Garriga 2010": "Ojala, M. and Garriga, G. C. (2010). Permutation tests for studying classifier "
+    "performance. Journal of Machine Learning Research 11, 1833–1863.",
+    "Pudil et al. 1994": "Pudil, P., Novovičová, J. and Kittler, J. (1994). Floating search methods in feature "
+    "selection. Pattern Recognition Letters 15(11), 1119–1125.",
     "Pedregosa et al. 2011": "Pedregosa, F. et al. (2011). Scikit-learn: machine learning in Python. "
     "Journal of Machine Learning Research 12, 2825–2830.",
     "Tashman 2000": "Tashman, L. J. (2000). Out-of-sample tests of forecasting accuracy: an analysis and review. "

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 from selection.core.result import Result
 from selection.report import bounds, run_tables
+from selection.report.chance import chance_lines
 from selection.report.document import Block, Command, Document, Facts, LeftOut, Picture
 from selection.report.finding import Finding, failures, notes
 from selection.report.methods import Protocol, methods
@@ -20,6 +21,7 @@ PLOTS = {
     "precision_recall": "the precision-recall curve",
     "calibration": "calibration",
     "confusion": "the confusion matrix",
+    "permutation": "the permutation test",
     "grid": "the grids",
     "path": "the search path",
     "ranking": "the ranking",
@@ -44,7 +46,7 @@ def run_report(result: Result, protocol: Protocol, pictures: Mapping[str, Pictur
             "On held-out rows",
             [
                 run_tables.metrics(result),
-                *plots("roc", "precision_recall", "calibration", "confusion", "residuals", "forecast"),
+                *plots("roc", "precision_recall", "calibration", "confusion", "residuals", "forecast", "permutation"),
             ],
         ),
         (
@@ -70,6 +72,7 @@ def finding_facts(result: Result) -> Facts:
         ("Winner", [finding.winner]),
         ("Report", [finding.report, finding.beside]),
         ("Also", [finding.also]),
+        ("Chance", chance_lines(result)),
         ("Caution", finding.cautions),
         ("Features", feature_words(result, _MOST_FEATURES)),
         ("Failed", [failures(result)]),

@@ -5,6 +5,7 @@ import sys
 from selection.base.errors import counted
 from selection.core.result import Result, ranked_places, winner_place
 from selection.report import bounds
+from selection.report.chance import chance_lines
 from selection.report.details import details
 from selection.report.errors import Measure
 from selection.report.finding import Finding, failures, notes
@@ -26,6 +27,7 @@ def terminal_summary(result: Result, link: str | None = None, verbose: bool = Fa
         ("Features", features),
         ("Report", [finding.report, finding.beside]),
         ("Also", [finding.also]),
+        ("Chance", chance_lines(result)),
         ("Caution", finding.cautions),
         ("Effects", [coefficient_words(result, _ALL) if verbose else coefficient_words(result)]),
         ("Failed", [failures(result)]),
@@ -74,6 +76,7 @@ def markdown_summary(result: Result) -> str:
         ("Caution", others),
         ("Baseline", [finding.beside]),
         ("Also", [finding.also]),
+        ("Chance", chance_lines(result)[:1]),
         ("Failed", [failures(result)]),
         ("Note", notes(result)),
         ("Data", [result["data"]["summary"]]),

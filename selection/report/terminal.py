@@ -4,7 +4,7 @@ import logging
 import shutil
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from selection.base.errors import log
 from selection.base.secrets import redact
@@ -31,12 +31,26 @@ class _Notices(logging.Handler):
         print(text, file=sys.stderr)
 
 
+class _Kept(logging.Handler):
+    def __init__(self, texts: list[str]) -> None:
+        super().__init__(logging.WARNING)
+        self.texts = texts
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.texts.append(redact(record.getMessage()))
+
+
+def notices_to_stderr() -> AbstractContextManager[None]:
+    return nullcontext() if any(isinstance(each, _Notices) for each in log.handlers) else _handled_by(_Notices())
+
+
+def notices_into(texts: list[str]) -> AbstractContextManager[None]:
+    return _handled_by(_Kept(texts))
+
+
 @contextmanager
-def notices_to_stderr() -> Iterator[None]:
-    if any(isinstance(handler, _Notices) for handler in log.handlers):
-        yield
-        return
-    handler, before = _Notices(), (log.level, log.propagate)
+def _handled_by(handler: logging.Handler) -> Iterator[None]:
+    before = log.level, log.propagate
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False

@@ -119,14 +119,30 @@ class Evaluator:
         step = self._step(scores, row, predictions, batch.changed[first + row] if batch.changed else None)
         return replace(step, outputs=held_out.outputs) if len(batch.subsets) == 1 else step
 
-    def with_own_subsets(self, fold_subsets: list[Subset], final: Subset) -> Step:
-        """Score a rule that gives each fold its own subset, and file it under the `final` one."""
+    def with_own_subsets(self, fold_subsets: list[Subset], final: Subset, are_cheap: bool = False) -> Step:
+        """Score a rule that gives each fold its own subset, and file it under the `final` one.
+
+        If subsets `are_cheap` once an engine has seen the folds, each is predicted in all of them.
+        """
         if self.choice.engine is None:  # a few columns may suit an engine that all of them did not
             narrow = replace(self.problem, table=self.problem.table.narrowed(final))
             self.choice = engines.choose_engine(narrow, self.grid, self.mode)
-        whole = self.predict_with_own_subsets(fold_subsets)
+        together = self._picked_from_all_folds(fold_subsets) if are_cheap and self._engine else None
+        whole = together or self.predict_with_own_subsets(fold_subsets)
         step = self._step(self._score([final], whole), 0, whole.predictions[0], None)
         return replace(step, fold_subsets=fold_subsets, outputs=whole.outputs)
+
+    def _picked_from_all_folds(self, fold_subsets: list[Subset]) -> HeldOut | None:
+        """None if the engine leaves any that are needed to `refit`."""
+        assert self._engine
+        distinct, folds = sorted(set(fold_subsets)), self.problem.folds
+        every = HeldOut.blank(self.problem, len(distinct), len(self.grid))
+        with np.errstate(all="ignore"):
+            self._engine.predict(Batch(distinct), every)
+        own = np.array([distinct.index(subset) for subset in fold_subsets])
+        pending = every.pending[own, :, np.arange(len(folds))].T
+        predictions = every.predictions[own[folds.fold_of_cells], :, np.arange(len(folds.held_out))].T
+        return None if pending.any() else HeldOut(np.ascontiguousarray(predictions[None]), pending[None])
 
     def predict_with_own_subsets(self, fold_subsets: list[Subset]) -> HeldOut:
         sharing: dict[Subset, list[int]] = {}

@@ -57,8 +57,9 @@ def explained(error: BaseException) -> str:
         return "another program holds it locked. End that program's transaction, or close it."
     if numbers & {errno.ENOSPC, errno.EDQUOT} or "disk is full" in text or "No space left" in text:
         return "the disk is full. Free some space."
-    if errno.EROFS in numbers or "readonly database" in text:
-        return "it is read-only. Name another with tracking.uri=…, or set tracking.enabled=false."
+    if numbers & {errno.EROFS, errno.EACCES} or "readonly database" in text:
+        file = next((each.filename for each in _causes(error) if isinstance(each, OSError) and each.filename), None)
+        return f"{file or 'it'} is read-only. Name another store with tracking.uri=…, or set tracking.enabled=false."
     if _is_timeout(error):
         return f"it is slow, or hangs. {_WAIT_LONGER}."
     return one_line(error).partition(" [SQL:")[0]

@@ -16,7 +16,7 @@ def upgraded(stored: Any, config: dict[str, Any]) -> Result:
     result = copy.deepcopy(stored)
     if result["format"] == 1:
         result["cautions"] = []
-        result |= dict.fromkeys(["metrics", "metrics_source", "coefficients"])
+        result |= dict.fromkeys(["permutation", "metrics", "metrics_source", "coefficients"])
         result["data"] |= dict.fromkeys(["groups", "positive", "transform", "weight"])
         result["data"]["group"] = config["data"]["group"]
         for part in filter(None, (result["baseline"], result["nested"], result["test"])):

@@ -125,6 +125,8 @@ def _metrics(result: Result, fold_errors: np.ndarray) -> dict[str, Any]:
         metrics["stability"] = nested["stability"]
         metrics["outer_fold_error"] = [fold["error"] for fold in nested["folds"][:MOST_STEPS]]
     metrics |= {f"{kind}_error": error for kind, error in estimated_errors(result).items()}
+    if permutation := result["permutation"]:
+        metrics["permutation_p"] = permutation["p"]
     metrics["last_value_error"] = result["baseline"]["last_value_error"]
     metrics |= {f"metric/{name}": value for name, value in (result["metrics"] or {}).items()}
     if source := result["metrics_source"]:

@@ -12,7 +12,7 @@ import yaml
 from mlflow.artifacts import download_artifacts
 from mlflow.exceptions import MlflowException
 
-from selection.base.errors import SelectionError, listing
+from selection.base.errors import SelectionError, listing, one_line
 from selection.base.secrets import redact
 from selection.core.result import FORMAT, Result
 from selection.core.strategies import STRATEGIES
@@ -20,7 +20,6 @@ from selection.report.ranking import Entrant
 from selection.report.tables import StoredTables
 from selection.tracking import names
 from selection.tracking.artifact_places import after_move
-from selection.tracking.faults import explained
 from selection.tracking.migrations import residuals_from_losses, upgraded
 from selection.tracking.store import Store
 
@@ -77,7 +76,7 @@ class StoredRun:
         except Exception as error:
             place = f"Its artifacts belong in {self.run.info.artifact_uri}."
             fix = "Keep mlruns/ beside mlflow.db." if self.store.location.file else place
-            raise SelectionError(redact(f"Run {self.id} lacks its {name} ({explained(error)}). {fix}")) from None
+            raise SelectionError(redact(f"Run {self.id} lacks its {name} ({one_line(error)}). {fix}")) from None
 
     def is_whole(self) -> bool:
         """Whether we can reach the artifacts that every run has."""

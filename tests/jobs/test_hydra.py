@@ -27,7 +27,7 @@ class Spy(Callback):
     def on_multirun_end(self, config, **_): events.append("sweep over")
     def on_job_start(self, config, **_): events.append((config.seed, os.environ.get("FLAVOUR")))
     def on_job_end(self, config, job_return, **_):
-        events.append(job_return.return_value)
+        events.append(job_return.return_value if job_return.status.name == "COMPLETED" else job_return.status.name)
         with open(f"{config.hydra.runtime.output_dir}/seed.txt", "w") as file:
             file.write(str(job_return.cfg.seed))
 
@@ -68,6 +68,7 @@ def test_cfg_prints_what_is_asked_for(cli):
         ("-sc", "install=bash"),
         ("--experimental-rerun x", "selection reproduce"),
         ("-m hydra/sweeper=optuna hydra.sweeper.storage=sqlite:///study.db", "Leave it out"),
+        ("-m hydra/sweeper=optuna cv=glob(*)", "choice(a,b)"),
         ("-m seed=glob(*)", "options of a group"),
         ("+hydra.callbacks.a._target_=no.Such", "no.Such"),
         ("-m seed=0,1 +hydra.callbacks.a._target_=no.Such tracking.enabled=false", "no.Such"),
@@ -86,7 +87,13 @@ def test_info_and_hydras_help(cli):
 
 @pytest.mark.parametrize(
     "words",
-    ["--config-dir lab", "-cp lab", "hydra.searchpath=[file://lab]", "hydra.searchpath=[pkg://lab]", "-cn mine"],
+    [
+        "--config-dir lab",
+        "-cp lab",
+        "hydra.searchpath=['file://${hydra:runtime.cwd}/lab']",
+        "hydra.searchpath=[pkg://lab]",
+        "-cn mine",
+    ],
 )
 def test_configs_in_another_folder_are_read_like_the_working_folders(words, monkeypatch):
     monkeypatch.delitem(sys.modules, "lab", raising=False)
@@ -103,11 +110,13 @@ def test_configs_in_another_folder_are_read_like_the_working_folders(words, monk
     [
         "data: iris\nfamilies: [knn]\nseed: 7",
         "defaults: [selection, _self_, {override data: iris}, {override families: [knn]}]\nseed: 7",
+        "defaults: [parent, _self_]\nseed: 7",
         "defaults: [{data: iris}, {families: [knn]}, {cv: kfold}, _self_]\nseed: 7",
     ],
 )
 def test_another_primary_config(primary):
     write("lab/mine.yaml", primary)
+    write("lab/parent.yaml", "data: iris\nfamilies: [knn]\nseed: 1")
     result = untracked("--config-path", "lab", "--config-name", "mine.yaml", "cv=holdout")
     assert (result["seed"], result["data"]["rows"], result["best"]["family"]) == (7, 150, "knn")
     assert result["cv"]["strategy"] == "holdout"
@@ -162,6 +171,20 @@ def test_callbacks_hear_of_every_job_and_keep_their_files(cli, spy):
     assert "Hydra's files are in .selection/sweeps/" in cli.err
 
 
+def test_a_callback_sees_a_job_fail_and_the_sweep_goes_on(cli, spy):
+    (result,) = cli.lines(*UNTRACKED, WATCHED, "-m", "cv.folds=999,3", status=1)
+    assert spy.events[2::2] == ["FAILED", result["best"]["cv_error"]]
+
+
+def test_hydras_settings_are_resolved_in_each_job(cli):
+    own = "+hydra.job.env_set.X=${seed}-${hydra:job.num}", "hydra.sweep.subdir=${seed}", "hydra.sweep.dir=out"
+    results = untracked(*QUICK, "-m", "seed=4,5", "name=${oc.env:X}", *own)
+    assert [each["name"] for each in results] == ["4-0", "5-1"] and {"4", "5"} <= set(os.listdir("out"))
+    write("experiments/e.yaml", "hydra: {help: {header: x}, sweeper: {params: {+hydra.job.env_set.X: 'a,b'}}}")
+    assert [each["name"] for each in cli.lines(*UNTRACKED, "experiments=e", "name=${oc.env:X}")] == ["a", "b"]
+    assert "job.env_set.X=b: " in cli.err and "hydra.help.header is not honoured" in cli.err
+
+
 def test_a_callback_that_logs_is_heard(cli):
     cli.json(*UNTRACKED, "+hydra.callbacks.log._target_=hydra.experimental.callbacks.LogJobReturnCallback")
     assert "Succeeded with return value" in cli.err
@@ -203,7 +226,10 @@ def test_a_setting_that_does_nothing_here_gets_a_notice(cli, words):
 def test_chdir_under_a_launcher_loses_no_run(cli, store):
     write("lab/families/own.yaml", "estimator: {_target_: sklearn.linear_model.Ridge}")
     launcher = "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "hydra.job.chdir=true"
-    results = cli.lines("-m", "seed=0,1", "-cd", "lab", "families=[own]", "name=${now:%S.%f}", *launcher, *LEAN)
+    results = cli.lines(
+        "-m", "seed=0,1", "-cd", "lab", "families=[own]", "name=${now:%S.%f}", "cv.gap=1", *launcher, *LEAN
+    )
     assert {run.info.run_id for run in parent_runs()} == {result["run_id"] for result in results}
     assert len({result["name"] for result in results}) == 1 and "chdir is not honoured" in cli.err
+    assert cli.err.count("note: cv.gap is ignored") == 1  # from the workers
     assert len(list(Path("mlruns").glob("*/*/artifacts/result.json"))) == 2

@@ -52,6 +52,18 @@ def test_an_edit_of_ones_own_code_runs_the_job_again(cli):
     assert "Changed: the code of own_shift." in cli("reproduce", old["run_id"], "--allow", "own_model", status=1)
 
 
+def test_an_edit_before_its_job_in_a_sweep_and_of_a_function_that_hydra_fetches(cli):
+    fetched = "{_target_: hydra.utils.get_method, path: own_steps.scaled}"
+    step = f"{{_target_: sklearn.preprocessing.FunctionTransformer, func: {fetched}}}"
+    write("conf/families/late.yaml", f"steps: {{a: {step}}}\nestimator: {{_target_: sklearn.linear_model.Ridge}}")
+    own_module("own_steps", "def scaled(X): return 0 * X")
+    family("hook()").hook = lambda: write("own_steps.py", "def scaled(X): return X")
+    _, old = cli.lines("-m", "families=[own],[late]", *QUICK)
+    assert "own_steps has changed since it was imported" in cli.err
+    own_module("own_steps", "def scaled(X): return X")
+    assert cli.lines("-m", "families=[late]", *QUICK)[0]["best"]["cv_error"] < old["best"]["cv_error"]
+
+
 def test_libraries_and_variables_that_can_move_a_number_run_the_job_again(cli, monkeypatch):
     def is_skipped(*settings, upgraded=None):
         monkeypatch.setattr(provenance, "_version", lambda name: "2" if name == upgraded else "1")

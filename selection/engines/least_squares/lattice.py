@@ -31,7 +31,7 @@ def predict_subsets(
     first_cell: int,
     traces: np.ndarray,
 ) -> None:
-    """One fold, with a unit diagonal. Subset s has `columns[starts[s]:starts[s + 1]]`, and fills row s of the outputs."""
+    """One fold, with a unit diagonal. Subset s is `columns[starts[s]:starts[s + 1]]`, and fills row s."""
     size, rows = test.shape
     deepest = np.max(starts[1:] - starts[:-1])
     left = np.zeros((size, deepest + 1, rows + deepest))  # of each column, by the first d of the subset's

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from hydra.errors import HydraException
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from selection.base.errors import SelectionError, log
 from selection.base.interrupts import before_forced_exit
@@ -35,8 +35,8 @@ if TYPE_CHECKING:
 def sweep(
     path: SearchPath, master: DictConfig, overrides: list[str], show: Callable[[str], None]
 ) -> list[Result | DryRun]:
-    check_sweeper(master)
     sweep_id, arguments = launch_id(), _arguments(master, overrides)
+    check_sweeper(master, arguments)
     shared = [override for override in arguments if not parse(override).is_sweep_override()]
     swept = [key_of(override) for override in arguments if override not in shared]
     folder = OutputFolder(master.hydra.sweep, "hydra.sweep.dir", sweep_id)
@@ -68,10 +68,12 @@ def sweep(
 def _arguments(master: DictConfig, overrides: list[str]) -> list[str]:
     """Those that the config declares, which the sweeper must then not add again, and the command line's."""
     declared = master.hydra.sweeper.get("params") or {}
-    words = [*(normalise(f"{key}={value}") for key, value in declared.items()), *overrides]
+    written = OmegaConf.to_container(declared) if declared else {}  # each job resolves its own
+    words = [normalise(f"{key}={value}") for key, value in cast(dict[str, Any], written).items()]
+    given = {key_of(word) for word in overrides if parse(word).is_hydra_override()}  # every job has these already
     if declared:
         master.hydra.sweeper.params = None
-    return list({key_of(word): word for word in words if not parse(word).is_hydra_override()}.values())
+    return list({key_of(word): word for word in (*words, *overrides) if key_of(word) not in given}.values())
 
 
 def _store_of(settings: Settings) -> "Store | None":

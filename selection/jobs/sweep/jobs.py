@@ -12,11 +12,12 @@ from selection.base.errors import SelectionError, counted
 from selection.config.compose import Composed, compose, plain
 from selection.config.estimators import as_text
 from selection.config.folders import SearchPath
-from selection.config.hydra_adapter import Loader, as_job, combinations, parse_sweep
+from selection.config.hydra_adapter import Loader, as_job, combinations, hydra_overrides, parse_sweep
 from selection.config.hydra_settings import notice_unhonoured
 from selection.config.overrides import normalise, run_name
 from selection.config.schema import Settings
 from selection.config.validate import validate
+from selection.jobs.provenance import note_imported_code
 
 
 class JobLoader(Loader):
@@ -42,6 +43,7 @@ class JobLoader(Loader):
         config, sweep = composed.config, composed.config.hydra.sweep
         with as_job(config, position, lambda: os.path.join(sweep.dir, str(sweep.subdir))):
             settings = validate(plain(config), composed.problems)
+        note_imported_code(settings)
         notice_unhonoured(config, is_sweep=True)
         OmegaConf.copy_cache(config, master)  # so that ${now:…} is the same in every job
         self._checked[tuple(job)] = zlib.compress(pickle.dumps(config), 1)
@@ -49,7 +51,7 @@ class JobLoader(Loader):
 
     def _composed(self, master: DictConfig, job: list[str]) -> Composed:
         with self.path.in_use():
-            composed = compose(self, [*master.hydra.overrides.hydra, *map(normalise, job)])
+            composed = compose(self, [*hydra_overrides(master), *map(normalise, job)])
         composed.config.hydra.sweep.dir = as_text(self.folder)
         composed.config.hydra.mode = master.hydra.mode
         OmegaConf.copy_cache(master, composed.config)

@@ -30,6 +30,7 @@ class Report(TypedDict):
     skipped: bool
     text: str | None  # to show at once
     failure: str | None
+    notices: list[str]
 
 
 def is_here(folder: Path) -> bool:
@@ -84,6 +85,8 @@ class Ledger:
 
     def take(self, report: Report) -> None:
         self.reports.append(report)
+        for text in report["notices"]:
+            notice(text)
         if report["text"]:
             self.show(report["text"])
         total = len(self.names) if self.names else "?"

@@ -11,7 +11,7 @@ from selection.base.errors import SelectionError, one_line
 from selection.base.secrets import redact
 from selection.config.compose import plain
 from selection.config.folders import SearchPath
-from selection.config.hydra_adapter import current_job
+from selection.config.hydra_adapter import JobFailed, current_job, job_overrides, parse
 from selection.config.overrides import key_of, run_name
 from selection.config.validate import validate
 from selection.core.json_values import as_json
@@ -19,7 +19,7 @@ from selection.core.result import DryRun, Result
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.sweep.ledger import Report, is_here, post
 from selection.report.ranking import comparable_error
-from selection.report.terminal import notices_to_stderr
+from selection.report.terminal import notices_into
 from selection.tracking.names import setting_params
 
 
@@ -40,9 +40,16 @@ class Task:
 
     def __call__(self, config: DictConfig) -> float:
         hydra = current_job()
-        name = job_name(list(hydra.overrides.task), self.swept)
+        name = job_name(job_overrides(), self.swept)
         report = Report(
-            position=int(hydra.job.num), name=name, settings={}, result=None, skipped=False, text=None, failure=None
+            position=int(hydra.job.num),
+            name=name,
+            settings={},
+            result=None,
+            skipped=False,
+            text=None,
+            failure=None,
+            notices=[],
         )
 
         def record(outcome: Outcome) -> None:
@@ -50,8 +57,9 @@ class Task:
             if settings.format == "json" or settings.dry_run or settings.verbose:
                 report["text"] = outcome.text(settings)
 
-        # In the launch's own process, its caller decides where notices go.
-        with chdir(self.home), self.path.in_use(), nullcontext() if is_here(self.ledger) else notices_to_stderr():
+        # Another process may have no terminal, so its notices go back with its report.
+        notices = nullcontext() if is_here(self.ledger) else notices_into(report["notices"])
+        with chdir(self.home), self.path.in_use(), notices:
             try:
                 settings = validate(plain(config))
                 report["settings"] = as_json(setting_params(settings.model_dump()))
@@ -60,8 +68,14 @@ class Task:
             except Exception as error:
                 report["failure"] = redact(str(error) if isinstance(error, SelectionError) else one_line(error))
             post(report, self.ledger)
+        if report["result"] is None:
+            raise JobFailed(report["failure"])
         return objective(report["result"])
 
 
 def job_name(overrides: list[str], swept: list[str]) -> str:
-    return run_name([override for override in overrides if key_of(override) in swept] or overrides)
+    varied = [override for override in overrides if key_of(override) in swept]
+    of_hydra = [
+        override.lstrip("+").removeprefix("hydra.") for override in varied if parse(override).is_hydra_override()
+    ]
+    return " ".join([run_name(varied or overrides), *of_hydra]).strip()

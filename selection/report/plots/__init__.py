@@ -21,6 +21,7 @@ _PLOTS = {
     "bounds": winner.draw_bounds,
     "fit": winner.draw_fit,
     "surrogates": winner.draw_surrogates,
+    "permutation": winner.draw_permutation,
     "importance": effects.draw_importance,
     "coefficient_path": effects.draw_coefficient_path,
     "roc": predictions.draw_roc,
@@ -31,7 +32,7 @@ _PLOTS = {
     "residuals": predictions.draw_residuals,
 }
 # Those that a run also stores as PNG files.
-STORED = ("grid", "path", "ranking", "fold_errors", "stability", "bounds", "fit", "surrogates")
+STORED = ("grid", "path", "ranking", "fold_errors", "stability", "bounds", "fit", "surrogates", "permutation")
 
 
 def pictures(result: Result, tables: StoredTables, wanted: Mapping[str, Sequence[str]]) -> dict[str, Picture | LeftOut]:

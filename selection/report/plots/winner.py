@@ -1,12 +1,16 @@
-"""The winner: its estimates and bounds, its curve, and its margins."""
+"""The winner: its estimates and bounds, its curve, its margins, and what chance would give."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from matplotlib.ticker import MaxNLocator
 
+from selection.base.errors import counted
 from selection.core.losses import LOSSES
 from selection.core.result import Result, estimated_errors, fitted_target
+from selection.report.chance import p_text, shuffle_words
+from selection.report.errors import Measure
 from selection.report.models import model_words
 from selection.report.plots.canvas import (
     BLUE,
@@ -19,7 +23,9 @@ from selection.report.plots.canvas import (
     dots,
     label,
     labels,
+    measured,
     name_rows,
+    plain_ticks,
 )
 from selection.report.tables import StoredTables
 from selection.theory.surrogates import surrogate_losses
@@ -108,3 +114,20 @@ def draw_surrogates(result: Result, tables: StoredTables, canvas: Canvas) -> Non
             axes.plot(line, losses, color=colour, label=f"{name}: training risk {risks[name]:.4g}")
         axes.set(title="Losses over the observed margins", xlabel="margin y·f(x)", ylabel="loss", ylim=(0, None))
         axes.legend(loc="upper right")
+
+
+def draw_permutation(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    if not (test := result["permutation"]) or (stored := tables.read("permutations")) is None:
+        return
+    measure = Measure.of(result)
+    errors = measured(measure, stored["cv_error"].dropna())
+    with canvas.panels(height=3.2) as (axes,):
+        bins = min(40, 2 + len(errors) // 4)
+        axes.hist(errors, bins, color=GREY, alpha=0.6, label=counted(test["count"], "shuffle"))
+        axes.axvline(measure.value(result["best"]["cv_error"]), color=BLUE, label=f"the true target, {p_text(test)}")
+        axes.set(xlabel=label(f"the winner's cross-validated {measure.name}", 60), ylabel="shuffles")
+        plain_ticks(axes.xaxis, measure.unit)
+        axes.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+        axes.margins(y=0.3)  # room for the legend
+        axes.legend(loc="upper center", ncols=2)
+    canvas.caption = f"What the whole selection reaches by chance, with {shuffle_words(test)}."

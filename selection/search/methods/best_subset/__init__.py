@@ -100,7 +100,9 @@ class BestSubset(FeatureMethod):
         refitted_on = replace(problem, folds=Folds.of(problem.table.rows, [(rows, rows[:1])]))
         (final,), by_fold = (_of_each_fold(each, grid, space) for each in (refitted_on, problem))
         sizes = with_progress(space.sizes, "sizes", len(space.sizes))
-        return [evaluator.with_own_subsets([own[size] for own in by_fold], final[size]) for size in sizes]
+        return [
+            evaluator.with_own_subsets([own[size] for own in by_fold], final[size], are_cheap=True) for size in sizes
+        ]
 
     def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
         return [empty, *steps]

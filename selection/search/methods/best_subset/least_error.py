@@ -46,6 +46,9 @@ class _Part:
 
     def whitened(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The Gram matrix, moment and widths with each feature's columns made orthonormal, which changes no fit."""
+        if len(self.owners) == len(self.undecided) and (self.gram.diagonal() > _NOTHING_LEFT).all():
+            scaling = self.gram.diagonal() ** -0.5  # each has one column
+            return self.gram * np.outer(scaling, scaling), self.moment * scaling, np.ones(len(scaling), np.int64)
         masks = [self.owners == feature for feature in self.undecided]
         bases = [_orthonormal(self.gram[own][:, own]) for own in masks]
         basis = linalg.block_diag(np.empty((0, 0)), *bases)
