@@ -41,6 +41,7 @@ data:
   encoding: null
   sheet: null
   date_format: null
+  transpose: false
 
 families: {}
 features: {name: all, max_features: null, keep: null, k: null}

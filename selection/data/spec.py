@@ -7,6 +7,7 @@ from pydantic import Field, PlainValidator
 from selection.base.section import Count, Counts, Section, Text, Texts
 
 Source = Literal["sine", "noise", "two_classes", "iris", "wine", "breast_cancer", "diabetes", "digits"]
+Format = Literal["text", "excel", "parquet", "feather", "jsonl", "arff", "stata", "spss", "sas", "libsvm"]
 
 
 def _one_name_or_several(given: Any) -> str | list[str]:
@@ -34,7 +35,7 @@ class DataSpec(Section):
     test_path: Text | None = None
     rows: Count | None = None
     # How the file is written. None asks for a guess.
-    format: Literal["text", "excel", "parquet", "libsvm"] | None = None
+    format: Format | None = None
     header: bool | None = None
     header_row: Count | None = None
     skip_rows: Counts | None = None
@@ -45,11 +46,17 @@ class DataSpec(Section):
     encoding: Text | None = None
     sheet: Text | None = None
     date_format: Text | None = None
+    transpose: bool = False
 
     @property
     def time_columns(self) -> list[str]:
         """The first orders the rows, and each further one breaks ties."""
         return [self.time] if isinstance(self.time, str) else self.time or []
+
+    @property
+    def decimal_style(self) -> str | None:
+        """data.decimal as a word."""
+        return {".": "point", ",": "comma"}.get(self.decimal or "", self.decimal)
 
 
 class TestSpec(Section):
@@ -60,6 +67,6 @@ class TestSpec(Section):
 
 FILE_KEYS = (
     *("format", "header", "header_row", "skip_rows", "na_values", "default_na"),
-    *("separator", "decimal", "encoding", "sheet", "date_format"),
+    *("separator", "decimal", "encoding", "sheet", "date_format", "transpose"),
 )
 PATH_KEYS = ("path", "valid_path", "test_path")
