@@ -109,7 +109,7 @@ def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
     try:
         typed = {
             key: yaml.safe_load(given[key])
-            for key in given.keys() & {"header", "default_na", "header_row", "skip_rows"}
+            for key in given.keys() & {"header", "default_na", "header_row", "skip_rows", "transpose"}
         }
         if "na_values" in given:
             typed["na_values"] = _listed(given["na_values"])

@@ -29,6 +29,7 @@ from selection.core.strategies import STRATEGIES
 from selection.core.strategies.base import Strategy
 from selection.data.dataset import Dataset
 from selection.data.load import load
+from selection.data.meaning import Precedent
 from selection.data.repeats import with_repeats_grouped
 from selection.data.sheet import find_name
 from selection.data.spec import PATH_KEYS, DataSpec
@@ -53,6 +54,7 @@ class StoredInputs:
     data_hash: str
     allowed: Collection[str]  # the modules that its config may build objects from
     refitted: Collection[str] | None = None  # for a run of format 1: the families that had no engine, and get none now
+    precedent: Precedent | None = None
 
 
 @dataclass(frozen=True)
@@ -78,7 +80,8 @@ class Plan:
 def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     allowed = stored.allowed if stored else None
     settings = _without_unused_keys(settings)
-    dataset = load(settings.data, settings.seed, implied_task(settings, allowed), settings.test)
+    precedent = stored.precedent if stored else None
+    dataset = load(settings.data, settings.seed, implied_task(settings, allowed), settings.test, precedent)
     check_groups_apart(dataset)
     if settings.cv.keep_repeats_together:
         dataset = with_repeats_grouped(dataset)

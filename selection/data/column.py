@@ -2,7 +2,8 @@
 
 import itertools
 import re
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,20 +11,27 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from selection.base import limits
 from selection.base.errors import SelectionError, listing
 from selection.core.table import level_name
 from selection.data import dates, numerals
-from selection.data.sheet import MISSING, Cells, tidy
+from selection.data.amounts import find_amounts, may_be_amounts
+from selection.data.bad_columns import BadColumn, override
+from selection.data.cells import Markers, is_readable
+from selection.data.plain import Plain, read_plain
+from selection.data.sheet import Cells, Sheet, tidy
 from selection.data.spec import DataSpec
 
 _PLACEHOLDERS = {".", "-", "--", "–", "—"}  # often typed for a missing number
 _WHOLE_WITH_ZEROS = re.compile(r"^(-?\d+)\.0+$")
 _QUOTED_CHARACTERS = 40
 _FEW_NUMBERS = 5  # so few distinct numbers may be levels, like 1 to 5 beside "unsure"
-_MOST_PADDED_CODES = 20
+_FEW_LEVELS = 10
+_MOST_MARKERS = 5  # more kinds of text among numbers are no marks for a gap
+_MOST_NOTE_ROWS = 3
+_MOST_CLASS_CODES = 20
 
 # A test that fails on the first cells need not look at the rest.
-_TRIAL_CELLS = 100
 _CODE_SAMPLE_CELLS = 1000
 _AMOUNT_SAMPLE_TEXTS = 200
 _DATE_SAMPLE_TEXTS = 2
@@ -46,34 +54,39 @@ class Distinct:
         return np.append(by_text, missing)[self.codes]  # -1 picks what was appended
 
 
+@dataclass(eq=False)
 class Column:
-    def __init__(self, name: str, cells: Cells, label: str, row_numbers: np.ndarray, spec: DataSpec) -> None:
-        self.name = name
-        self.label = label
-        self.row_numbers = row_numbers
-        self.cells = cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells
-
-        kind = self.cells.type
-        self.typed_number = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-        self.typed_date = pa.types.is_timestamp(kind) or pa.types.is_date(kind)
-
-        na_values = spec.na_values or []
-        defaults = MISSING if spec.default_na else ("",)
-        self._missing_texts = [*defaults, *(text.strip() for text in na_values)]
-        self._missing_numbers = pd.to_numeric(na_values, errors="coerce") if na_values else np.empty(0)
+    name: str
+    cells: Cells
+    sheet: Sheet
+    spec: DataSpec
+    markers: Markers
+    plain: Plain | None
 
     def __str__(self) -> str:
-        return f"{self.label}, column {self.name!r}"
+        return f"{self.sheet.label}, column {self.name!r}"
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        return self.sheet.row_numbers
+
+    @property
+    def typed_number(self) -> bool:
+        return self.plain is not None and not self.plain.styles
+
+    @property
+    def typed_date(self) -> bool:
+        return bool(pa.types.is_timestamp(self.cells.type) or pa.types.is_date(self.cells.type))
 
     # As text
 
-    @property
+    @cached_property
     def is_readable(self) -> bool:
-        return not (pa.types.is_nested(self.cells.type) or pa.types.is_binary(self.cells.type))
+        return self.plain is not None or is_readable(self.cells)
 
     @cached_property
     def distinct(self) -> Distinct:
-        encoded = pc.dictionary_encode(self._as_text(self.cells))
+        encoded = pc.dictionary_encode(self._text)
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
         raw = Distinct(encoded.dictionary.to_pylist(), np.asarray(encoded.indices.fill_null(-1)))
@@ -87,7 +100,12 @@ class Column:
             raise SelectionError(f"{self} holds {self.cells.type}, not numbers or text. Leave it out.")
         if pa.types.is_floating(self.cells.type):  # Arrow would write a long whole number with an exponent
             return np.array([None if pd.isna(cell) else level_name(cell) for cell in self.cells.to_pylist()], object)
-        return np.array([None if cell is None else str(cell) for cell in self.cells.to_pylist()], object)
+        cells = (
+            pc.utf8_trim_whitespace(self.cells)
+            if self.sheet.is_padded and self.cells.type == pa.string()
+            else self.cells
+        )
+        return np.array([None if cell is None else str(cell) for cell in cells.to_pylist()], object)
 
     def quote(self, chosen: np.ndarray, most: int = 5) -> str:
         """Some of the distinct texts that the mask `chosen` picks, each with its first row."""
@@ -102,51 +120,37 @@ class Column:
         first_row = self.row_numbers[np.argmax(self.distinct.codes == code)]
         return f"{text!r} (row {first_row})"
 
-    def _as_text(self, cells: Cells) -> Cells:
-        """Trimmed text, with null for a missing value."""
-        if pa.types.is_boolean(cells.type):
-            cells = pc.if_else(cells, "True", "False")
-        try:
-            cells = pc.utf8_trim_whitespace(pc.cast(cells, pa.string()))
-        except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
-            raise SelectionError(f"{self} holds {cells.type}, not numbers or text. Name it in data.drop.") from None
-        missing = pc.is_in(cells, pa.array(self._missing_texts))
-        if pc.any(missing).as_py():
-            return pc.if_else(missing, None, cells)
-        return cells
+    def check_readable(self) -> None:
+        if not self.is_readable:
+            held = "lists or records" if pa.types.is_nested(self.cells.type) else self.cells.type
+            cause = f"{self} holds {held}, not numbers or text."
+            raise BadColumn(cause, "Name it in data.drop.", {"drop": [self.name]})
+
+    @property
+    def _text(self) -> Cells:
+        """Trimmed, with null for a missing value."""
+        self.check_readable()
+        return self.markers.in_text(self.cells)
 
     # As numbers. A style is "point" or "comma": the decimal mark, with the other one for thousands.
 
     @property
     def is_numeric(self) -> bool:
-        return self.plain_numbers is not None or bool(self.fitting_styles)
+        return self.plain is not None or bool(self.fitting_styles)
 
-    @cached_property
+    @property
     def plain_numbers(self) -> np.ndarray | None:
         """The cells as numbers, if all are missing or written as a program writes numbers."""
-        if self.typed_date:
-            return None
-        cells = self.cells
-        try:
-            if not self.typed_number:
-                pc.cast(self._as_text(cells[:_TRIAL_CELLS]), pa.float64())  # a failing cast is slow on many cells
-                cells = self._as_text(cells)
-            values = np.asarray(pc.cast(cells, pa.float64(), safe=False))
-        except pa.ArrowInvalid:
-            return None
-        return self._without_missing_numbers(values)
+        return self.plain.values if self.plain else None
 
-    @cached_property
-    def fitting_styles(self) -> list[str]:
-        """The styles in which every cell is a number."""
-        if self.typed_number or self.typed_date:
+    @property
+    def fitting_styles(self) -> Sequence[str]:
+        """The styles in which every cell's text is a number."""
+        if self.plain:
+            return self.plain.styles
+        if self.typed_date:
             return []
-        if self.plain_numbers is None:
-            return [style for style, values in self._numbers_by_style.items() if not np.isnan(values).any()]
-        for cells in (self.cells[:_TRIAL_CELLS], self.cells):
-            if not numerals.all_fit(self._as_text(cells), "comma"):
-                return ["point"]
-        return ["point", "comma"]
+        return [style for style, values in self._numbers_by_style.items() if not np.isnan(values).any()]
 
     def likeliest_style(self) -> str:
         """The style in which the most cells are numbers."""
@@ -154,23 +158,25 @@ class Column:
 
     @property
     def has_point_or_comma(self) -> bool:
-        found = pc.match_substring_regex(self._as_text(self.cells), "[.,]")
-        return bool(pc.any(found).as_py())
+        if self.plain:
+            return self.plain.has_point
+        return any("." in text or "," in text for text in self.distinct.texts)
 
     def numbers(self, style: str) -> np.ndarray:
         """The cells as finite numbers, or an error that quotes those that are not."""
-        if self.plain_numbers is not None and (style == "point" or self.typed_number):
-            values = self.plain_numbers
+        if self.plain and (style == "point" or not self.plain.has_point):
+            values = self.plain.values
         else:
             non_numbers = self._non_numbers(style)
             if non_numbers.any():
                 raise self._non_numbers_error(non_numbers)
-            values = self._without_missing_numbers(self.unchecked_numbers(style))
+            values = self.markers.in_numbers(self.unchecked_numbers(style))
         infinite = np.isinf(values)
         if infinite.any():
-            raise SelectionError(
-                f"{self}: row {listing(self.row_numbers[infinite])} holds an infinite value. "
-                "Correct it, or count it as missing with 'data.na_values=[inf,-inf]'."
+            raise BadColumn(
+                f"{self}: row {listing(self.row_numbers[infinite])} holds an infinite value.",
+                "Correct it, or count it as missing with 'data.na_values=[inf,-inf]'.",
+                {"na_values": ["inf", "-inf"]},
             )
         return values
 
@@ -178,23 +184,38 @@ class Column:
         """The cells as numbers, with NaN for any that is not."""
         return self.distinct.by_row(self._numbers_by_style[style], missing=np.nan)
 
-    def check_not_spoiled_numbers(self) -> None:
+    @cached_property
+    def spoiled(self) -> BadColumn | None:
         """Text that is mostly numbers, or numbers with a unit, must never become categories."""
         non_numbers = self._non_numbers(self.likeliest_style())
         if self._is_meant_as_numbers(non_numbers):
-            raise self._non_numbers_error(non_numbers)
-        if numerals.are_amounts(texts := self.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]):
-            clock = (
-                " A time of day can follow the date in data.time=[DATE,TIME]." if dates.are_clock_times(texts) else ""
-            )
-            raise SelectionError(
-                f"{self} holds numbers with a unit or other marks, such as {self.quote(non_numbers, 2)}. "
-                f"Write plain numbers, or name the column in data.categorical or data.drop.{clock}"
-            )
+            return self._non_numbers_error(non_numbers)
+        if not numerals.are_amounts(texts := self.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]):
+            return None
+        clock = " A time of day can follow the date in data.time=[DATE,TIME]." if dates.are_clock_times(texts) else ""
+        return BadColumn(
+            f"{self} holds numbers with a unit or other marks, such as {self.quote(non_numbers, 2)}.",
+            f"Write plain numbers, or name the column in data.categorical or data.drop.{clock}",
+            {"categorical" if len(self.distinct.texts) <= limits.LEVELS else "drop": [self.name]},
+        )
+
+    @cached_property
+    def without_unit(self) -> tuple["Column", str | None]:
+        """The bare numbers and their unit, if it holds sums of money or percentages; else itself."""
+        if self.plain or self.typed_date or not may_be_amounts(self.distinct.texts):
+            return self, None
+        if not (amounts := find_amounts(self.distinct.texts)):
+            return self, None
+        codes = self.distinct.codes
+        cells = pa.array(amounts.texts, pa.string()).take(pa.array(codes, mask=codes < 0))
+        return replace(self, cells=cells, plain=read_plain([cells], self.markers)[0]), amounts.unit
 
     @cached_property
     def _numbers_by_style(self) -> dict[str, np.ndarray]:
-        return numerals.parse_in_each_style(self.distinct.texts)
+        numbers = numerals.parse_in_each_style(self.distinct.texts)
+        if self.sheet.has_typed_numbers and self.spec.decimal_style == "comma":
+            numbers["comma"] = np.where(np.isnan(numbers["comma"]), numbers["point"], numbers["comma"])
+        return numbers
 
     def _non_numbers(self, style: str) -> np.ndarray:
         """For each distinct text, whether it is no number in this style."""
@@ -211,23 +232,29 @@ class Column:
             return True
         return distinct_numbers > 0 and others <= _PLACEHOLDERS
 
-    def _non_numbers_error(self, non_numbers: np.ndarray) -> SelectionError:
-        first = self.distinct.texts[int(np.argmax(non_numbers))]
-        example = first[:_QUOTED_CHARACTERS].replace("'", "\\'")
-        fix = f"count such text as missing with \"data.na_values=['{example}']\""
+    def _non_numbers_error(self, non_numbers: np.ndarray) -> BadColumn:
+        strays = list(itertools.compress(self.distinct.texts, non_numbers))
+        markers = strays if len(strays) <= _MOST_MARKERS else strays[:1]
+        example = override("na_values", [text[:_QUOTED_CHARACTERS] for text in markers], self.spec)
+        fix = f"count such text as missing with {example}"
+
+        remedies: dict[str, list[str]] = {}
         rows = self.row_numbers[self.distinct.by_row(non_numbers, missing=False)]
-        if len(rows) == 1 and rows[0] in (self.row_numbers[0], self.row_numbers[-1]):
-            fix = f"leave out a row of units or notes with 'data.skip_rows=[{rows[0]}]', {fix}"
-        return SelectionError(
-            f"{self} holds numbers, but also {self.quote(non_numbers)}. Correct the cells, {fix}, "
-            "or name the column in data.categorical."
+        if len(rows) <= _MOST_NOTE_ROWS and self._are_at_an_end(rows):
+            remedies["skip_rows"] = list(map(str, rows))
+            fix = f"leave out a row of units or notes with {override('skip_rows', map(str, rows), self.spec)}, {fix}"
+        if len(self.distinct.texts) <= _FEW_LEVELS and not _PLACEHOLDERS.issuperset(strays):
+            remedies["categorical"] = [self.name]
+        if markers == strays and max(map(len, strays)) <= _QUOTED_CHARACTERS:
+            remedies["na_values"] = strays
+        return BadColumn(
+            f"{self} holds numbers, but also {self.quote(non_numbers)}.",
+            f"Correct the cells, {fix}, or name the column in data.categorical.",
+            remedies | {"drop": [self.name]},
         )
 
-    def _without_missing_numbers(self, values: np.ndarray) -> np.ndarray:
-        """A -999 in data.na_values also stands for -999.0."""
-        if not len(self._missing_numbers):
-            return values
-        return np.where(np.isin(values, self._missing_numbers), np.nan, values)
+    def _are_at_an_end(self, rows: np.ndarray) -> bool:
+        return any(np.array_equal(rows, end) for end in (self.row_numbers[: len(rows)], self.row_numbers[-len(rows) :]))
 
     # As dates
 
@@ -291,17 +318,56 @@ class Column:
     def levels(self) -> pd.Categorical:
         """The cells as written, since 01 and 1 or 1.1 and 1.10 may be different codes; but 1.0 is 1."""
         names = np.array([_WHOLE_WITH_ZEROS.sub(r"\1", text) for text in self.distinct.texts], object)
-        is_missing_number = np.isin(pd.to_numeric(names, errors="coerce"), self._missing_numbers)
-        names[is_missing_number | (names == "nan")] = None
+        is_missing = names == "nan"
+        if len(self.markers.numbers):
+            is_missing |= np.isin(numerals.parse_in_each_style(list(names))["point"], self.markers.numbers)
+        if labels := self._value_labels:
+            names = np.array([labels.get(name, name) for name in names], object)
+            is_missing |= np.isin(names, self.spec.na_values or [])
+        names[is_missing] = None
         codes, levels = pd.factorize(names)
         return pd.Categorical.from_codes(self.distinct.by_row(codes, missing=-1), pd.Index(levels, dtype=object))
 
     @property
-    def holds_padded_codes(self) -> bool:
-        """Whether the cells are a few whole numbers like 01, whose zeros belong to their names."""
-        if self.plain_numbers is None or self.typed_number:
+    def is_declared_categorical(self) -> bool:
+        """Whether the file says so, or has a label for each of its values."""
+        if labels := self._value_labels:
+            return set(self.levels().categories) <= set(labels.values())
+        return self.name in self.sheet.declared.categories
+
+    @property
+    def holds_text_codes(self) -> bool:
+        """Whether it was stored as text, and those cells that look like numbers are just digits, like 01067.
+
+        A file that stores every column as text says nothing by that, and only leading zeros do.
+        """
+        if self.name not in self.sheet.declared.texts or (self.plain and self.plain.has_point):
             return False
-        if len(np.unique(self.plain_numbers[:_CODE_SAMPLE_CELLS])) > _MOST_PADDED_CODES:
+        numbers = list(itertools.compress(self.distinct.texts, ~self._non_numbers(self.likeliest_style())))
+        if not numbers or not all(text.isdigit() for text in numbers) or self.without_unit[1]:
+            return False
+        return len(self.sheet.declared.texts) < len(self.sheet.names) or any(map(_is_padded, numbers))
+
+    @property
+    def holds_class_codes(self) -> bool:
+        """Whether the cells are a few whole numbers like 01, whose zeros belong to their names; or stored as text."""
+        if self.plain is None or self.typed_number:
+            return False
+        if len(np.unique(self.plain.values[:_CODE_SAMPLE_CELLS])) > _MOST_CLASS_CODES:
             return False
         texts = self.distinct.texts
-        return all(text.isdigit() for text in texts) and any(text != str(int(text)) for text in texts)
+        return self.holds_text_codes or (all(text.isdigit() for text in texts) and any(map(_is_padded, texts)))
+
+    @property
+    def _value_labels(self) -> Mapping[str, str]:
+        return self.sheet.declared.value_labels.get(self.name, {})
+
+
+def columns_of(sheet: Sheet, spec: DataSpec) -> list[Column]:
+    markers = Markers.of(spec)
+    described = zip(sheet.names, sheet.columns, read_plain(sheet.columns, markers), strict=True)
+    return [Column(name, cells, sheet, spec, markers, plain) for name, cells, plain in described]
+
+
+def _is_padded(digits: str) -> bool:
+    return len(digits) > 1 and digits.startswith("0")

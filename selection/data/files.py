@@ -1,31 +1,34 @@
 """Open a user's file, and hand it to the reader of its format. Its content decides, not its extension."""
 
-import gzip
 import hashlib
 import io
-import zlib
 from collections.abc import Collection
 from pathlib import Path
 
 from selection.base.errors import SelectionError, did_you_mean
 from selection.base.hashing import digest
+from selection.data.formats import signatures
+from selection.data.formats.arff import read_arff
+from selection.data.formats.arrow import read_feather, read_parquet
+from selection.data.formats.assemble import transposed_sheet
+from selection.data.formats.compressed import unpacked
 from selection.data.formats.delimited import read_delimited
 from selection.data.formats.excel import read_excel
-from selection.data.formats.libsvm import SparseFile, is_libsvm, read_libsvm
-from selection.data.formats.parquet import read_parquet
+from selection.data.formats.json_lines import read_json_lines
+from selection.data.formats.libsvm import SparseFile, read_libsvm
+from selection.data.formats.parts import find_parts, read_parts
+from selection.data.formats.statistical import read_statistical
 from selection.data.formats.text import as_utf8
 from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec
 
-_GZIP_SIGNATURE = b"\x1f\x8b"
-_SIGNATURES = {  # a file's first four bytes
-    b"PAR1": "parquet",
-    b"PK\x03\x04": "excel",  # a zip archive, as .xlsx is
-    b"\xd0\xcf\x11\xe0": "excel",  # .xls
-}
-
 
 def file_hash(path: str, key: str) -> str:
+    """A folder's is that of its parts and their names, which may hold values."""
+    folder = Path(path).expanduser()
+    if folder.is_dir():
+        parts = find_parts(folder, key)
+        return digest([(part.relative_to(folder).as_posix(), file_hash(str(part), key)) for part in parts])
     with _open(path, key) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -37,23 +40,48 @@ def part_hash(of_file: str, part: str) -> str:
 
 def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:
     """`wanted` are column names that help to find the header."""
-    label = Path(path).name
-    with _open(path, key) as file:
-        content = file.read()
-    if content.startswith(_GZIP_SIGNATURE):
-        content = _decompress(content, label)
+    try:
+        # The rows to skip are those of the table once it is transposed.
+        source = _read(path, key, spec.model_copy(update={"skip_rows": None}) if spec.transpose else spec, wanted)
+    except MemoryError:
+        raise SelectionError(f"{key}: {path!r} does not fit in memory. Save fewer rows or columns.") from None
+    if not spec.transpose:
+        return source
+    if isinstance(source, SparseFile):
+        raise SelectionError(f"data.transpose does not apply to {source.label}, a LIBSVM file. Remove it.")
+    return transposed_sheet(source, spec)
 
-    file_format = spec.format or _SIGNATURES.get(content[:4])
-    if file_format == "parquet":
-        return read_parquet(content, label)
-    if file_format == "excel":
-        return read_excel(content, label, spec, wanted)
+
+def _read(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:
+    place = Path(path).expanduser()
+    if place.is_dir():
+        return read_parts(place, key)
+    label = place.name
+    with _open(path, key) as file:
+        content = unpacked(file.read(), label)
+
+    file_format = spec.format or signatures.binary_format(content, label)
+    match file_format:
+        case "excel":
+            return read_excel(content, label, spec, wanted)
+        case "parquet":
+            return read_parquet(content, label)
+        case "feather":
+            return read_feather(content, label)
+        case "stata" | "spss" | "sas":
+            return read_statistical(content, label, file_format, spec.encoding)
 
     text, encoding = as_utf8(content, label, spec.encoding)
     del content  # or a large file would be held twice while it is parsed
-    if file_format == "libsvm" or (file_format is None and is_libsvm(text)):
-        return read_libsvm(text, label)
-    sheet = read_delimited(text, label, spec, wanted)
+    match file_format or signatures.text_format(text, label):
+        case "libsvm":
+            return read_libsvm(text, label)
+        case "arff":
+            sheet = read_arff(text, label)
+        case "jsonl":
+            sheet = read_json_lines(text, label)
+        case _:
+            sheet = read_delimited(text, label, spec, wanted)
     sheet.facts["encoding"] = encoding
     return sheet
 
@@ -67,10 +95,3 @@ def _open(path: str, key: str) -> io.BufferedReader:
         raise SelectionError(f"{key}: there is no file {str(file.absolute())!r}.{hint}") from None
     except OSError as error:
         raise SelectionError(f"{key}: {path!r} cannot be read ({error.strerror}). Name a data file.") from None
-
-
-def _decompress(content: bytes, label: str) -> bytes:
-    try:
-        return gzip.decompress(content)
-    except (OSError, EOFError, zlib.error) as error:
-        raise SelectionError(f"{label} is a damaged gzip file ({error}). Copy it again.") from None

@@ -11,17 +11,26 @@ from selection.data import embedded
 from selection.data.dataset import Dataset
 from selection.data.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
-from selection.data.meaning import Schema
+from selection.data.meaning import Precedent, Schema
 from selection.data.sparse import sparse_dataset, sparse_like
 from selection.data.spec import PATH_KEYS, DataSpec, TestSpec
 from selection.data.tabular import table_dataset, table_like
 from selection.data.target import class_of_interest, on_log_scale
 
 
-def load(spec: DataSpec, seed: int, implied_task: str | None = None, test: TestSpec | None = None) -> Dataset:
+def load(
+    spec: DataSpec,
+    seed: int,
+    implied_task: str | None = None,
+    test: TestSpec | None = None,
+    precedent: Precedent | None = None,
+) -> Dataset:
     """`implied_task` is the only task that the families or the loss can serve, if so."""
     implied, test = implied_task or _task_of_keys(spec), test or TestSpec()
-    dataset = _load_file(spec.path, spec, implied, test) if spec.path else _load_embedded(spec, seed, implied, test)
+    if spec.path:
+        dataset = _load_file(spec.path, spec, implied, test, precedent)
+    else:
+        dataset = _load_embedded(spec, seed, implied, test)
     if dataset.classifies:
         _check_classes(dataset)
     if spec.positive:
@@ -46,21 +55,28 @@ def load_like(
     return X, pd.DataFrame(index=range(X.shape[0]))
 
 
-def _load_file(path: str, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:
+def _load_file(
+    path: str, spec: DataSpec, implied_task: str | None, test: TestSpec, precedent: Precedent | None
+) -> Dataset:
     named = spec.target, spec.group, *spec.time_columns, spec.weight, test.column, *(spec.columns or ())
     wanted = [name for name in named if name]
     with ThreadPoolExecutor(1) as background:  # hashing a large file takes a tenth as long as reading it
         hashes = background.submit(_file_hashes, spec)
-        source = read_file(path, "data.path", spec, wanted)
+        source = read_file(path, "data.path", _with_stored_guesses(spec, precedent), wanted)
         if isinstance(source, SparseFile):
             dataset = sparse_dataset(source, spec, implied_task, test)
         else:
-            dataset = table_dataset(source, spec, implied_task, test)
+            dataset = table_dataset(source, spec, implied_task, test, precedent)
     dataset.hashes = hashes.result()
     _check_files_differ(dataset.hashes)
     if not isinstance(source, SparseFile) and source.part:
         dataset.hashes["path"] = part_hash(dataset.hashes["path"], source.part)
     return dataset
+
+
+def _with_stored_guesses(spec: DataSpec, precedent: Precedent | None) -> DataSpec:
+    guessed = precedent.guessed if precedent else {}
+    return spec.model_copy(update={key: guessed[key] for key in ("sheet", "separator") if key in guessed})
 
 
 def _load_embedded(spec: DataSpec, seed: int, implied_task: str | None, test: TestSpec) -> Dataset:

@@ -1,6 +1,6 @@
 """Decide what a sheet's columns mean, and read further files the same way."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
-from selection.data.column import Column
+from selection.data.amounts import SHARES
+from selection.data.bad_columns import BadColumn, read_all
+from selection.data.column import Column, columns_of
 from selection.data.levels import as_known, merge_spellings
-from selection.data.sheet import NAMES_SHOWN, Sheet, default_name
+from selection.data.sheet import NO_HEADER_ADVICE, Sheet, default_name, list_names
 from selection.data.spec import DataSpec
 from selection.data.summary_rows import check_no_summary_rows
 
 Values: TypeAlias = np.ndarray | pd.Categorical | pd.Series  # a column of numbers, of levels or of dates
-
-_STYLE_OF_MARK = {".": "point", ",": "comma"}
 
 
 @dataclass
@@ -27,10 +27,21 @@ class Schema:
     kinds: dict[str, str] = field(default_factory=dict)  # number, category, date or clock
     levels: dict[str, list[str]] = field(default_factory=dict)
     date_formats: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)  # such as $ or %
     decimal: str | None = None
     separator: str | None = None
     headerless: list[int] | None = None  # the number of columns, and the target's place among them
     sparse_indices: list[int] | None = None  # of a LIBSVM file's features
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """How a stored run read its data. Its replay does the same, even where today's guesses differ."""
+
+    features: list[str]
+    left_out: dict[str, str]
+    kinds: dict[str, str]
+    guessed: dict[str, str]
 
 
 class Reader:
@@ -43,31 +54,40 @@ class Reader:
         self.sheet = sheet
         self.spec = spec
         self.schema = schema
-        self.columns = {
-            name: Column(name, cells, sheet.label, sheet.row_numbers, spec)
-            for name, cells in zip(sheet.names, sheet.columns, strict=True)
-        }
+        self._all_columns = columns_of(sheet, spec)
+        self.columns = {column.name: column for column in self._all_columns}
 
     def check_rows(self, categorical: Collection[str]) -> None:
         """Refuse rows of totals. In a column that the user calls `categorical`, "Total" is a level like any other."""
-        columns = [column for name, column in self.columns.items() if name not in categorical and column.is_readable]
-        check_no_summary_rows(columns)
+        check_no_summary_rows([each for each in self._all_columns if each.name not in categorical and each.is_readable])
+
+    def check_named_once(self, name: str) -> None:
+        """A name may repeat as long as it is not used."""
+        if name in self.sheet.repeated_names:
+            fix = NO_HEADER_ADVICE if self.sheet.header_is_suspect else "Give each its own name, or use data.drop."
+            remedies = {} if self.sheet.header_is_suspect else {"drop": [name]}
+            raise BadColumn(f"{self.sheet.label} has more than one column named {name!r}.", fix, remedies)
 
     def guess_kind(self, name: str) -> str:
         column = self.columns[name]
-        if name in self.sheet.categorical:
+        if column.is_declared_categorical:
             return "category"
         if column.is_numeric:
             return "number"
         if column.is_date:
             return "date"
-        column.check_not_spoiled_numbers()
-        return "category"
+        if not column.spoiled:
+            return "category"
+        if column.without_unit[1]:
+            return "number"
+        raise column.spoiled
 
     def learn(self, name: str, kind: str, *, as_spelled: bool = False, is_label: bool = False) -> Values:
         """A column of the first file. The schema notes how it was read."""
         column = self.columns[name]
         self.schema.kinds[name] = kind
+        if kind == "number" and (unit := column.without_unit[1]):
+            self.schema.units[name] = unit
         if kind != "category":
             return self._values(name, column)
         levels = column.levels()
@@ -82,18 +102,24 @@ class Reader:
         if absent:
             raise SelectionError(
                 f"{self.sheet.label} lacks the column {listing(map(repr, absent))}, which {purpose}. "
-                f"Its columns: {listing(map(repr, self.sheet.names), NAMES_SHOWN)}."
+                f"Its columns: {list_names(self.sheet.names)}."
             )
-        values = {}
-        for name in names:
-            column = self.columns[self.sheet.find(name, "data")]
-            values[name] = self._values(name, column)
+        return read_all(names, self._follow_one, self.spec)
+
+    def _follow_one(self, name: str) -> Values:
+        own_name = self.sheet.find(name, "data")
+        self.check_named_once(own_name)
+        column = self.columns[own_name]
+        values = self._values(name, column)
+        if isinstance(values, np.ndarray):
+            _check_unit(column, values, self.schema.units.get(name))
         return values
 
     def _values(self, name: str, column: Column) -> Values:
         kind = self.schema.kinds[name]
         if kind == "number":
-            return column.numbers(self._number_style(column))
+            bare, unit = column.without_unit
+            return bare.numbers(self._number_style(bare, is_amount=bool(unit)))
         if kind == "clock":
             return column.hours_of_day()
         if kind == "date":
@@ -102,26 +128,29 @@ class Reader:
             return values
         return as_known(column.levels(), self.schema.levels[name])
 
-    def _number_style(self, column: Column) -> str:
+    def _number_style(self, column: Column, is_amount: bool) -> str:
         """Whether the column's decimal mark is a point or a comma."""
         if column.typed_number:
             return "point"
-        if self.spec.decimal:
-            return _STYLE_OF_MARK.get(self.spec.decimal, self.spec.decimal)
+        if self.spec.decimal_style:
+            return self.spec.decimal_style
         if len(column.fitting_styles) > 1:
-            return self._style_from_context(column)
+            return self._style_from_context(column, is_amount)
         style = column.fitting_styles[0] if column.fitting_styles else column.likeliest_style()
         if not self.schema.decimal:
             self.schema.decimal = style
         return style
 
-    def _style_from_context(self, column: Column) -> str:
+    def _style_from_context(self, column: Column, is_amount: bool) -> str:
         """1,234 and 1.234 can be read both ways, so other columns decide, or else the first file."""
         if not column.has_point_or_comma:
             return "point"  # either style gives the same numbers
-        if len(self._proven_styles) == 1:
-            return self._proven_styles[0]
-        if not self._proven_styles:
+        proven = self._proven_styles
+        if is_amount and not proven:
+            proven = _styles_proven_by(each.without_unit[0] for each in self._all_columns if each.is_readable)
+        if len(proven) == 1:
+            return proven[0]
+        if not proven:
             separator = self.sheet.facts.get("separator")
             if self.schema.decimal and separator == self.schema.separator:
                 return self.schema.decimal
@@ -136,9 +165,26 @@ class Reader:
 
     @cached_property
     def _proven_styles(self) -> list[str]:
-        """The styles of the columns that can be read in one way only."""
-        fitting = [column.fitting_styles for column in self.columns.values() if column.is_readable]
-        return sorted({styles[0] for styles in fitting if len(styles) == 1})
+        proven = _styles_proven_by(column for column in self._all_columns if column.is_readable)
+        return proven or (["point"] if self.sheet.shows_decimal_point else [])
+
+
+def _styles_proven_by(columns: Iterable[Column]) -> list[str]:
+    """Those of the columns that can be read in one way only."""
+    fitting = [column.fitting_styles for column in columns]
+    return sorted({styles[0] for styles in fitting if len(styles) == 1})
+
+
+def _check_unit(column: Column, values: np.ndarray, known: str | None) -> None:
+    """A further file's numbers are bare, or bear the first file's unit."""
+    unit = column.without_unit[1]
+    if unit and unit != known:
+        before = f"was in {known}" if known else "had no unit"
+        raise SelectionError(f"{column} is in {unit}, but in training it {before}. Write it as it was then.")
+    if known in SHARES and not unit and 0 < np.abs(np.nan_to_num(values)).max() <= 1:
+        raise SelectionError(
+            f"{column} could hold fractions, but in training it was in {known}. Write each value as text, with {known}."
+        )
 
 
 def _named_as_first_file(sheet: Sheet, width: int, target_place: int) -> Sheet:

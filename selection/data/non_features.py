@@ -1,6 +1,6 @@
 """Recognize columns that should not be features: row indices, identifiers, constants and copies of the target."""
 
-import re
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -8,27 +8,30 @@ import pandas as pd
 
 from selection.data.column import Column
 from selection.data.meaning import Values
-from selection.data.sheet import Sheet
+from selection.data.row_labels import INDEX_NAME, is_row_number, is_saved_index, is_unnamed_first
 
-_INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|id|row|rownames|row\.names|level_0|__index_level_\d+__|\.\.\.1)")
-_R_INDEX_NAME = "X"  # as R's read.csv names one
-_FEW_COLUMNS = 3  # among so few, X is more likely the feature
+ROW_NUMBER = "a row number"
+
 _LEAST_IDENTIFIERS = 3
 _TRIAL_ROWS = 200  # the first rows rule out nearly every column as a copy
 _PERFECT_CORRELATION = 1 - 1e-12
+_NEAR_A_LINE = 0.01  # of a feature's range
 
 
-def reason_to_leave_out(column: Column, sheet: Sheet) -> str | None:
-    """Why a column that nobody asked for is no feature."""
-    if column.plain_numbers is not None:
-        if np.isnan(column.plain_numbers).all():
-            return "empty"
-        if _is_row_index(column.name, column.plain_numbers, sheet):
-            return "a row index"
+def reason_to_leave_out(column: Column, target: Column) -> str | None:
+    """Why a column that nobody asked for is no feature. One that cannot be read has none, and is reported later."""
+    if is_saved_index(column, column.sheet):
+        return "a row index"
+    if not column.is_readable:
         return None
+    if column.plain_numbers is not None and np.isnan(column.plain_numbers).all():
+        return "empty"
+    if is_row_number(column, target):
+        return ROW_NUMBER
     if column.is_date:
         return "dates"
-    if column.is_numeric:
+    is_text = not column.is_numeric or column.holds_text_codes
+    if not is_text:
         return None
 
     counts = column.distinct.counts
@@ -36,9 +39,9 @@ def reason_to_leave_out(column: Column, sheet: Sheet) -> str | None:
     if len(counts) == 1 and counts[0] == rows:
         return "the same in every row"
     if counts.max() == 1 and len(counts) >= max(_LEAST_IDENTIFIERS, rows / 2):
-        if not (_is_unnamed_first(column.name, sheet) or _INDEX_NAME.fullmatch(column.name)):
-            column.check_not_spoiled_numbers()  # measurements differ in every row too
-        return "different in every row"
+        labels_rows = is_unnamed_first(column.name, column.sheet) or INDEX_NAME.fullmatch(column.name)
+        if labels_rows or column.holds_text_codes or not column.spoiled:  # measurements differ in every row too
+            return "different in every row"
     return None
 
 
@@ -49,35 +52,35 @@ def target_copies(values: dict[str, Values], features: list[str], target: str) -
     first_known = known[known < _TRIAL_ROWS]
     copies = {}
     distinct_rows = cache(lambda: _distinct_rows(values, [*features, target], known))
+    may_be_a_copy = _quick_test(y, known)
     for name in features:
         x = values[name]
+        if isinstance(x, np.ndarray) and not may_be_a_copy(x):
+            continue
         if not (_match_up(x[first_known], y[first_known]) and _match_up(x[known], y[known])):
             continue
         # Any two columns match up if their values repeat only where whole rows do.
-        rows = distinct_rows() if len(features) > 1 else len(known)
+        classes = len(pd.unique(y[known]))
+        are_labels = classes <= max(2, len(known) / 2) and (
+            len(features) == 1 or classes <= max(2, distinct_rows() / 2)
+        )
         is_exact = np.array_equal(np.asarray(x[known], object), np.asarray(y[known], object))
-        are_labels = len(pd.unique(y[known])) <= max(2, rows / 2)
         if are_labels or _lie_on_a_line(x[known], y[known]) or is_exact:
             copies[name] = is_exact
     return copies
 
 
-def _is_row_index(name: str, values: np.ndarray, sheet: Sheet) -> bool:
-    if name == _R_INDEX_NAME and len(sheet.names) > _FEW_COLUMNS:
-        return np.array_equal(values, 1 + np.arange(len(values)))
-    if _is_unnamed_first(name, sheet):
-        return _are_whole(values)
-    if _INDEX_NAME.fullmatch(name):
-        return _are_whole(values) and len(np.unique(values)) == len(values)
-    return False
-
-
-def _is_unnamed_first(name: str, sheet: Sheet) -> bool:
-    return sheet.unnamed_first and name == sheet.names[0]
-
-
-def _are_whole(values: np.ndarray) -> bool:
-    return bool((values == values.round()).all())
+def _quick_test(y: Values, known: np.ndarray) -> Callable[[np.ndarray], bool]:
+    """A look at two or three rows, which any copy in numbers passes. Wide tables have no time for more."""
+    codes = pd.factorize(y[known])[0]
+    if len(repeats := np.flatnonzero(codes != np.arange(len(codes)))):
+        one, other = known[repeats[0]], known[codes[repeats[0]]]
+        return lambda x: not (x[one] < x[other] or x[one] > x[other])
+    if len(known) < 3 or not isinstance(y, np.ndarray):
+        return lambda x: True
+    low, middle, high = known[y[known].argsort()[[0, len(known) // 2, -1]]]
+    share = (y[middle] - y[low]) / (y[high] - y[low])
+    return lambda x: abs(x[middle] - x[low] - share * (x[high] - x[low])) <= _NEAR_A_LINE * abs(x[high] - x[low])
 
 
 def _match_up(feature: Values, target: Values) -> bool:

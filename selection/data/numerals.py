@@ -25,9 +25,11 @@ class _Affixes(NamedTuple):
 
 _STYLES = {"point": _Marks(decimal=".", thousands=","), "comma": _Marks(decimal=",", thousands=".")}
 _OTHER_THOUSANDS_MARKS = " '’"  # in either style
+_EXACT_INTEGER_LIMIT = 1e15  # Excel keeps 15 digits
+_LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
 # Text, one number, and text. The digits in NumPy's own spelling, np.float64(1.5), are part of the text.
-_AMOUNT = re.compile(r"(?P<prefix>\D*?(?:np\.float64\()?\D*?)(?P<number>\d+(?:[.,:]\d+)*)(?P<suffix>\D*)")
+_AMOUNT = re.compile(r"(?P<prefix>(?:np\.float64\(|\D)*+)(?P<number>\d++(?:[.,:]\d++)*+)(?P<suffix>\D*+)")
 _CURRENCY_OR_PERCENT = re.compile("[$€£¥%]")
 _LEAST_AMOUNTS = 4
 _LEAST_AMOUNT_SHARE = 0.9
@@ -37,15 +39,28 @@ _FEW_LEVELS = 10  # so few texts, like 5 mg and 10 mg, may well be meant as leve
 
 def parse_in_each_style(texts: list[str]) -> dict[str, np.ndarray]:
     """The texts as numbers with a decimal point, and with a decimal comma. NaN where a text is no such number."""
-    normalized = [unicodedata.normalize("NFKC", text).replace("−", "-") for text in texts]
-    cells = pa.array(normalized, pa.string())
+    cells = normalized(texts)
     return {style: _parse(cells, marks) for style, marks in _STYLES.items()}
 
 
-def all_fit(cells: Cells, style: str) -> bool:
-    """Whether every cell that is not null is a number in this style."""
-    fits = pc.match_substring_regex(cells, _pattern(_STYLES[style]))
-    return bool(pc.all(fits, min_count=0).as_py())
+def normalized(texts: list[str]) -> pa.Array:
+    """With the usual digits, spaces and minus sign."""
+    return pa.array([unicodedata.normalize("NFKC", text).replace("−", "-") for text in texts], pa.string())
+
+
+def fit(cells: Cells, style: str) -> Cells:
+    """For each cell, whether it is a number in this style."""
+    return pc.match_substring_regex(cells, _pattern(_STYLES[style]))
+
+
+def number_text(number: float) -> str:
+    """A number that was stored as one, as text that can be read in one way only."""
+    if number.is_integer() and abs(number) < _EXACT_INTEGER_LIMIT:
+        return str(int(number))
+    text = repr(number)
+    if _LIKE_THOUSANDS.fullmatch(text):
+        return text + "0"  # 1.234 could be read as 1234, and 1.2340 cannot
+    return text
 
 
 def are_amounts(texts: list[str]) -> bool:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
-from selection.base.errors import SelectionError, notice
-from selection.data.meaning import Reader, Values
-from selection.data.non_features import reason_to_leave_out, target_copies
+from selection.base.errors import SelectionError, listing, notice
+from selection.data.meaning import Precedent, Reader, Values
+from selection.data.non_features import ROW_NUMBER, reason_to_leave_out, target_copies
 from selection.data.spec import DataSpec
 
 DROPPED = "data.drop"  # the one reason to leave a column out that is no guess
@@ -45,10 +45,13 @@ def assign_roles(reader: Reader, spec: DataSpec, test_column: str | None) -> Rol
     if flag in features:
         raise SelectionError(f"{flag!r} is test.column, so it cannot be a feature. Take it out of data.columns.")
     categorical = {sheet.find(name, "data.categorical") for name in spec.categorical or ()}
+    for name in filter(None, (target, group, *times, weight, flag)):
+        reader.check_named_once(name)
+        reader.columns[name].check_readable()
 
     reader.check_rows(categorical)  # before any guess, which a row of totals would mislead
     if spec.columns is None:
-        left_out |= _guess_left_out(reader, [name for name in features if name not in categorical])
+        left_out |= _guess_left_out(reader, features, target, categorical)
         features = [name for name in features if name not in left_out]
         if not features and times:
             notice(f"There is no other column, so the time column {times[0]!r} is the feature.")
@@ -87,6 +90,18 @@ def check_has_features(features: list[str], label: str) -> None:
         raise SelectionError(f"{label} has no column left to predict from. Name the features in data.columns.")
 
 
-def _guess_left_out(reader: Reader, names: list[str]) -> dict[str, str]:
-    reasons = {name: reason_to_leave_out(reader.columns[name], reader.sheet) for name in names}
-    return {name: reason for name, reason in reasons.items() if reason}
+def as_before(roles: Roles, precedent: Precedent) -> Roles:
+    """With the features that a stored run used."""
+    now_left_out = [f"{name!r} ({roles.left_out[name]})" for name in precedent.features if name in roles.left_out]
+    if now_left_out:
+        notice(f"The stored run used {listing(now_left_out)}, and so does its replay. A new run would leave that out.")
+    return replace(roles, features=precedent.features, left_out=precedent.left_out)
+
+
+def _guess_left_out(reader: Reader, features: list[str], target: str, categorical: Collection[str]) -> dict[str, str]:
+    guessable = [name for name in features if name not in categorical and name not in reader.sheet.repeated_names]
+    reasons = {name: reason_to_leave_out(reader.columns[name], reader.columns[target]) for name in guessable}
+    left_out = {name: reason for name, reason in reasons.items() if reason}
+    if len(left_out) == len(features):  # then 1, 2, 3, … is what the user means to predict from, such as a day
+        return {name: reason for name, reason in left_out.items() if reason != ROW_NUMBER}
+    return left_out

@@ -38,7 +38,7 @@ def usable_rows(
     X = pd.DataFrame({name: values[name] for name in roles.features}, copy=False)
     if not np.array_equal(order, np.arange(len(X))):  # else a copy of the whole table is saved
         X = X.iloc[order].reset_index(drop=True)
-    groups = _group_labels(values[roles.group][order]) if roles.group else None
+    groups = group_labels(values[roles.group][order]) if roles.group else None
     y = target_type.convert(values[roles.target][order])
     weights = np.asarray(values[roles.weight])[order] if roles.weight else None
     return Rows(X, y, groups, sheet.row_numbers[order], weights, times), dropped
@@ -88,7 +88,7 @@ def _is_missing(values: Values) -> np.ndarray:
     return np.asarray(pd.isna(values))
 
 
-def _group_labels(levels: Values) -> np.ndarray:
+def group_labels(levels: Values) -> np.ndarray:
     """Whole numbers as numbers, since scikit-learn's splitters go by the groups' sorted order."""
     if not isinstance(levels, pd.Categorical):  # it is the time column too
         return np.asarray(levels)

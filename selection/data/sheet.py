@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -14,35 +15,57 @@ from selection.base.errors import SelectionError, did_you_mean, listing
 Cells: TypeAlias = pa.Array | pa.ChunkedArray  # of text, unless the format has types
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "NaT")
-NAMES_SHOWN = 20  # in a message that lists a file's columns or sheets
-_NO_HEADER_ADVICE = "The first row looks like data; data.header=false names the columns c0, c1, …"
+_NAMES_SHOWN = 20
+_CHARACTERS_SHOWN = 100
+NO_HEADER_ADVICE = "The first row looks like data; data.header=false names the columns c0, c1, …"
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a format says of its columns, beside their cells."""
+
+    categories: Collection[str] = ()
+    texts: Collection[str] = ()  # stored as text, where they could have been stored as numbers
+    index: Collection[str] = ()  # saved to label the rows
+    value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, then by code
 
 
 @dataclass
 class Sheet:
     label: str  # how messages name the file
-    names: list[str]
+    names: list[str]  # which may repeat
     columns: list[Cells]
     row_numbers: np.ndarray  # as an editor or a spreadsheet counts them
     facts: dict[str, str] = field(default_factory=dict)  # what was guessed
-    categorical: Collection[str] = ()  # where the format says so
+    declared: Declared = field(default_factory=Declared)
+    is_padded: bool = False  # spaces around a cell are layout, and no part of it
+    has_typed_numbers: bool = False  # among its text, and written with a point whatever data.decimal says
+    shows_decimal_point: bool = False  # in cells that are numbers by now
     unnamed_first: bool = False  # the header leaves the first column without a name
     header_is_suspect: bool = False  # the header looks like a row of data
     part: str | None = None  # its name, if it is not the first table of its file
 
     def find(self, name: str, key: str) -> str:
         """`find_name` among this sheet's columns."""
-        advice = f" {_NO_HEADER_ADVICE}" if self.header_is_suspect else ""
+        if len(matches := self.matches(name)) == 1:
+            return matches[0]
+        advice = f" {NO_HEADER_ADVICE}" if self.header_is_suspect else ""
         return find_name(name, self.names, key, self.label, advice=advice)
 
     def matches(self, name: str) -> list[str]:
-        return _matching_names(name, self.names)
+        return _matching_names(name, self._by_folded_name.get(tidy(name).casefold(), []))
 
-    def check_unique_names(self) -> None:
-        repeated = [name for name, count in Counter(self.names).items() if count > 1]
-        if repeated:
-            fix = _NO_HEADER_ADVICE if self.header_is_suspect else "Give each its own name."
-            raise SelectionError(f"{self.label} has more than one column named {listing(map(repr, repeated))}. {fix}")
+    @cached_property
+    def repeated_names(self) -> set[str]:
+        return {name for name, count in Counter(self.names).items() if count > 1}
+
+    @cached_property
+    def _by_folded_name(self) -> dict[str, list[str]]:
+        """Searching all names for each of them would take seconds in a wide table."""
+        names: dict[str, list[str]] = {}
+        for name in self.names:
+            names.setdefault(name.casefold(), []).append(name)
+        return names
 
 
 def find_name(name: str, names: Sequence[str], key: str, label: str, *, advice: str = "") -> str:
@@ -53,9 +76,7 @@ def find_name(name: str, names: Sequence[str], key: str, label: str, *, advice: 
     matches = _matching_names(name, names)
     if not matches:
         hint = did_you_mean(name, names) + advice
-        raise SelectionError(
-            f"{key}: {label} has no column {name!r}.{hint} Its columns: {listing(map(repr, names), NAMES_SHOWN)}."
-        )
+        raise SelectionError(f"{key}: {label} has no column {name!r}.{hint} Its columns: {list_names(names)}.")
     if len(matches) > 1:
         raise SelectionError(f"{key}: {name!r} could be {listing(map(repr, matches))}. Use the exact case.")
     return matches[0]
@@ -65,7 +86,12 @@ def _matching_names(name: str, names: Sequence[str]) -> list[str]:
     name = tidy(name)
     if name in names:
         return [name]
-    return [other for other in names if other.casefold() == name.casefold()]
+    return [other for other in dict.fromkeys(names) if other.casefold() == name.casefold()]
+
+
+def list_names(names: Iterable[str]) -> str:
+    """A file's columns or sheets, for a message."""
+    return listing((repr(name[:_CHARACTERS_SHOWN]) for name in names), _NAMES_SHOWN)
 
 
 def tidy(text: str) -> str:

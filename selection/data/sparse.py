@@ -1,6 +1,7 @@
 """A LIBSVM file → a sparse `Dataset`; and further files, read as that one was."""
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_matrix
 
 from selection.base.errors import SelectionError, notice
@@ -9,11 +10,13 @@ from selection.data.files import read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.meaning import Schema
 from selection.data.roles import check_has_features, requested_features
+from selection.data.rows import group_labels
 from selection.data.sheet import default_name, find_name
 from selection.data.spec import DataSpec, TestSpec
 from selection.data.target import choose_target_type
 
 _TARGET = "label"
+_QUERY = "qid"
 
 
 def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:
@@ -27,10 +30,18 @@ def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None, t
 
     def rows_of(part: SparseFile) -> Rows:
         row_numbers = 1 + np.arange(len(part.y))
-        return Rows(_columns(part, indices), target_type.convert(part.y), None, row_numbers)
+        groups = _queries(part) if spec.group else None
+        return Rows(_columns(part, indices), target_type.convert(part.y), groups, row_numbers)
 
     schema = Schema(sparse_indices=indices)
     dataset = Dataset(file.label, rows_of(file), features, _TARGET, target_type.task, schema, left_out=left_out)
+    if spec.group:
+        dataset.group = _QUERY
+    elif len(queries := set(file.queries)) > 1:
+        notice(
+            f"{file.label} has {len(queries):,} queries, and splits will divide their rows. "
+            f"data.group={_QUERY} keeps each on one side."
+        )
     if spec.valid_path:
         dataset.valid = rows_of(_further_file(spec.valid_path, "data.valid_path", spec))
     if spec.test_path:
@@ -44,12 +55,23 @@ def sparse_like(path: str, key: str, spec: DataSpec, indices: list[int]) -> csr_
 
 
 def _check_keys(spec: DataSpec, test: TestSpec, label: str) -> None:
-    of_columns = {f"data.{key}": getattr(spec, key) for key in ("group", "time", "weight", "categorical")}
+    of_columns = {f"data.{key}": getattr(spec, key) for key in ("time", "weight", "categorical")}
     for key, value in (of_columns | {"test.column": test.column}).items():
         if value:
             raise SelectionError(f"{key} does not apply to {label}, a LIBSVM file. Remove it, or use a table.")
+    if spec.group and spec.group.casefold() != _QUERY:
+        raise SelectionError(f"data.group can only be {_QUERY} for {label}, a LIBSVM file. Set that, or use a table.")
     if spec.target not in (None, _TARGET):
         notice(f"{label} is LIBSVM, so its target is the first field, and data.target is ignored.")
+
+
+def _queries(file: SparseFile) -> np.ndarray:
+    if len(file.queries) != len(file.y):
+        raise SelectionError(
+            f"data.group: only {len(file.queries):,} of the {len(file.y):,} rows of {file.label} have a {_QUERY}. "
+            "Give each row one after its label, or remove the key."
+        )
+    return group_labels(pd.Categorical(file.queries))
 
 
 def _further_file(path: str, key: str, spec: DataSpec) -> SparseFile:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from selection.base.errors import SelectionError, listing, notice
+from selection.data.cells import batches
 from selection.data.column import Column
 
 _TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
@@ -21,10 +22,10 @@ _ROWS_SUGGESTED = 50
 def check_no_summary_rows(columns: Sequence[Column]) -> None:
     if not columns or len(columns[0].row_numbers) < _LEAST_TERMS:
         return
-    first = columns[0]
+    first, label = columns[0], columns[0].sheet.label
     count = len(first.row_numbers)
     edges = np.unique(np.r_[:_EDGE, count - _EDGE : count])
-    numeric = [column for column in columns if column.is_numeric]
+    numeric = [bare for column in columns if (bare := column.without_unit[0]).is_numeric]
     textual = [column for column in columns if not (column.is_numeric or column.typed_date)]
 
     found = set(_rows_of_sums(numeric, edges))
@@ -34,7 +35,7 @@ def check_no_summary_rows(columns: Sequence[Column]) -> None:
         rows = first.row_numbers[sorted(found)].tolist()
         suggested = ",".join(map(str, rows[:_ROWS_SUGGESTED]))
         raise SelectionError(
-            f"{first.label}, row {listing(rows)} looks like totals or means, not data. Delete such rows, or leave them "
+            f"{label}, row {listing(rows)} looks like totals or means, not data. Delete such rows, or leave them "
             f"out with 'data.skip_rows=[{suggested}]'. If the word is a real level, name its "
             "column in data.categorical."
         )
@@ -46,18 +47,18 @@ def _rows_of_sums(columns: list[Column], edges: np.ndarray) -> np.ndarray:
     """The rows that, in most columns, hold the sum of all others."""
     filled = np.zeros(len(edges), int)  # for each edge row, a count of columns
     sums = np.zeros(len(edges), int)
-    for column in columns:
-        values = column.plain_numbers
-        if values is None:
-            values = column.unchecked_numbers(column.fitting_styles[0])
-        if np.count_nonzero(np.nan_to_num(values[-_SAMPLE_ROWS:])) < _LEAST_TERMS:
-            continue
-        filled[np.isfinite(values[edges])] += 1
-        total = values.sum(where=np.isfinite(values))
-        if total != 0:
-            # The sum of all other rows is half of the sum of all rows.
-            sums[np.isclose(values[edges], total / 2, rtol=_SUM_TOLERANCE, atol=0)] += 1
+    for batch in batches(columns, edges[-1] + 1):
+        block = np.stack([_numbers(column) for column in batch])  # (columns, rows)
+        block = block[np.count_nonzero(np.nan_to_num(block[:, -_SAMPLE_ROWS:]), axis=1) >= _LEAST_TERMS]
+        filled += np.isfinite(block[:, edges]).sum(axis=0)
+        totals = block.sum(axis=1, where=np.isfinite(block), keepdims=True)
+        # The sum of all other rows is half of the sum of all rows.
+        sums += (np.isclose(block[:, edges], totals / 2, rtol=_SUM_TOLERANCE, atol=0) & (totals != 0)).sum(axis=0)
     return edges[(filled > 1) & (sums > filled / 2)]
+
+
+def _numbers(column: Column) -> np.ndarray:
+    return column.plain.values if column.plain else column.unchecked_numbers(column.fitting_styles[0])
 
 
 def _labelled_rows(column: Column, edges: np.ndarray) -> list[int]:
@@ -79,4 +80,5 @@ def _notice_comments(first: Column) -> None:
     like_comments = np.array([text.startswith("#") for text in first.distinct.texts], bool)
     rows = first.distinct.counts[like_comments].sum()
     if 0 < rows < _RARE_SHARE * len(first.row_numbers):
-        notice(f"{first.label}: {first.quote(like_comments)} starts with #, but is read as data (see data.skip_rows).")
+        quoted = first.quote(like_comments)
+        notice(f"{first.sheet.label}: {quoted} starts with #, but is read as data (see data.skip_rows).")

@@ -1,34 +1,41 @@
 """A sheet → a `Dataset`; and further files, read as that sheet was."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
+from selection.data.bad_columns import read_all
 from selection.data.column import Column
 from selection.data.dataset import Dataset, Rows
 from selection.data.dates import are_clock_times, disguised_date
 from selection.data.files import read_file
 from selection.data.flagged import with_flagged_test
 from selection.data.formats.libsvm import SparseFile
-from selection.data.meaning import Reader, Schema, Values
-from selection.data.roles import DROPPED, Roles, assign_roles, check_has_features, without_target_copies
+from selection.data.meaning import Precedent, Reader, Schema, Values
+from selection.data.notices import notice_numbers, notice_reading
+from selection.data.roles import Roles, as_before, assign_roles, check_has_features, without_target_copies
 from selection.data.rows import usable_rows
-from selection.data.sheet import NAMES_SHOWN, Sheet, default_name
+from selection.data.sheet import Sheet, default_name, list_names
 from selection.data.spec import DataSpec, TestSpec
 from selection.data.target import TargetType, choose_target_type
 
 _TIME_SAMPLE_TEXTS = 1000
 
 
-def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:
+def table_dataset(
+    sheet: Sheet, spec: DataSpec, implied_task: str | None, test: TestSpec, precedent: Precedent | None = None
+) -> Dataset:
     if spec.target is None:
-        names = listing(map(repr, sheet.names), NAMES_SHOWN)
+        names = list_names(sheet.names)
         raise SelectionError(f"data.target is not set. Name the column to predict, one of: {names}.")
     schema = Schema(separator=sheet.facts.get("separator"))
     reader = Reader(sheet, spec, schema)
     roles = assign_roles(reader, spec, test.column)
+    if precedent:
+        roles = as_before(roles, precedent)
     if sheet.header_is_suspect:
         notice(
             f"{sheet.label}: the first row looks like data, and was read as the header. "
@@ -37,9 +44,11 @@ def table_dataset(sheet: Sheet, spec: DataSpec, implied_task: str | None, test: 
     if spec.header is False and sheet.names[0] == default_name(0):
         schema.headerless = [len(sheet.names), sheet.names.index(roles.target)]
 
-    values = {name: _learn_column(name, reader, roles) for name in roles.columns}
+    kinds = precedent.kinds if precedent else {}
+    learn = partial(_learn_column, reader=reader, roles=roles, known_kinds=kinds)
+    values = read_all(roles.columns, learn, spec, set(roles.features))
     roles = without_target_copies(roles, values, spec)
-    _notice_left_out(roles.left_out)
+    notice_reading(reader, roles, values)
     check_has_features(roles.features, sheet.label)
 
     target_type = choose_target_type(values[roles.target], roles.target, spec.task, implied_task)
@@ -71,14 +80,19 @@ def table_like(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The `features` of rows to predict, and their `kept` columns as text."""
     reader = _further_reader(path, key, spec, schema, features, kept)
-    frame = pd.DataFrame(reader.follow(features, "the model uses"))
+    values = reader.follow(features, "the model uses")
+    notice_numbers(reader, values)
+    frame = pd.DataFrame(values)
     _notice_absent_rows(reader.sheet)
     names = [reader.sheet.find(name, "keep") for name in kept]
+    for name in names:
+        reader.check_named_once(name)
     return frame, pd.DataFrame({name: reader.columns[name].as_written() for name in names}, frame.index)
 
 
-def _learn_column(name: str, reader: Reader, roles: Roles) -> Values:
-    kind = _kind(name, reader, roles)
+def _learn_column(name: str, reader: Reader, roles: Roles, known_kinds: dict[str, str]) -> Values:
+    reader.check_named_once(name)
+    kind = known_kinds.get(name) or _kind(name, reader, roles)
     if name == roles.target and kind == "date":
         raise SelectionError(f"The target {name!r} holds dates. Predict a number or a class.")
     is_numbered_group = name == roles.group and reader.columns[name].is_numeric
@@ -94,12 +108,15 @@ def _kind(name: str, reader: Reader, roles: Roles) -> str:
     if name in roles.times:
         return _finer_time_kind(column, reader.columns[roles.times[0]])
     if name == roles.weight:
-        if not column.is_numeric and not np.isfinite(column.unchecked_numbers(column.likeliest_style())).any():
+        bare = column.without_unit[0]
+        if not bare.is_numeric and not np.isfinite(bare.unchecked_numbers(bare.likeliest_style())).any():
             raise SelectionError(f"{column} holds no numbers. Name the column of row weights in data.weight.")
         return "number"
-    if name == roles.target and reader.spec.task != "regression" and column.holds_padded_codes:
-        return "category"
     if name in roles.categorical or name == roles.group:
+        return "category"
+    if name == roles.target and reader.spec.task == "regression" and column.is_numeric:
+        return "number"
+    if column.holds_class_codes if name == roles.target else column.holds_text_codes:
         return "category"
     return reader.guess_kind(name)
 
@@ -142,6 +159,7 @@ def _held_out_rows(path: str, key: str, first: Reader, roles: Roles, target_type
     reader = _further_reader(path, key, spec, first.schema, roles.columns)
     sheet = reader.sheet
     values = reader.follow(roles.columns, f"{first.sheet.label} has and {key} needs")
+    notice_numbers(reader, values)
     extra = [name for name in sheet.names if not first.sheet.matches(name)]
     if extra:
         notice(f"{sheet.label} has columns that {first.sheet.label} lacks, and that are ignored: {listing(extra)}.")
@@ -163,12 +181,6 @@ def _further_reader(
     categorical = [match for name in spec.categorical or () for match in reader.sheet.matches(name)]
     reader.check_rows(categorical)
     return reader
-
-
-def _notice_left_out(left_out: dict[str, str]) -> None:
-    guessed = [f"{name!r} ({reason})" for name, reason in left_out.items() if reason != DROPPED]
-    if guessed:
-        notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
 
 
 def _notice_absent_rows(sheet: Sheet) -> None:

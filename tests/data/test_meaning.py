@@ -12,15 +12,13 @@ def test_other_columns_decide_what_a_point_means():
     assert read(lines("a;y", *(f"{i}.250;{i}.5" for i in range(1, 9)))).rows.X["a"][0] == 1.25
 
 
-@pytest.mark.parametrize(
-    "template", ["${}.5", "-${}", "USD 2,{}00", "'0.{}", "[0.{}]", "np.float64(0.{})", "4:{:02}", "{} kg"]
-)
+@pytest.mark.parametrize("template", ["USD 2,{}00", "'0.{}", "[0.{}]", "np.float64(0.{})", "4:{:02}", "{} kg"])
 def test_wrapped_numbers_never_become_categories(template):
     assert "unit or other marks" in message(numbered(template, [*range(1, 21)] * 2))
 
 
 def test_few_amounts_placeholders_and_real_codes():
-    assert "unit or other marks" in message(numbered("{}%", [5, 10, 15, 20] * 3))
+    assert read(numbered("{}%", [5, 10, 15, 20] * 3)).rows.X["a"].tolist() == [5, 10, 15, 20] * 3
     assert "data.na_values" in message(numbered("{}", [".", ".", ".", 1, 2] * 3))
     for template in ("S{}", "{}.jpg", "site-{}"):
         assert read(numbered(template, [*range(20)] * 2)).schema.kinds["a"] == "category"

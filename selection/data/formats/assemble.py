@@ -1,10 +1,13 @@
 """A header and the columns below it → a `Sheet`, without its empty rows and columns."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError
+from selection.data.cells import joined, text_of, turned
 from selection.data.formats.header import Row, looks_like_data
 from selection.data.sheet import Cells, Sheet, default_name, tidy
 from selection.data.spec import DataSpec
@@ -13,43 +16,66 @@ from selection.data.spec import DataSpec
 def assemble_sheet(
     label: str, header: Row | None, columns: list[Cells], row_numbers: np.ndarray, spec: DataSpec
 ) -> Sheet:
-    columns = [_trimmed(column) for column in columns]
     kept = filled_rows(columns) & ~np.isin(row_numbers, spec.skip_rows or [])
     if not kept.any():
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
     if not kept.all():
-        mask = pa.array(kept)
-        columns = [column.filter(mask) for column in columns]
+        columns = pa.table(columns, [""] * len(columns)).filter(kept).columns
         row_numbers = row_numbers[kept]
 
     if header is None:
         # Empty columns stay, since only its place says which column is which.
         names = [default_name(place) for place in range(len(columns))]
-        return Sheet(label, names, columns, row_numbers)
+        return Sheet(label, names, columns, row_numbers, is_padded=True)
+    if spec.transpose:  # its header is a row of cells, of which some may be blank
+        return Sheet(label, header, columns, row_numbers)
 
     given, columns = _without_blank_columns(header, columns)
     names = [name or default_name(place) for place, name in enumerate(given)]
     suspect = spec.header is None and looks_like_data(names, columns)
-    sheet = Sheet(label, names, columns, row_numbers, unnamed_first=not given[0], header_is_suspect=suspect)
-    sheet.check_unique_names()
-    return sheet
+    sheet = Sheet(label, names, columns, row_numbers, is_padded=True)
+    return replace(sheet, unnamed_first=not given[0], header_is_suspect=suspect)
+
+
+def transposed_sheet(sheet: Sheet, spec: DataSpec) -> Sheet:
+    """The first column, or a saved index, becomes the header, and the header the first column.
+
+    A row's number is then that of its column in the file.
+    """
+    places = sorted(range(len(sheet.names)), key=lambda place: sheet.names[place] not in sheet.declared.index)
+    rows = [text_of(sheet.columns[place], f"{sheet.label}, column {sheet.names[place]!r}") for place in places]
+    if spec.header is not False:
+        rows = [joined([pa.array([sheet.names[place]]), row]) for place, row in zip(places, rows, strict=True)]
+    start = next(place for place, row in enumerate(rows) if _filled_cells(row).any())
+
+    header = None
+    if spec.header is not False:
+        header, start = rows[start].to_pylist(), start + 1
+    label = f"{sheet.label} (transposed)"
+    if start == len(rows):
+        raise SelectionError(f"{label} has names and no rows of data. Check data.separator, or remove data.transpose.")
+    upright = spec.model_copy(update={"transpose": False})
+    table = assemble_sheet(label, header, turned(rows[start:]), 1 + np.arange(start, len(rows)), upright)
+    has_typed_numbers = sheet.has_typed_numbers or any(pa.types.is_floating(cells.type) for cells in sheet.columns)
+    return replace(table, facts=sheet.facts, part=sheet.part, has_typed_numbers=has_typed_numbers)
 
 
 def filled_rows(columns: list[Cells]) -> np.ndarray:
     """For each row, whether any of its cells holds something."""
-    return np.logical_or.reduce([_filled_cells(column) for column in columns])
+    filled = np.zeros(len(columns[0]), bool)
+    blank = np.arange(len(filled))
+    for column in columns:
+        filled[blank] = _filled_cells(column if len(blank) == len(filled) else column.take(blank))
+        blank = np.flatnonzero(~filled)
+        if not len(blank):
+            break
+    return filled
 
 
 def _filled_cells(column: Cells) -> np.ndarray:
     if column.type == pa.string():
-        return np.asarray(pc.not_equal(column, ""))
+        return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
     return np.asarray(column.is_valid())
-
-
-def _trimmed(column: Cells) -> Cells:
-    if column.type == pa.string():
-        return pc.utf8_trim_whitespace(column)
-    return column
 
 
 def _without_blank_columns(header: Row, columns: list[Cells]) -> tuple[list[str], list[Cells]]:

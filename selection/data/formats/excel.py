@@ -2,7 +2,6 @@
 
 import datetime
 import io
-import re
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
@@ -12,23 +11,23 @@ import pyarrow as pa
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.formats.assemble import assemble_sheet
 from selection.data.formats.header import HEAD_ROWS, count_wanted, find_first_row, head_length
-from selection.data.sheet import NAMES_SHOWN, Sheet, tidy
+from selection.data.numerals import number_text
+from selection.data.sheet import Sheet, list_names, tidy
 from selection.data.spec import DataSpec
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet
 
 _Worksheet = Sequence[Sequence[object]]  # rows of typed cells
-
-_EXACT_INTEGER_LIMIT = 1e15  # Excel keeps 15 digits
-_LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
+_NAME_COLUMNS = 5
 
 
 def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
-    worksheets, first_name = _read_worksheets(content, label, spec.sheet)
-    name = max(worksheets, key=lambda name: _most_wanted_in_a_row(worksheets[name], wanted))
+    worksheets, hidden, first_name = _read_worksheets(content, label, spec.sheet)
+    name = _choose_worksheet(worksheets, hidden, wanted, spec.transpose)
     if len(worksheets) > 1:
-        notice(f"{label}: read the sheet {name!r} of {listing(map(repr, worksheets))} (data.sheet names another).")
+        kind = "hidden sheet" if name in hidden else "sheet"
+        notice(f"{label}: read the {kind} {name!r} of {listing(map(repr, worksheets))} (data.sheet names another).")
 
     rows = _as_text(worksheets[name])
     first = find_first_row(rows[: head_length(spec)], spec, wanted, label)
@@ -41,21 +40,34 @@ def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[st
     row_numbers = start + 1 + np.arange(len(body))
 
     sheet = assemble_sheet(label, header, columns, row_numbers, spec)
+    sheet.has_typed_numbers = True
     sheet.facts["sheet"] = name
     sheet.part = None if name == first_name else name
     return sheet
 
 
-def _read_worksheets(content: bytes, label: str, given: str | None) -> tuple[dict[str, _Worksheet], str]:
-    """The `given` worksheet, or else all of them; and the name of the workbook's first."""
-    from python_calamine import CalamineError, CalamineWorkbook
+def _read_worksheets(content: bytes, label: str, given: str | None) -> tuple[dict[str, _Worksheet], set[str], str]:
+    """The `given` worksheet, or else all of them; the names of the hidden ones; and that of the workbook's first."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [_find_worksheet(given, book.sheet_names, label)] if given else book.sheet_names
-        return {name: _unmerged_rows(book.get_sheet_by_name(name)) for name in names}, book.sheet_names[0]
+        worksheets = {name: _unmerged_rows(book.get_sheet_by_name(name)) for name in names}
     except CalamineError as error:
         raise SelectionError(f"{label} cannot be opened as a workbook ({error}). Save it as .xlsx or CSV.") from None
+    hidden = {each.name for each in book.sheets_metadata if each.visible != SheetVisibleEnum.Visible}
+    return worksheets, hidden, book.sheet_names[0]
+
+
+def _choose_worksheet(
+    worksheets: dict[str, _Worksheet], hidden: set[str], wanted: Collection[str], transpose: bool
+) -> str:
+    """The first with the most wanted names. A hidden one is taken only if no visible one has any."""
+    counts = {
+        name: _most_wanted_in_a_row(_columns(rows) if transpose else rows, wanted) for name, rows in worksheets.items()
+    }
+    return max(counts, key=lambda name: (min(counts[name], 1), name not in hidden, counts[name]))
 
 
 def _find_worksheet(given: str, names: list[str], label: str) -> str:
@@ -65,9 +77,7 @@ def _find_worksheet(given: str, names: list[str], label: str) -> str:
             return name
     if given.isdigit() and 1 <= int(given) <= len(names):
         return names[int(given) - 1]
-    raise SelectionError(
-        f"data.sheet: {label} has no sheet {given!r}. Its sheets: {listing(map(repr, names), NAMES_SHOWN)}."
-    )
+    raise SelectionError(f"data.sheet: {label} has no sheet {given!r}. Its sheets: {list_names(names)}.")
 
 
 def _unmerged_rows(worksheet: "CalamineSheet") -> _Worksheet:
@@ -86,22 +96,18 @@ def _most_wanted_in_a_row(worksheet: _Worksheet, wanted: Collection[str]) -> int
     return max((count_wanted(row, wanted) for row in head), default=-1)
 
 
+def _columns(worksheet: _Worksheet) -> _Worksheet:
+    """The first few, of which one holds the names of a transposed table."""
+    return list(zip(*(row[:_NAME_COLUMNS] for row in worksheet), strict=True))
+
+
 def _as_text(worksheet: _Worksheet) -> list[list[str]]:
     return [list(map(_cell_text, row)) for row in worksheet]
 
 
 def _cell_text(cell: object) -> str:
     if isinstance(cell, float):
-        return _number_text(cell)
+        return number_text(cell)
     if isinstance(cell, datetime.date | datetime.time):
         return cell.isoformat()
     return str(cell)
-
-
-def _number_text(number: float) -> str:
-    if number.is_integer() and abs(number) < _EXACT_INTEGER_LIMIT:
-        return str(int(number))
-    text = repr(number)
-    if _LIKE_THOUSANDS.fullmatch(text):
-        return text + "0"  # 1.234 could be read as 1234, and 1.2340 cannot
-    return text

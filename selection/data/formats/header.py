@@ -1,5 +1,7 @@
 """Find where a table starts among rows of text. Titles and notes may come before it."""
 
+import itertools
+import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable
@@ -13,7 +15,10 @@ Row = list[str]
 HEAD_ROWS = 200  # how far down a header may be
 _SAMPLE_COLUMNS = 50  # enough to tell names from data
 _FEW_ROWS = 8  # up to this many, titles and notes may be most of the rows
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_YEARS = 1800, 2200
+_LEAST_STEPS = 3  # of equal size, in names that are a scale
+_LEAST_UNEVEN_STEPS = 8
+NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
 
 
 def head_length(spec: DataSpec) -> int:
@@ -33,6 +38,7 @@ def find_first_row(head: list[Row], spec: DataSpec, wanted: Collection[str], lab
     if not rows:
         raise SelectionError(f"{label} is empty. Export the data again.")
 
+    wanted = () if spec.transpose else wanted  # they are in a column then
     candidates = _data_candidates(rows) if spec.header is False else _header_candidates(rows, wanted)
     first = min(candidates or rows)
     above = [place + 1 for place in rows if place < first]
@@ -43,20 +49,20 @@ def find_first_row(head: list[Row], spec: DataSpec, wanted: Collection[str], lab
 
 def looks_like_data(names: list[str], columns: list[Cells]) -> bool:
     """Whether most of a header's names are numbers, or occur again in their own columns."""
-    if _is_numbered(names):
+    if _is_numbered(names) or _is_a_scale(names[:_SAMPLE_COLUMNS]):
         return False
     sample = names[:_SAMPLE_COLUMNS]
     like_cells = [
         name
         for name, column in zip(sample, columns, strict=False)
-        if _NUMBER.fullmatch(name) or name in column[:HEAD_ROWS].to_pylist()
+        if NUMBER.fullmatch(name) or name in (str(cell).strip() for cell in column[:HEAD_ROWS].to_pylist() if cell)
     ]
     return len(like_cells) > len(sample) / 2
 
 
 def count_wanted(cells: Iterable[str], wanted: Collection[str]) -> int:
     """How many of the wanted names are among the cells, in any letter case."""
-    return len(_casefolded(cells) & _casefolded(wanted))
+    return len(_casefolded(cells) & _casefolded(wanted)) if wanted else 0
 
 
 def is_blank(row: Row) -> bool:
@@ -130,12 +136,23 @@ def _is_numbered(names: list[str]) -> bool:
     return len(features) > 1 and features == [str(place) for place in range(len(features))]
 
 
+def _is_a_scale(names: list[str]) -> bool:
+    """Whether the names that are numbers go one way, as years or wavelengths do: by even steps, or for long."""
+    numbers = [float(name.replace(",", ".")) for name in names if NUMBER.fullmatch(name)]
+    steps = [after - before for before, after in itertools.pairwise(numbers)]
+    if not steps or min(steps) <= 0 <= max(steps):
+        return False
+    if all(number.is_integer() and _YEARS[0] <= number <= _YEARS[1] for number in numbers):
+        return True
+    return len(steps) >= (_LEAST_STEPS if math.isclose(min(steps), max(steps)) else _LEAST_UNEVEN_STEPS)
+
+
 def _count_filled(row: Row) -> int:
     return len([cell for cell in row if cell.strip()])
 
 
 def _has_number(row: Row) -> bool:
-    return any(_NUMBER.fullmatch(cell.strip()) for cell in row[:_SAMPLE_COLUMNS])
+    return any(NUMBER.fullmatch(cell.strip()) for cell in row[:_SAMPLE_COLUMNS])
 
 
 def _casefolded(texts: Iterable[str]) -> set[str]:

@@ -8,13 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from selection.base import limits
 from selection.base.errors import SelectionError, listing
 from selection.data.formats.text import lines_of
 
-_LINE = re.compile(r"[-+\d.eE]+(\s+(qid|\d+):[-+\w.]+)*\s*(#.*)?")  # a label, index:value pairs, a comment
+_LINE = re.compile(r"[-+\d.eE]++(\s++(qid|\d++):[-+\w.]++)*+\s*(#.*)?")  # a label, index:value pairs, a comment
+_QUERY = re.compile(rb"^[ \t]*+[^\s#]++[ \t]++qid:([^\s#]++)", re.MULTILINE)
 _SAMPLE_LINES = 20
 _MATCHED_LINES = 3  # a fault further down is reported as faulty LIBSVM, and not read as a table
-_MOST_COLUMNS = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class SparseFile:
     label: str
     X: sparse.csr_matrix  # column j holds the file's index j, so column 0 is usually empty
     y: np.ndarray
+    queries: np.ndarray  # the qid of each row that has one
 
 
 def is_libsvm(text: bytes) -> bool:
@@ -32,18 +34,27 @@ def is_libsvm(text: bytes) -> bool:
 
 
 def read_libsvm(text: bytes, label: str) -> SparseFile:
-    from sklearn.datasets import load_svmlight_file
-
     try:
-        X, y = load_svmlight_file(io.BytesIO(text), zero_based=True)
+        X, y, queries = _load(text)
     except (ValueError, OverflowError) as error:
         raise SelectionError(
             f"{label} is not valid LIBSVM ({error}). Each line is a label, then index:value by rising index."
         ) from None
-    if X.shape[1] > _MOST_COLUMNS:
-        raise SelectionError(f"{label} has indices past {_MOST_COLUMNS:,}. Number its features from 1.")
+    if X.shape[1] - 1 > limits.LIBSVM_INDEX:
+        raise SelectionError(
+            f"{label} has indices past the limit of {limits.LIBSVM_INDEX:,}. Number its features from 1."
+        )
     _check_finite(X, y, label)
-    return SparseFile(label, X, y)
+    return SparseFile(label, X, y, queries)
+
+
+def _load(text: bytes) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
+    """scikit-learn would read the qids in a time that grows with the square of the rows."""
+    from sklearn.datasets import load_svmlight_file
+
+    X, y = load_svmlight_file(io.BytesIO(text), zero_based=True)
+    queries = _QUERY.findall(text) if b"qid:" in text else []
+    return X, y, np.array([query.decode() for query in queries], object)
 
 
 def _check_finite(X: sparse.csr_matrix, y: np.ndarray, label: str) -> None:

@@ -18,7 +18,8 @@ def as_utf8(content: bytes, label: str, given_encoding: str | None) -> tuple[byt
     text, encoding = _decode(content, label, given_encoding)
     if _looks_binary(text):
         raise SelectionError(
-            f"{label} is not text, Excel or Parquet. Save it as one of those, or set data.encoding (utf-16-le?)."
+            f"{label} is not text, nor in a format that is read. Save it as CSV or Parquet, "
+            "or set data.encoding (utf-16-le or utf-16-be?)."
         )
     if b"\r" in text:
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
@@ -31,25 +32,26 @@ def lines_of(text: bytes) -> Iterator[str]:
 
 
 def _decode(content: bytes, label: str, given: str | None) -> tuple[bytes, str]:
-    if not given and content.isascii():
+    if given:
+        return _decode_as(content, label, given), codecs.lookup(given).name
+    if content.isascii():
         return content, "utf-8"  # two more copies of a large file would be a third of its reading time
 
     from bs4 import UnicodeDammit
 
-    required = [_codec_name(given)] if given else []
-    decoded = UnicodeDammit(content, known_definite_encodings=required, user_encodings=_USUAL_ENCODINGS)
-    text = (decoded.unicode_markup or "").encode()
-    encoding = str(decoded.original_encoding)
-    if required and encoding not in required:
-        raise SelectionError(f"{label} is not written in data.encoding={given}. Correct or remove that key.")
-    return text, encoding
+    decoded = UnicodeDammit(content, user_encodings=_USUAL_ENCODINGS)
+    return (decoded.unicode_markup or "").encode(), str(decoded.original_encoding)
 
 
-def _codec_name(given: str) -> str:
+def _decode_as(content: bytes, label: str, encoding: str) -> bytes:
     try:
-        return codecs.lookup(given).name
+        return content.removeprefix(codecs.BOM_UTF8).decode(encoding).removeprefix("\ufeff").encode()
     except LookupError:
-        raise SelectionError(f"data.encoding={given} is unknown. Use a name such as cp1251.") from None
+        raise SelectionError(f"data.encoding={encoding} is unknown. Use a name such as cp1251.") from None
+    except UnicodeError:
+        raise SelectionError(
+            f"{label} is not written in data.encoding={encoding}. Correct or remove that key."
+        ) from None
 
 
 def _looks_binary(text: bytes) -> bool:

@@ -9,34 +9,46 @@
 """
 
 import csv
-import itertools
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
 from selection.base.errors import SelectionError
 from selection.data.formats.assemble import assemble_sheet
 from selection.data.formats.delimited import careful, fast
-from selection.data.formats.delimited.layout import find_layout
+from selection.data.formats.delimited.layout import find_layout, first_lines
 from selection.data.formats.delimited.separator import choose_separator, separator_name
-from selection.data.formats.header import head_length
-from selection.data.formats.text import lines_of
 from selection.data.sheet import Sheet
 from selection.data.spec import DataSpec
 
+_LONGEST_CELL = 2**31 - 1  # the most that csv takes on Windows
+
 
 def read_delimited(text: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
-    first_lines = list(itertools.islice(lines_of(text), head_length(spec)))
     try:
-        separator = choose_separator(first_lines, spec.separator, wanted)
-        layout = find_layout(first_lines, separator, spec, wanted, label)
-        columns = fast.read_columns(text, layout, spec)
-        if columns is None:
-            columns = careful.read_columns(text, layout, spec, label)
+        with _cells_of_any_length():
+            head = first_lines(text, spec)
+            separator = choose_separator(head, spec.separator, wanted)
+            layout = find_layout(head, separator, spec, wanted, label)
+            columns = fast.read_columns(text, layout, spec)
+            if columns is None:
+                columns = careful.read_columns(text, layout, spec, label)
     except csv.Error as error:
         raise SelectionError(f"{label} cannot be read as a table ({error}). Look for an unclosed quote.") from None
 
     row_numbers = layout.rows_before + 1 + np.arange(len(columns[0]))
     sheet = assemble_sheet(label, layout.header, columns, row_numbers, spec)
+    sheet.shows_decimal_point = fast.shows_decimal_point(layout, columns)
     sheet.facts["separator"] = separator_name(separator)
     return sheet
+
+
+@contextmanager
+def _cells_of_any_length() -> Iterator[None]:
+    """The limit is the whole process's, so a user's program gets its own back."""
+    before = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)

@@ -1,68 +1,81 @@
 """Parse row by row, which takes any delimited file and can say which row is wrong."""
 
 import itertools
+import re
 from collections.abc import Iterator
 
 import pyarrow as pa
 
 from selection.base.errors import SelectionError
 from selection.data.formats.delimited.layout import Layout
-from selection.data.formats.delimited.separator import SPACE, split_rows
-from selection.data.formats.header import Row, is_blank
+from selection.data.formats.delimited.separator import SPACE, TAB, split_rows
+from selection.data.formats.header import NUMBER, Row, is_blank
 from selection.data.formats.text import lines_of
 from selection.data.sheet import Cells
 from selection.data.spec import DataSpec
 
-_BATCH_ROWS = 20_000  # Python's strings take several times the memory of Arrow's
+_BATCH_CELLS = 400_000  # Python's strings take several times the memory of Arrow's
+_LEAST_BATCH_ROWS = 200  # each batch costs time for each column
 _QUOTED_CHARACTERS = 60
 
 
 def read_columns(text: bytes, layout: Layout, spec: DataSpec, label: str) -> list[Cells]:
     """Columns of text. Blank and skipped rows stay, as empty cells, so that each row keeps its number."""
-    skipped = set(spec.skip_rows or ())
-    empty_row = [""] * layout.width
+    rows = _checked_rows(text, layout, spec, label)
     chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
-    for batch in _numbered_batches(text, layout):
-        rows = []
-        for number, row in batch:
-            joined = "".join(row)  # one string is quicker to search than each cell
-            if number in skipped or not joined.strip():
-                rows.append(empty_row)
-                continue
-            if "\n" in joined:
-                _check_quotes_closed(row, number, layout, label)
-            if len(row) != layout.width:
-                row = _cut_to_width(row, number, layout, label)
-            rows.append(row)
-        for column_chunks, cells in zip(chunks, zip(*rows, strict=True), strict=True):
+    while batch := list(itertools.islice(rows, max(_LEAST_BATCH_ROWS, _BATCH_CELLS // layout.width))):
+        for column_chunks, cells in zip(chunks, zip(*batch, strict=True), strict=True):
             column_chunks.append(pa.array(cells, pa.string()))
     return [pa.chunked_array(column_chunks, pa.string()) for column_chunks in chunks]
 
 
-def _numbered_batches(text: bytes, layout: Layout) -> Iterator[list[tuple[int, Row]]]:
-    numbered = enumerate(split_rows(lines_of(text), layout.separator), start=1)
-    data = itertools.islice(numbered, layout.rows_before, None)
-    while batch := list(itertools.islice(data, _BATCH_ROWS)):
-        yield batch
-
-
-def _check_quotes_closed(row: Row, number: int, layout: Layout, label: str) -> None:
-    """An unclosed quote takes the rows below into its cell, so a cell's inner lines must not look like rows."""
-    if layout.width == 1 or layout.separator == SPACE:
-        return  # any line of prose would look like a row
-    for cell in row:
-        inner_lines = cell.split("\n")[1:-1]
-        if any(line.count(layout.separator) == layout.width - 1 for line in inner_lines):
+def _checked_rows(text: bytes, layout: Layout, spec: DataSpec, label: str) -> Iterator[Row]:
+    skipped = set(spec.skip_rows or ())
+    lines, written = itertools.tee(lines_of(text))
+    reader, lines_above = split_rows(lines, layout.separator), 0
+    for number, row in enumerate(reader, start=1):
+        own_lines = list(itertools.islice(written, reader.line_num - lines_above))
+        lines_above = reader.line_num
+        if number <= layout.rows_before:
+            continue
+        if number in skipped or is_blank(row):
+            yield [""] * layout.width
+            continue
+        if len(own_lines) > 1 and _took_in_rows(own_lines, layout):
             raise SelectionError(f"{label}, row {number}: a quote is opened and not closed. Close or remove it.")
+        if spec.transpose and len(row) == 1:  # a name without values, such as the line that ends a GEO matrix
+            row += [""] * (layout.width - 1)
+        yield row if len(row) == layout.width else _cut_to_width(row, number, layout, spec, label)
 
 
-def _cut_to_width(row: Row, number: int, layout: Layout, label: str) -> Row:
+def _took_in_rows(lines: list[str], layout: Layout) -> bool:
+    """Whether a row spans these lines because of a stray quote, and not because a cell has line breaks."""
+    rows = [next(split_rows([line.replace('"', "")], layout.separator)) for line in lines if line.strip()]
+    if not _is_well_quoted("".join(lines), layout.separator):
+        return any(len(row) >= layout.width for row in rows[1:])
+    # A second stray quote, such as a ditto mark, closes the first. Then every line is a row like the others.
+    shapes = {tuple(bool(NUMBER.fullmatch(cell.strip())) for cell in row) for row in (rows[0], rows[-1])}
+    are_rows = all(len(row) == layout.width > 1 for row in rows) and len(shapes) == 1
+    return are_rows and (len(rows) > 2 or any(*shapes))
+
+
+def _is_well_quoted(row: str, separator: str) -> bool:
+    """Whether each quote that opens a cell is closed at the end of one."""
+    if separator == SPACE:
+        row = row.replace(TAB, SPACE)
+    mark = re.escape(separator)
+    cell = rf' *+(?:"(?:[^"]++|"")*+"(?:(?!{mark}) )*+|(?!")[^{mark}\n]*+)'
+    return re.fullmatch(rf"{cell}(?:{mark}{cell})*+\n?", row) is not None
+
+
+def _cut_to_width(row: Row, number: int, layout: Layout, spec: DataSpec, label: str) -> Row:
     """Only blank cells at the end may be cut, and none may be lacking."""
     if len(row) < layout.width or not is_blank(row[layout.width :]):
         start = layout.separator.join(row)[:_QUOTED_CHARACTERS]
+        last_resort = "delete it" if spec.transpose else f"leave it out with 'data.skip_rows=[{number}]'"
         raise SelectionError(
             f"{label}, row {number}: it has {len(row)} fields where the table has {layout.width} "
             f"({start!r}). Mend it, quote cells that hold {layout.separator!r}, "
-            f"set data.separator, or leave it out with 'data.skip_rows=[{number}]'."
+            f"set data.separator, or {last_resort}."
         )
     return row[: layout.width]

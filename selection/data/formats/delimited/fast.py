@@ -1,6 +1,7 @@
 """Parse with Arrow, where every line is one row of the same width."""
 
 import re
+from collections.abc import Iterable
 
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
@@ -13,11 +14,13 @@ from selection.data.sheet import MISSING, Cells, default_name
 from selection.data.spec import DataSpec
 
 _BLOCK_BYTES = 2**22
+_BLOCK_BYTES_PER_COLUMN = 2**13  # each block costs time for each column
+_MOST_BLOCK_BYTES = 2**30
 _TAIL_BYTES = 1000  # how far back blank lines at the end are looked for
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d{0,11}\.?|\d*\.\d+)([eE][+-]?\d+)?")  # not a padded or very long code
 _SURE_DECIMAL_POINT = re.compile(r"\.(\d\d?|\d{4,})$")  # three digits after it could be thousands
-_NUMBER_WITH_COMMA = re.compile(r"[-+\d.]*\d,[\d.,]+")
+_NUMBER_WITH_COMMA = re.compile(r"[-+\d.]++(?<=\d),[\d.,]++")
 
 
 def read_columns(text: bytes, layout: Layout, spec: DataSpec) -> list[Cells] | None:
@@ -35,6 +38,18 @@ def read_columns(text: bytes, layout: Layout, spec: DataSpec) -> list[Cells] | N
     return _parse(text, layout, numeric=set())
 
 
+def shows_decimal_point(layout: Layout, columns: list[Cells]) -> bool:
+    """Whether a column that was parsed as numbers is evidence of the file's decimal mark, as its text would be."""
+    if layout.is_short:
+        return False
+    samples = zip(_sample_columns(layout), columns, strict=True)
+    return _has_sure_point(sample for sample, cells in samples if cells.type == pa.float64())
+
+
+def _has_sure_point(columns: Iterable[list[str]]) -> bool:
+    return any(_SURE_DECIMAL_POINT.search(cell) for cells in columns for cell in cells)
+
+
 def _has_space_before_quote(text: bytes, separator: str) -> bool:
     if b'"' not in text:  # far quicker than the search
         return False
@@ -44,14 +59,13 @@ def _has_space_before_quote(text: bytes, separator: str) -> bool:
 
 def _numeric_places(layout: Layout, spec: DataSpec) -> set[int]:
     """The columns that start with numbers which can be read in one way only."""
-    if layout.is_short or spec.decimal or not spec.default_na:
+    if layout.is_short or spec.transpose or spec.decimal or not spec.default_na:
         return set()
     columns = _sample_columns(layout)
     if _has_number_with_comma(columns):
         return set()
     numeric = {place for place, cells in enumerate(columns) if cells and all(map(_PLAIN_NUMBER.fullmatch, cells))}
-    shows_decimal_point = any(_SURE_DECIMAL_POINT.search(cell) for place in numeric for cell in columns[place])
-    if layout.separator != COMMA and not shows_decimal_point:
+    if layout.separator != COMMA and not _has_sure_point(columns[place] for place in numeric):
         return set()
     return numeric - _places_of_codes(layout, spec)
 
@@ -76,13 +90,14 @@ def _places_of_codes(layout: Layout, spec: DataSpec) -> set[int]:
 def _parse(text: bytes, layout: Layout, numeric: set[int]) -> list[Cells] | None:
     """The `numeric` columns as floats and the others as text, or None if a row does not fit."""
     types = {str(place): pa.float64() if place in numeric else pa.string() for place in range(layout.width)}
+    block_bytes = min(max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * layout.width), _MOST_BLOCK_BYTES)
     has_quotes = b'"' in text
     final_line_ends = _count_final_line_ends(text)
     content = pa.py_buffer(text)[: len(text) - final_line_ends]  # slicing the bytes would copy them
     try:
         table = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(column_names=list(types), skip_rows=layout.lines_before, block_size=_BLOCK_BYTES),
+            arrow_csv.ReadOptions(column_names=list(types), skip_rows=layout.lines_before, block_size=block_bytes),
             arrow_csv.ParseOptions(delimiter=layout.separator, ignore_empty_lines=False, newlines_in_values=has_quotes),
             arrow_csv.ConvertOptions(column_types=types, null_values=MISSING),
         )

@@ -6,9 +6,19 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from selection.data.formats.delimited.separator import split_rows
-from selection.data.formats.header import HEAD_ROWS, Row, commonest_length, count_wanted, find_first_row, is_blank
+from selection.data.formats.header import (
+    HEAD_ROWS,
+    Row,
+    commonest_length,
+    count_wanted,
+    find_first_row,
+    head_length,
+    is_blank,
+)
+from selection.data.formats.text import lines_of
 from selection.data.spec import DataSpec
 
+_HEAD_CHARACTERS = 2**18
 _LIKE_A_NUMBER = re.compile(r"[-+\d.]+")
 
 
@@ -20,7 +30,23 @@ class Layout:
     rows_before: int  # above the data, with the header
     lines_before: int  # more than those rows, if a quoted cell holds a line end
     sample: list[Row]  # the first rows of data, without blank ones
-    is_short: bool  # the file has fewer rows than were looked at
+    is_short: bool  # the sample is: the file has few rows, or very long ones
+
+
+def first_lines(text: bytes, spec: DataSpec) -> list[str]:
+    """Those that the layout is learned from. Of a wide table a few do, and 200 could be all of it."""
+    lines = lines_of(text)
+    head = list(itertools.islice(lines, max([spec.header_row or 0, *_skipped_in_head(spec)])))
+    size = 0
+    while size < _HEAD_CHARACTERS and len(head) < head_length(spec) and (line := next(lines, "")):
+        head.append(line)
+        size += len(line)
+    # As many again, so that the table's rows outnumber any notes above them.
+    return head + list(itertools.islice(lines, min(len(head) + 1, head_length(spec) - len(head))))
+
+
+def _skipped_in_head(spec: DataSpec) -> list[int]:
+    return [row for row in spec.skip_rows or () if row <= HEAD_ROWS]
 
 
 def find_layout(lines: list[str], separator: str, spec: DataSpec, wanted: Collection[str], label: str) -> Layout:
@@ -77,7 +103,7 @@ def _has_row_names(sample: list[Row]) -> bool:
     if not any(row[-1].strip() for row in sample):
         return False
     names = [row[0].strip() for row in sample]
-    if all(name.isdigit() for name in names):
-        return all(int(above) < int(below) for above, below in itertools.pairwise(names))
+    if all(name.isdecimal() for name in names):
+        return all(float(above) < float(below) for above, below in itertools.pairwise(names))
     are_distinct = len(set(names)) == len(names)
     return are_distinct and not any(_LIKE_A_NUMBER.fullmatch(name) for name in names)

@@ -1,12 +1,13 @@
 """Choose the character between cells, and split lines at it."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from selection.base.errors import SelectionError
-from selection.data.formats.header import count_wanted
+from selection.data.formats.header import NUMBER, Row, commonest_length, count_wanted
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -16,7 +17,8 @@ TAB, COMMA, SPACE = "\t", ",", " "
 # In the order that settles ties: commas and spaces also occur inside cells.
 _BY_NAME = {"tab": TAB, "semicolon": ";", "pipe": "|", "comma": COMMA, "space": SPACE}
 _LEAST_REGULARITY = 0.3
-_SPACE_PENALTY = 0.02  # spaces split titles, dates and names too, so they must do clearly better
+_SPACE_PENALTY = 0.02
+_SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3}(\s\d{3})++([.,]\d++)?")
 
 
 class _Score(NamedTuple):
@@ -58,11 +60,14 @@ def _parse(given: str) -> str:
 
 def _guess(lines: list[str], wanted: Collection[str]) -> str:
     """The one that shows the wanted names, and then cuts the most rows to the same width."""
-    scores = {separator: _score(lines, separator, wanted) for separator in _BY_NAME.values()}
-    best = _best(scores)
-    if best == SPACE and _space_is_doubtful(scores):
-        del scores[SPACE]
-        best = _best(scores)
+    used = [separator for separator in _BY_NAME.values() if any(separator in line for line in lines)]
+    rows = {separator: list(split_rows(lines, separator)) for separator in dict.fromkeys([*used, SPACE])}
+    scores = {separator: _score(rows[separator], wanted) for separator in rows}
+    if TAB in rows and scores[SPACE].regularity >= scores[TAB].regularity and _tab_is_a_space(rows[TAB]):
+        del scores[TAB]
+    if _space_is_doubtful(scores, rows[SPACE]):
+        scores[SPACE] = _NO_TABLE
+    best = max(scores, key=lambda separator: scores[separator])
     if scores[best].wanted_names < 1 and _starts_with_lone_name(lines, wanted):
         return TAB  # a single column, whose cells may hold commas or spaces
     if scores[best] == _NO_TABLE:
@@ -70,27 +75,40 @@ def _guess(lines: list[str], wanted: Collection[str]) -> str:
     return best
 
 
-def _score(lines: list[str], separator: str, wanted: Collection[str]) -> _Score:
-    rows = list(split_rows(lines, separator))
+def _score(rows: list[Row], wanted: Collection[str]) -> _Score:
     widths = Counter(len(row) for row in rows if len(row) > 1)
     if not widths:
         return _NO_TABLE
     regularity = max(widths.values()) / len(rows)
     if regularity < _LEAST_REGULARITY:
         return _NO_TABLE
-    if separator == SPACE:
-        regularity -= _SPACE_PENALTY
     return _Score(max(count_wanted(row, wanted) for row in rows), regularity)
 
 
-def _best(scores: dict[str, _Score]) -> str:
-    return max(scores, key=lambda separator: scores[separator])
+def _tab_is_a_space(rows: list[Row]) -> bool:
+    """Whether most rows have one tab, and beside it several numbers with spaces between them."""
+    count = sum(len(row) == 2 and any(map(_is_run_of_numbers, row)) for row in rows)
+    return count > len(rows) / 2
 
 
-def _space_is_doubtful(scores: dict[str, _Score]) -> bool:
-    """Whether any split without a wanted name is as regular. A name that spaces show may be a word of a longer one."""
-    needed = scores[SPACE].regularity
-    return any(score.wanted_names == 0 and score.regularity >= needed for score in scores.values())
+def _is_run_of_numbers(cell: str) -> bool:
+    words = cell.split()
+    numbers = sum(bool(NUMBER.fullmatch(word)) for word in words)
+    return numbers > max(1, len(words) / 2) and not _SPACED_THOUSANDS.fullmatch(cell.strip())
+
+
+def _space_is_doubtful(scores: dict[str, _Score], rows: list[Row]) -> bool:
+    """Spaces also split titles, dates and names, so they must do clearly better than any other separator."""
+    space = scores[SPACE]
+    if space == _NO_TABLE:
+        return False
+    if not space.wanted_names and commonest_length(rows) <= 2 and not any(map(NUMBER.fullmatch, rows[-1])):
+        return True  # one column of dates with times, or of names
+    # A name that only spaces show may be a word of a longer one.
+    rivals = [
+        score for mark, score in scores.items() if mark != SPACE and score.wanted_names in (0, space.wanted_names)
+    ]
+    return any(rival.regularity >= space.regularity - _SPACE_PENALTY for rival in rivals)
 
 
 def _starts_with_lone_name(lines: list[str], wanted: Collection[str]) -> bool:

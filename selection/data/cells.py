@@ -1,0 +1,104 @@
+"""Columns of cells as text, and many columns as one array: a call to Arrow costs as much as a thousand cells."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from selection.base.errors import SelectionError
+from selection.data.sheet import MISSING, Cells
+from selection.data.spec import DataSpec
+
+_Item = TypeVar("_Item")
+_BATCH_CELLS = 100_000
+
+
+@dataclass(frozen=True)
+class Markers:
+    """What stands for a missing value."""
+
+    texts: pa.Array
+    numbers: np.ndarray  # a -999 in data.na_values also stands for -999.0
+
+    @classmethod
+    def of(cls, spec: DataSpec) -> "Markers":
+        given = [text.strip() for text in spec.na_values or ()]
+        defaults = MISSING if spec.default_na else ("",)
+        return cls(pa.array([*defaults, *given]), np.asarray(pd.to_numeric(given, errors="coerce"), float))
+
+    def in_text(self, cells: Cells) -> Cells:
+        """Trimmed text, with null for a missing value."""
+        cells = pc.utf8_trim_whitespace(_as_string(cells))
+        missing = pc.is_in(cells, self.texts)
+        if pc.any(missing).as_py():
+            return pc.if_else(missing, None, cells)
+        return cells
+
+    def in_numbers(self, values: np.ndarray) -> np.ndarray:
+        """With NaN for a missing value."""
+        if not len(self.numbers):
+            return values
+        return np.where(np.isin(values, self.numbers), np.nan, values)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_string_view(kind))
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind))
+
+
+def is_readable(cells: Cells) -> bool:
+    """Whether the cells are numbers or can be text. Lists and images cannot; old writers store text as bytes."""
+    if is_text(cells.type) or is_number(cells.type):
+        return True
+    try:
+        _as_string(cells)
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        return False
+    return True
+
+
+def text_of(cells: Cells, where: str) -> Cells:
+    """Text that reads as the cells do, with a blank for a missing value."""
+    if not is_readable(cells):
+        raise SelectionError(f"{where} holds {cells.type}, not numbers or text. Leave it out of the file.")
+    if pa.types.is_floating(cells.type):
+        cells = cells.cast(pa.float64())
+    return _as_string(cells).fill_null("")
+
+
+def batches(items: Sequence[_Item], rows: int) -> Iterator[Sequence[_Item]]:
+    """Columns of so many `rows`, as many at a time as make one call worth while."""
+    size = max(1, _BATCH_CELLS // rows)
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def joined(columns: Sequence[Cells]) -> Cells:
+    """One column below the other. They are of one type."""
+    if len(columns) == 1:
+        return columns[0]
+    parts = [part for cells in columns for part in (cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells])]
+    return pa.concat_arrays(parts)
+
+
+def turned(rows: Sequence[Cells]) -> list[Cells]:
+    """Rows of text → columns."""
+    height, width = len(rows), len(rows[0])
+    columns = []
+    for places in batches(range(width), height):
+        block = joined([row[places[0] : places[-1] + 1] for row in rows])
+        by_column = block.take(np.arange(len(block)).reshape(height, -1).T.ravel())
+        columns += [by_column.slice(start, height) for start in range(0, len(block), height)]
+    return columns
+
+
+def _as_string(cells: Cells) -> Cells:
+    if pa.types.is_boolean(cells.type):
+        return pc.if_else(cells, "True", "False")
+    return cells if cells.type == pa.string() else cells.cast(pa.string())

@@ -1,0 +1,58 @@
+"""Parquet and Feather, which both hold an Arrow table → a `Sheet`, whose columns keep their types."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from selection.base.errors import SelectionError, one_line
+from selection.data.formats.compressed import check_table_size
+from selection.data.formats.typed import typed_sheet
+from selection.data.sheet import Sheet
+
+
+def read_parquet(content: bytes, label: str) -> Sheet:
+    return arrow_sheet(parquet_table(content, label), label)
+
+
+def parquet_table(content: bytes, label: str) -> pa.Table:
+    from pyarrow import parquet
+
+    with _naming_damage(label, "Parquet"):
+        file = parquet.ParquetFile(pa.BufferReader(content))
+        facts = file.metadata
+        pages = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
+        check_table_size(facts.num_rows * facts.num_columns, content, label, pages)
+        return file.read()
+
+
+def read_feather(content: bytes, label: str) -> Sheet:
+    from pyarrow import dataset, feather
+
+    with _naming_damage(label, "Feather"):
+        if content.startswith(b"ARROW1"):  # the version that can be compressed
+            file = dataset.IpcFileFormat().make_fragment(pa.py_buffer(content))
+            check_table_size(file.count_rows() * len(file.physical_schema), content, label)
+        table = feather.read_table(pa.BufferReader(content))
+        table.validate(full=True)  # its buffers are used as they are, so a damaged one would end the process
+    return arrow_sheet(table, label)
+
+
+def arrow_sheet(table: pa.Table, label: str) -> Sheet:
+    """Only pandas' metadata tell its index, and categories that are numbers, from other columns."""
+    metadata = table.schema.pandas_metadata or {}
+    described = metadata.get("columns", ())
+    categories = [str(column["name"]) for column in described if column["pandas_type"] == "categorical"]
+    categories += [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    index = [name for name in metadata.get("index_columns", ()) if isinstance(name, str)]  # a range has no column
+    return typed_sheet(label, table.column_names, table.columns, categories=categories, index=index)
+
+
+@contextmanager
+def _naming_damage(label: str, file_format: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        raise SelectionError(f"{label} is a damaged {file_format} file ({one_line(error)}). Copy it again.") from None
