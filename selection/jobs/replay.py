@@ -12,6 +12,7 @@ from selection.config.plan import StoredInputs
 from selection.config.validate import validate
 from selection.core.result import Environment, Result
 from selection.data.files import file_hash, part_hash
+from selection.data.meaning import Precedent
 from selection.data.spec import PATH_KEYS
 from selection.engines import REFITTED_BEFORE, refit
 from selection.jobs.corrections import Correction, corrections_since
@@ -80,7 +81,9 @@ def replay(
     config["tracking"] |= tracking
     refitted = None if audit else _without_engines(old)
     splits = load_splits(run.artifact("splits.npz"))
-    stored = StoredInputs(run.id, splits, old["data"]["hashes"]["path"], allowed, refitted)
+    facts = old["data"]
+    precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
+    stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent)
     verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
     if not verdict.matches and audit and engine == refit.NAME and _tighten(config, old):
         return _attempt(run, config, stored, audit, same_final_fit=False)
@@ -135,7 +138,7 @@ def _locate(run: StoredRun, key: str, given: str | None) -> str:
     moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
     moved = [os.path.normpath(now / os.path.relpath(stored, then)) for then, now in moves if then and now]
     places = [given] if given else [*moved, stored]
-    present = [place for place in places if given or Path(place).is_file()]
+    present = [place for place in places if given or Path(place).exists()]
     if not present:
         raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…")
     for place in present:
