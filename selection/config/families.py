@@ -12,7 +12,7 @@ from selection.config.estimators import build, locate
 from selection.config.losses import declared_loss
 from selection.config.schema import FamilySpec, Settings
 from selection.core import pipelines
-from selection.core.family import Family, check_gives, expand, listed_grids, swapping, with_parts
+from selection.core.family import Family, check_gives, checked_size, expand, listed_grids, swapping, with_parts
 from selection.core.losses.base import Loss
 
 TASKS = ("regression", "classification")
@@ -78,6 +78,7 @@ def _problems(name: str, spec: FamilySpec, task: str, loss: Loss | None, allowed
     try:
         family = build_family(name, for_task(name, spec, task), allowed)
         bare = expand([Family(family.estimator, name=name)], 0)[0]
+        checked_size(listed_grids(family.grid, name), name)
     except SelectionError as error:
         return [str(error)]
     found = _refused(family.estimator, {}, f"families.{name}" if spec.steps else f"families.{name}.estimator")

@@ -96,11 +96,9 @@ def _expanded(family: Family, name: str, seed: int) -> Grid:
             raise SelectionError(f"families.{name}.{key} must be auto, true or false, not {value!r}.")
     estimator = clone(estimator)
     pipelines.seed_parts(estimator, seed)
-    all_axes = [_checked_axes(estimator, grid, name) for grid in listed_grids(family.grid, name)]
-    if (size := sum(math.prod(map(len, axes.values())) for axes in all_axes)) > limits.GRID_POINTS:
-        raise SelectionError(
-            f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
-        )
+    all_axes = checked_size(listed_grids(family.grid, name), name)
+    for axes in all_axes:
+        _check_axes(estimator, axes, name)
     points = [point for axes in all_axes for point in _points(axes)]
     everything = [estimator, *(values for axes in all_axes for values in axes.values())]
     imputes, encodes = pipelines.holds_imputer(everything), pipelines.holds_encoder(everything)
@@ -127,6 +125,16 @@ def listed_grids(grid: Any, name: str) -> list[Mapping[str, Any]]:
     return grids
 
 
+def checked_size(grids: list[Mapping[str, Any]], name: str) -> list[_Axes]:
+    """The values of each key. Their count comes before any other check, since those go point by point."""
+    all_axes = [{key: _values(values) for key, values in grid.items()} for grid in grids]
+    if (size := sum(math.prod(max(1, len(each)) for each in axes.values()) for axes in all_axes)) > limits.GRID_POINTS:
+        raise SelectionError(
+            f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
+        )
+    return all_axes
+
+
 def _points(axes: _Axes) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
@@ -136,15 +144,13 @@ def swapping(axes: _Axes) -> _Axes:
     return {key: values for key, values in axes.items() if any(map(pipelines.is_estimator, values))}
 
 
-def _checked_axes(estimator: Any, grid: Mapping[str, Any], name: str) -> _Axes:
-    axes = {key: _values(values) for key, values in grid.items()}
+def _check_axes(estimator: Any, axes: _Axes, name: str) -> None:
     for key, values in axes.items():
         if not values:
             raise SelectionError(f"families.{name}.grid.{key} is empty. Give it at least one value.")
         outer = {other: steps for other, steps in swapping(axes).items() if other != key}
-        for swapped in itertools.islice(_points(outer), limits.GRID_POINTS):
+        for swapped in _points(outer):
             _check_parameter(with_parts(estimator, swapped), str(key), f"families.{name}.grid.{key}")
-    return axes
 
 
 def with_parts(estimator: Any, swapped: Mapping[str, Any]) -> Any:

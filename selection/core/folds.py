@@ -92,7 +92,7 @@ class Folds:
         for fold, (train, test) in enumerate(splits):
             train, test = np.arange(rows)[train], np.arange(rows)[test]  # masks and lists too
             if not len(train) or not len(test):
-                raise SelectionError(f"cv: split {fold} has no training rows or no held-out rows.")
+                raise _empty_side(fold)
             tests.append(test)
             # The order of training rows is kept too: it decides a forest's bootstrap samples.
             # So are those of a split that holds out a row twice, as sums could not be downdated by it.
@@ -101,6 +101,14 @@ class Folds:
         if not tests:
             raise SelectionError("cv gave no splits.")
         return cls(rows, np.concatenate(tests), np.cumsum([0, *map(len, tests)]), training, **facts)
+
+    @classmethod
+    def holding_out(cls, rows: int, tests: list[np.ndarray], **facts: Any) -> "Folds":
+        """Each fold trains on all other rows."""
+        for fold, test in enumerate(tests):
+            if not 0 < len(test) < rows:
+                raise _empty_side(fold)
+        return cls(rows, np.concatenate(tests), np.cumsum([0, *map(len, tests)]), **facts)
 
     @classmethod
     def leave_one_out(cls, rows: int) -> "Folds":
@@ -128,6 +136,10 @@ def cell_shares(fold: np.ndarray, weights: Weights) -> np.ndarray:
     if len(sizes) == len(fold):
         return np.asarray(weights / weights.sum())
     return np.asarray(weights / (len(sizes) * np.bincount(fold, weights)[fold]))
+
+
+def _empty_side(fold: int) -> SelectionError:
+    return SelectionError(f"cv: split {fold} has no training rows or no held-out rows.")
 
 
 def _others(rows: int, test: np.ndarray) -> np.ndarray:

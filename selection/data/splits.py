@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupShuffleSplit, ShuffleSplit
 
 from selection.base import limits
 from selection.base.errors import SelectionError, counted, listing, notice
-from selection.core.folds import Folds, Splits
+from selection.core.folds import Folds, Scheme, Splits
 from selection.core.strategies.base import Sample, Strategy
 from selection.core.strategies.time import groups_by_last_row
 from selection.data.dataset import Dataset, Rows
@@ -60,6 +60,11 @@ def make_splits(
         raise SelectionError(
             f"Nested CV would hold out {cells:,} rows in all, past the limit of {limits.FOLD_TABLE_CELLS:,}. "
             "Use cv@outer=kfold."
+        )
+    if (cells := len(around) * len(folds) * folds.rows) > limits.SPLIT_CELLS and folds.scheme != Scheme.LEAVE_ONE_OUT:
+        raise SelectionError(
+            f"Nested CV's {folds.rows:,} rows × {len(around) * len(folds):,} folds is {cells:,}, past the limit of "
+            f"{limits.SPLIT_CELLS:,}. Use fewer outer or inner folds, or select on a sample with data.rows."
         )
     inner = [_inner_folds(dataset, cv, whole, around, fold) for fold in range(len(around))]
     return Splits(used, sealed, folds, around, inner)

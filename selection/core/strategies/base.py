@@ -9,6 +9,7 @@ from typing import Annotated, ClassVar
 import numpy as np
 from pydantic import Field
 
+from selection.base import limits
 from selection.base.errors import SelectionError, counted, notice
 from selection.core.folds import Folds
 from selection.core.result import FoldFacts
@@ -47,11 +48,17 @@ class Sample:
             return with_mixed_classes(folds, self.labels, self.seed)
         return folds
 
-    def check_fold_count(self, folds: int, most: int) -> None:
+    def check_fold_count(self, folds: int, most: int, repeats: int = 1) -> None:
         if folds > most:
             fix = f"Set {self.section}.folds to at most {most}." if most > 1 else f"It needs more {self.unit}s."
             raise SelectionError(
                 f"{self.section}.folds is {folds}, but there are only {self.units} {self.unit}s. {fix}"
+            )
+        if (cells := self.rows * folds * repeats) > limits.SPLIT_CELLS:
+            key = "repeats" if repeats > 1 else "folds"
+            raise SelectionError(
+                f"{self.rows:,} rows × {folds * repeats:,} folds is {cells:,}, past the limit of "
+                f"{limits.SPLIT_CELLS:,}. Lower {self.section}.{key}, or select on a sample with data.rows."
             )
 
 

@@ -9,7 +9,7 @@ from pydantic import Field
 from sklearn import model_selection
 
 from selection.base.section import config_key
-from selection.core.folds import Folds, Scheme, Split
+from selection.core.folds import Folds, Scheme
 from selection.core.result import FoldFacts
 from selection.core.strategies.base import FoldCount, Sample, Strategy, with_merged_folds
 
@@ -34,24 +34,25 @@ class KFold(Strategy):
         return with_merged_folds(words, self.folds * self.repeats, folds)
 
     def make_folds(self, sample: Sample) -> Folds:
-        sample.check_fold_count(self.folds, most=sample.units)
+        sample.check_fold_count(self.folds, most=sample.units, repeats=self.repeats)
         stratified = self.stratify and self.can_stratify(sample, lambda counts: counts.max() >= self.folds)
-        splits = self._splits(sample, stratified)
-        if stratified and not all(len(test) for _, test in splits):  # few groups can leave a fold empty
+        tests = self._held_out(sample, stratified)
+        if stratified and not all(map(len, tests)):  # few groups can leave a fold empty
             stratified = False
-            splits = self._splits(sample, stratified)
-        return Folds.of(sample.rows, splits, scheme=Scheme.K_FOLD, repeats=self.repeats, stratified=stratified)
+            tests = self._held_out(sample, stratified)
+        return Folds.holding_out(sample.rows, tests, scheme=Scheme.K_FOLD, repeats=self.repeats, stratified=stratified)
 
-    def _splits(self, sample: Sample, stratified: bool) -> list[Split]:
+    def _held_out(self, sample: Sample, stratified: bool) -> list[np.ndarray]:
+        """Without the training rows, which would take as many times the memory as there are folds."""
         if sample.groups is None:
             kind = model_selection.StratifiedKFold if stratified else model_selection.KFold
         else:
             kind = model_selection.StratifiedGroupKFold if stratified else model_selection.GroupKFold
         stream = np.random.RandomState(sample.seed)  # one for all repeats, as in RepeatedKFold
         splitter = kind(self.folds, shuffle=True, random_state=stream)
-        splits: list[Split] = []
+        tests: list[np.ndarray] = []
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The least populated class")
             for _ in range(self.repeats):
-                splits += splitter.split(sample.blank, sample.labels, sample.groups)
-        return splits
+                tests += [test for _, test in splitter.split(sample.blank, sample.labels, sample.groups)]
+        return tests

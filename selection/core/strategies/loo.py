@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sklearn.model_selection import LeaveOneGroupOut
+import numpy as np
 
 from selection.core.folds import Folds, Scheme
 from selection.core.result import FoldFacts
@@ -21,5 +21,7 @@ class LeaveOneOut(Strategy):
     def make_folds(self, sample: Sample) -> Folds:
         if sample.groups is None:
             return Folds.leave_one_out(sample.rows)
-        splits = LeaveOneGroupOut().split(sample.blank, groups=sample.groups)
-        return Folds.of(sample.rows, splits, scheme=Scheme.LEAVE_ONE_OUT)
+        # The folds of scikit-learn's LeaveOneGroupOut, without its pass over all rows for each group.
+        _, codes, sizes = np.unique(sample.groups, return_inverse=True, return_counts=True)
+        held_out = np.argsort(codes, kind="stable")
+        return Folds(sample.rows, held_out, np.cumsum([0, *sizes]), scheme=Scheme.LEAVE_ONE_OUT)
