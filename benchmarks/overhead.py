@@ -1,4 +1,4 @@
-"""What surrounds a search: python -m benchmarks.overhead [reading] [tracking] [sweep] [workers]"""
+"""What surrounds a search: python -m benchmarks.overhead [reading] [wide] [tracking] [sweep] [workers]"""
 
 import contextlib
 import os
@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,28 @@ def reading() -> None:
         ours = min(timed(lambda: load(DataSpec(path="large.csv", target="y"), 0))[0] for _ in range(3))
         theirs = min(timed(lambda: pd.read_csv("large.csv"))[0] for _ in range(3))
         print(f"{rows:,} × 20: ours {ours:.2f} s, pandas {theirs:.2f} s, ratio {ours / theirs:.2f}")
+
+
+def wide() -> None:
+    random = np.random.default_rng(0)
+    shape, classes = (200, 20_000), random.choice(["ill", "well"], 200)
+    floats = pd.DataFrame(random.normal(size=shape)).add_prefix("g")
+    counts = pd.DataFrame(random.poisson(random.gamma(0.5, 100, shape[1]), shape)).add_prefix("g")
+    rounded = floats.round(3).mask(random.random(shape) < 0.01).assign(y=classes)
+    forms = {  # the table, how pandas writes and reads it, and our keys
+        "floats in full, numeric target": (floats.assign(y=random.normal(size=200)), {}, {}),
+        "three decimals, with gaps": (rounded, {}, {}),
+        "counts, between tabs": (counts.assign(y=classes), {"sep": "\t"}, {}),
+        "between spaces": (rounded.fillna(0), {"sep": " "}, {}),
+        "decimal commas": (rounded, {"sep": ";", "decimal": ","}, {}),
+        "features in rows": (rounded.T.reset_index(names="gene"), {"low_memory": False}, {"transpose": True}),
+    }
+    for name, (frame, options, keys) in forms.items():
+        frame.to_csv("wide.csv", index=False, sep=options.get("sep", ","), decimal=options.get("decimal", "."))
+        ours, theirs = partial(load, DataSpec(path="wide.csv", target="y", **keys), 0), partial(pd.read_csv, **options)
+        assert ours().rows.X.shape == shape
+        took = np.min([(timed(ours)[0], timed(partial(theirs, "wide.csv"))[0]) for _ in range(3)], axis=0)
+        print(f"200 × 20,000, {name}: ours {took[0]:.2f} s, pandas {took[1]:.2f} s, ratio {took[0] / took[1]:.2f}")
 
 
 def tracking() -> None:
@@ -70,7 +93,7 @@ def workers() -> None:
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reading, tracking, sweep, workers)}
+    parts = {part.__name__: part for part in (reading, wide, tracking, sweep, workers)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             parts[name]()

@@ -129,8 +129,10 @@ def checked_size(grids: list[Mapping[str, Any]], name: str) -> list[_Axes]:
     """The values of each key. Their count comes before any other check, since those go point by point."""
     all_axes = [{key: _values(values) for key, values in grid.items()} for grid in grids]
     if (size := sum(math.prod(max(1, len(each)) for each in axes.values()) for axes in all_axes)) > limits.GRID_POINTS:
+        is_cut_short = any(len(each) > limits.GRID_POINTS for axes in all_axes for each in axes.values())
+        count = f"at least {size:,}" if is_cut_short else f"{size:,}"
         raise SelectionError(
-            f"families.{name}.grid has {size:,} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
+            f"families.{name}.grid has {count} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
         )
     return all_axes
 

@@ -140,8 +140,8 @@ class Column:
 
     @property
     def plain_numbers(self) -> np.ndarray | None:
-        """The cells as numbers, if all are missing or written as a program writes numbers."""
-        return self.plain.values if self.plain else None
+        """The cells as numbers, if all are missing or written as a program writes numbers, with a point."""
+        return self.plain.values if self.plain and self.plain.style == "point" else None
 
     @property
     def fitting_styles(self) -> Sequence[str]:
@@ -159,12 +159,12 @@ class Column:
     @property
     def has_point_or_comma(self) -> bool:
         if self.plain:
-            return self.plain.has_point
+            return self.plain.has_mark
         return any("." in text or "," in text for text in self.distinct.texts)
 
     def numbers(self, style: str) -> np.ndarray:
         """The cells as finite numbers, or an error that quotes those that are not."""
-        if self.plain and (style == "point" or not self.plain.has_point):
+        if self.plain and (style == self.plain.style or not self.plain.has_mark):
             values = self.plain.values
         else:
             non_numbers = self._non_numbers(style)
@@ -341,7 +341,7 @@ class Column:
 
         A file that stores every column as text says nothing by that, and only leading zeros do.
         """
-        if self.name not in self.sheet.declared.texts or (self.plain and self.plain.has_point):
+        if self.name not in self.sheet.declared.texts or (self.plain and self.plain.has_mark):
             return False
         numbers = list(itertools.compress(self.distinct.texts, ~self._non_numbers(self.likeliest_style())))
         if not numbers or not all(text.isdigit() for text in numbers) or self.without_unit[1]:

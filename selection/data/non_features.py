@@ -15,6 +15,7 @@ ROW_NUMBER = "a row number"
 _LEAST_IDENTIFIERS = 3
 _TRIAL_ROWS = 200  # the first rows rule out nearly every column as a copy
 _PERFECT_CORRELATION = 1 - 1e-12
+_PROBED_ROWS = 5000  # more than there can be classes, so that one of them repeats
 _NEAR_A_LINE = 0.01  # of a feature's range
 
 
@@ -52,7 +53,7 @@ def target_copies(values: dict[str, Values], features: list[str], target: str) -
     first_known = known[known < _TRIAL_ROWS]
     copies = {}
     distinct_rows = cache(lambda: _distinct_rows(values, [*features, target], known))
-    may_be_a_copy = _quick_test(y, known)
+    may_be_a_copy = _quick_test(y, known[:_PROBED_ROWS])
     for name in features:
         x = values[name]
         if isinstance(x, np.ndarray) and not may_be_a_copy(x):

@@ -1,6 +1,7 @@
-"""The columns whose cells are all missing, or numbers as a program writes them."""
+"""The columns whose cells are all missing, or numbers as a program writes them: without marks for thousands."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,68 +12,90 @@ from selection.data import numerals
 from selection.data.cells import Markers, batches, is_number, is_readable, joined
 from selection.data.sheet import Cells
 
-_LIKE_PLAIN = r"(?i)^[+-]?([\d.]+(e[+-]?\d+)?|inf|infinity|nan.*)$"
+_DECIMAL_MARKS = {"point": ".", "comma": ","}
 _TRIAL_ROWS = 5  # a test that fails on the first cells need not look at the rest
 
 
 @dataclass(frozen=True)
 class Plain:
     values: np.ndarray
-    has_point: bool = False  # in its text
-    styles: tuple[str, ...] = ()  # that its text fits: a point may also stand between thousands
+    styles: tuple[str, ...] = ()  # that its text fits, with that of the `values` first. Empty, if it is no text
+    has_mark: bool = False
+
+    @property
+    def style(self) -> str:
+        return self.styles[0] if self.styles else "point"
 
 
-def read_plain(columns: Sequence[Cells], markers: Markers) -> list[Plain | None]:
+def read_plain(columns: list[Cells], markers: Markers) -> list[Plain | None]:
     """For each column, its numbers, or None if it holds anything else."""
-    found: dict[int, Plain | None] = {}
-    texts = {}
+    found, texts = {}, {}
     for place, cells in enumerate(columns):
         kind = cells.type
         if kind == pa.string():
             texts[place] = cells
         elif is_number(kind):
-            found[place] = Plain(markers.in_numbers(np.asarray(cells.cast(pa.float64(), safe=False))))
+            values = np.asarray(cells if kind == pa.float64() else cells.cast(pa.float64(), safe=False))
+            found[place] = Plain(markers.in_numbers(values))
         elif is_readable(cells) and not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
             texts[place] = markers.in_text(cells)
     for places in batches(list(texts), len(columns[0])):
-        found.update(zip(places, _from_text([texts[place] for place in places], markers), strict=True))
+        for style in _DECIMAL_MARKS:
+            found |= _from_text({place: texts[place] for place in places if place not in found}, style, markers)
     return [found.get(place) for place in range(len(columns))]
 
 
-def _from_text(columns: list[Cells], markers: Markers) -> list[Plain | None]:
-    """All at once; and where that fails, each half by itself."""
-    count, cells = len(columns), joined(columns)
-    first = markers.in_text(_first_rows(cells, count))
-    may_be_plain = _all(pc.match_substring_regex(first, _LIKE_PLAIN), count)
-    if not may_be_plain.any():
-        return [None] * count
-    if may_be_plain.all():  # a cast that fails is slow
-        try:
-            return list(_all_plain(markers.in_text(cells), count, markers))
-        except pa.ArrowInvalid:
-            if count == 1:
-                return [None]
-    return _from_text(columns[: count // 2], markers) + _from_text(columns[count // 2 :], markers)
+def _from_text(columns: Mapping[int, Cells], style: str, markers: Markers) -> dict[int, Plain]:
+    """Those that start like numbers, all at once; and where that fails, each half by itself."""
+    if not columns:
+        return {}
+    cells = joined(list(columns.values()))
+    pattern = rf"(?i)^[+-]?([\d{re.escape(_DECIMAL_MARKS[style])}]+(e[+-]?\d+)?|inf|infinity|nan.*)$"
+    first = markers.in_text(_first_rows(cells, len(columns)))
+    start_well = _all(pc.match_substring_regex(first, pattern), len(columns))
+    places = [place for place, is_likely in zip(columns, start_well, strict=True) if is_likely]
+    if len(places) < len(columns):  # a cast that fails is slow
+        return _from_text({place: columns[place] for place in places}, style, markers)
+
+    if parsed := _parse(markers.in_text(cells), len(places), style, markers):
+        return dict(zip(places, parsed, strict=True))
+    found: dict[int, Plain] = {}
+    if middle := len(places) // 2:
+        for half in (places[:middle], places[middle:]):
+            found |= _from_text({place: columns[place] for place in half}, style, markers)
+    return found
 
 
-def _all_plain(text: Cells, count: int, markers: Markers) -> list[Plain]:
-    values = markers.in_numbers(np.asarray(pc.cast(text, pa.float64()))).reshape(count, -1)
-    has_point = ~_all(pc.invert(pc.match_substring(text, ".")), count)
-    fits_comma = _all(numerals.fit(_first_rows(text, count), "comma"), count)
-    if (fits_comma & has_point).any():
-        fits_comma = _all(numerals.fit(text, "comma"), count)
-    styles = [("point", "comma") if fits else ("point",) for fits in fits_comma]
-    return list(map(Plain, values, has_point.tolist(), styles))
+def _parse(text: Cells, count: int, style: str, markers: Markers) -> list[Plain]:
+    """So many joined columns; or none, if any cell is no plain number."""
+    with_points = text
+    if style == "comma":
+        if pc.any(pc.match_substring(text, ".")).as_py():
+            return []
+        with_points = pc.replace_substring(text, ",", ".")
+    try:
+        values = markers.in_numbers(np.asarray(pc.cast(with_points, pa.float64()))).reshape(count, -1)
+    except pa.ArrowInvalid:
+        return []
+
+    # In the other style, the same mark stands between thousands.
+    other = "comma" if style == "point" else "point"
+    has_mark = ~_all(pc.invert(pc.match_substring(with_points, ".")), count)
+    fits_other = _all(numerals.fit(_first_rows(text, count), other), count)
+    if (fits_other & has_mark).any():
+        fits_other = _all(numerals.fit(text, other), count)
+    styles = [(style, other) if fits else (style,) for fits in fits_other]
+    return list(map(Plain, values, styles, has_mark.tolist()))
 
 
 def _first_rows(cells: Cells, count: int) -> Cells:
-    """Of each of so many columns, which are joined."""
-    rows = len(cells) // count
+    """Of each of so many joined columns."""
     if count == 1:
         return cells[:_TRIAL_ROWS]
+    rows = len(cells) // count
     return cells.take(np.add.outer(rows * np.arange(count), np.arange(min(rows, _TRIAL_ROWS))).ravel())
 
 
 def _all(flags: Cells, count: int) -> np.ndarray:
-    """For each of so many columns, which are joined, whether all its cells that are not missing are flagged."""
+    """For each of so many joined columns, whether every cell is flagged or missing."""
     return np.asarray(np.asarray(flags.fill_null(True)).reshape(count, -1).all(axis=1))
