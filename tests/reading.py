@@ -1,6 +1,11 @@
 """A small clean table, the ways that people save it, and helpers to read it."""
 
+import bz2
 import gzip
+import io
+import lzma
+import shlex
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -45,6 +50,28 @@ def numbered(template, values=range(1, 21)):
     return lines("a,y", *(f'"{template.format(value)}",{row}.5' for row, value in enumerate(values)))
 
 
+def saved(save):
+    """What a writer puts into a file."""
+    save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def zipped(members):
+    def save(buffer):
+        with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, content in members.items():
+                archive.writestr(name, content)
+
+    return saved(save)
+
+
+def suggested(text):
+    """The overrides that end a line of a message, as a shell splits them."""
+    return shlex.split(text[text.rindex(": ") + 2 :])
+
+
+ARFF_HEAD = "@relation d\n@attribute size numeric\n@attribute kind {tea,café}\n@attribute y numeric\n@data\n"
+
 SAME = {
     "clean": CLEAN,
     "semicolons": CLEAN.replace(",", ";"),
@@ -78,5 +105,20 @@ SAME = {
     "one text in every row": FRAME.assign(source="export").to_csv(index=False),
     "copy of the target": FRAME.assign(again=Y).to_csv(index=False),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped({"d/": "", "d/d.csv": CLEAN, "d/README.txt": "notes", "__MACOSX/d/._d.csv": "\0"}),
+    "gzip in zip": zipped({"d.csv.gz": gzip.compress(CLEAN.encode())}),
+    "workbook in zip": zipped({"d.xlsx": saved(lambda file: FRAME.to_excel(file, index=False))}),
+    "feather": saved(FRAME.to_feather),
+    "json lines": FRAME.to_json(orient="records", lines=True),
+    "stata": saved(lambda file: FRAME.to_stata(file, version=118)),
+    "old stata": saved(lambda file: FRAME.to_stata(file, version=114)),
+    "arff": ARFF_HEAD + FRAME.to_csv(index=False, header=False, na_rep="?"),
+    "a row number": FRAME.assign(No=range(1, 9)).to_csv(index=False),
+    "pandas index that repeats": FRAME.set_axis([0, 1, 2, 3] * 2).to_csv(index_label="Unnamed: 0"),
+    "parquet with an index that repeats": FRAME.set_axis([3, 5] * 4).to_parquet(),
+    "parquet with a named index": FRAME.set_axis(pd.Index(list("aabbccdd"), name="site")).to_parquet(),
+    "parquet of text alone": FRAME.astype(str).to_parquet(),
     "parquet": FRAME.set_axis(range(5, 21, 2)).sample(frac=1, random_state=0).sort_index().to_parquet(index=True),
 }

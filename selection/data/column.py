@@ -190,7 +190,8 @@ class Column:
         non_numbers = self._non_numbers(self.likeliest_style())
         if self._is_meant_as_numbers(non_numbers):
             return self._non_numbers_error(non_numbers)
-        if not numerals.are_amounts(texts := self.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]):
+        texts = self.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]
+        if not (numerals.are_amounts(texts) or self._holds_many_amounts):
             return None
         clock = " A time of day can follow the date in data.time=[DATE,TIME]." if dates.are_clock_times(texts) else ""
         return BadColumn(
@@ -209,6 +210,15 @@ class Column:
         codes = self.distinct.codes
         cells = pa.array(amounts.texts, pa.string()).take(pa.array(codes, mask=codes < 0))
         return replace(self, cells=cells, plain=read_plain([cells], self.markers)[0]), amounts.unit
+
+    @property
+    def _holds_many_amounts(self) -> bool:
+        """Too many to be levels, whatever other text is among them."""
+        bare, unit = self.without_unit
+        if not unit:
+            return False
+        numbers = np.unique(bare.unchecked_numbers(bare.likeliest_style()))
+        return bool(np.isfinite(numbers).sum() > max(_FEW_LEVELS, len(bare.distinct.texts) / 2))
 
     @cached_property
     def _numbers_by_style(self) -> dict[str, np.ndarray]:

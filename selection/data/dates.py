@@ -11,6 +11,7 @@ import pandas as pd
 from selection.base.errors import SelectionError
 
 ISO = "ISO8601"
+_YEARS = 1800, 2200
 _SHORT_YEAR_FIRST = ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d")
 _DAYS = [
     *(f"%Y{s}%m{s}%d" for s in "/."),
@@ -38,6 +39,10 @@ def hour_of_day(text: str) -> float:
 
 def are_clock_times(texts: Sequence[str]) -> bool:
     return not any(math.isnan(hour_of_day(text)) for text in texts)
+
+
+def may_be_years(numbers: Iterable[float]) -> bool:
+    return all(number % 1 == 0 and _YEARS[0] <= number <= _YEARS[1] for number in numbers)
 
 
 def fitting_formats(example: str) -> list[str]:
@@ -72,7 +77,7 @@ def disguised_date(numbers: list[str]) -> str | None:
         return None
     as_numbers = pd.Series(map(float, numbers)).rank(method="dense")
     for pattern in ("%Y%m%d", "%m.%Y", "%Y.%m", "%d%m%Y", "%m%d%Y"):
-        if (parsed := parse(numbers, pattern)).dt.year.between(1800, 2200).all():
+        if (parsed := parse(numbers, pattern)).dt.year.between(*_YEARS).all():
             return None if parsed.rank(method="dense").equals(as_numbers) else pattern
     return None
 

@@ -1,14 +1,13 @@
 """What a user should know of how a table's columns were read."""
 
 import numpy as np
-import pandas as pd
 
 from selection.base.errors import listing, notice
 from selection.core.table import level_name
 from selection.data.bad_columns import override
 from selection.data.meaning import Reader, Values
 from selection.data.roles import DROPPED, Roles
-from selection.data.row_labels import is_serial
+from selection.data.row_labels import keeps_step
 from selection.data.sentinels import notice_sentinels
 
 
@@ -59,11 +58,7 @@ def _notice_labelled_numbers(reader: Reader, values: dict[str, Values]) -> None:
 
 def _notice_serial_features(features: dict[str, Values], target: Values, reader: Reader) -> None:
     """Years and ids look alike, and it only matters where the target keeps step with them."""
-    if not isinstance(target, np.ndarray):
-        return
-    serial = [name for name, column in features.items() if isinstance(column, np.ndarray) and is_serial(column)]
-    in_order = {name: pd.Series(target[np.argsort(features[name])]).dropna() for name in serial}
-    in_step = [name for name, y in in_order.items() if y.is_monotonic_increasing or y.is_monotonic_decreasing]
+    in_step = [name for name, each in features.items() if isinstance(each, np.ndarray) and keeps_step(each, target)]
     if in_step:
         notice(
             f"{listing(map(repr, in_step))} is like a row number, and in the target's own order. If it was given to "

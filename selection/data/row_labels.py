@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from selection.data.column import Column
+from selection.data.dates import may_be_years
 from selection.data.sheet import Sheet
 
 INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|id|row|rownames|row\.names|level_0|__index_level_\d+__|\.\.\.1)")
@@ -14,6 +15,7 @@ _R_INDEX_NAME = "X"  # as R's read.csv names one
 _FEW_COLUMNS = 3  # among so few, X is more likely the feature
 _LEAST_ROWS = 8  # fewer whole numbers often rise by chance
 _TRIAL_ROWS = 20
+_MOST_MEAN_STEP = 5  # numbers that grow faster are amounts
 
 
 def is_saved_index(column: Column, sheet: Sheet) -> bool:
@@ -36,7 +38,7 @@ def is_unnamed_first(name: str, sheet: Sheet) -> bool:
 
 def is_row_number(column: Column, target: Column) -> bool:
     """Whether it counts the rows from 0 or 1; or is serial in another way, and the classes follow it in blocks."""
-    if column.plain_numbers is None or not is_serial(column.plain_numbers):
+    if column.plain_numbers is None or not _is_serial(column.plain_numbers):
         return False
     known = ~np.isnan(column.plain_numbers)
     values = column.plain_numbers[known]
@@ -44,6 +46,8 @@ def is_row_number(column: Column, target: Column) -> bool:
     # Rows that are empty or skipped may have had their numbers.
     if values[0] in (0, 1) and ((steps > 0) & (steps <= np.diff(column.row_numbers[known]))).all():
         return True
+    if may_be_years(values):
+        return False
     classes = target.distinct.codes if target.plain_numbers is None else pd.factorize(target.plain_numbers)[0]
     classes = classes[known][values.argsort()]
     classes = classes[classes >= 0]
@@ -51,7 +55,17 @@ def is_row_number(column: Column, target: Column) -> bool:
     return bool(1 < blocks == len(np.unique(classes)) <= len(classes) / 2)
 
 
-def is_serial(values: np.ndarray) -> bool:
+def keeps_step(values: np.ndarray, target: np.ndarray | pd.Categorical) -> bool:
+    """Whether they are serial with few numbers left out, and the target is sorted when they are."""
+    if not _is_serial(values) or np.nanmax(values) - np.nanmin(values) > _MOST_MEAN_STEP * len(values):
+        return False
+    in_order = pd.Series(target[values.argsort()]).dropna()
+    if isinstance(target, pd.Categorical):
+        in_order = pd.Series(pd.factorize(in_order)[0])
+    return bool(in_order.is_monotonic_increasing or in_order.is_monotonic_decreasing)
+
+
+def _is_serial(values: np.ndarray) -> bool:
     """Whether they are distinct whole numbers that go one way, or that fill a range in any order."""
     if float(values[0]) % 1 > 0:
         return False

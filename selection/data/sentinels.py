@@ -16,7 +16,8 @@ _LEAST_SHARE = 0.001
 _MOST_CODES = 3  # beside each other, as -7, -8 and -9 give the reason for a gap
 _FEW_VALUES = 10  # among so few, like doses, a far one is usual
 _FAR_STEPS = 10
-_NINES = re.compile(r"-?9[9.]*[6-9]")
+_LEAST_GAP = 3  # the year 99 follows 98
+_NINES = re.compile(r"-?9([9.]*[6-9])?")
 
 
 def notice_sentinels(numbers: Mapping[str, np.ndarray], label: str, spec: DataSpec) -> None:
@@ -69,9 +70,9 @@ def _are_codes(outer: np.ndarray, others: np.ndarray) -> bool:
     gap = abs(others[0] - outer[-1])
     if (outer == 0).any() or np.ptp(outer) >= gap:
         return False
-    if outer.max() < 0 <= others.min() and gap > _FAR_STEPS * np.median(np.diff(others)):
-        return True  # the only negative ones
-    are_nines = all(_NINES.fullmatch(level_name(value)) for value in outer)
-    if are_nines or outer.tolist() == [9]:
-        return bool(gap >= np.ptp(others))
+    are_the_only_negatives = outer.max() < 0 <= others.min()
+    if are_the_only_negatives and gap > _FAR_STEPS * np.median(np.diff(others)):
+        return True
+    if are_the_only_negatives or all(_NINES.fullmatch(level_name(value)) for value in outer):
+        return bool(gap >= max(np.ptp(others), _LEAST_GAP))
     return bool(len(others) > _FEW_VALUES and gap > np.ptp(others))

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from selection.base.errors import SelectionError, listing, notice
+from selection.data.dates import may_be_years
 from selection.data.sheet import Cells, tidy
 from selection.data.spec import DataSpec
 
@@ -15,7 +16,6 @@ Row = list[str]
 HEAD_ROWS = 200  # how far down a header may be
 _SAMPLE_COLUMNS = 50  # enough to tell names from data
 _FEW_ROWS = 8  # up to this many, titles and notes may be most of the rows
-_YEARS = 1800, 2200
 _LEAST_STEPS = 3  # of equal size, in names that are a scale
 _LEAST_UNEVEN_STEPS = 8
 NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
@@ -142,7 +142,7 @@ def _is_a_scale(names: list[str]) -> bool:
     steps = [after - before for before, after in itertools.pairwise(numbers)]
     if not steps or min(steps) <= 0 <= max(steps):
         return False
-    if all(number.is_integer() and _YEARS[0] <= number <= _YEARS[1] for number in numbers):
+    if may_be_years(numbers):
         return True
     return len(steps) >= (_LEAST_STEPS if math.isclose(min(steps), max(steps)) else _LEAST_UNEVEN_STEPS)
 

@@ -17,6 +17,7 @@ from selection.data.spec import DataSpec
 _BATCH_CELLS = 400_000  # Python's strings take several times the memory of Arrow's
 _LEAST_BATCH_ROWS = 200  # each batch costs time for each column
 _QUOTED_CHARACTERS = 60
+_LONE_QUOTE = re.compile(r'(?<!\S)"(?!\S)')  # a cell of its own, where spaces separate
 
 
 def read_columns(text: bytes, layout: Layout, spec: DataSpec, label: str) -> list[Cells]:
@@ -50,7 +51,8 @@ def _checked_rows(text: bytes, layout: Layout, spec: DataSpec, label: str) -> It
 
 def _took_in_rows(lines: list[str], layout: Layout) -> bool:
     """Whether a row spans these lines because of a stray quote, and not because a cell has line breaks."""
-    rows = [next(split_rows([line.replace('"', "")], layout.separator)) for line in lines if line.strip()]
+    unquoted = [_LONE_QUOTE.sub("ditto", line).replace('"', "") for line in lines if line.strip()]
+    rows = list(split_rows(unquoted, layout.separator))
     if not _is_well_quoted("".join(lines), layout.separator):
         return any(len(row) >= layout.width for row in rows[1:])
     # A second stray quote, such as a ditto mark, closes the first. Then every line is a row like the others.
