@@ -44,7 +44,7 @@ def table_dataset(
     if spec.header is False and sheet.names[0] == default_name(0):
         schema.headerless = [len(sheet.names), sheet.names.index(roles.target)]
 
-    kinds = precedent.kinds if precedent else {}
+    kinds = precedent.kinds if precedent else _asked_kinds(reader, roles, implied_task)
     learn = partial(_learn_column, reader=reader, roles=roles, known_kinds=kinds)
     values = read_all(roles.columns, learn, spec, set(roles.features))
     roles = without_target_copies(roles, values, spec)
@@ -90,6 +90,14 @@ def table_like(
     return frame, pd.DataFrame({name: reader.columns[name].as_written() for name in names}, frame.index)
 
 
+def _asked_kinds(reader: Reader, roles: Roles, implied_task: str | None) -> dict[str, str]:
+    """For a regression, the target's digits are numbers, even if they are padded, labelled or stored as text."""
+    task = implied_task if reader.spec.task == "auto" else reader.spec.task
+    if task == "regression" and roles.target not in roles.categorical and reader.columns[roles.target].is_numeric:
+        return {roles.target: "number"}
+    return {}
+
+
 def _learn_column(name: str, reader: Reader, roles: Roles, known_kinds: dict[str, str]) -> Values:
     reader.check_named_once(name)
     kind = known_kinds.get(name) or _kind(name, reader, roles)
@@ -114,11 +122,8 @@ def _kind(name: str, reader: Reader, roles: Roles) -> str:
         return "number"
     if name in roles.categorical or name == roles.group:
         return "category"
-    if name == roles.target and reader.spec.task == "regression" and column.is_numeric:
-        return "number"
-    if column.holds_class_codes if name == roles.target else column.holds_text_codes:
-        return "category"
-    return reader.guess_kind(name)
+    are_codes = column.holds_class_codes if name == roles.target else column.holds_text_codes
+    return "category" if are_codes else reader.guess_kind(name)
 
 
 def _time_kind(column: Column, date_format: str | None) -> str:

@@ -23,7 +23,7 @@ def parquet_table(content: bytes, label: str) -> pa.Table:
         facts = file.metadata
         pages = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
         check_table_size(facts.num_rows * facts.num_columns, content, label, pages)
-        return file.read()
+        return _checked(file.read())
 
 
 def read_feather(content: bytes, label: str) -> Sheet:
@@ -33,19 +33,30 @@ def read_feather(content: bytes, label: str) -> Sheet:
         if content.startswith(b"ARROW1"):  # the version that can be compressed
             file = dataset.IpcFileFormat().make_fragment(pa.py_buffer(content))
             check_table_size(file.count_rows() * len(file.physical_schema), content, label)
-        table = feather.read_table(pa.BufferReader(content))
-        table.validate(full=True)  # its buffers are used as they are, so a damaged one would end the process
+        table = _checked(feather.read_table(pa.BufferReader(content)))
     return arrow_sheet(table, label)
 
 
 def arrow_sheet(table: pa.Table, label: str) -> Sheet:
-    """Only pandas' metadata tell its index, and categories that are numbers, from other columns."""
+    categories, index = _pandas_columns(table)
+    categories += [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
+    return typed_sheet(label, table.column_names, table.columns, categories=categories, index=index)
+
+
+def _pandas_columns(table: pa.Table) -> tuple[list[str], list[str]]:
+    """The names of its categories, which may come back as plain numbers; and those of its saved index."""
     metadata = table.schema.pandas_metadata or {}
     described = metadata.get("columns", ())
     categories = [str(column["name"]) for column in described if column["pandas_type"] == "categorical"]
-    categories += [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
     index = [name for name in metadata.get("index_columns", ()) if isinstance(name, str)]  # a range has no column
-    return typed_sheet(label, table.column_names, table.columns, categories=categories, index=index)
+    return categories, index
+
+
+def _checked(table: pa.Table) -> pa.Table:
+    """Arrow trusts a file's buffers, so damage would show only later, or end the process."""
+    table.validate(full=True)
+    _pandas_columns(table)
+    return table
 
 
 @contextmanager
@@ -54,5 +65,5 @@ def _naming_damage(label: str, file_format: str) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (pa.ArrowException, OSError, UnicodeError) as error:
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise SelectionError(f"{label} is a damaged {file_format} file ({one_line(error)}). Copy it again.") from None

@@ -30,7 +30,7 @@ _BINARY_NOT_READ = {
     "a DuckDB database": rb".{8}DUCK.\0",
     "an Access database": rb"\0\x01\0\0Standard (Jet|ACE) DB",
     "an Avro file": rb"Obj\x01",
-    "an ORC file": rb"ORC\n?[\x00-\x08\x0e-\x1f]",
+    "an ORC file": rb"ORC.{0,2}[\x00-\x08\x0e-\x1f]",
     "an Arrow stream": rb"\xff\xff\xff\xff",
     "a SAS CPORT file": rb"\*\*COMPRESSED\*\*",
     "a PDF document": rb"%PDF-",
