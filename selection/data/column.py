@@ -1,6 +1,5 @@
 """What one column's cells could be: numbers, dates or levels."""
 
-import itertools
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,29 +10,18 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selection.base import limits
-from selection.base.errors import SelectionError, listing
+from selection.base.errors import SelectionError
 from selection.core.table import level_name
 from selection.data import dates, numerals
 from selection.data.amounts import find_amounts, may_be_amounts
-from selection.data.bad_columns import BadColumn, override
+from selection.data.bad_columns import BadColumn
 from selection.data.cells import Markers, is_readable
 from selection.data.plain import Plain, read_plain
 from selection.data.sheet import Cells, Sheet, tidy
 from selection.data.spec import DataSpec
 
-_PLACEHOLDERS = {".", "-", "--", "–", "—"}  # often typed for a missing number
 _WHOLE_WITH_ZEROS = re.compile(r"^(-?\d+)\.0+$")
-_QUOTED_CHARACTERS = 40
-_FEW_NUMBERS = 5  # so few distinct numbers may be levels, like 1 to 5 beside "unsure"
-_FEW_LEVELS = 10
-_MOST_MARKERS = 5  # more kinds of text among numbers are no marks for a gap
-_MOST_NOTE_ROWS = 3
-_MOST_CLASS_CODES = 20
-
-# A test that fails on the first cells need not look at the rest.
-_CODE_SAMPLE_CELLS = 1000
-_AMOUNT_SAMPLE_TEXTS = 200
+QUOTED_CHARACTERS = 40
 _DATE_SAMPLE_TEXTS = 2
 
 
@@ -100,11 +88,9 @@ class Column:
             raise SelectionError(f"{self} holds {self.cells.type}, not numbers or text. Leave it out.")
         if pa.types.is_floating(self.cells.type):  # Arrow would write a long whole number with an exponent
             return np.array([None if pd.isna(cell) else level_name(cell) for cell in self.cells.to_pylist()], object)
-        cells = (
-            pc.utf8_trim_whitespace(self.cells)
-            if self.sheet.is_padded and self.cells.type == pa.string()
-            else self.cells
-        )
+        cells = self.cells
+        if self.sheet.is_padded and cells.type == pa.string():
+            cells = pc.utf8_trim_whitespace(cells)
         return np.array([None if cell is None else str(cell) for cell in cells.to_pylist()], object)
 
     def quote(self, chosen: np.ndarray, most: int = 5) -> str:
@@ -116,7 +102,7 @@ class Column:
         return quoted
 
     def _quote_one(self, code: int) -> str:
-        text = self.distinct.texts[code][:_QUOTED_CHARACTERS]
+        text = self.distinct.texts[code][:QUOTED_CHARACTERS]
         first_row = self.row_numbers[np.argmax(self.distinct.codes == code)]
         return f"{text!r} (row {first_row})"
 
@@ -154,7 +140,7 @@ class Column:
 
     def likeliest_style(self) -> str:
         """The style in which the most cells are numbers."""
-        return max(self._numbers_by_style, key=lambda style: self.distinct.counts[~self._non_numbers(style)].sum())
+        return max(self._numbers_by_style, key=lambda style: self.distinct.counts[~self.non_numbers(style)].sum())
 
     @property
     def has_point_or_comma(self) -> bool:
@@ -162,43 +148,9 @@ class Column:
             return self.plain.has_mark
         return any("." in text or "," in text for text in self.distinct.texts)
 
-    def numbers(self, style: str) -> np.ndarray:
-        """The cells as finite numbers, or an error that quotes those that are not."""
-        if self.plain and (style == self.plain.style or not self.plain.has_mark):
-            values = self.plain.values
-        else:
-            non_numbers = self._non_numbers(style)
-            if non_numbers.any():
-                raise self._non_numbers_error(non_numbers)
-            values = self.markers.in_numbers(self.unchecked_numbers(style))
-        infinite = np.isinf(values)
-        if infinite.any():
-            raise BadColumn(
-                f"{self}: row {listing(self.row_numbers[infinite])} holds an infinite value.",
-                "Correct it, or count it as missing with 'data.na_values=[inf,-inf]'.",
-                {"na_values": ["inf", "-inf"]},
-            )
-        return values
-
     def unchecked_numbers(self, style: str) -> np.ndarray:
         """The cells as numbers, with NaN for any that is not."""
         return self.distinct.by_row(self._numbers_by_style[style], missing=np.nan)
-
-    @cached_property
-    def spoiled(self) -> BadColumn | None:
-        """Text that is mostly numbers, or numbers with a unit, must never become categories."""
-        non_numbers = self._non_numbers(self.likeliest_style())
-        if self._is_meant_as_numbers(non_numbers):
-            return self._non_numbers_error(non_numbers)
-        texts = self.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]
-        if not (numerals.are_amounts(texts) or self._holds_many_amounts):
-            return None
-        clock = " A time of day can follow the date in data.time=[DATE,TIME]." if dates.are_clock_times(texts) else ""
-        return BadColumn(
-            f"{self} holds numbers with a unit or other marks, such as {self.quote(non_numbers, 2)}.",
-            f"Write plain numbers, or name the column in data.categorical or data.drop.{clock}",
-            {"categorical" if len(self.distinct.texts) <= limits.LEVELS else "drop": [self.name]},
-        )
 
     @cached_property
     def without_unit(self) -> tuple["Column", str | None]:
@@ -211,15 +163,6 @@ class Column:
         cells = pa.array(amounts.texts, pa.string()).take(pa.array(codes, mask=codes < 0))
         return replace(self, cells=cells, plain=read_plain([cells], self.markers)[0]), amounts.unit
 
-    @property
-    def _holds_many_amounts(self) -> bool:
-        """Too many to be levels, whatever other text is among them."""
-        bare, unit = self.without_unit
-        if not unit:
-            return False
-        numbers = np.unique(bare.unchecked_numbers(bare.likeliest_style()))
-        return bool(np.isfinite(numbers).sum() > max(_FEW_LEVELS, len(bare.distinct.texts) / 2))
-
     @cached_property
     def _numbers_by_style(self) -> dict[str, np.ndarray]:
         numbers = numerals.parse_in_each_style(self.distinct.texts)
@@ -227,44 +170,9 @@ class Column:
             numbers["comma"] = np.where(np.isnan(numbers["comma"]), numbers["point"], numbers["comma"])
         return numbers
 
-    def _non_numbers(self, style: str) -> np.ndarray:
+    def non_numbers(self, style: str) -> np.ndarray:
         """For each distinct text, whether it is no number in this style."""
         return np.isnan(self._numbers_by_style[style])
-
-    def _is_meant_as_numbers(self, non_numbers: np.ndarray) -> bool:
-        """Whether numbers are most of the cells, or most of the distinct texts, or all but placeholders."""
-        counts = self.distinct.counts
-        if counts[~non_numbers].sum() >= counts[non_numbers].sum():
-            return True
-        others = set(itertools.compress(self.distinct.texts, non_numbers))
-        distinct_numbers = len(self.distinct.texts) - len(others)
-        if distinct_numbers > max(_FEW_NUMBERS, 2 * len(others)):
-            return True
-        return distinct_numbers > 0 and others <= _PLACEHOLDERS
-
-    def _non_numbers_error(self, non_numbers: np.ndarray) -> BadColumn:
-        strays = list(itertools.compress(self.distinct.texts, non_numbers))
-        markers = strays if len(strays) <= _MOST_MARKERS else strays[:1]
-        example = override("na_values", [text[:_QUOTED_CHARACTERS] for text in markers], self.spec)
-        fix = f"count such text as missing with {example}"
-
-        remedies: dict[str, list[str]] = {}
-        rows = self.row_numbers[self.distinct.by_row(non_numbers, missing=False)]
-        if len(rows) <= _MOST_NOTE_ROWS and self._are_at_an_end(rows):
-            remedies["skip_rows"] = list(map(str, rows))
-            fix = f"leave out a row of units or notes with {override('skip_rows', map(str, rows), self.spec)}, {fix}"
-        if len(self.distinct.texts) <= _FEW_LEVELS and not _PLACEHOLDERS.issuperset(strays):
-            remedies["categorical"] = [self.name]
-        if markers == strays and max(map(len, strays)) <= _QUOTED_CHARACTERS:
-            remedies["na_values"] = strays
-        return BadColumn(
-            f"{self} holds numbers, but also {self.quote(non_numbers)}.",
-            f"Correct the cells, {fix}, or name the column in data.categorical.",
-            remedies | {"drop": [self.name]},
-        )
-
-    def _are_at_an_end(self, rows: np.ndarray) -> bool:
-        return any(np.array_equal(rows, end) for end in (self.row_numbers[: len(rows)], self.row_numbers[-len(rows) :]))
 
     # As dates
 
@@ -331,7 +239,7 @@ class Column:
         is_missing = names == "nan"
         if len(self.markers.numbers):
             is_missing |= np.isin(numerals.parse_in_each_style(list(names))["point"], self.markers.numbers)
-        if labels := self._value_labels:
+        if labels := self.value_labels:
             names = np.array([labels.get(name, name) for name in names], object)
             is_missing |= np.isin(names, self.spec.na_values or [])
         names[is_missing] = None
@@ -339,37 +247,7 @@ class Column:
         return pd.Categorical.from_codes(self.distinct.by_row(codes, missing=-1), pd.Index(levels, dtype=object))
 
     @property
-    def is_declared_categorical(self) -> bool:
-        """Whether the file says so, or has a label for each of its values."""
-        if labels := self._value_labels:
-            return set(self.levels().categories) <= set(labels.values())
-        return self.name in self.sheet.declared.categories
-
-    @property
-    def holds_text_codes(self) -> bool:
-        """Whether it was stored as text, and those cells that look like numbers are just digits, like 01067.
-
-        A file that stores every column as text says nothing by that, and only leading zeros do.
-        """
-        if self.name not in self.sheet.declared.texts or (self.plain and self.plain.has_mark):
-            return False
-        numbers = list(itertools.compress(self.distinct.texts, ~self._non_numbers(self.likeliest_style())))
-        if not numbers or not all(text.isdigit() for text in numbers) or self.without_unit[1]:
-            return False
-        return len(self.sheet.declared.texts) < len(self.sheet.names) or any(map(_is_padded, numbers))
-
-    @property
-    def holds_class_codes(self) -> bool:
-        """Whether the cells are a few whole numbers like 01, whose zeros belong to their names; or stored as text."""
-        if self.plain is None or self.typed_number:
-            return False
-        if len(np.unique(self.plain.values[:_CODE_SAMPLE_CELLS])) > _MOST_CLASS_CODES:
-            return False
-        texts = self.distinct.texts
-        return self.holds_text_codes or (all(text.isdigit() for text in texts) and any(map(_is_padded, texts)))
-
-    @property
-    def _value_labels(self) -> Mapping[str, str]:
+    def value_labels(self) -> Mapping[str, str]:
         return self.sheet.declared.value_labels.get(self.name, {})
 
 
@@ -377,7 +255,3 @@ def columns_of(sheet: Sheet, spec: DataSpec) -> list[Column]:
     markers = Markers.of(spec)
     described = zip(sheet.names, sheet.columns, read_plain(sheet.columns, markers), strict=True)
     return [Column(name, cells, sheet, spec, markers, plain) for name, cells, plain in described]
-
-
-def _is_padded(digits: str) -> bool:
-    return len(digits) > 1 and digits.startswith("0")

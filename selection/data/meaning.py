@@ -11,10 +11,12 @@ import pandas as pd
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.amounts import SHARES
 from selection.data.bad_columns import BadColumn, read_all
+from selection.data.codes import is_declared_categorical
 from selection.data.column import Column, columns_of
 from selection.data.levels import as_known, merge_spellings
 from selection.data.sheet import NO_HEADER_ADVICE, Sheet, default_name, list_names
 from selection.data.spec import DataSpec
+from selection.data.strays import checked_numbers, spoiled_numbers
 from selection.data.summary_rows import check_no_summary_rows
 
 Values: TypeAlias = np.ndarray | pd.Categorical | pd.Series  # a column of numbers, of levels or of dates
@@ -70,17 +72,18 @@ class Reader:
 
     def guess_kind(self, name: str) -> str:
         column = self.columns[name]
-        if column.is_declared_categorical:
+        if is_declared_categorical(column):
             return "category"
         if column.is_numeric:
             return "number"
         if column.is_date:
             return "date"
-        if not column.spoiled:
+        fault = spoiled_numbers(column)
+        if not fault:
             return "category"
         if column.without_unit[1]:
             return "number"
-        raise column.spoiled
+        raise fault
 
     def learn(self, name: str, kind: str, *, as_spelled: bool = False, is_label: bool = False) -> Values:
         """A column of the first file. The schema notes how it was read."""
@@ -119,7 +122,7 @@ class Reader:
         kind = self.schema.kinds[name]
         if kind == "number":
             bare, unit = column.without_unit
-            return bare.numbers(self._number_style(bare, is_amount=bool(unit)))
+            return checked_numbers(bare, self._number_style(bare, is_amount=bool(unit)))
         if kind == "clock":
             return column.hours_of_day()
         if kind == "date":

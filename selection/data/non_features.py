@@ -6,9 +6,11 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
+from selection.data.codes import holds_text_codes
 from selection.data.column import Column
 from selection.data.meaning import Values
 from selection.data.row_labels import INDEX_NAME, is_row_number, is_saved_index, is_unnamed_first
+from selection.data.strays import spoiled_numbers
 
 ROW_NUMBER = "a row number"
 
@@ -31,7 +33,7 @@ def reason_to_leave_out(column: Column, target: Column) -> str | None:
         return ROW_NUMBER
     if column.is_date:
         return "dates"
-    is_text = not column.is_numeric or column.holds_text_codes
+    is_text = not column.is_numeric or holds_text_codes(column)
     if not is_text:
         return None
 
@@ -41,7 +43,8 @@ def reason_to_leave_out(column: Column, target: Column) -> str | None:
         return "the same in every row"
     if counts.max() == 1 and len(counts) >= max(_LEAST_IDENTIFIERS, rows / 2):
         labels_rows = is_unnamed_first(column.name, column.sheet) or INDEX_NAME.fullmatch(column.name)
-        if labels_rows or column.holds_text_codes or not column.spoiled:  # measurements differ in every row too
+        # Measurements differ in every row too.
+        if labels_rows or holds_text_codes(column) or not spoiled_numbers(column):
             return "different in every row"
     return None
 

@@ -5,6 +5,7 @@ import numpy as np
 from selection.base.errors import listing, notice
 from selection.core.table import level_name
 from selection.data.bad_columns import override
+from selection.data.codes import holds_text_codes, is_declared_categorical
 from selection.data.meaning import Reader, Values
 from selection.data.roles import DROPPED, Roles
 from selection.data.row_labels import keeps_step
@@ -34,7 +35,7 @@ def notice_numbers(reader: Reader, values: dict[str, Values]) -> None:
 
 def _notice_text_codes(reader: Reader, names: list[str]) -> None:
     columns = [reader.columns[name] for name in names if name in reader.schema.levels]
-    codes = [each.name for each in columns if not each.is_declared_categorical and each.holds_text_codes]
+    codes = [each.name for each in columns if not is_declared_categorical(each) and holds_text_codes(each)]
     if codes:
         notice(
             f"{reader.sheet.label}: the digits in {listing(map(repr, codes))} are stored as text, so they are "

@@ -8,6 +8,7 @@ import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.bad_columns import read_all
+from selection.data.codes import holds_class_codes, holds_text_codes
 from selection.data.column import Column
 from selection.data.dataset import Dataset, Rows
 from selection.data.dates import are_clock_times, disguised_date
@@ -122,7 +123,7 @@ def _kind(name: str, reader: Reader, roles: Roles) -> str:
         return "number"
     if name in roles.categorical or name == roles.group:
         return "category"
-    are_codes = column.holds_class_codes if name == roles.target else column.holds_text_codes
+    are_codes = holds_class_codes(column) if name == roles.target else holds_text_codes(column)
     return "category" if are_codes else reader.guess_kind(name)
 
 

@@ -1,6 +1,7 @@
 """Write an archive of what this version stores, once: python tests/stored/make.py format_N
 
-Under the name faults_N, it stores runs that meet the faults of format 1 instead.
+Under the name faults_N, it stores runs that meet the faults of format 1 instead; under format_N_files, runs on
+files that are read in another way since format 1.
 It uses only the public interface, so that any released commit can run it.
 """
 
@@ -45,6 +46,11 @@ estimator:
       score_func: {_target_: selection.mutual_information, _partial_: true, regression: true}
     - _target_: sklearn.linear_model.Ridge
 """
+FILES = [
+    ["data.path=numbered.csv", "data.target=label", "families=[logistic]"],
+    ["data.path=indexed.parquet", "data.target=y", "families=[linear]"],
+    ["data.path=hidden.xlsx", "data.target=y", "families=[linear]"],
+]
 ODD = "data.path=odd.csv", "tracking.model=false"
 FAULTS = {
     "estimates": [*NUMBERS, "families=[ridge]", "cv@outer=kfold", "outer.folds=3", "test.fraction=0.25"],
@@ -87,6 +93,19 @@ def write_odd_inputs(rows):
     Path("conf/families/loose.yaml").write_text("estimator: {_target_: sklearn.linear_model.LogisticRegression}")
 
 
+def write_files(rows):
+    """A row number; a saved index, and digits as text; a hidden sheet before the visible one."""
+    rows[["z", "label"]].sort_values("label").assign(No=range(1, 81)).to_csv("numbered.csv", index=False)
+    indexed = rows[["z", "y"]].assign(zip=["01067", "10115", "80331", "20095"] * 20)
+    indexed.set_axis(pd.Index(np.arange(100, 340, 3), name="customer")).to_parquet("indexed.parquet")
+    with pd.ExcelWriter("hidden.xlsx") as book:
+        rows[["z", "y"]].to_excel(book, sheet_name="old", index=False)
+        (rows[["z", "y"]] ** 2).to_excel(book, sheet_name="new", index=False)
+        book.sheets["old"].sheet_state = "hidden"
+        book.book.active = 1
+    rows[["z"]].to_csv("hidden.csv", index=False)
+
+
 def write_inputs():
     random = np.random.default_rng(0)
     rows = pd.DataFrame(random.normal(size=(80, 3)).round(3), columns=["x", "z", "w"])
@@ -107,7 +126,7 @@ def write_inputs():
 def store_run(overrides):
     """The run's id, and what `predict` prints for its own file."""
     result = selection.run([*COMMON, *overrides])
-    file = result["data"]["source"]
+    file = result["data"]["source"].replace(".xlsx", ".csv")  # new rows are read by today's rules
     allowed = ["allow=selection", "allow=functools", "allow=sklearn"] if "families=[filtered]" in overrides else []
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         assert main(["predict", result["run_id"], file, *allowed]) == 0
@@ -150,6 +169,9 @@ if __name__ == "__main__":
         if archive.name.startswith("faults"):
             write_odd_inputs(rows)
             expected = {name: selection.run([*COMMON, *overrides])["run_id"] for name, overrides in FAULTS.items()}
+        elif archive.name.endswith("files"):
+            write_files(rows)
+            expected = dict(map(store_run, FILES))
         else:
             pickle_searches(rows)
             expected = dict(map(store_run, RUNS))
