@@ -12,7 +12,7 @@ _Read = TypeVar("_Read")
 Remedies = Mapping[str, Sequence[str]]  # keys of `data` that would each settle a column, with values; the best first
 
 _MOST_SHOWN = 10
-_ENOUGH = 100  # so many columns with the very same remedy stand for the rest
+_ENOUGH = 100  # so many columns with the same remedy stand for the rest, which would take minutes
 _BARE = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z][a-z0-9_]*|0|-?[1-9][0-9]{0,14}", re.IGNORECASE | re.ASCII)
 
 
@@ -35,7 +35,7 @@ def read_all(
             values[name] = read(name)
         except SelectionError as error:
             faults[name] = error
-            if len(faults) == _ENOUGH and _shared_remedy(faults.values(), ("skip_rows", "na_values"), features):
+            if len(faults) == _ENOUGH and not _need_naming(faults.values(), features):
                 break
     if len(set(map(str, faults.values()))) == 1:
         raise SelectionError(str(next(iter(faults.values()))))
@@ -57,6 +57,12 @@ def _quoted(item: str) -> str:
     return "'" + item.replace("'", "\\'").replace("${", "\\${") + "'"
 
 
+def _need_naming(faults: Collection[SelectionError], features: Collection[str]) -> bool:
+    """Whether their override must list each column, so that the rest must be looked at too."""
+    has_remedies = any(isinstance(fault, BadColumn) for fault in faults)
+    return has_remedies and not _shared_remedy(faults, ("skip_rows", "na_values"), features)
+
+
 def _report(faults: dict[str, SelectionError], spec: DataSpec, features: Collection[str]) -> str:
     shared = _shared_remedy(faults.values(), ["skip_rows"], features)
     changes: dict[str, list[str]] = {}
@@ -75,7 +81,7 @@ def _report(faults: dict[str, SelectionError], spec: DataSpec, features: Collect
     if changes:
         overrides = " ".join(override(key, values, spec) for key, values in changes.items())
         report.append(f"Correct the file, or settle {'the others' if unsettled else 'them'} with: {overrides}")
-    if (unsettled or len(changes) > 1) and all(name in features for name in faults):
+    if len(changes) + bool(unsettled) > 1 and all(name in features for name in faults):
         report.append(f"Or leave them all out with: {override('drop', faults, spec)}")
     return "\n".join(report)
 

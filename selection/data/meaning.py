@@ -122,7 +122,7 @@ class Reader:
         kind = self.schema.kinds[name]
         if kind == "number":
             bare, unit = column.without_unit
-            return checked_numbers(bare, self._number_style(bare, is_amount=bool(unit)))
+            return checked_numbers(bare, self._number_style(bare, unit))
         if kind == "clock":
             return column.hours_of_day()
         if kind == "date":
@@ -131,40 +131,48 @@ class Reader:
             return values
         return as_known(column.levels(), self.schema.levels[name])
 
-    def _number_style(self, column: Column, is_amount: bool) -> str:
+    def _number_style(self, column: Column, unit: str | None) -> str:
         """Whether the column's decimal mark is a point or a comma."""
         if column.typed_number:
             return "point"
         if self.spec.decimal_style:
             return self.spec.decimal_style
         if len(column.fitting_styles) > 1:
-            return self._style_from_context(column, is_amount)
+            return self._style_from_context(column, unit)
         style = column.fitting_styles[0] if column.fitting_styles else column.likeliest_style()
         if not self.schema.decimal:
             self.schema.decimal = style
         return style
 
-    def _style_from_context(self, column: Column, is_amount: bool) -> str:
-        """1,234 and 1.234 can be read both ways, so other columns decide, or else the first file."""
+    def _style_from_context(self, column: Column, unit: str | None) -> str:
+        """1,234 and 1.234 can be read both ways."""
         if not column.has_point_or_comma:
             return "point"  # either style gives the same numbers
-        proven = self._proven_styles
-        if is_amount and not proven:
-            proven = _styles_proven_by(each.without_unit[0] for each in self._all_columns if each.is_readable)
-        if len(proven) == 1:
-            return proven[0]
-        if not proven:
-            separator = self.sheet.facts.get("separator")
-            if self.schema.decimal and separator == self.schema.separator:
-                return self.schema.decimal
-            # Semicolons are how spreadsheets save where the decimal mark is a comma.
-            if column.plain_numbers is not None and separator != "semicolon":
-                return "point"
+        style = self._style_of_the_rest(column, is_amount=bool(unit))
+        is_money = unit is not None and unit not in SHARES
+        # Money seldom has three decimals, and often keeps its own country's marks in a foreign file.
+        if style and not (is_money and column.plain and column.plain.style == style):
+            return style
         has_mark = np.array(["." in text or "," in text for text in column.distinct.texts])
         raise SelectionError(
             f"{column}: the mark in {column.quote(has_mark, 1)} could be for decimals or for thousands. "
             "Set data.decimal=point or data.decimal=comma."
         )
+
+    def _style_of_the_rest(self, column: Column, is_amount: bool) -> str | None:
+        """Other columns decide, or else the first file."""
+        proven = self._proven_styles
+        if is_amount and not proven:
+            proven = _styles_proven_by(each.without_unit[0] for each in self._all_columns if each.is_readable)
+        if proven:
+            return proven[0] if len(proven) == 1 else None
+        separator = self.sheet.facts.get("separator")
+        if self.schema.decimal and separator == self.schema.separator:
+            return self.schema.decimal
+        # Semicolons are how spreadsheets save where the decimal mark is a comma.
+        if column.plain_numbers is not None and separator != "semicolon":
+            return "point"
+        return None
 
     @cached_property
     def _proven_styles(self) -> list[str]:

@@ -118,6 +118,13 @@ def test_two_units_in_a_column_are_refused(cells):
     assert "column 'a'" in message(numbered("{}", cells * 3))
 
 
+@pytest.mark.parametrize(("price", "y"), [("${},495", "0,5"), ("{}.495 €", "0.5")])
+def test_money_gets_three_decimals_only_when_asked(price, y):
+    content = lines("a;y", *(f"{price.format(row)};{row}{y}" for row in range(1, 7)))
+    assert "for decimals or for thousands" in message(content)
+    assert read(decimal=y[1]).rows.X["a"][0] == 1.495
+
+
 def test_text_among_many_amounts_is_named():
     content = numbered("{}", [*(f"${price}" for price in range(12)), "free", "n.d."] * 2)
     assert "also 'free' (row 14), 'n.d.' (row 15)" in message(content)

@@ -165,6 +165,7 @@ def test_json_lines_with_gaps_and_mixed_values():
     np.testing.assert_array_equal(dataset.rows.X["a"], [1, np.nan, 2.125, np.nan])
     assert dataset.rows.numbers.tolist() == [1, 2, 4, 5]
     assert "row 6 is not valid JSON" in message(text + '{"a": ')
+    assert "row 1 is not valid JSON" in message("# exported today\n" + text)
 
 
 def test_a_folder_of_parts():

@@ -46,7 +46,7 @@ _PACKED_NOT_READ = {
 }
 _TEXT: dict[Format, bytes] = {
     "arff": rb"(\s|%[^\n]*+)*+(?i:@relation)\s",
-    "jsonl": rb'\s*+\{ *+"[^"\n]*+" *+:[^\n]*(\}[ \t]*\n|$)',
+    "jsonl": rb'(\s|(#|//|```)[^\n]*+)*+\{ *+"[^"\n]*+" *+:[^\n]*(\}[ \t]*\n|$)',
 }
 _TEXT_NOT_READ = {
     "a JSON document": rb'\s*+(\[\s*+[\[{]|\{\s*+"[^"]*+"\s*+:)',
