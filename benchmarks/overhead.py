@@ -43,13 +43,19 @@ def wide() -> None:
     floats = pd.DataFrame(random.normal(size=shape)).add_prefix("g")
     counts = pd.DataFrame(random.poisson(random.gamma(0.5, 100, shape[1]), shape)).add_prefix("g")
     rounded = floats.round(3).mask(random.random(shape) < 0.01).assign(y=classes)
+    letters = pd.DataFrame(random.choice(["AA", "AB", "BB"], shape)).add_prefix("g")
     forms = {  # the table, how pandas writes and reads it, and our keys
         "floats in full, numeric target": (floats.assign(y=random.normal(size=200)), {}, {}),
         "three decimals, with gaps": (rounded, {}, {}),
         "counts, between tabs": (counts.assign(y=classes), {"sep": "\t"}, {}),
         "between spaces": (rounded.fillna(0), {"sep": " "}, {}),
         "decimal commas": (rounded, {"sep": ";", "decimal": ","}, {}),
-        "features in rows": (rounded.T.reset_index(names="gene"), {"low_memory": False}, {"transpose": True}),
+        "text in every column": (letters.assign(y=classes), {}, {}),
+        "features in rows": (
+            rounded.T.add_prefix("s").reset_index(names="gene"),
+            {"low_memory": False},
+            {"transpose": True},
+        ),
     }
     for name, (frame, options, keys) in forms.items():
         frame.to_csv("wide.csv", index=False, sep=options.get("sep", ","), decimal=options.get("decimal", "."))

@@ -134,7 +134,7 @@ class Column:
         """The styles in which every cell's text is a number."""
         if self.plain:
             return self.plain.styles
-        if self.typed_date:
+        if self.typed_date or not all(map(numerals.may_be_number, self.distinct.texts)):
             return []
         return [style for style, values in self._numbers_by_style.items() if not np.isnan(values).any()]
 

@@ -25,6 +25,7 @@ class _Affixes(NamedTuple):
 
 _STYLES = {"point": _Marks(decimal=".", thousands=","), "comma": _Marks(decimal=",", thousands=".")}
 _OTHER_THOUSANDS_MARKS = " '’"  # in either style
+_DIGIT_OR_INFINITY = re.compile(r"\d|inf", re.IGNORECASE)
 _EXACT_INTEGER_LIMIT = 1e15  # Excel keeps 15 digits
 _LIKE_THOUSANDS = re.compile(r"-?\d{1,3}\.\d{3}")
 
@@ -39,8 +40,15 @@ _FEW_LEVELS = 10  # so few texts, like 5 mg and 10 mg, may well be meant as leve
 
 def parse_in_each_style(texts: list[str]) -> dict[str, np.ndarray]:
     """The texts as numbers with a decimal point, and with a decimal comma. NaN where a text is no such number."""
+    if not any(map(may_be_number, texts)):
+        return {style: np.full(len(texts), np.nan) for style in _STYLES}
     cells = normalized(texts)
     return {style: _parse(cells, marks) for style, marks in _STYLES.items()}
+
+
+def may_be_number(text: str) -> bool:
+    """A test that is far quicker than parsing, where a wide table has thousands of columns of words."""
+    return not text.isascii() or _DIGIT_OR_INFINITY.search(text) is not None
 
 
 def normalized(texts: list[str]) -> pa.Array:
