@@ -60,7 +60,7 @@ def test_a_sweep_where_only_the_store_and_temporary_files_can_be_written(store, 
     make_read_only("site", "work", "home")
     places = {"PYTHONPATH": "site", "HOME": "home", "TMPDIR": "tmp"}
     env = {"PATH": os.environ["PATH"]} | {name: str(tmp_path / place) for name, place in places.items()}
-    sweep = "-m", "families=[chatty]", "seed=0,1", "cv.folds=3", "tracking.uri=../mlflow.db", "tracking.model=false"
+    sweep = "-m", "families=[chatty,lwr]", "seed=0,1", "cv.folds=3", "tracking.uri=../mlflow.db", "tracking.model=false"
     done = run_without_privilege([*sweep, "format=json"], "work", env)
     assert done.returncode == 0, done.stderr
     assert [json.loads(line)["seed"] for line in done.stdout.splitlines()] == [0, 1]

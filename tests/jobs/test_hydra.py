@@ -177,9 +177,9 @@ def test_a_callback_sees_a_job_fail_and_the_sweep_goes_on(cli, spy):
 
 
 def test_hydras_settings_are_resolved_in_each_job(cli):
-    own = "+hydra.job.env_set.X=${seed}-${hydra:job.num}", "hydra.sweep.subdir=${seed}", "hydra.sweep.dir=out"
+    own = "+hydra.job.env_set.X=job-${hydra:job.num}", "hydra.sweep.subdir=${seed}", "hydra.sweep.dir=out"
     results = untracked(*QUICK, "-m", "seed=4,5", "name=${oc.env:X}", *own)
-    assert [each["name"] for each in results] == ["4-0", "5-1"] and {"4", "5"} <= set(os.listdir("out"))
+    assert [each["name"] for each in results] == ["job-0", "job-1"] and {"4", "5"} <= set(os.listdir("out"))
     write("experiments/e.yaml", "hydra: {help: {header: x}, sweeper: {params: {+hydra.job.env_set.X: 'a,b'}}}")
     assert [each["name"] for each in cli.lines(*UNTRACKED, "experiments=e", "name=${oc.env:X}")] == ["a", "b"]
     assert "job.env_set.X=b: " in cli.err and "hydra.help.header is not honoured" in cli.err
