@@ -14,6 +14,7 @@ from selection.config.schema import FamilySpec, Settings
 from selection.core import pipelines
 from selection.core.family import Family, check_gives, checked_size, expand, listed_grids, swapping, with_parts
 from selection.core.losses.base import Loss
+from selection.core.sampling import is_distribution
 
 TASKS = ("regression", "classification")
 _LAST_STEP = "model"
@@ -41,11 +42,17 @@ def build_family(name: str, spec: FamilySpec, allowed: Collection[str] | None) -
     ]
     if allowed is not None and any(key.split("__")[-1] == "memory" for grid in grids for key in grid):
         raise SelectionError(f"families.{name}.grid sets a cache of pickles, which a stored config may not do.")
+    drawn = [key for grid in grids for key, values in grid.items() if spec.sample and any(map(is_distribution, values))]
+    if drawn:  # a replay builds only estimators
+        raise SelectionError(
+            f"families.{name}.grid.{drawn[0]}: only Python's Family draws from a distribution. "
+            "Here, give many values to draw from, such as log:0.001..1000:500 or 1..300."
+        )
     if spec.steps:
         steps = [(step, _step(name, step, written, allowed)) for step, written in spec.steps.items()]
         estimator = _pipeline([*steps, (_LAST_STEP, estimator)], swapped_in=[list(grid.values()) for grid in grids])
     grid = grids if isinstance(spec.grid, list) else grids[0]
-    return Family(estimator, grid, spec.scale, name, impute=spec.impute, encode=spec.encode)
+    return Family(estimator, grid, spec.scale, name, impute=spec.impute, encode=spec.encode, sample=spec.sample)
 
 
 def _step(family: str, name: str, written: Any, allowed: Collection[str] | None) -> Any:
@@ -78,7 +85,7 @@ def _problems(name: str, spec: FamilySpec, task: str, loss: Loss | None, allowed
     try:
         family = build_family(name, for_task(name, spec, task), allowed)
         bare = expand([Family(family.estimator, name=name)], 0)[0]
-        checked_size(listed_grids(family.grid, name), name)
+        checked_size(family, name)
     except SelectionError as error:
         return [str(error)]
     found = _refused(family.estimator, {}, f"families.{name}" if spec.steps else f"families.{name}.estimator")

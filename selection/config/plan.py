@@ -26,6 +26,7 @@ from selection.core.losses.base import Loss, PooledLoss
 from selection.core.mending import unaimed_thresholds
 from selection.core.problem import Problem
 from selection.core.result import DataFacts, FoldFacts
+from selection.core.sampling import Draw
 from selection.core.strategies import STRATEGIES
 from selection.core.strategies.base import Strategy
 from selection.data.dataset import Dataset
@@ -56,6 +57,7 @@ class StoredInputs:
     allowed: Collection[str]  # the modules that its config may build objects from
     refitted: Collection[str] | None = None  # for a run of format 1: the families that had no engine, and get none now
     precedent: Precedent | None = None
+    draws: Mapping[str, list[Draw]] | None = None  # of the families that were sampled
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,8 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
 
     specs = resolve_families(settings, dataset, problem, method, loss)
     settings, families = _resolved(settings, dataset, specs, loss, allowed)
-    procedure = _procedure(settings, families, method, loss, stored.refitted if stored else None)
+    procedure = _procedure(settings, families, method, loss, stored)
+    settings = _without_idle_samples(settings, procedure)
     grids = [replace(grid, positive=dataset.positive) for grid in procedure.grids]
     search = replace(procedure, grids=grids, positive=dataset.positive).on_problem(problem(), column_names(rows.X))
     _warn_of_unaimed_thresholds(search)
@@ -198,7 +201,7 @@ def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> 
 
 
 def _procedure(
-    settings: Settings, families: list[Family], method: FeatureMethod, loss: Loss, refitted: Collection[str] | None
+    settings: Settings, families: list[Family], method: FeatureMethod, loss: Loss, stored: StoredInputs | None
 ) -> Procedure:
     n_jobs, is_automatic = settings.n_jobs, settings.n_jobs == "auto" and not settings.dask
     if settings.dask:
@@ -206,11 +209,21 @@ def _procedure(
     elif n_jobs == "auto":  # a launcher's jobs and a user's program share the cores with others
         n_jobs = -1 if at_the_command_line.get() else 1
     options: dict[str, Any] = {"loss": loss, "rule": settings.rule, "engine": settings.engine}
+    options["draws"], refitted = (stored.draws, stored.refitted) if stored else (None, None)
     procedure = Procedure.of(families, features=method, n_jobs=n_jobs, random_state=settings.seed, **options)
     grids = procedure.grids
     if refitted is not None:
         grids = [replace(grid, is_refitted=grid.name in refitted, is_of_format_1=True) for grid in grids]
     return replace(procedure, grids=grids, spares_short_work=is_automatic, keeps_outputs=True)
+
+
+def _without_idle_samples(settings: Settings, procedure: Procedure) -> Settings:
+    """A stored config has `sample` only where points were left out, so that the report and a replay can rely on it."""
+    families = dict(settings.families)
+    for grid in procedure.grids:
+        if not grid.draws:
+            families[grid.name] = families[grid.name].model_copy(update={"sample": None})
+    return settings.model_copy(update={"families": families})
 
 
 def _resolved(

@@ -63,6 +63,7 @@ class FamilySpec(Section):
     scale: bool = False
     impute: Literal["auto"] | bool = "auto"
     encode: Literal["auto"] | bool = "auto"
+    sample: Annotated[int, Field(ge=1, le=limits.GRID_POINTS)] | None = None
 
     @property
     def grids(self) -> list[dict[str, list[Any]]]:

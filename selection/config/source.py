@@ -68,5 +68,5 @@ def _inherits_groups(content: Content) -> bool:
 def _under_its_name(content: Content, name: str) -> Content:
     """A family's file may leave out its name, and the keys that have defaults."""
     if content.keys() & _FAMILY_KEYS:
-        return {name: {"grid": {}, "scale": False, "impute": "auto", "encode": "auto"} | content}
+        return {name: {"grid": {}, "scale": False, "impute": "auto", "encode": "auto", "sample": None} | content}
     return content

@@ -75,9 +75,9 @@ def _family_problems(raw: dict[str, Any], loss: Loss | None, allowed: Collection
             continue
         steps, grid = family.get("steps"), family.get("grid")
         grids = [_readable(each) for each in (grid if grid and isinstance(grid, list) else [grid])]
-        spec = FamilySpec.model_construct(
-            estimator=estimator, steps=steps if isinstance(steps, dict) else {}, grid=grids
-        )
+        sample = None if family.get("sample") is None else 1  # the schema checks the number
+        steps = steps if isinstance(steps, dict) else {}
+        spec = FamilySpec.model_construct(estimator=estimator, steps=steps, grid=grids, sample=sample)
         yield from problems_of(name, spec, loss, allowed)
 
 

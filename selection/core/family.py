@@ -2,8 +2,9 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -12,11 +13,12 @@ from sklearn.utils import get_tags
 
 from selection.base import limits
 from selection.base.errors import SelectionError, did_you_mean, listing, notice
-from selection.core import pipelines
+from selection.core import pipelines, sampling
 from selection.core.grid import Grid
 from selection.core.losses.base import Loss
+from selection.core.sampling import Axes, Draw
 
-_Axes = dict[str, list[Any]]
+PathParameters = Callable[[Any], Collection[str]]  # of an estimator: those whose values one fit serves
 
 
 @dataclass
@@ -39,6 +41,10 @@ class Family:
     encode : "auto" or bool, default="auto"
         With False, it gets a DataFrame with the columns' names, and categories in place of indicators.
         "auto" leaves them to a Pipeline that has an encoder or a ColumnTransformer.
+    sample : int, optional
+        Try only this many settings, drawn with the search's `random_state`. A key of `grid` may then have a SciPy
+        distribution in place of a list. A listed parameter whose values share one fit, such as ridge's `alpha`
+        or a forest's `n_estimators`, is not drawn: every setting is tried with all its values.
 
     Examples
     --------
@@ -58,9 +64,16 @@ class Family:
     _: KW_ONLY
     impute: bool | Literal["auto"] = "auto"
     encode: bool | Literal["auto"] = "auto"
+    sample: int | None = None
 
 
-def expand(families: Any, seed: int) -> list[Grid]:
+def expand(
+    families: Any,
+    seed: int,
+    path_parameters: PathParameters = lambda estimator: (),
+    draws: Mapping[str, list[Draw]] | None = None,
+) -> list[Grid]:
+    """`draws` are a stored run's, by family."""
     if isinstance(families, Family):
         families = [families]
     if not isinstance(families, list | tuple) or not families:
@@ -72,7 +85,10 @@ def expand(families: Any, seed: int) -> list[Grid]:
     for family, name in zip(families, names, strict=True):
         if family.name and name != family.name:
             raise SelectionError(f"Two families are named {family.name!r}. Give each its own name.")
-    return [_expanded(family, name, seed) for family, name in zip(families, names, strict=True)]
+    return [
+        _expanded(family, name, seed, path_parameters, (draws or {}).get(name))
+        for family, name in zip(families, names, strict=True)
+    ]
 
 
 def family_names(families: Sequence[Family]) -> list[str]:
@@ -85,7 +101,7 @@ def family_names(families: Sequence[Family]) -> list[str]:
     return names
 
 
-def _expanded(family: Family, name: str, seed: int) -> Grid:
+def _expanded(family: Family, name: str, seed: int, path_parameters: PathParameters, draws: list[Draw] | None) -> Grid:
     estimator = family.estimator
     if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
         raise SelectionError(f"families.{name}.estimator must be an instance of a scikit-learn estimator.")
@@ -96,10 +112,15 @@ def _expanded(family: Family, name: str, seed: int) -> Grid:
             raise SelectionError(f"families.{name}.{key} must be auto, true or false, not {value!r}.")
     estimator = clone(estimator)
     pipelines.seed_parts(estimator, seed)
-    all_axes = checked_size(listed_grids(family.grid, name), name)
+    tried = all_axes = checked_size(family, name)
     for axes in all_axes:
         _check_axes(estimator, axes, name)
-    points = [point for axes in all_axes for point in _points(axes)]
+    if family.sample is not None:
+        kept = [_along_path(estimator, axes, path_parameters) for axes in all_axes]
+        draws = draws or sampling.draw(all_axes, kept, int(family.sample), seed)
+        tried = [sampling.narrowed(all_axes, one) for one in draws] if draws else all_axes
+        _check_drawn_size(tried, kept, name)
+    points = [point for axes in tried for point in _points(axes)]
     everything = [estimator, *(values for axes in all_axes for values in axes.values())]
     imputes, encodes = pipelines.holds_imputer(everything), pipelines.holds_encoder(everything)
     left = [key for key, does in (("impute", imputes), ("encode", encodes)) if does and getattr(family, key) == "auto"]
@@ -113,6 +134,7 @@ def _expanded(family: Family, name: str, seed: int) -> Grid:
         encode=bool(family.encode) and "encode" not in left,
         as_given=encodes,
         left_to_it=tuple(left),
+        draws=draws,
     )
     _refuse_pairwise(grid)
     return grid
@@ -125,28 +147,57 @@ def listed_grids(grid: Any, name: str) -> list[Mapping[str, Any]]:
     return grids
 
 
-def checked_size(grids: list[Mapping[str, Any]], name: str) -> list[_Axes]:
+def checked_size(family: Family, name: str) -> list[Axes]:
     """The values of each key. Their count comes before any other check, since those go point by point."""
-    all_axes = [{key: _values(values) for key, values in grid.items()} for grid in grids]
-    if (size := sum(math.prod(max(1, len(each)) for each in axes.values()) for axes in all_axes)) > limits.GRID_POINTS:
-        is_cut_short = any(len(each) > limits.GRID_POINTS for axes in all_axes for each in axes.values())
-        count = f"at least {size:,}" if is_cut_short else f"{size:,}"
+    all_axes = [{key: _values(values) for key, values in grid.items()} for grid in listed_grids(family.grid, name)]
+    most, sample = limits.GRID_POINTS, family.sample
+    if sample is not None and (isinstance(sample, bool) or not isinstance(sample, Integral) or not 0 < sample <= most):
+        raise SelectionError(f"families.{name}.sample must be a whole number from 1 to {most:,}, not {sample!r}.")
+    for axes in all_axes:
+        if long := [key for key, values in axes.items() if len(values) > most]:
+            raise SelectionError(f"families.{name}.grid.{long[0]} is past the limit of {most:,} values. Use fewer.")
+    if (size := _size(all_axes if sample is None else map(swapping, all_axes))) > most:
+        what, fix = ("choices of steps", "") if sample else ("points", f", or try some: families.{name}.sample=50")
         raise SelectionError(
-            f"families.{name}.grid has {count} points, past the limit of {limits.GRID_POINTS:,}. Use fewer values."
+            f"families.{name}.grid has {size:,} {what}, past the limit of {most:,}. Use fewer values{fix}."
         )
     return all_axes
 
 
-def _points(axes: _Axes) -> list[dict[str, Any]]:
+def _size(all_axes: Iterable[Axes]) -> int:
+    return sum(math.prod(max(1, len(values)) for values in axes.values()) for axes in all_axes)
+
+
+def _along_path(estimator: Any, axes: Axes, path_parameters: PathParameters) -> list[str]:
+    """The keys whose values share one fit. No engine serves a grid that swaps the last step."""
+    last = pipelines.last_step(estimator)
+    parts = estimator.get_params()
+    swapped = [parts.get(pipelines.qualified(estimator, key)) for key in swapping(axes)]
+    if "steps" in axes or any(pipelines.last_step(part) is last for part in swapped):
+        return []
+    owners = {key: pipelines.owner_of(estimator, key) for key in axes}
+    return [key for key, (owner, own_name) in owners.items() if owner is last and own_name in path_parameters(last)]
+
+
+def _check_drawn_size(tried: list[Axes], kept: list[list[str]], name: str) -> None:
+    if (size := _size(tried)) > limits.GRID_POINTS:
+        keys = listing(dict.fromkeys(key for keys in kept for key in keys))
+        raise SelectionError(
+            f"families.{name}.sample gives {size:,} points, as each draw is tried with all values of {keys}. "
+            f"The limit is {limits.GRID_POINTS:,}. Draw fewer, or list fewer of those values."
+        )
+
+
+def _points(axes: Axes) -> list[dict[str, Any]]:
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
 
-def swapping(axes: _Axes) -> _Axes:
+def swapping(axes: Axes) -> Axes:
     """The keys whose values are estimators, and so decide what other keys there are."""
     return {key: values for key, values in axes.items() if any(map(pipelines.is_estimator, values))}
 
 
-def _check_axes(estimator: Any, axes: _Axes, name: str) -> None:
+def _check_axes(estimator: Any, axes: Axes, name: str) -> None:
     for key, values in axes.items():
         if not values:
             raise SelectionError(f"families.{name}.grid.{key} is empty. Give it at least one value.")

@@ -14,6 +14,7 @@ from sklearn.utils import get_tags
 
 from selection.core import mending, pipelines
 from selection.core.parameters import complexities
+from selection.core.sampling import Draw
 from selection.core.scores import solve_tightly
 from selection.core.table import Subset, Table
 
@@ -25,6 +26,7 @@ class Grid:
     points: list[dict[str, Any]]  # with the keys as they were written
     scale: bool
     seed: int = 0
+    draws: list[Draw] | None = None  # if the points are only a sample of the declared grid
     is_ranked: bool = False  # the loss ranks its scores
     impute: bool = True
     encode: bool = True

@@ -1,6 +1,7 @@
 """Held-out predictions for subsets × grid × folds, by the fastest exact way."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -75,6 +76,11 @@ def _for_last_step(problem: Problem, grid: Grid) -> Choice:
     distinct = {repr(point): place for place, point in enumerate(grid.last_step.points)}
     last = choose_engine(replace(problem.on_folds([0]), table=table), grid.last_step.only(distinct.values()), "auto")
     return last if last.name != refit.NAME else Choice(None, last.reason)  # a Pipeline in turn, with no shortcut
+
+
+def path_parameters(estimator: Any) -> set[str]:
+    """By its class alone, so that neither the data nor `engine` changes which points a sampled grid has."""
+    return {name for engine in ENGINES.values() if type(estimator) in engine.serves for name in engine.path_parameters}
 
 
 def audit_tolerance(name: str) -> float:

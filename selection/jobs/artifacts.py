@@ -1,6 +1,7 @@
 """Write a run's artifacts to a folder."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -16,6 +17,7 @@ from selection.base.secrets import redact
 from selection.base.workers import single_threaded
 from selection.config.schema import Settings
 from selection.core.result import Result
+from selection.data import frames
 from selection.jobs.provenance import estimator_libraries
 from selection.jobs.report import protocol
 from selection.jobs.tables import evidence_tables, plot_tables
@@ -35,6 +37,8 @@ def stored_settings(settings: Settings) -> dict[str, Any]:
     for key in ("uri", "artifacts"):
         if place := stored["tracking"][key]:
             stored["tracking"][key] = redact(place)
+    if frames.is_saved_frame(settings.data.path):
+        stored["data"]["path"] = frames.ARTIFACT
     return stored
 
 
@@ -43,6 +47,9 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
     tables.write(evidence_tables(study), previews=True)
     write_sections(result, tables.folder)
     save_splits(study.data.splits, folder / "splits.npz")
+    if frames.is_saved_frame(settings.data.path):
+        (folder / frames.FOLDER).mkdir()
+        shutil.copyfile(str(settings.data.path), folder / frames.ARTIFACT)
     pictures: Mapping[str, Picture | LeftOut] = {"plots": LeftOut("the plots", _NOT_DRAWN)}
     if settings.tracking.plots:
         with _optional("plots"):
@@ -65,6 +72,8 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
         "reading.json": json.dumps(reading),
         "summary.md": markdown_summary(result),
     }
+    if draws := {grid.name: grid.draws for grid in study.search.procedure.grids if grid.draws}:
+        texts["draws.json"] = json.dumps(draws)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
 

@@ -1,21 +1,26 @@
 """Overrides → one run, or a sweep."""
 
-from collections.abc import Callable, Sequence
-from contextlib import chdir
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import chdir, contextmanager
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from selection.base.errors import SelectionError
+from selection.base.paths import new_folder
 from selection.base.ranges import FORMS
 from selection.config.compose import Composed, compose, explaining_errors, plain
+from selection.config.estimators import as_text
 from selection.config.flags import Arguments
 from selection.config.hydra_adapter import Loader, as_job, parse, run_single
 from selection.config.hydra_settings import logging_wanted, notice_unhonoured
-from selection.config.overrides import LIST_KEYS, quoted_form, run_name
+from selection.config.overrides import LIST_KEYS, key_of, quoted, quoted_form, run_name
 from selection.config.validate import validate
+from selection.data.frames import save_frame
 from selection.jobs.caller import environment_restored, root_logger_restored
 from selection.jobs.output_folder import OutputFolder, launch_id
 from selection.jobs.provenance import note_imported_code
@@ -24,13 +29,16 @@ from selection.jobs.sweep import sweep
 from selection.jobs.sweep.task import objective
 
 
-def run(overrides: Sequence[str] = ()) -> Any:
+def run(overrides: Sequence[str] = (), *, data: pd.DataFrame | None = None) -> Any:
     """Run a config as the command does.
 
     Parameters
     ----------
     overrides : list of str, optional
         What would follow `selection` on the command line, without the shell's quotes.
+    data : pandas.DataFrame, optional
+        The table, in place of `data.path`. `data.target` names its target. A tracked run stores a copy of it,
+        so that the run's id is enough for a replay.
 
     Returns
     -------
@@ -56,7 +64,22 @@ def run(overrides: Sequence[str] = ()) -> Any:
         arguments = Arguments.read(list(overrides))
         if arguments.question:
             raise SelectionError(f"{arguments.question} is for the command line. Here, dry_run=true runs nothing.")
-        return launch(arguments, show=None)
+        if data is None:
+            return launch(arguments, show=None)
+        if "data.path" in map(key_of, arguments.overrides):
+            raise SelectionError("data.path and the argument data both give the table. Remove one of them.")
+        with _saved(data) as file:
+            return launch(Arguments.read([*overrides, f"data.path={quoted(as_text(str(file)))}"]), show=None)
+
+
+@contextmanager
+def _saved(frame: pd.DataFrame) -> Iterator[Path]:
+    """In the working folder if it can be written, since a launcher's jobs on other machines see that."""
+    folder = new_folder(Path(f".selection-data-{launch_id()}").absolute())
+    try:
+        yield save_frame(frame, folder)
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def launch(arguments: Arguments, show: Callable[[str], None] | None) -> Any:

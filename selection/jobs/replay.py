@@ -12,6 +12,7 @@ from selection.base.paths import steps_between
 from selection.config.plan import StoredInputs
 from selection.config.validate import validate
 from selection.core.result import Environment, Result
+from selection.data import frames
 from selection.data.files import file_hash, part_hash
 from selection.data.meaning import Precedent
 from selection.data.spec import PATH_KEYS
@@ -85,7 +86,7 @@ def replay(
     splits = load_splits(run.artifact("splits.npz"))
     facts = old["data"]
     precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
-    stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent)
+    stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws)
     verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
     if not verdict.matches and audit and engine == refit.NAME and _tighten(config, old):
         return _attempt(run, config, stored, audit, same_final_fit=False)
@@ -137,6 +138,8 @@ def _account_for(
 def _locate(run: StoredRun, key: str, given: str | None) -> str:
     """The file with the stored hash: where it was, or as far from the store or the working folder as it was."""
     stored, store_file = run.config["data"][key], run.store.location.file
+    if stored == frames.ARTIFACT:
+        given = given or str(run.artifact(frames.FOLDER) / frames.FILE)
     moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
     routes = [(now, steps_between(then, stored)) for then, now in moves if then and now]
     moved = [os.path.normpath(now.joinpath(*steps)) for now, steps in routes if steps]

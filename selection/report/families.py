@@ -47,11 +47,25 @@ def family_words(result: Result, name: str, spec: Spec) -> str:
         words += f" after {joined(names)}"
     if name.replace("_", " ").lower() not in words.lower():
         words += f", called {name} here"
+    if spec.get("sample"):
+        return f"{words}, {_sample_words(spec, len(points))}"
     parts: dict[tuple[str, ...], list[dict[str, Any]]] = {}  # of a list of grids
     for point in filter(None, points):
         parts.setdefault(tuple(point), []).append(point)
-    grids = [f"with {joined([_axis(key, own) for key in keys])}" for keys, own in parts.items()]
+    grids = [f"with {joined([_axis(key, [each[key] for each in own]) for key in keys])}" for keys, own in parts.items()]
     return f"{words}, {', or '.join(grids)}" if grids else words
+
+
+def _sample_words(spec: Spec, points: int) -> str:
+    """With the declared values, of which a draw may miss some."""
+    grids = spec["grid"] if isinstance(spec["grid"], list) else [spec["grid"]]
+    ranges = [joined([_axis(key, list(map(_declared, values))) for key, values in grid.items()]) for grid in grids]
+    draws = counted(min(spec["sample"], points), "random draw")
+    return f"with {counted(points, 'setting')} from {draws} (Bergstra and Bengio 2012) among {', or '.join(ranges)}"
+
+
+def _declared(value: Any) -> Any:
+    return _class(value) if isinstance(value, Mapping) and "_target_" in value else value
 
 
 def _classes_in(declared: Any) -> list[str]:
@@ -64,8 +78,8 @@ def _class(declared: Any) -> str:
     return str(declared.get("_target_") if isinstance(declared, Mapping) else declared).rpartition(".")[2]
 
 
-def _axis(key: str, points: list[dict[str, Any]]) -> str:
-    values = list({repr(point[key]): point[key] for point in points if key in point}.values())
+def _axis(key: str, values: list[Any]) -> str:
+    values = list({repr(value): value for value in values}.values())
     if len(values) > _MOST_VALUES and all(type(value) in (int, float) for value in values):
         return f"{counted(len(values), 'value')} of {key} from {value_text(min(values))} to {value_text(max(values))}"
     return f"{key} = {' or '.join(map(value_text, values))}"

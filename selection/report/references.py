@@ -1,6 +1,8 @@
 """The works that a methods paragraph may cite, by how it cites them."""
 
 _WORKS = {
+    "Bergstra and Bengio 2012": "Bergstra, J. and Bengio, Y. (2012). Random search for hyper-parameter optimization. "
+    "Journal of Machine Learning Research 13, 281–305.",
     "Breiman 2001": "Breiman, L. (2001). Random forests. Machine Learning 45(1), 5–32.",
     "Breiman et al. 1984": "Breiman, L., Friedman, J. H., Olshen, R. A. and Stone, C. J. (1984). "
     "Classification and Regression Trees. Wadsworth.",

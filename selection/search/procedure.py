@@ -1,6 +1,6 @@
 """A way to choose a model, and that procedure applied to data."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -16,15 +16,17 @@ from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.progress import Pace, is_metered, with_progress
 from selection.base.workers import single_threaded
-from selection.core.family import classifying, expand
+from selection.core.family import Family, classifying, expand
 from selection.core.grid import Grid
 from selection.core.losses.base import Loss
 from selection.core.losses.named import loss_named
 from selection.core.problem import Problem
+from selection.core.sampling import Draw, is_distribution
 from selection.core.strategies import make_folds
 from selection.core.strategies.base import Sample
 from selection.core.table import as_table
 from selection.encoding import column_names
+from selection.engines import path_parameters
 from selection.engines.base import Batch
 from selection.models.centring import checked_weights
 from selection.search.feasibility import check_feasible
@@ -63,14 +65,16 @@ class Procedure:
         engine: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = 0,
+        draws: Mapping[str, list[Draw]] | None = None,
     ) -> "Procedure":
-        """Check the arguments, which are `SelectionCV`'s."""
+        """Check the arguments, which are `SelectionCV`'s. `draws` are those of a run that is replayed."""
         _check_choice("rule", rule, ("best", "one_se"))
         _check_choice("engine", engine, ("auto", "refit"))
         if not isinstance(random_state, Integral):
             random_state = check_random_state(random_state).randint(2**31)
         seed = int(random_state)
-        grids = expand(families, seed)
+        grids = expand(families, seed, path_parameters, draws)
+        _notice_sampling([families] if isinstance(families, Family) else families, grids)
         measure = loss if isinstance(loss, Loss) else loss_named(loss, classifying(grids))
         if measure.needs == "score":
             grids = [replace(grid, is_ranked=True) for grid in grids]
@@ -240,6 +244,14 @@ def _unprepared(grid: Grid, problem: Problem) -> str:
         )
         hints += f"\nIt was given categories{names}. {fix}."
     return hints
+
+
+def _notice_sampling(families: Iterable[Family], grids: list[Grid]) -> None:
+    for family, grid in zip(families, grids, strict=True):
+        if family.sample and not grid.draws:
+            notice(f"families.{grid.name}.sample leaves nothing out: all {len(grid):,} points take no more fits.")
+        if not family.sample and (keys := [key for key, value in grid.points[0].items() if is_distribution(value)]):
+            notice(f"families.{grid.name}.grid.{keys[0]} is passed on as a distribution. To draw from it, set sample.")
 
 
 def _notice_declared_order(grids: list[Grid]) -> None:

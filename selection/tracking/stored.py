@@ -15,6 +15,7 @@ from mlflow.exceptions import MlflowException
 from selection.base.errors import SelectionError, listing, one_line
 from selection.base.secrets import redact
 from selection.core.result import FORMAT, Result
+from selection.core.sampling import Draw
 from selection.core.strategies import STRATEGIES
 from selection.report.ranking import Entrant
 from selection.report.tables import StoredTables
@@ -120,6 +121,11 @@ class StoredRun:
     @cached_property
     def reading(self) -> dict[str, Any]:
         return dict(json.loads(self.artifact("reading.json").read_bytes()))
+
+    @property
+    def draws(self) -> dict[str, list[Draw]] | None:
+        is_sampled = any(family.get("sample") for family in self.config["families"].values())
+        return json.loads(self.artifact("draws.json").read_bytes()) if is_sampled else None
 
     @cached_property
     def config(self) -> dict[str, Any]:

@@ -65,7 +65,10 @@ def worse_than_last_value(study: Study) -> str | None:
 
 def grid_edge(study: Study) -> str | None:
     winner = study.selection.winner
+    drawn = {key for one in winner.path.grid.draws or () for key in one["drawn"]}
     for key, value in winner.params.items():
+        if key in drawn:  # the ends of what was drawn need not be the grid's
+            continue
         line = winner.along(key)
         sizes = magnitudes(key, [each.params[key] for each in line])
         if sizes is None:

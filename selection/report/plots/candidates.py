@@ -98,6 +98,9 @@ def _one_grid(
     numeric = all(isinstance(value, int | float) for value in values)
     x = np.array(values, dtype=float) if numeric else pd.factorize(texts[key])[0]
     lines = np.array([settings_words({k: v for k, v in each["params"].items() if k != key}) for each in candidates])
+    if len(set(lines)) > len(lines) / 2:  # a sampled grid's points seldom share a line
+        _side_by_side(axes, measure, candidates, winner)
+        return
     best_lines = list(dict.fromkeys(lines[np.argsort(floats(candidates, "cv_error"))]))[:_MOST_LINES]
     for place, (line, name) in enumerate(zip(best_lines, labels(best_lines, 30), strict=True)):
         on, colour = np.flatnonzero(lines == line)[np.argsort(x[lines == line])], f"C{place}"

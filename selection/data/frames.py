@@ -1,0 +1,80 @@
+"""A caller's DataFrame → a Parquet file, so that workers, replays and the reader treat it as any other data."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from selection.base.errors import SelectionError
+
+FOLDER, FILE = "given-frame", "DataFrame.parquet"
+ARTIFACT = f"{FOLDER}/{FILE}"  # also the run's stored data.path, which for any other data is absolute
+
+
+def is_saved_frame(path: str | None) -> bool:
+    return Path(path or "").as_posix().endswith(f"/{ARTIFACT}")
+
+
+def save_frame(frame: Any, folder: Path) -> Path:
+    from pyarrow import parquet
+
+    table, file = pa.Table.from_pandas(_storable(frame)), folder / ARTIFACT
+    try:
+        file.parent.mkdir()
+        parquet.write_table(table, file)
+    except OSError as error:
+        raise SelectionError(f"data could not be saved in {folder} ({error.strerror}). Make room there.") from None
+    return file
+
+
+def _storable(frame: Any) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}".removeprefix("builtins.")
+        raise SelectionError(f"data takes a pandas DataFrame, not a {kind}. Convert it, or name a file in data.path=…")
+    if frame.columns.nlevels > 1:
+        raise SelectionError("data has several levels of column names. Join them: data.columns.map('_'.join).")
+    if frame.empty:
+        raise SelectionError(f"data has {len(frame):,} rows and {frame.shape[1]:,} columns. Give it some of each.")
+    names = pd.Index(map(str, frame.columns))
+    if names.has_duplicates:
+        raise SelectionError(f"data has two columns named {names[names.duplicated()][0]!r}. Rename or drop one.")
+    columns = {name: _column(column) for name, (_, column) in zip(names, frame.items(), strict=True)}
+    index = _index(frame.index, names)
+    stored = pd.DataFrame(columns | index)
+    return stored.set_index(list(index)) if index else stored
+
+
+def _index(index: pd.Index, columns: pd.Index) -> dict[str, pd.Series]:
+    """The levels that a key such as data.time could name. The reader keeps them from being features."""
+    levels = {}
+    for place, name in enumerate(index.names):
+        values = index.get_level_values(place)
+        is_numbering = name is None and pd.api.types.is_integer_dtype(values)
+        name = str(name) if name is not None else "index" if index.nlevels == 1 else f"level_{place}"  # as reset_index
+        if not is_numbering and name not in columns:
+            levels[name] = _column(values.to_series())
+    return levels
+
+
+def _column(column: pd.Series) -> pd.Series:
+    """What Arrow has no type for becomes the text that a CSV file would hold."""
+    column = column.reset_index(drop=True)
+    if isinstance(column.dtype, pd.SparseDtype):
+        return column.sparse.to_dense()
+    if isinstance(column.dtype, pd.PeriodDtype):
+        return column.dt.to_timestamp()
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return column if _has_arrow_type(column.cat.categories) else _as_text(column).astype("category")
+    return column if _has_arrow_type(column) else _as_text(column)
+
+
+def _has_arrow_type(values: pd.Series | pd.Index) -> bool:
+    try:
+        return not isinstance(pa.array(values, from_pandas=True).type, pa.ExtensionType)
+    except (pa.ArrowException, OverflowError):
+        return False
+
+
+def _as_text(column: pd.Series) -> pd.Series:
+    return column.astype(object).map(str, na_action="ignore")
