@@ -24,7 +24,6 @@ SQUARED = "neg_mean_squared_error"
 _GLMNET = """
 suppressMessages(library(glmnet))
 given <- commandArgs(TRUE)
-read <- function(name) readBin(name, "double", file.size(name) / 8)
 y <- read("y"); x <- matrix(read("x"), length(y), byrow = TRUE)
 fit <- function(threshold) cv.glmnet(
     x, y, family = given[1], lambda = read("lambda"), foldid = read("fold"), standardize = FALSE,
@@ -46,21 +45,29 @@ def correlated(rows: int, columns: int, correlation: float = 0.5) -> tuple[np.nd
     return X, signal + random.normal(0, signal.std() / 3, rows)
 
 
-def _fold_numbers(rows: int) -> np.ndarray:
+def fold_numbers(rows: int) -> np.ndarray:
     numbers = np.empty(rows, int)
     for fold, (_, test) in enumerate(FOLDS.split(numbers)):
         numbers[test] = fold
     return numbers
 
 
-def _glmnet(X: np.ndarray, y: np.ndarray, penalties: np.ndarray, family: str, timed: float, checked: float) -> Timed:
+def in_r(script: str, inputs: dict[str, np.ndarray], *arguments: Any) -> Timed:
+    """The script gets each input by `read(name)`, and prints its seconds and then its answer."""
     with tempfile.TemporaryDirectory() as folder:
-        for name, values in {"x": X, "y": y, "lambda": penalties, "fold": 1 + _fold_numbers(len(y))}.items():
+        for name, values in inputs.items():
             values.astype(float).tofile(Path(folder, name))
-        Path(folder, "peer.R").write_text(_GLMNET)
-        command = ["Rscript", "peer.R", family, str(timed), str(checked)]
+        Path(folder, "peer.R").write_text(
+            'read <- function(name) readBin(name, "double", file.size(name) / 8)' + script
+        )
+        command = ["Rscript", "peer.R", *map(str, arguments)]
         seconds, *errors = map(float, subprocess.check_output(command, cwd=folder, text=True).split())
     return Timed(errors, seconds)
+
+
+def _glmnet(X: np.ndarray, y: np.ndarray, penalties: np.ndarray, family: str, timed: float, checked: float) -> Timed:
+    inputs = {"x": X, "y": y, "lambda": penalties, "fold": 1 + fold_numbers(len(y))}
+    return in_r(_GLMNET, inputs, family, timed, checked)
 
 
 def _penalties(X: np.ndarray, y: np.ndarray, count: int) -> np.ndarray:
@@ -106,7 +113,7 @@ def ridge_wide(rows: int) -> tuple[Call, Call]:
 
 
 def pls(rows: int) -> tuple[Call, Call]:
-    (X, y), folds = correlated(rows, 300), _fold_numbers(rows)
+    (X, y), folds = correlated(rows, 300), fold_numbers(rows)
 
     def peer() -> Any:
         from ikpls.fast_cross_validation.numpy import PLS

@@ -14,9 +14,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks import workloads
 from benchmarks.specialists import SPECIALISTS
+from benchmarks.subsets import SUBSETS
 from benchmarks.workloads import Call, Timed
 
-WORKLOADS = workloads.WORKLOADS | SPECIALISTS
+WORKLOADS = workloads.WORKLOADS | SPECIALISTS | SUBSETS
 
 
 def timed(call: Call) -> tuple[float, Any]:

@@ -249,7 +249,10 @@ def _unprepared(grid: Grid, problem: Problem) -> str:
 def _notice_sampling(families: Iterable[Family], grids: list[Grid]) -> None:
     for family, grid in zip(families, grids, strict=True):
         if family.sample and not grid.draws:
-            notice(f"families.{grid.name}.sample leaves nothing out: all {len(grid):,} points take no more fits.")
+            notice(
+                f"families.{grid.name}.sample leaves nothing out, and all {len(grid):,} points are tried. "
+                "It counts only the settings that need a fit of their own."
+            )
         if not family.sample and (keys := [key for key, value in grid.points[0].items() if is_distribution(value)]):
             notice(f"families.{grid.name}.grid.{keys[0]} is passed on as a distribution. To draw from it, set sample.")
 

@@ -141,6 +141,10 @@ def test_a_replay_takes_the_stored_draw_and_the_report_tells_of_it(cli, store, m
         "tree": 3
     }
     page = (artifacts / "report.html").read_text()
-    assert page.count("random draws") == 1 and "from 3 random draws" in page and "max_depth from 1 to 30" in page
+    assert (
+        "alpha from 0.01 to 1,000" in page.replace("1000", "1,000")
+        and "from 3 random draws" in page
+        and "max_depth from 1 to 30" in page
+    )
     monkeypatch.delattr(sampling, "draw")
     assert "bit for bit" in cli("reproduce", run_id, "tracking.enabled=false")

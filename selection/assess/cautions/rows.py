@@ -103,7 +103,7 @@ def heavy_tail(study: Study) -> str | None:
             other = f", or use loss={loss.sturdier}" if loss.sturdier else ""
             return (
                 f"Half of the loss comes from {count:,} of {len(rows):,} held-out rows ({place}), so the true "
-                f"error may lie above the interval. Check such rows{other}."
+                f"error may {'lie above the interval' if study.leading else 'be higher still'}. Check such rows{other}."
             )
     return None
 
