@@ -1,4 +1,6 @@
-"""How often is each bound missed? python -m benchmarks.coverage [TRIALS]
+"""How often is each bound missed, and noise called significant?
+
+    python -m benchmarks.coverage [TRIALS [TEXT IN A CASE'S NAME]]
 
 Each trial writes a sample to a file and runs the product on it. True errors are exact on noise, and
 otherwise measured on 50,000 fresh rows.
@@ -22,6 +24,7 @@ from selection.config.validate import validate
 from selection.jobs.run import Job, Outcome, execute
 
 DELTA = 0.05
+LEVELS = (0.05, 0.25)  # of the permutation test
 Checks = Iterator[tuple[str, str, float]]  # what, its kind, and 1 for a miss (or the error, for a bias)
 
 
@@ -143,6 +146,41 @@ def skewed_test_losses(seed: int) -> Checks:
     yield from missed(bounds, np.minimum(true_losses(outcome.study.model, skewed), 20).mean(), "test_set")
 
 
+def _rejected(outcome: Outcome, kind: str = "guarantee", how: str = "") -> Checks:
+    for level in LEVELS if kind == "guarantee" else LEVELS[:1]:
+        yield f"p ≤ {level}{how}", kind, outcome.result["permutation"]["p"] <= level
+
+
+def chance_of_a_penalty(seed: int) -> Checks:
+    random = np.random.default_rng(seed)
+    sample = noise(random, 60, 20).assign(y=random.lognormal(size=60))
+    yield from _rejected(run(sample, seed, families={"ridge": family_file("ridge")}, permutations=99)[0])
+
+
+def chance_of_a_search(seed: int) -> Checks:
+    random = np.random.default_rng(seed)
+    sample = noise(random, 40, 30).assign(y=random.permutation(40) < 12)
+    options = {"features": {"name": "forward", "max_features": 3}, "cv": {"name": "kfold", "folds": 4}}
+    families = {"logistic": family_file("logistic") | {"grid": {"C": 1}}}
+    yield from _rejected(run(sample, seed, families=families, permutations=19, **options)[0])
+
+
+def chance_in_groups(spread_within: float, seed: int) -> Checks:
+    """Each group has its own level of every feature and of the target, and these are unrelated."""
+    random, group = np.random.default_rng(seed), np.repeat(np.arange(20), np.arange(20) % 5 + 2)
+    sample = noise(random, len(group), 10).drop(columns="y") + 3 * random.normal(size=(20, 10))[group]
+    sample["y"] = random.normal(size=20)[group] + spread_within * random.normal(size=len(group))
+    options = {"families": {"ridge": family_file("ridge")}, "permutations": 99, "cv": {"name": "kfold", "folds": 5}}
+    yield from _rejected(run(sample.assign(group=group), seed, **options)[0])
+    yield from _rejected(run(sample, seed, **options)[0], "wrong", " without `data.group`")
+
+
+PERMUTATION_CASES = {
+    "shuffles: ridge, lognormal noise, 60 × 20": chance_of_a_penalty,
+    "shuffles: forward search, 12 cases in 40 × 30, stratified": chance_of_a_search,
+    "shuffles of 20 whole groups": partial(chance_in_groups, 0),
+    "shuffles within 20 groups": partial(chance_in_groups, 0.5),
+}
 CASES = {
     "best of 50 trees on noise, hold-out": best_of_fifty,
     "forward search on noise, 15 of 200 columns, hold-out": search_on_noise,
@@ -150,6 +188,7 @@ CASES = {
     "10 degrees, 1,000 rows, hold-out, test set, loss cap": clipped_regression,
     "lognormal noise, 400 rows, test set, loss cap": skewed_test_losses,
     **{f"10 degrees, {rows:,} rows, LOO": partial(degrees_by_loo, rows) for rows in (50, 200, 1000)},
+    **PERMUTATION_CASES,
 }
 
 
@@ -177,7 +216,7 @@ if __name__ == "__main__":
     from benchmarks import coverage  # workers find a module's functions by name, but not a script's
 
     print("| problem | statement | kind | missed |\n|---|---|---|---|")
-    for name in CASES:
+    for name in (name for name in CASES if "".join(sys.argv[2:]) in name):
         means = coverage.study(name, int(sys.argv[1]) if sys.argv[1:] else 500, n_jobs=-1)
         for place, ((what, kind), mean) in enumerate(means.items()):
             shown = f"{mean:+.3f}" if kind == "bias" else f"{mean:.1%}"

@@ -17,7 +17,7 @@ each_assessment = pytest.mark.parametrize("name", ASSESSMENTS)
 def full_result():
     """A run to which every assessment applies."""
     options = "cv=holdout", "cv@outer=kfold", "outer.folds=2", "test.fraction=0.2", "features=mutual_info"
-    return untracked("data=breast_cancer", "families=[logistic]", "features.k=2", *options)
+    return untracked("data=breast_cancer", "families=[logistic]", "features.k=2", "permutations=3", *options)
 
 
 def numbers_in(value, path=()):

@@ -226,7 +226,7 @@ def test_holm_and_stability():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", [case for case in coverage.CASES if "LOO" not in case])
+@pytest.mark.parametrize("case", [case for case in coverage.CASES if "LOO" not in case and "shuffles" not in case])
 def test_a_small_coverage_study(case):
     trials = 20
     for (what, kind), mean in coverage.study(case, trials).items():

@@ -54,6 +54,22 @@ def test_hitters_search(method, changes, at_nine):
     assert result["engines"][0]["refitted"] == 0
 
 
+@pytest.mark.parametrize(
+    ("subset", "squares"),
+    [
+        ("AtBat Hits Walks CRBI Division PutOuts", 26194903.9276),
+        ("Hits Walks CAtBat CHits CHmRun Division PutOuts", 25906547.5006),
+        ("AtBat Hits Walks CHmRun CRuns CWalks Division PutOuts", 25136929.939),
+    ],
+)
+def test_hitters_best_subsets_are_those_of_leaps(subset, squares):
+    names = subset.split()
+    path = on("Hitters.csv", "data.target=Salary", "features=best_subset")["path"]
+    assert path[len(names)]["features"] == names
+    best = on("Hitters.csv", "data.target=Salary", "families=[linear]", f"data.columns=[{','.join(names)}]")["best"]
+    assert 263 * best["training_error"] == approx(squares, abs=1e-3)
+
+
 def test_bandwidth_on_a_validation_file_and_a_test_file():
     files = [f"data.{part}_path={SHARED / f'ds5_{part}.csv'}" for part in ("valid", "test")]
     family = "families=[lwr]", "families.lwr.scale=false", "families.lwr.grid.tau=[0.03,0.05,0.1,0.5,1,10]"

@@ -146,5 +146,6 @@ def test_a_replay_takes_the_stored_draw_and_the_report_tells_of_it(cli, store, m
         and "from 3 random draws" in page
         and "max_depth from 1 to 30" in page
     )
-    monkeypatch.delattr(sampling, "draw")
+    draw = sampling.draw
+    monkeypatch.setattr(sampling, "draw", lambda grids, kept, count, seed: draw(grids, kept, count, seed + 1))
     assert "bit for bit" in cli("reproduce", run_id, "tracking.enabled=false")
