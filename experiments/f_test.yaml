@@ -6,3 +6,5 @@ defaults:
 
 name: f_test
 data: {rows: 60}
+loss: log_loss
+rule: one_se

@@ -14,4 +14,4 @@ families:
       min_samples_leaf: 5..50:5
       l2_regularization: log:0.01..100:10
       max_features: [0.3, 0.6, 1.0]
-      max_iter: [25, 50, 100]
+      max_iter: [25, 50, 100, 200]

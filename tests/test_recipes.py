@@ -45,6 +45,11 @@ def clinical(results):
     assert pd.read_csv("flags.csv")["prediction"].tolist() == tuned.predict(X).tolist()
 
 
+def features(results):
+    assert {"age", "bmi", "s5"} <= set(results[0]["best"]["features"]) and results[0]["estimate"]
+    assert results[1]["best"]["features"] == ["age", "marker"] and results[1]["permutation"]["p"] == 0.05
+
+
 def steps(results):
     assert results[0]["best"]["family"] == "encoded_ridge"
     assert {used["engine"] for used in results[0]["engines"]} == {"least_squares"}
@@ -70,7 +75,7 @@ def optuna(results):
     assert (found["best_value"], *found["best_params"].values()) == (best["cv_error"], best["params"]["alpha"])
 
 
-RECIPES = dict(zip([clinical, steps, log_target, xgboost, time_series, optuna], SECTIONS, strict=True))
+RECIPES = dict(zip([clinical, features, steps, log_target, xgboost, time_series, optuna], SECTIONS, strict=True))
 
 
 @pytest.mark.slow
