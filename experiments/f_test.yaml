@@ -1,10 +1,8 @@
-# With only 60 rows, how many of the features with the highest F does logistic regression need?
+# With only 80 rows, how many of the features with the highest F statistic does least squares need?
 defaults:
-  - override /data: breast_cancer
-  - override /families: [logistic]
+  - override /data: diabetes
+  - override /families: [linear]
   - override /features: f_test
 
 name: f_test
-data: {rows: 60}
-loss: log_loss
-rule: one_se
+data: {rows: 80}

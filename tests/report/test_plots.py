@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import write
 from matplotlib.figure import Figure
 from pages import artifacts_of
 from pytest import approx
@@ -130,3 +131,13 @@ def test_a_forecast_is_drawn_in_time_order(cli, axes_of):
         cli, *numbers(60).write(), "families=[linear]", "cv=time", "test.fraction=0.25", "tracking.model=false"
     )
     assert axes_of(folder, "forecast")[0].lines[0].get_ydata() == approx(numbers(60).y[45:])
+
+
+def test_a_sampled_grid_is_drawn_along_the_parameter_that_matters(cli, axes_of):
+    grid = "{min_samples_split: 2..20, ccp_alpha: 'log:100..2000:30'}"
+    write("conf/families/tree.yaml", f"{{estimator: {{_target_: sklearn.tree.DecisionTreeRegressor}}, grid: {grid}}}")
+    folder = artifacts(cli, "data=diabetes", "families=[tree]", "families.tree.sample=12", "tracking.model=false")
+    (axes,), candidates = axes_of(folder, "grid"), result_in(folder)["candidates"]
+    assert axes.get_xlabel() == "ccp_alpha"
+    expected = [(each["params"]["ccp_alpha"], each["cv_error"] ** 0.5) for each in candidates]
+    assert axes.lines[0].get_xydata() == approx(np.array(expected))

@@ -63,6 +63,8 @@ def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         f"Cross-validated {measure.name} along each grid, on one scale, with a band of one standard error. "
         "The star and the dotted line mark the winner."
     )
+    if any(map(_is_sparse, grids.values())):
+        canvas.caption += " A sparse grid is shown as dots, along the parameter that goes most with the error."
     if stored is not None:
         canvas.caption += " Dashed lines are on the training rows."
     if is_cut:
@@ -92,15 +94,15 @@ def _one_grid(
     if len({frozenset(each["params"]) for each in candidates}) > 1:  # a list of grids has no common axis
         _side_by_side(axes, measure, candidates, winner)
         return
-    texts = pd.DataFrame([{key: repr(value) for key, value in each["params"].items()} for each in candidates])
+    if _is_sparse(candidates):
+        _scattered(axes, measure, candidates, winner)
+        return
+    texts = _as_texts(candidates)
     key = texts.nunique().idxmax()
     values = [each["params"][key] for each in candidates]
     numeric = all(isinstance(value, int | float) for value in values)
     x = np.array(values, dtype=float) if numeric else pd.factorize(texts[key])[0]
     lines = np.array([settings_words({k: v for k, v in each["params"].items() if k != key}) for each in candidates])
-    if len(set(lines)) > len(lines) / 2:  # a sampled grid's points seldom share a line
-        _side_by_side(axes, measure, candidates, winner)
-        return
     best_lines = list(dict.fromkeys(lines[np.argsort(floats(candidates, "cv_error"))]))[:_MOST_LINES]
     for place, (line, name) in enumerate(zip(best_lines, labels(best_lines, 30), strict=True)):
         on, colour = np.flatnonzero(lines == line)[np.argsort(x[lines == line])], f"C{place}"
@@ -119,6 +121,33 @@ def _one_grid(
     axes.set_xlabel(label(key))
     if axes.get_legend_handles_labels()[0]:
         axes.legend()
+
+
+def _as_texts(candidates: list[CandidateEntry]) -> pd.DataFrame:
+    return pd.DataFrame([{key: repr(value) for key, value in each["params"].items()} for each in candidates])
+
+
+def _is_sparse(candidates: list[CandidateEntry]) -> bool:
+    """Whether most combinations of their values are absent, as in a sampled grid, so that few share a line."""
+    texts = _as_texts(candidates)
+    return not texts.isna().any(axis=None) and 2 * len(texts) <= math.prod(map(int, texts.nunique()))
+
+
+def _scattered(axes: Any, measure: Measure, candidates: list[CandidateEntry], winner: CandidateEntry) -> None:
+    """Every candidate, against the numeric parameter whose order is most like the errors'."""
+    numbers = pd.DataFrame([each["params"] for each in candidates]).select_dtypes("number").dropna(axis=1)
+    numbers, errors = numbers.loc[:, numbers.nunique() > 1], pd.Series(floats(candidates, "cv_error"))
+    if numbers.empty:
+        _side_by_side(axes, measure, candidates, winner)
+        return
+    key = numbers.rank().corrwith(errors.rank()).abs().fillna(0).idxmax()
+    dots(axes, numbers[key].to_numpy(), measured(measure, errors.to_numpy()), "a candidate")
+    if any(each is winner for each in candidates):
+        mark_winner(axes, winner["params"][key], measured(measure, winner["cv_error"])[0])
+    if spans_decades(numbers[key].tolist()):
+        log_axis(axes.xaxis)
+    axes.set_xlabel(label(key))
+    axes.legend()
 
 
 def _side_by_side(axes: Any, measure: Measure, candidates: list[CandidateEntry], winner: CandidateEntry) -> None:
