@@ -1,7 +1,7 @@
 """Write an archive of what this version stores, once: python tests/stored/make.py format_N
 
 Under the name faults_N, it stores runs that meet the faults of format 1 instead; under format_N_files, runs on
-files that are read in another way since format 1.
+files that are read in another way since format 1. From format 2, the runs are those of `LATER_RUNS`.
 It uses only the public interface, so that any released commit can run it.
 """
 
@@ -36,6 +36,26 @@ RUNS = [
     [*CLASSES],
     [*NUMBERS, "families=[filtered]", "data.columns=[z,w]"],
 ]
+# Between them they have each kind of stored model, table and part of the result.
+LATER_RUNS = [
+    [*CLASSES, "families=[lasso]", "loss=log_loss", "data.positive=yes", "test.fraction=0.25", "tracking.plots=true"],
+    [*CLASSES, "families=[boosting]", "families.boosting.grid.max_iter=[3,6]", "families.boosting.sample=1"],
+    [*CLASSES, "families=[logistic]", "features=forward", "features.floating=true", "cv@outer=holdout"],
+    [*NUMBERS, "families=[elastic_net]", "features=f_test", "features.k=[1,3]"],
+    [*NUMBERS, "families=[pls]", "features=exhaustive", "features.max_features=2"],
+    [*NUMBERS, "families=[pcr]", "cv=time", "cv.gap=2"],
+    ["data.path=sizes.csv", "data.target=size", "families=[spline]", "data.transform=log", "data.weight=weight"],
+    [*NUMBERS, "families=[encoded]"],
+    [*NUMBERS[1:], "features=best_subset", "permutations=9"],  # on a DataFrame
+]
+ENCODED = """
+estimator: {_target_: sklearn.linear_model.Ridge}
+steps:
+  columns:
+    _target_: sklearn.compose.ColumnTransformer
+    transformers: [[kinds, {_target_: sklearn.preprocessing.OneHotEncoder}, [kind]]]
+    remainder: passthrough
+"""
 # Its stored model names one of our functions by that function's module.
 FILTERED = """
 estimator:
@@ -81,6 +101,13 @@ FAULTS = {
         "+families.knn.estimator.weights=distance",
     ],
 }
+PLACES = {  # the columns of the store that hold paths, by their tables
+    "experiments": "artifact_location",
+    "runs": "artifact_uri",
+    "logged_models": "artifact_location",
+    "datasets": "dataset_source",
+    "params": "value",
+}
 
 
 def write_odd_inputs(rows):
@@ -120,23 +147,32 @@ def write_inputs():
     )
     Path("conf/families").mkdir(parents=True)
     Path("conf/families/filtered.yaml").write_text(FILTERED)
+    Path("conf/families/encoded.yaml").write_text(ENCODED)
+    rows[["x", "z"]].assign(size=np.exp(rows["y"]), weight=1 + rows.index % 3).to_csv("sizes.csv", index=False)
     return rows
 
 
 def store_run(overrides):
     """The run's id, and what `predict` prints for its own file."""
-    result = selection.run([*COMMON, *overrides])
-    file = result["data"]["source"].replace(".xlsx", ".csv")  # new rows are read by today's rules
+    if overrides[0].startswith("data.path"):
+        result = selection.run([*COMMON, *overrides])
+        file = result["data"]["source"].replace(".xlsx", ".csv")  # new rows are read by today's rules
+    else:
+        file = "rows.csv"
+        result = selection.run([*COMMON, *overrides], data=pd.read_csv(file))
     allowed = ["allow=selection", "allow=functools", "allow=sklearn"] if "families=[filtered]" in overrides else []
     with contextlib.redirect_stdout(io.StringIO()) as printed:
         assert main(["predict", result["run_id"], file, *allowed]) == 0
     return result["run_id"], {"file": file, "flags": allowed, "predictions": printed.getvalue()}
 
 
-def pickle_searches(rows):
+def pickle_searches(rows, is_first_format):
     """Fitted searches as a user would pickle them, each with what it then answered."""
     X, searches = rows[["x", "z", "kind"]], []
-    for method in (selection.Forward(2), selection.Backward(), selection.MutualInfo([1, 2])):
+    methods = [selection.Forward(2), selection.Backward(), selection.MutualInfo([1, 2])]
+    if not is_first_format:
+        methods += [selection.Exhaustive(2), selection.BestSubset(), selection.FTest([1, 2])]
+    for method in methods:
         family = selection.Family(Ridge(), {"alpha": [10, 1]})
         search = selection.SelectionCV([family], features=method, cv=3).fit(X, rows["y"])
         searches.append((search, search.predict(X).tolist(), search.results_.to_dict("list")))
@@ -149,14 +185,11 @@ def neutral(folder):
         if file.name in ("config.yaml", "reading.json"):
             file.write_text(file.read_text().replace(folder, "/project"))
     with contextlib.closing(sqlite3.connect("mlflow.db", isolation_level=None)) as database:
-        database.execute(
-            "UPDATE experiments SET artifact_location = replace(artifact_location, ?, '/project')", [folder]
-        )
-        database.execute("UPDATE runs SET artifact_uri = replace(artifact_uri, ?, '/project')", [folder])
-        database.execute("UPDATE params SET value = replace(value, ?, '/project')", [folder])
+        for table, column in PLACES.items():
+            database.execute(f"UPDATE {table} SET {column} = replace({column}, ?, '/project')", [folder])
         database.execute("UPDATE tags SET value = 'host 1 1' WHERE key = 'selection.process'")
         database.execute("VACUUM")
-    shutil.rmtree(".selection")
+    shutil.rmtree(".selection", ignore_errors=True)
     Path("mlflow.db.lock").unlink(missing_ok=True)
 
 
@@ -173,8 +206,9 @@ if __name__ == "__main__":
             write_files(rows)
             expected = dict(map(store_run, FILES))
         else:
-            pickle_searches(rows)
-            expected = dict(map(store_run, RUNS))
+            is_first_format = archive.name.startswith("format_1")
+            pickle_searches(rows, is_first_format)
+            expected = dict(map(store_run, RUNS if is_first_format else LATER_RUNS))
         Path("expected.json").write_text(json.dumps(expected))
         neutral(folder)
         shutil.make_archive(str(archive), "zip")
