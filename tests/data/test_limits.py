@@ -29,7 +29,8 @@ def test_the_size_of_formats_that_compress_themselves(monkeypatch):
     assert "limit" in message(saved(FRAME.to_excel))
     zeros = pd.DataFrame({"a": np.zeros(200_000), "y": 0.0})
     for content in (zeros.to_parquet(), saved(zeros.to_feather)):
-        assert "100 times its own size" in message(content)
+        text = message(content)
+        assert text.startswith("d.csv unpacks to") and "100 times its own size" in text
     assert_clean(read(FRAME.to_parquet()))
 
 

@@ -63,7 +63,7 @@ def _checked(table: pa.Table) -> pa.Table:
 def _naming_damage(label: str, file_format: str) -> Iterator[None]:
     try:
         yield
-    except MemoryError:
+    except (MemoryError, SelectionError):
         raise
     except (pa.ArrowException, OSError, ValueError, KeyError) as error:
         raise SelectionError(f"{label} is a damaged {file_format} file ({one_line(error)}). Copy it again.") from None
