@@ -41,7 +41,7 @@ class Sheet:
     is_padded: bool = False  # spaces around a cell are layout, and no part of it
     has_typed_numbers: bool = False  # among its text, and written with a point whatever data.decimal says
     shows_decimal_point: bool = False  # in cells that are numbers by now
-    unnamed_first: bool = False  # the header leaves the first column without a name
+    unnamed: int = 0  # how many of the first columns the header leaves without a name
     header_is_suspect: bool = False  # the header looks like a row of data
     part: str | None = None  # its name, if it is not the first table of its file
 
@@ -97,6 +97,11 @@ def list_names(names: Iterable[str]) -> str:
 def tidy(text: str) -> str:
     """The text with its accents composed and single spaces, so that what looks equal is equal."""
     return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def count_unnamed(header: Sequence[str]) -> int:
+    """How many blank names it starts with."""
+    return next((place for place, name in enumerate(header) if tidy(name)), len(header))
 
 
 def default_name(place: int) -> str:

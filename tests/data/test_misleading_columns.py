@@ -52,6 +52,34 @@ def test_what_may_be_years_in_step_with_the_target_stay_with_a_notice(frame, cap
     assert "'data.drop=[n]'" in caplog.text
 
 
+@pytest.mark.parametrize(
+    "frame",
+    [
+        SORTED.assign(n=ROWS).sample(30, random_state=0),
+        SORTED.assign(n=np.where(ROWS == 9, 8, ROWS)),
+        SORTED.assign(n=ROWS // 4),
+    ],
+    ids=["sampled", "one twice", "subjects"],
+)
+def test_what_remains_of_a_row_number_draws_a_notice(frame, caplog):
+    assert read(frame.to_csv(index=False)).features == ["a", "n"]
+    assert "'data.drop=[n]'" in caplog.text
+
+
+@pytest.mark.parametrize("index", [ROWS % 25, [ROWS // 4, ROWS % 9]], ids=["joined", "two levels"])
+def test_an_index_whose_values_repeat_is_left_out(index):
+    frame = SORTED.set_index(index)
+    for content in (frame.to_csv(), frame.reset_index().to_csv(index=False), frame.reset_index().to_parquet()):
+        assert read(content).features == ["a"]
+
+
+@pytest.mark.parametrize(("name", "place", "levels"), [("index", 1, 9), ("level_0", 0, 3), ("c1", 0, 9)])
+def test_a_feature_may_be_named_like_an_index(name, place, levels):
+    frame = MIXED.copy()
+    frame.insert(place, name, ROWS % levels)
+    assert name in read(frame.to_csv()).features
+
+
 def test_queries_are_groups(caplog):
     rows = [f"{row % 2} qid:{row // 5 + 8} 1:{value} # qid:0" for row, value in enumerate(SORTED["a"])]
     assert read(lines("# qid:1", *rows), target=None).rows.groups is None and "8 queries" in caplog.text

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from selection.base.errors import SelectionError
 from selection.data.cells import joined, text_of, turned
 from selection.data.formats.header import Row, looks_like_data
-from selection.data.sheet import Cells, Sheet, default_name, tidy
+from selection.data.sheet import Cells, Sheet, count_unnamed, default_name, tidy
 from selection.data.spec import DataSpec
 
 
@@ -34,7 +34,7 @@ def assemble_sheet(
     names = [name or default_name(place) for place, name in enumerate(given)]
     suspect = spec.header is None and looks_like_data(names, columns)
     sheet = Sheet(label, names, columns, row_numbers, is_padded=True)
-    return replace(sheet, unnamed_first=not given[0], header_is_suspect=suspect)
+    return replace(sheet, unnamed=count_unnamed(given), header_is_suspect=suspect)
 
 
 def transposed_sheet(sheet: Sheet, spec: DataSpec) -> Sheet:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from selection.base.errors import SelectionError
 from selection.data.cells import is_text
-from selection.data.sheet import Cells, Declared, Sheet, default_name, tidy
+from selection.data.sheet import Cells, Declared, Sheet, count_unnamed, default_name, tidy
 
 
 def typed_sheet(
@@ -21,7 +21,7 @@ def typed_sheet(
 ) -> Sheet:
     if not columns or not len(columns[0]):
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
-    unnamed_first = not tidy(names[0])
+    unnamed = count_unnamed(names)
     names = [tidy(name) or default_name(place) for place, name in enumerate(names)]
     columns = [cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells for cells in columns]
     declared = Declared(
@@ -31,4 +31,4 @@ def typed_sheet(
         value_labels={tidy(name): labels for name, labels in (value_labels or {}).items()},
     )
     row_numbers = 1 + np.arange(len(columns[0]))
-    return Sheet(label, names, columns, row_numbers, declared=declared, unnamed_first=unnamed_first)
+    return Sheet(label, names, columns, row_numbers, declared=declared, unnamed=unnamed)
