@@ -55,14 +55,20 @@ def _may_hold_codes(block: np.ndarray) -> np.ndarray:
 
 def _codes(column: np.ndarray, least_rows: float) -> list[float]:
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
-    codes = []
-    for way in (1, -1):  # from the lowest, and from the highest
-        for size in range(min(_MOST_CODES, len(values) - 2), 0, -1):
-            outer, others = values[::way][:size], values[::way][size:]
-            if counts[::way][:size].sum() >= max(least_rows, 2 * size) and _are_codes(outer, others):
-                codes += outer.tolist()
-                break
-    return codes
+    if min(counts[0], counts[-1]) >= least_rows:
+        # With a code at each end, each makes the other seem near.
+        low = _first_codes(values[:-1], counts[:-1], least_rows)
+        if low and (high := _first_codes(values[:0:-1], counts[:0:-1], least_rows)):
+            return low + high
+    return _first_codes(values, counts, least_rows) + _first_codes(values[::-1], counts[::-1], least_rows)
+
+
+def _first_codes(values: np.ndarray, counts: np.ndarray, least_rows: float) -> list[float]:
+    """Those that the distinct `values` start with, whether they rise or fall."""
+    for size in range(min(_MOST_CODES, len(values) - 2), 0, -1):
+        if counts[:size].sum() >= max(least_rows, 2 * size) and _are_codes(values[:size], values[size:]):
+            return list(values[:size].tolist())
+    return []
 
 
 def _are_codes(outer: np.ndarray, others: np.ndarray) -> bool:

@@ -98,6 +98,8 @@ def test_queries_are_groups(caplog):
         (RANDOM.integers(18, 90, 34), [999]),
         (RANDOM.integers(0, 2, 34), [-999]),
         (RANDOM.integers(1, 6, 34), [-9, -8]),
+        (np.linspace(-5, 5, 34).round(1), [-999, 999]),
+        (np.linspace(-5, 5, 34).round(1), [-999, 9999]),
     ],
 )
 def test_a_code_for_a_gap_is_named_with_its_override(values, codes, caplog):
