@@ -10,7 +10,7 @@ from selection.base.hashing import digest
 from selection.data.formats import signatures
 from selection.data.formats.arff import read_arff
 from selection.data.formats.arrow import read_feather, read_parquet
-from selection.data.formats.assemble import transposed_sheet
+from selection.data.formats.assemble import transposed_sheet, without_rows
 from selection.data.formats.compressed import unpacked
 from selection.data.formats.delimited import read_delimited
 from selection.data.formats.excel import read_excel
@@ -45,11 +45,11 @@ def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> S
         source = _read(path, key, spec.model_copy(update={"skip_rows": None}) if spec.transpose else spec, wanted)
     except MemoryError:
         raise SelectionError(f"{key}: {path!r} does not fit in memory. Save fewer rows or columns.") from None
-    if not spec.transpose:
-        return source
     if isinstance(source, SparseFile):
-        raise SelectionError(f"data.transpose does not apply to {source.label}, a LIBSVM file. Remove it.")
-    return transposed_sheet(source, spec)
+        if spec.transpose:
+            raise SelectionError(f"data.transpose does not apply to {source.label}, a LIBSVM file. Remove it.")
+        return source
+    return transposed_sheet(source, spec) if spec.transpose else without_rows(source, spec.skip_rows or [])
 
 
 def _read(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:

@@ -75,7 +75,11 @@ def _load_file(
 
 
 def _with_stored_guesses(spec: DataSpec, precedent: Precedent | None) -> DataSpec:
-    guessed = precedent.guessed if precedent else {}
+    if not precedent:
+        return spec
+    guessed = precedent.guessed
+    if not spec.transpose and guessed.keys().isdisjoint({"sheet", "separator", "skip_rows"}):
+        return spec.model_copy(update={"skip_rows": None})  # the run kept every row of a format that stores types
     return spec.model_copy(update={key: guessed[key] for key in ("sheet", "separator") if key in guessed})
 
 

@@ -61,6 +61,8 @@ def _check_keys(spec: DataSpec, test: TestSpec, label: str) -> None:
             raise SelectionError(f"{key} does not apply to {label}, a LIBSVM file. Remove it, or use a table.")
     if spec.group and spec.group.casefold() != _QUERY:
         raise SelectionError(f"data.group can only be {_QUERY} for {label}, a LIBSVM file. Set that, or use a table.")
+    if spec.skip_rows:
+        notice(f"{label} is LIBSVM, so data.skip_rows is ignored. A # at the start of a line leaves it out.")
     if spec.target not in (None, _TARGET):
         notice(f"{label} is LIBSVM, so its target is the first field, and data.target is ignored.")
 

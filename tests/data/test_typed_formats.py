@@ -21,7 +21,8 @@ from pyarrow import feather, parquet
 from reading import CLEAN, FRAME, SAME, Y, assert_clean, lines, message, read, saved, zipped
 from scipy import io as scipy_io
 
-from selection.data.load import load_like
+from selection.data.load import load, load_like
+from selection.data.meaning import Precedent
 from selection.data.spec import DataSpec
 
 ZIPS = ["01067", "10115", "01067", "80331"] * 2
@@ -262,3 +263,22 @@ def test_an_archive_must_hold_one_table():
     assert "holds 'a.csv', 'b.csv'" in message(zipped({"a.csv": CLEAN, "b.csv": CLEAN}))
     for form in ("bzip2", "xz", "zip"):
         assert f"damaged {form}" in message(SAME[form][:-9])
+
+
+@pytest.mark.parametrize("writer", ["parquet", "jsonl", "dta"])
+def test_rows_can_be_skipped(writer):
+    total = pd.DataFrame({"size": [FRAME["size"].sum()], "kind": ["Total"], "y": [sum(Y)]})
+    WRITERS[writer](pd.concat([FRAME, total], ignore_index=True))
+    assert "'data.skip_rows=[9]'" in message(None)
+    assert_clean(read(skip_rows=[9]))
+    assert "leaves no row" in message(None, skip_rows=list(range(1, 10)))
+
+
+def test_a_replay_skips_the_rows_that_its_run_did():
+    kinds = pa.array(FRAME["kind"].tolist(), pa.string_view())  # as Polars writes text
+    feather.write_feather(pa.table({"kind": kinds, "y": Y}), "d.csv")
+    run = read(skip_rows=[3])
+    assert run.rows.y.tolist() == Y[:2] + Y[3:]
+    spec = DataSpec(path="d.csv", target="y", skip_rows=[3])
+    for guessed, rows in ((run.guessed, 7), ({}, 8)):
+        assert len(load(spec, 0, precedent=Precedent(run.features, {}, run.schema.kinds, guessed)).rows) == rows

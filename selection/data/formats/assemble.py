@@ -37,6 +37,21 @@ def assemble_sheet(
     return replace(sheet, unnamed=count_unnamed(given), header_is_suspect=suspect)
 
 
+def without_rows(sheet: Sheet, skipped: list[int]) -> Sheet:
+    """For the formats that store their types. In text, the rows are left out before they can spoil a column."""
+    kept = ~np.isin(sheet.row_numbers, skipped)
+    if kept.all():
+        return sheet
+    if not kept.any():
+        raise SelectionError(f"data.skip_rows leaves no row of {sheet.label}. Name fewer.")
+    # By slices, since Arrow cannot filter every type.
+    table = pa.table(sheet.columns, sheet.names)
+    runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+    columns = pa.concat_tables(table[start:end] for start, end in runs.tolist()).columns
+    facts = sheet.facts | {"skip_rows": "applied"}
+    return replace(sheet, columns=columns, row_numbers=sheet.row_numbers[kept], facts=facts)
+
+
 def transposed_sheet(sheet: Sheet, spec: DataSpec) -> Sheet:
     """The first column, or a saved index, becomes the header, and the header the first column.
 
