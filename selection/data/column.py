@@ -23,6 +23,7 @@ from selection.data.spec import DataSpec
 _WHOLE_WITH_ZEROS = re.compile(r"^(-?\d+)\.0+$")
 QUOTED_CHARACTERS = 40
 _DATE_SAMPLE_TEXTS = 2
+_TICKS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,18 @@ class Column:
     @property
     def typed_date(self) -> bool:
         return bool(pa.types.is_timestamp(self.cells.type) or pa.types.is_date(self.cells.type))
+
+    @property
+    def tick(self) -> str | None:
+        """The unit that its numbers count, if they are stored as durations."""
+        return _TICKS[self.cells.type.unit] if pa.types.is_duration(self.cells.type) else None
+
+    def ticks_per(self, unit: str | None) -> float:
+        """1, unless both it and the `unit` are of time. Equal durations are stored in any unit from s to ns."""
+        units = list(_TICKS.values())
+        if self.tick is None or unit not in units:
+            return 1
+        return float(1000 ** (units.index(self.tick) - units.index(unit)))
 
     # As text
 

@@ -89,7 +89,7 @@ class Reader:
         """A column of the first file. The schema notes how it was read."""
         column = self.columns[name]
         self.schema.kinds[name] = kind
-        if kind == "number" and (unit := column.without_unit[1]):
+        if kind == "number" and (unit := column.without_unit[1] or column.tick):
             self.schema.units[name] = unit
         if kind != "category":
             return self._values(name, column)
@@ -115,7 +115,9 @@ class Reader:
         column = self.columns[own_name]
         values = self._values(name, column)
         if isinstance(values, np.ndarray):
-            _check_unit(column, values, self.schema.units.get(name))
+            unit = self.schema.units.get(name)
+            _check_unit(column, values, unit)
+            return values / column.ticks_per(unit)
         return values
 
     def _values(self, name: str, column: Column) -> Values:

@@ -282,3 +282,13 @@ def test_a_replay_skips_the_rows_that_its_run_did():
     spec = DataSpec(path="d.csv", target="y", skip_rows=[3])
     for guessed, rows in ((run.guessed, 7), ({}, 8)):
         assert len(load(spec, 0, precedent=Precedent(run.features, {}, run.schema.kinds, guessed)).rows) == rows
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "ns"])
+def test_durations_are_in_the_unit_of_the_first_file(unit, caplog):
+    waits = pd.to_timedelta([5, 1, 7, 2] * 2, unit="s")
+    dataset = read(FRAME.assign(wait=waits.as_unit("ms")).to_parquet())
+    assert "'wait' in milliseconds" in caplog.text
+    pd.DataFrame({"wait": waits.as_unit(unit)}).to_parquet("new.parquet")
+    new = load_like("new.parquet", DataSpec(), dataset.schema, ["wait"], [])[0]
+    np.testing.assert_allclose([dataset.rows.X["wait"], new["wait"]], [[5000, 1000, 7000, 2000] * 2] * 2)
