@@ -292,3 +292,11 @@ def test_durations_are_in_the_unit_of_the_first_file(unit, caplog):
     pd.DataFrame({"wait": waits.as_unit(unit)}).to_parquet("new.parquet")
     new = load_like("new.parquet", DataSpec(), dataset.schema, ["wait"], [])[0]
     np.testing.assert_allclose([dataset.rows.X["wait"], new["wait"]], [[5000, 1000, 7000, 2000] * 2] * 2)
+
+
+def test_an_index_of_even_steps_can_be_named():
+    frame = FRAME.set_axis(pd.RangeIndex(2008, 2000, -1, name="year"))
+    for content in (frame.to_parquet(), saved(frame.to_feather)):
+        assert read(content).left_out == {"year": "a row index"}
+        assert read(time="year").rows.y.tolist() == Y[::-1]
+    assert_clean(read(frame.rename_axis("size").to_parquet()))

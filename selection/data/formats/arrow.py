@@ -10,6 +10,8 @@ from selection.data.formats.compressed import check_table_size
 from selection.data.formats.typed import typed_sheet
 from selection.data.sheet import Sheet
 
+_RANGE = {b"selection": b"range"}  # marks the column that an index of even steps became
+
 
 def read_parquet(content: bytes, label: str) -> Sheet:
     return arrow_sheet(parquet_table(content, label), label)
@@ -23,7 +25,7 @@ def parquet_table(content: bytes, label: str) -> pa.Table:
         facts = file.metadata
         pages = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
         check_table_size(facts.num_rows * facts.num_columns, content, label, pages)
-        return _checked(file.read())
+        return _with_named_range(_checked(file.read()))
 
 
 def read_feather(content: bytes, label: str) -> Sheet:
@@ -33,7 +35,7 @@ def read_feather(content: bytes, label: str) -> Sheet:
         if content.startswith(b"ARROW1"):  # the version that can be compressed
             file = dataset.IpcFileFormat().make_fragment(pa.py_buffer(content))
             check_table_size(file.count_rows() * len(file.physical_schema), content, label)
-        table = _checked(feather.read_table(pa.BufferReader(content)))
+        table = _with_named_range(_checked(feather.read_table(pa.BufferReader(content))))
     return arrow_sheet(table, label)
 
 
@@ -49,7 +51,18 @@ def _pandas_columns(table: pa.Table) -> tuple[list[str], list[str]]:
     described = metadata.get("columns", ())
     categories = [str(column["name"]) for column in described if column["pandas_type"] == "categorical"]
     index = [name for name in metadata.get("index_columns", ()) if isinstance(name, str)]  # a range has no column
-    return categories, index
+    return categories, index + [field.name for field in table.schema if field.metadata == _RANGE]
+
+
+def _with_named_range(table: pa.Table) -> pa.Table:
+    """pandas saves an index of even steps, such as years, as a range and not as a column."""
+    for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
+        if isinstance(index, dict) and index["name"] is not None and str(index["name"]) not in table.column_names:
+            values = range(index["start"], index["stop"], index["step"])
+            if len(values) == len(table):  # else rows were removed since
+                field = pa.field(str(index["name"]), pa.int64(), metadata=_RANGE)
+                table = table.append_column(field, pa.array(values, pa.int64()))
+    return table
 
 
 def _checked(table: pa.Table) -> pa.Table:
