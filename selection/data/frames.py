@@ -1,12 +1,17 @@
 """A caller's DataFrame → a Parquet file, so that workers, replays and the reader treat it as any other data."""
 
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from selection.base.errors import SelectionError
+from selection.data.cells import is_text
+from selection.data.formats.arrow import MIXED
+from selection.data.numerals import number_text
 
 FOLDER, FILE = "given-frame", "DataFrame.parquet"
 ARTIFACT = f"{FOLDER}/{FILE}"  # also the run's stored data.path, which for any other data is absolute
@@ -19,13 +24,27 @@ def is_saved_frame(path: str | None) -> bool:
 def save_frame(frame: Any, folder: Path) -> Path:
     from pyarrow import parquet
 
-    table, file = pa.Table.from_pandas(_storable(frame)), folder / ARTIFACT
+    table, file = _table(frame), folder / ARTIFACT
     try:
         file.parent.mkdir()
         parquet.write_table(table, file)
     except OSError as error:
         raise SelectionError(f"data could not be saved in {folder} ({error.strerror}). Make room there.") from None
     return file
+
+
+def _table(frame: Any) -> pa.Table:
+    """Numbers with a "?" among them must be stored as text, which the reader would take for codes."""
+    table = pa.Table.from_pandas(_storable(frame))
+    for place in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():
+        field = table.field(place)
+        if is_text(field.type) and any(map(_is_number, frame.iloc[:, place].dropna())):
+            table = table.set_column(place, field.with_metadata(MIXED), table.column(place))
+    return table
+
+
+def _is_number(cell: object) -> bool:
+    return isinstance(cell, Number) and not isinstance(cell, bool)
 
 
 def _storable(frame: Any) -> pd.DataFrame:
@@ -71,10 +90,16 @@ def _column(column: pd.Series) -> pd.Series:
 
 def _has_arrow_type(values: pd.Series | pd.Index) -> bool:
     try:
-        return not isinstance(pa.array(values, from_pandas=True).type, pa.ExtensionType)
-    except (pa.ArrowException, OverflowError):
+        return not isinstance(pa.array(values, from_pandas=True).type, pa.BaseExtensionType)
+    except (pa.ArrowException, OverflowError, UnicodeError):
         return False
 
 
 def _as_text(column: pd.Series) -> pd.Series:
-    return column.astype(object).map(str, na_action="ignore")
+    return column.astype(object).map(_cell_text, na_action="ignore")
+
+
+def _cell_text(cell: object) -> str:
+    if isinstance(cell, float):
+        return number_text(float(cell))
+    return str(cell).encode(errors="replace").decode()  # a file's name can hold half of a surrogate pair

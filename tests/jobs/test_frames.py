@@ -2,6 +2,7 @@
 
 import os
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,19 @@ def test_other_types_and_indexes_give_the_same_errors(frame, change):
     result = run(change(frame))
     assert len(result["data"]["features"]) == 2
     assert errors(result["candidates"]) == pytest.approx(errors(run(frame)["candidates"]), rel=1e-9)
+
+
+def test_whole_numbers_with_a_marker_among_them_stay_numbers(frame):
+    counts = [*range(10, 30), *range(20, 39), "?"] + [15] * 20  # as read_excel gives them
+    codes = pd.Series(["10115", "80331", np.nan] * 20, dtype=object)
+    facts = run(frame.assign(count=counts, code=codes), "dry_run=true")["data"]
+    assert "count" in facts["features"] and list(facts["categorical"]) == ["kind", "code"]
+
+
+def test_ids_of_any_type_are_left_out(frame):
+    ids = frame.assign(key=[UUID(int=row) for row in range(60)])
+    ids["file"] = pd.Series([f"scan\udce9{row}.png" for row in range(60)], dtype=object)
+    assert run(ids, "dry_run=true")["data"]["features"] == ["a", "kind"]
 
 
 def test_an_index_can_order_the_rows(frame):

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pyarrow as pa
 
 from selection.base.errors import SelectionError, one_line
 from selection.data.formats.compressed import check_table_size
 from selection.data.formats.typed import typed_sheet
-from selection.data.sheet import Sheet
+from selection.data.sheet import Sheet, tidy
 
 _RANGE = {b"selection": b"range"}  # marks the column that an index of even steps became
+MIXED = {b"selection": b"mixed"}  # marks a column of text, some of whose cells were numbers
 
 
 def read_parquet(content: bytes, label: str) -> Sheet:
@@ -42,7 +44,14 @@ def read_feather(content: bytes, label: str) -> Sheet:
 def arrow_sheet(table: pa.Table, label: str) -> Sheet:
     categories, index = _pandas_columns(table)
     categories += [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
-    return typed_sheet(label, table.column_names, table.columns, categories=categories, index=index)
+    sheet = typed_sheet(label, table.column_names, table.columns, categories=categories, index=index)
+    mixed = {tidy(name) for name in _marked(table, MIXED)}
+    declared = replace(sheet.declared, texts=set(sheet.declared.texts) - mixed)
+    return replace(sheet, declared=declared, has_typed_numbers=bool(mixed))
+
+
+def _marked(table: pa.Table, mark: dict[bytes, bytes]) -> list[str]:
+    return [field.name for field in table.schema if field.metadata == mark]
 
 
 def _pandas_columns(table: pa.Table) -> tuple[list[str], list[str]]:
@@ -51,7 +60,7 @@ def _pandas_columns(table: pa.Table) -> tuple[list[str], list[str]]:
     described = metadata.get("columns", ())
     categories = [str(column["name"]) for column in described if column["pandas_type"] == "categorical"]
     index = [name for name in metadata.get("index_columns", ()) if isinstance(name, str)]  # a range has no column
-    return categories, index + [field.name for field in table.schema if field.metadata == _RANGE]
+    return categories, index + _marked(table, _RANGE)
 
 
 def _with_named_range(table: pa.Table) -> pa.Table:
