@@ -9,15 +9,18 @@ from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError, did_you_mean, listing
 
 Cells: TypeAlias = pa.Array | pa.ChunkedArray  # of text, unless the format has types
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "NaT")
+_TEXT_TYPES = pa.string(), pa.large_string()
 _NAMES_SHOWN = 20
 _CHARACTERS_SHOWN = 100
 NO_HEADER_ADVICE = "The first row looks like data; data.header=false names the columns c0, c1, …"
+TRANSPOSE_ADVICE = "If the features are in rows, set data.transpose=true."
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,17 @@ class Sheet:
         if len(matches := self.matches(name)) == 1:
             return matches[0]
         advice = f" {NO_HEADER_ADVICE}" if self.header_is_suspect else ""
+        if not matches and self._starts_a_row(name):
+            advice = f" A row starts with that name. {TRANSPOSE_ADVICE}"
         return find_name(name, self.names, key, self.label, advice=advice)
 
     def matches(self, name: str) -> list[str]:
         return _matching_names(name, self._by_folded_name.get(tidy(name).casefold(), []))
+
+    def _starts_a_row(self, name: str) -> bool:
+        places = [place for place, own in enumerate(self.names) if place == 0 or own in self.declared.index]
+        texts = [self.columns[place] for place in places if self.columns[place].type in _TEXT_TYPES]
+        return any(pc.index(cells, name).as_py() >= 0 for cells in texts)
 
     @cached_property
     def repeated_names(self) -> set[str]:

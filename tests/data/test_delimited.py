@@ -162,3 +162,11 @@ def test_a_column_of_descriptions_is_a_row_once_transposed():
     genes.insert(0, "description", ["kinase", "unknown", "actin", None])
     assert "'data.skip_rows=[2]'" in message(genes.to_csv(), transpose=True)
     np.testing.assert_array_equal(read(transpose=True, skip_rows=[2]).rows.X, NUMBERS[["a", "b", "c"]])
+
+
+@pytest.mark.parametrize("save", ["to_csv", "to_parquet"])
+@pytest.mark.parametrize("place", [3, 250])  # among the rows that may be the header, and below them
+def test_features_in_rows_are_told_of_the_key(place, save, caplog):
+    genes = pd.DataFrame(np.arange(900).reshape(300, 3) / 7, columns=list("pqr")).add_prefix("gene", axis=0)
+    content = getattr(genes.rename(index={f"gene{place}": "y"}), save)()
+    assert "data.transpose=true" in message(content) + caplog.text

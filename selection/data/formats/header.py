@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.dates import may_be_years
-from selection.data.sheet import Cells, tidy
+from selection.data.sheet import TRANSPOSE_ADVICE, Cells, tidy
 from selection.data.spec import DataSpec
 
 Row = list[str]
@@ -43,7 +43,8 @@ def find_first_row(head: list[Row], spec: DataSpec, wanted: Collection[str], lab
     first = min(candidates or rows)
     above = [place + 1 for place in rows if place < first]
     if above:
-        notice(f"{label}: skipped row {listing(above)} above the table (data.header_row says where it starts).")
+        advice = f" {TRANSPOSE_ADVICE}" if _is_a_feature_row(rows[first], rows[above[-1] - 1], wanted) else ""
+        notice(f"{label}: skipped row {listing(above)} above the table (data.header_row says where it starts).{advice}")
     return first
 
 
@@ -72,6 +73,11 @@ def is_blank(row: Row) -> bool:
 def commonest_length(rows: Iterable[Row]) -> int:
     lengths = Counter(len(row) for row in rows)
     return lengths.most_common(1)[0][0]
+
+
+def _is_a_feature_row(row: Row, above: Row, wanted: Collection[str]) -> bool:
+    """Whether a wanted name starts it, and what lies above is a full row and no title."""
+    return count_wanted(row[:1], wanted) > 0 and _names_every_column(above, len(row))
 
 
 def _data_candidates(rows: dict[int, Row]) -> list[int]:
