@@ -82,9 +82,11 @@ def _non_numbers_error(column: Column, non_numbers: np.ndarray) -> BadColumn:
 
     remedies: dict[str, list[str]] = {}
     rows = column.row_numbers[column.distinct.by_row(non_numbers, missing=False)]
-    if len(rows) <= _MOST_NOTE_ROWS and _are_at_an_end(column, rows):
+    is_header = strays == [column.name]  # files were joined, each with its own
+    if is_header or (len(rows) <= _MOST_NOTE_ROWS and _are_at_an_end(column, rows)):
         remedies["skip_rows"] = list(map(str, rows))
-        fix = f"leave out a row of units or notes with {override('skip_rows', map(str, rows), column.spec)}, {fix}"
+        what = "the repeated header" if is_header else "a row of units or notes"
+        fix = f"leave out {what} with {override('skip_rows', map(str, rows), column.spec)}, {fix}"
     if len(column.distinct.texts) <= _FEW_LEVELS and not _PLACEHOLDERS.issuperset(strays):
         remedies["categorical"] = [column.name]
     if markers == strays and max(map(len, strays)) <= QUOTED_CHARACTERS:

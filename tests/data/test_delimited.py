@@ -170,3 +170,7 @@ def test_features_in_rows_are_told_of_the_key(place, save, caplog):
     genes = pd.DataFrame(np.arange(900).reshape(300, 3) / 7, columns=list("pqr")).add_prefix("gene", axis=0)
     content = getattr(genes.rename(index={f"gene{place}": "y"}), save)()
     assert "data.transpose=true" in message(content) + caplog.text
+
+
+def test_the_headers_of_joined_files_are_settled_by_skipping_them():
+    assert message(NUMBERS.to_csv(index=False) * 2).endswith(f"'data.skip_rows=[{len(NUMBERS) + 2}]'")
