@@ -172,5 +172,11 @@ def test_features_in_rows_are_told_of_the_key(place, save, caplog):
     assert "data.transpose=true" in message(content) + caplog.text
 
 
+@pytest.mark.parametrize("separator", [" ", ",", "\t"])
+def test_the_row_names_of_a_table_that_was_sorted_in_r(separator):
+    frame = FRAME.set_axis(list("37158246"))
+    assert_clean(read(frame.to_csv(sep=separator, index_label=False, quoting=csv.QUOTE_NONNUMERIC, na_rep="NA")))
+
+
 def test_the_headers_of_joined_files_are_settled_by_skipping_them():
     assert message(NUMBERS.to_csv(index=False) * 2).endswith(f"'data.skip_rows=[{len(NUMBERS) + 2}]'")

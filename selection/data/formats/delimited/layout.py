@@ -59,7 +59,7 @@ def find_layout(lines: list[str], separator: str, spec: DataSpec, wanted: Collec
     header = None
     if spec.header is not False:
         header = _without_comment_mark(head[first], width, wanted)
-        if width == len(header) + 1 and _has_row_names(sample):
+        if width == len(header) + 1 and _has_row_names(sample, lines[lines_above[start] :]):
             header = ["", *header]  # R's write.table gives them no name
         width = len(header)
 
@@ -95,7 +95,7 @@ def _without_comment_mark(header: Row, width: int, wanted: Collection[str]) -> R
     return [first_name.removeprefix("# "), *others]
 
 
-def _has_row_names(sample: list[Row]) -> bool:
+def _has_row_names(sample: list[Row], lines: list[str]) -> bool:
     """Whether rows that have a cell more than the header start with their names.
 
     Else the extra cell comes of something else, such as a separator at the end of each line or a decimal comma.
@@ -103,7 +103,9 @@ def _has_row_names(sample: list[Row]) -> bool:
     if not any(row[-1].strip() for row in sample):
         return False
     names = [row[0].strip() for row in sample]
+    are_distinct = len(set(names)) == len(names)
+    if are_distinct and all(line.startswith('"') for line in lines if line.strip()):
+        return True  # R quotes them, also when they are the numbers of rows that were sorted or sampled since
     if all(name.isdecimal() for name in names):
         return all(float(above) < float(below) for above, below in itertools.pairwise(names))
-    are_distinct = len(set(names)) == len(names)
     return are_distinct and not any(_LIKE_A_NUMBER.fullmatch(name) for name in names)
