@@ -3,11 +3,15 @@
 import itertools
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from selection.data.cells import batches, joined
 from selection.data.column import Column
 
 _MOST_CLASS_CODES = 20
 _CODE_SAMPLE_CELLS = 1000
+_PADDED_CODE = r"^ *0\d{2,} *$"  # two digits are more often a month or an hour
 
 
 def is_declared_categorical(column: Column) -> bool:
@@ -38,6 +42,21 @@ def holds_class_codes(column: Column) -> bool:
         return False
     texts = column.distinct.texts
     return holds_text_codes(column) or (all(text.isdigit() for text in texts) and any(map(_is_padded, texts)))
+
+
+def with_leading_zeros(columns: list[Column]) -> list[str]:
+    """The names of those whose text is whole numbers, of which some are padded like 01067."""
+    whole = [each for each in columns if each.plain and not each.plain.has_mark and each.cells.type == pa.string()]
+    if not whole:
+        return []
+    names = []
+    rows = min(len(whole[0].cells), _CODE_SAMPLE_CELLS)
+    for batch in batches(whole, rows):
+        cells = joined([each.cells if len(each.cells) == rows else each.cells[:rows] for each in batch])
+        is_padded = np.asarray(pc.match_substring_regex(cells, _PADDED_CODE).fill_null(False))
+        places = np.flatnonzero(is_padded.reshape(len(batch), -1).any(axis=1)).tolist()
+        names += [batch[place].name for place in places]
+    return names
 
 
 def _is_padded(digits: str) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from selection.base.errors import listing, notice
 from selection.core.table import level_name
 from selection.data.bad_columns import override
-from selection.data.codes import holds_text_codes, is_declared_categorical
+from selection.data.codes import holds_text_codes, is_declared_categorical, with_leading_zeros
 from selection.data.meaning import Reader, Values
 from selection.data.roles import DROPPED, Roles
 from selection.data.row_labels import keeps_step
@@ -22,6 +22,8 @@ def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> N
     features = {name: values[name] for name in roles.features}
     _notice_text_codes(reader, [name for name in features if name not in roles.categorical])
     _notice_labelled_numbers(reader, features | {roles.target: values[roles.target]})
+    if reader.spec.columns is None:
+        _notice_padded_numbers(reader, [name for name in features if reader.schema.kinds[name] == "number"])
     if reader.spec.columns is None and len(features) > 1:
         _notice_serial_features(features, values[roles.target], reader)
     notice_numbers(reader, features | {roles.target: values[roles.target]})
@@ -40,6 +42,14 @@ def _notice_text_codes(reader: Reader, names: list[str]) -> None:
         notice(
             f"{reader.sheet.label}: the digits in {listing(map(repr, codes))} are stored as text, so they are "
             "categories. If they are amounts, store them as numbers. data.categorical ends this notice."
+        )
+
+
+def _notice_padded_numbers(reader: Reader, names: list[str]) -> None:
+    if padded := with_leading_zeros([reader.columns[name] for name in names]):
+        notice(
+            f"{reader.sheet.label}: the digits in {listing(map(repr, padded))} have leading zeros, and are used as "
+            f"numbers. If they are codes, set {override('categorical', padded, reader.spec)}."
         )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import refusal, untracked, write
-from reading import lines, message, numbered, read, suggested
+from reading import lines, message, numbered, read, saved, suggested
 
 from selection import SelectionError
 from selection.data.load import load_like
@@ -78,6 +78,13 @@ def test_a_feature_may_be_named_like_an_index(name, place, levels):
     frame = MIXED.copy()
     frame.insert(place, name, ROWS % levels)
     assert name in read(frame.to_csv()).features
+
+
+def test_padded_digits_are_numbers_with_a_notice(caplog):
+    frame = MIXED.assign(month=["01", "11", "12", "12"] * 10, zip=["10115", "01067", "", "80331"] * 10)
+    for content in (frame.to_csv(index=False), saved(frame.to_excel)):
+        caplog.clear()
+        assert read(content).schema.kinds["zip"] == "number" and "'data.categorical=[zip]'" in caplog.text
 
 
 def test_queries_are_groups(caplog):
