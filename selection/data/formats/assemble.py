@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from selection.base.errors import SelectionError
 from selection.data.cells import joined, text_of, turned
 from selection.data.formats.header import Row, looks_like_data
-from selection.data.sheet import Cells, Sheet, default_name, tidy
+from selection.data.sheet import Cells, Sheet, count_unnamed, default_name, tidy
 from selection.data.spec import DataSpec
 
 
@@ -34,7 +34,22 @@ def assemble_sheet(
     names = [name or default_name(place) for place, name in enumerate(given)]
     suspect = spec.header is None and looks_like_data(names, columns)
     sheet = Sheet(label, names, columns, row_numbers, is_padded=True)
-    return replace(sheet, unnamed_first=not given[0], header_is_suspect=suspect)
+    return replace(sheet, unnamed=count_unnamed(given), header_is_suspect=suspect)
+
+
+def without_rows(sheet: Sheet, skipped: list[int]) -> Sheet:
+    """For the formats that store their types. In text, the rows are left out before they can spoil a column."""
+    kept = ~np.isin(sheet.row_numbers, skipped)
+    if kept.all():
+        return sheet
+    if not kept.any():
+        raise SelectionError(f"data.skip_rows leaves no row of {sheet.label}. Name fewer.")
+    # By slices, since Arrow cannot filter every type.
+    table = pa.table(sheet.columns, sheet.names)
+    runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+    columns = pa.concat_tables(table[start:end] for start, end in runs.tolist()).columns
+    facts = sheet.facts | {"skip_rows": "applied"}
+    return replace(sheet, columns=columns, row_numbers=sheet.row_numbers[kept], facts=facts)
 
 
 def transposed_sheet(sheet: Sheet, spec: DataSpec) -> Sheet:
