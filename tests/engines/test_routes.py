@@ -79,7 +79,8 @@ def test_missing_values_and_many_classes(name, cv):
     X, y = mixed_data(45, classes=3 * is_classifier(family.estimator), missing=True)
     fast, slow = both(family, X, y, cv=cv)
     assert_same(fast, slow)
-    assert fast_share(fast) == 1
+    is_on_an_open_boundary = (name, cv) == ("svm", "holdout")  # at one C, optimal intercepts differ on a row's label
+    assert fast_share(fast) == (0.5 if is_on_an_open_boundary else 1)
 
 
 @pytest.mark.slow
@@ -109,6 +110,9 @@ def test_logistic_probabilities_on_awkward_data(seed, flaw, cv, classes, separab
     seed=SEEDS, flaw=FLAWS, cv=FOLDS, separable=st.booleans(), weights=WEIGHTS, scale=st.booleans(),
     kernel=st.sampled_from([{"gamma": "scale"}, {"gamma": 0.5}, {"gamma": "auto"}, {"kernel": "linear"}]),
 )  # fmt: skip
+@example(  # libsvm takes one end of the range of optimal intercepts
+    seed=3238, flaw="scales", cv="loo", separable=False, weights=None, scale=True, kernel={"kernel": "linear"}
+)
 def test_svm_labels_differ_only_at_the_boundary(seed, flaw, cv, separable, weights, scale, kernel):
     X, y = labelled(seed, flaw, 2, separable)
     scale |= "kernel" in kernel and flaw in ("outlier", "scales")  # libsvm itself would take minutes

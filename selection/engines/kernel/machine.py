@@ -41,9 +41,12 @@ class Machine:
             self.solved &= rounding * float(np.linalg.norm(self.beta)) < DEFAULT_TOLERANCE
             if not self.solved:
                 return np.full(len(held_out), np.nan)
-            level = smo.intercept(self.low, self.high, self.beta, self.gradient, self.needs_free)[0]
+            level, _, leeway = smo.intercept(self.low, self.high, self.beta, self.gradient, self.needs_free)
             decisions = held_out @ self.beta + level
-            tolerance = smo.next_tolerance(tolerance, float(np.abs(decisions).min(initial=np.inf)), TIGHT)
+            nearest = float(np.abs(decisions).min(initial=np.inf))
+            tolerance = smo.next_tolerance(tolerance, nearest, TIGHT)
+        if smo.is_in_doubt(leeway, nearest, signs_only):
+            return np.full(len(held_out), np.nan)
         return np.asarray(decisions)
 
     def without_each(self, rows: np.ndarray, signs_only: bool) -> np.ndarray:
@@ -52,7 +55,7 @@ class Machine:
         state = self.kernel, self.diagonal, self.signs, self.low, self.high, self.beta, self.gradient
         effort = 10 * DEFAULT_TOLERANCE if signs_only else TIGHT, TIGHT, self.most_steps
         parts = np.array_split(rows, 1 + len(rows) // 64)
-        return np.concatenate([smo.without_each(*state, part, self.needs_free, *effort) for part in parts])
+        return np.concatenate([smo.without_each(*state, part, self.needs_free, signs_only, *effort) for part in parts])
 
     def _solve(self, tolerance: float) -> bool:
         state = self.kernel, self.diagonal, self.low, self.high, self.beta, self.gradient

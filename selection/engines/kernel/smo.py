@@ -11,6 +11,7 @@ import numpy as np
 from selection.core.compiled import bits_of, compiled, decay, dot, single_bits_of
 
 _CLEARANCE = 50
+_SCORE_LEEWAY = 5e-4  # half of libsvm's default tolerance
 _BLOCKED = 1e30  # added to a gradient, it takes a coefficient at its bound out of the running
 _INDEX_BITS = 2**16 - 1  # rows, which the kernel's memory budget keeps below this
 
@@ -115,14 +116,19 @@ def _add_row(gradient: np.ndarray, row: np.ndarray, amount: float) -> None:
 @compiled
 def intercept(
     low: np.ndarray, high: np.ndarray, beta: np.ndarray, gradient: np.ndarray, needs_free: bool
-) -> tuple[float, int]:
-    """libsvm's rule, and the number of free coefficients: their mean gradient, or else a midpoint or NaN."""
-    total, free, above, below, largest = 0.0, 0, -np.inf, np.inf, 0.0
+) -> tuple[float, int, float]:
+    """libsvm's rule, the number of free coefficients, and how far libsvm's own rounding could move the intercept.
+
+    It is the free coefficients' mean gradient. With none free, a range is optimal, and it is the midpoint or NaN.
+    libsvm takes one end in its place if a coefficient that went back to zero has left a trace.
+    """
+    total, free, above, below, largest, any_zero = 0.0, 0, -np.inf, np.inf, 0.0, False
     for t in range(len(beta)):
         largest = max(largest, abs(beta[t]))
     slack = 1e-10 * largest  # a warm start leaves rounding where a cold one lands on the bound
     for t in range(len(beta)):
         rises, falls = beta[t] < high[t] - slack, beta[t] > low[t] + slack
+        any_zero |= abs(beta[t]) <= slack and (rises or falls)
         if rises and falls:
             total += gradient[t]
             free += 1
@@ -130,7 +136,15 @@ def intercept(
             above = max(above, gradient[t])
         elif falls:
             below = min(below, gradient[t])
-    return (total / free if free else np.nan if needs_free else (above + below) / 2), free
+    if free:
+        return total / free, free, 0.0
+    return (np.nan if needs_free else (above + below) / 2), free, ((below - above) / 2 if any_zero else 0.0)
+
+
+@compiled
+def is_in_doubt(leeway: float, nearest: float, signs_only: bool) -> bool:
+    """Whether the intercept's leeway could move a score, or the label of the row `nearest` to the boundary."""
+    return leeway > (nearest if signs_only else _SCORE_LEEWAY)
 
 
 @compiled
@@ -156,6 +170,7 @@ def without_each(
     gradient: np.ndarray,
     rows: np.ndarray,
     needs_free: bool,
+    signs_only: bool,
     first_tolerance: float,
     tight: float,
     most_steps: int,
@@ -166,7 +181,7 @@ def without_each(
     coefficient passes to the most similar rows with room for it, and the solver goes on from there.
     """
     decisions = np.empty(len(rows))
-    level, free = intercept(low, high, beta, gradient, needs_free)
+    level, free, _ = intercept(low, high, beta, gradient, needs_free)
     for n, row in enumerate(rows):
         if beta[row] == 0 and free:
             decisions[n] = signs[row] - gradient[row] + level
@@ -189,11 +204,14 @@ def without_each(
             b[heir] = limit[heir] if given == room else b[heir] + given
             _add_row(g, kernel[heir], -given)
             spare -= given
-        tolerance = first_tolerance
+        tolerance, leeway = first_tolerance, 0.0
         while tolerance:
             done = solve(kernel, diagonal, lo, hi, b, g, tolerance, most_steps)
-            decisions[n] = signs[row] - g[row] + intercept(lo, hi, b, g, needs_free)[0] if done else np.nan
+            own_level, _, leeway = intercept(lo, hi, b, g, needs_free)
+            decisions[n] = signs[row] - g[row] + own_level if done else np.nan
             tolerance = next_tolerance(tolerance, abs(decisions[n]), tight)
+        if is_in_doubt(leeway, abs(decisions[n]), signs_only):
+            decisions[n] = np.nan
     return decisions
 
 
