@@ -122,6 +122,8 @@ def test_many_classes_get_fewer_penalties():
 
 @pytest.mark.parametrize("key", ["impute", "encode"])
 def test_a_family_that_fails_on_unprepared_data_is_told_the_key(key):
-    pd.DataFrame({"x": [*range(29), None], "kind": list("abc") * 10, "y": np.arange(30) / 7}).to_csv("rows.csv")
+    pd.DataFrame({"x": [*np.sqrt(range(29)), None], "kind": list("abc") * 10, "y": np.arange(30) / 7}).to_csv(
+        "rows.csv"
+    )
     with pytest.raises(SelectionError, match=f"families.linear.{key}=true"):
         untracked("data.path=rows.csv", "data.target=y", "families=[linear]", f"families.linear.{key}=false")

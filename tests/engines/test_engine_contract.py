@@ -4,6 +4,7 @@ An engine is tried on each shipped family that it serves.
 """
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from refitting import assert_same, both, fast_share, mixed_data
 from sklearn.base import clone, is_classifier
 from sklearn.linear_model import Ridge
 
-from selection import Family, engines
+from selection import Family, SelectionError, engines
 from selection.base.section import config_keys
 from selection.config.families import TASKS, build_family, for_task
 from selection.config.folders import options
@@ -65,14 +66,25 @@ def data_for(family, rows):
 SERVED = served_families()
 
 
+def go_together(label, method):
+    """A method that names a default family may refuse the others."""
+    family, kind = SERVED[label][1], METHODS[method]
+    if kind.default_family in (None, family.name):
+        return True
+    try:
+        Procedure.of([family], features=kind()).on(*data_for(family, 30), None, 3)
+    except SelectionError:
+        return False
+    return True
+
+
 @pytest.mark.parametrize("name", ENGINES)
 def test_it_serves_a_shipped_family(name):
     assert ENGINES[name] in [engine for engine, _ in SERVED.values()]
 
 
-@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize("label", SERVED)
+@pytest.mark.parametrize(("label", "method"), [pair for pair in product(SERVED, METHODS) if go_together(*pair)])
 def test_it_equals_refit_and_really_runs(label, strategy, method):
     engine, family = SERVED[label]
     kind = STRATEGIES[strategy]
