@@ -21,13 +21,14 @@ def spelling_key(level: str) -> str:
 
 def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> pd.Categorical:
     """A rare other spelling of a label is a slip. Two common ones may be meant, like Aa and aa."""
-    counts = np.bincount(levels.codes[levels.codes >= 0], minlength=len(levels.categories))
+    names = levels.categories.tolist()
+    counts = np.bincount(levels.codes[levels.codes >= 0], minlength=len(names))
     usual: dict[str, int] = {}
     merged, apart = {}, []
     for code in np.argsort(-counts, kind="stable"):
-        main = usual.setdefault(spelling_key(levels.categories[code]), code)
+        main = usual.setdefault(spelling_key(names[code]), code)
         if main != code:
-            pair = levels.categories[code], levels.categories[main]
+            pair = names[code], names[main]
             if counts[code] <= counts[main] / 10:
                 merged[pair[0]] = pair[1]
             else:
@@ -66,5 +67,7 @@ def as_known(levels: pd.Categorical, known: list[str]) -> pd.Categorical:
 
 
 def _renamed(levels: pd.Categorical, renames: dict[str, str]) -> pd.Categorical:
+    if not renames:
+        return levels
     codes, names = pd.factorize(np.array([renames.get(level, level) for level in levels.categories], object))
     return pd.Categorical.from_codes(np.append(codes, -1)[levels.codes], pd.Index(names, dtype=object))

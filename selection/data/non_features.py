@@ -59,7 +59,8 @@ def target_copies(values: dict[str, Values], features: list[str], target: str) -
     may_be_a_copy = _quick_test(y, known[:_PROBED_ROWS])
     for name in features:
         x = values[name]
-        if isinstance(x, np.ndarray) and not may_be_a_copy(x):
+        numbers = x.codes if isinstance(x, pd.Categorical) else x
+        if isinstance(numbers, np.ndarray) and not may_be_a_copy(numbers):
             continue
         if not (_match_up(x[first_known], y[first_known]) and _match_up(x[known], y[known])):
             continue
@@ -75,7 +76,7 @@ def target_copies(values: dict[str, Values], features: list[str], target: str) -
 
 
 def _quick_test(y: Values, known: np.ndarray) -> Callable[[np.ndarray], bool]:
-    """A look at two or three rows, which any copy in numbers passes. Wide tables have no time for more."""
+    """A look at two or three rows, which any copy's numbers or codes pass. Wide tables have no time for more."""
     codes = pd.factorize(y[known])[0]
     if len(repeats := np.flatnonzero(codes != np.arange(len(codes)))):
         one, other = known[repeats[0]], known[codes[repeats[0]]]
