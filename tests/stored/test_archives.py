@@ -35,8 +35,9 @@ def test_what_a_release_stored_still_opens(cli, fixture, tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-def test_a_pickled_search_predicts_and_keeps_its_results():
-    zipfile.ZipFile(HERE / "format_1_more.zip").extractall()
+@pytest.mark.parametrize("name", ["format_1_more.zip", "format_2.zip"])
+def test_a_pickled_search_predicts_and_keeps_its_results(name):
+    zipfile.ZipFile(HERE / name).extractall()
     rows = pd.read_csv("rows.csv")
     for search, predictions, results in pickle.loads(Path("searches.pickle").read_bytes()):
         assert search.predict(rows) == approx(predictions)
@@ -56,6 +57,15 @@ def test_a_report_is_written_from_what_an_old_run_stored(cli):
     assert drawn == {"grid", "path", "ranking"}
     cli("report", *run_ids)
     assert all(run_id in Page().text for run_id in run_ids)
+
+
+@pytest.mark.slow
+def test_a_report_of_format_2_has_its_figures(cli):
+    zipfile.ZipFile(HERE / "format_2.zip").extractall()
+    first, *_, last = json.loads(Path("expected.json").read_text())
+    for run_id, figures in ((first, {"roc", "importance", "coefficient_path"}), (last, {"path", "permutation"})):
+        cli("report", run_id)
+        assert figures <= set(Page().figures) and len(Page().table("coefficients"))
 
 
 @pytest.mark.slow
