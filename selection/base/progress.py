@@ -22,6 +22,7 @@ LONG = 60.0  # seconds
 _FIRST_WORD = 5.0  # by when there is mostly something measured
 _TICK = 0.5
 _LEAST_TIMED = 0.3  # seconds of work that give a pace
+_WORKERS_START = 10.0  # seconds that they may spend on imports
 
 at_the_command_line: ContextVar[bool] = ContextVar("at_the_command_line", default=False)
 
@@ -76,17 +77,23 @@ class Loop:
             is_measured, inner_left = True, inner_left if is_measured else max(rate * weight - spent, 0)
         elif inner and inner.whole:
             rate = inner.whole / weight
-        else:  # at least what the first items have taken so far
-            rate = spent / weight / self.workers if self.pace.is_steady and spent > _FIRST_WORD / 2 else 0.0
+        else:
+            rate = self._least_rate(now, done)
         return Timing(inner_left + rate * later, rate * self.sums[-1], is_measured)
 
     def _rate(self, done: int) -> float | None:
         """Seconds for each unit of weight. Workers finish in rounds, and the first round starts them."""
         last = done - done % self.workers
-        first = 0 if self.pace.is_steady and last <= self.workers else self.workers
+        first = 0 if self.pace.is_steady and last == self.workers == 1 else self.workers
         if last <= first or self.times[last] - self.times[first] < _LEAST_TIMED:
             return None
         return (self.times[last] - self.times[first]) / (self.sums[last] - self.sums[first])
+
+    def _least_rate(self, now: float, done: int) -> float:
+        """As if the running items ended now."""
+        worked = now - self.times[0] - (_WORKERS_START if self.workers > 1 else 0.0)
+        begun = self.sums[min(done + self.workers, len(self.sums) - 1)]
+        return worked / begun if self.pace.is_steady and worked > _FIRST_WORD / 2 else 0.0
 
 
 class Meter:

@@ -55,6 +55,27 @@ def test_only_work_past_a_minute_is_announced_and_within_seconds(meter, items, e
     assert said == expected
 
 
+def announced(meter, rounds, start, each):
+    """What is said, and when, while four workers start and then finish their items in rounds."""
+    said = []
+    for place in meter.follow(range(4 * rounds), "", Pace([1] * 4 * rounds, is_steady=True), 4):
+        for _ in range(0 if place % 4 else each if place else start + each):
+            meter.clock.now += 1
+            if warning := meter.warning():
+                said.append((meter.clock.now, warning))
+    return said
+
+
+@pytest.mark.parametrize("start", [3, 6, 9])
+def test_the_start_of_workers_is_not_taken_for_the_pace(meter, start):
+    assert announced(meter, rounds=30, start=start, each=1) == []
+
+
+def test_long_work_on_workers_is_announced_before_any_of_it_ends(meter):
+    [(when, _)] = announced(meter, rounds=30, start=3, each=100)
+    assert when < 15
+
+
 @pytest.fixture
 def workers(monkeypatch):
     """The workers that each family is given."""
