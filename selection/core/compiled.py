@@ -13,7 +13,9 @@ from selection.base.paths import private_cache
 
 
 def _jit(function: Callable[..., Any], fastmath: set[str]) -> Any:
-    jit = partial(njit, function, nogil=True, error_model="numpy", fastmath=fastmath)
+    # Unless it is inlined, a helper is optimised again with each caller, and that copy may sum in another order.
+    # Which copy runs would then depend on whether the caller was just compiled or came from the cache.
+    jit = partial(njit, function, nogil=True, error_model="numpy", fastmath=fastmath, forceinline=True)
     try:
         return jit(cache=True)
     except RuntimeError:  # Numba can write neither beside the source nor in the home folder
