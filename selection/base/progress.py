@@ -5,7 +5,6 @@ are done. A family that has not begun is taken at its forecast.
 """
 
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +12,7 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TypeVar
 
+from selection.base.clock import work_clock
 from selection.base.errors import log
 from selection.base.interrupts import interruptible, until_interrupted
 
@@ -97,7 +97,7 @@ class Loop:
 
 
 class Meter:
-    def __init__(self, advice: Callable[[], str], clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, advice: Callable[[], str], clock: Callable[[], float] = work_clock) -> None:
         self.advice, self.clock, self.started = advice, clock, clock()
         self.loops: list[Loop] = []
         self.has_warned = False
@@ -181,7 +181,7 @@ def _watch(meter: Meter, stop: threading.Event, shows_bar: bool) -> None:
                 log.warning(warning)
             elapsed, left = meter.clock() - meter.started, meter.left()
             doing = ", ".join(dict.fromkeys(loop.label for loop in meter.loops.copy() if loop.label))
-            bar.n = elapsed / (elapsed + left)
+            bar.n = elapsed / (elapsed + left) if elapsed else 0.0
             bar.set_description_str(f"about {in_words(left)} left: {doing}" if doing else "finishing")
 
 

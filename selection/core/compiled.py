@@ -7,9 +7,22 @@ from typing import Any
 
 import numpy as np
 from numba import config, njit, types
+from numba.core import event
 from numba.extending import intrinsic
 
+from selection.base.clock import work_clock
 from selection.base.paths import private_cache
+
+
+class _PausesWorkClock(event.Listener):
+    def on_start(self, _: event.Event) -> None:
+        work_clock.pause()
+
+    def on_end(self, _: event.Event) -> None:
+        work_clock.resume()
+
+
+event.register("numba:compiler_lock", _PausesWorkClock())
 
 
 def _jit(function: Callable[..., Any], fastmath: set[str]) -> Any:

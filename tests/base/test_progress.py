@@ -1,9 +1,12 @@
 """The time left, on a clock that the test moves; and when workers are used."""
 
+import time
+
 import pytest
 from helpers import untracked
 from pytest import approx
 
+from selection.base.clock import PausableClock
 from selection.base.progress import Meter, Pace
 from selection.search import procedure
 
@@ -33,6 +36,31 @@ def test_a_slow_first_item_does_not_set_the_pace(meter):
         if place > 1:
             assert meter.left() == approx(5 - place)
         meter.clock.now += 1 if place else 30  # it compiles
+
+
+def test_the_clock_skips_pauses_that_overlap():
+    clock = PausableClock(wall := Clock())
+    readings = []
+    for step in clock.pause, clock.pause, clock.resume, clock.resume:
+        wall.now += 1
+        step()
+        readings.append(clock())
+    wall.now += 2
+    assert [*readings, clock()] == [1, 1, 1, 1, 3]
+
+
+def test_the_meter_stands_still_while_a_loop_compiles():
+    from numba.core.compiler_lock import global_compiler_lock
+
+    import selection.core.compiled  # noqa: F401
+
+    meter = Meter(str)
+    with global_compiler_lock:
+        paused = meter.clock()
+        time.sleep(0.05)
+        assert meter.clock() == paused
+    time.sleep(0.05)
+    assert meter.clock() > paused
 
 
 def test_a_running_family_is_measured_and_later_ones_are_forecast(meter):
