@@ -20,7 +20,7 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.coverage import DELTA, noise, quietly, run
 from selection.config.source import family_file
 from selection.jobs.compare import paired
-from selection.jobs.tables import evidence_tables
+from selection.jobs.run.tables import evidence_tables
 
 Random = np.random.Generator
 WEIGHTS = np.array([1, -1, 0.5, 0, 0])

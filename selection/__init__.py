@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from selection.base import old_paths
+from selection.compat import old_paths
 
 __version__ = "0.1.0"
 old_paths.install()

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from selection.assess import inference
-from selection.assess.design import Design
+from selection.assess.stats import inference
+from selection.assess.stats.design import Design
 from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
 from selection.search.cv_error import bootstrap_se, cv_errors

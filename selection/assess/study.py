@@ -16,7 +16,7 @@ from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
 from selection.core.strategies.base import Strategy
 from selection.core.table import Table
-from selection.data.split_data import SplitData
+from selection.data.splitting.split_data import SplitData
 from selection.search.procedure import Search
 from selection.search.selection import Candidate, Selection
 from selection.search.winner_outputs import held_out_outputs

@@ -5,6 +5,7 @@ are done. A family that has not begun is taken at its forecast.
 """
 
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,7 +13,6 @@ from dataclasses import dataclass, field
 from itertools import accumulate
 from typing import TypeVar
 
-from selection.base.clock import work_clock
 from selection.base.errors import log
 from selection.base.interrupts import interruptible, until_interrupted
 
@@ -25,6 +25,33 @@ _LEAST_TIMED = 0.3  # seconds of work that give a pace
 _WORKERS_START = 10.0  # seconds that they may spend on imports
 
 at_the_command_line: ContextVar[bool] = ContextVar("at_the_command_line", default=False)
+
+
+class PausableClock:
+    """Pauses may nest, and overlap between threads."""
+
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock, self._lock = clock, threading.Lock()
+        self._pauses, self._paused_at, self._skipped = 0, 0.0, 0.0
+
+    def __call__(self) -> float:
+        with self._lock:
+            return (self._paused_at if self._pauses else self._clock()) - self._skipped
+
+    def pause(self) -> None:
+        with self._lock:
+            if not self._pauses:
+                self._paused_at = self._clock()
+            self._pauses += 1
+
+    def resume(self) -> None:
+        with self._lock:
+            self._pauses -= 1
+            if not self._pauses:
+                self._skipped += self._clock() - self._paused_at
+
+
+work_clock = PausableClock()
 
 
 @contextmanager

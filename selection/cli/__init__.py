@@ -14,7 +14,7 @@ from selection.base.paths import private_cache
 from selection.base.processes import end_descendants
 from selection.base.secrets import redact
 from selection.cli import stopping
-from selection.report.terminal import notices_to_stderr
+from selection.report.terminal.console import notices_to_stderr
 from selection.report.text import for_terminal
 from selection.tracking import quieten_mlflow
 

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from selection.base.errors import SelectionError, notice
 from selection.cli.parser import Parser
-from selection.config.messages import bad_value, raise_problems
+from selection.config.validate import bad_value, raise_problems
 from selection.data.spec import FILE_KEYS, DataSpec
 
 # These say where one file's table lies, or how it was saved, so the training file's do not carry over.
@@ -44,10 +44,10 @@ def main(arguments: list[str]) -> int:
         raise SelectionError(f"output={options.output} would overwrite the new data. Name another file.")
     import pandas as pd
 
+    from selection.data.checks.new_rows import treatments
     from selection.data.load import load_like
-    from selection.data.meaning import Schema
-    from selection.data.treatment import treatments
-    from selection.report.tables import write_csv
+    from selection.data.parsing.reader import Schema
+    from selection.report.stored_tables import write_csv
     from selection.tracking.model import load_model
     from selection.tracking.opening import open_store
     from selection.tracking.serving import predictions
@@ -93,7 +93,7 @@ def main(arguments: list[str]) -> int:
 
 
 def _half_width(run: Any, coverage: float) -> float:
-    from selection.assess.prediction_interval import prediction_interval
+    from selection.assess.stats.prediction_interval import prediction_interval
 
     if run.result["data"]["task"] != "regression":
         raise SelectionError(f"interval is for regression, and run {run.id} predicts classes. Remove it.")

@@ -13,7 +13,7 @@ from selection.base.secrets import redact
 from selection.config.compose import compose, explaining_errors, plain
 from selection.config.flags import Arguments
 from selection.config.hydra_adapter import Loader, as_job, parse, print_answer
-from selection.jobs.caller import root_logger_restored
+from selection.jobs.launch import root_logger_restored
 
 _SHELLS = ("bash", "zsh", "fish")
 

@@ -8,22 +8,23 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
-from selection.assess.permutation import work_in_searches
+from selection.assess.estimates.permutation import work_in_searches
 from selection.assess.study import Options
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.progress import at_the_command_line
 from selection.base.section import config_keys
+from selection.compat.replays import with_old_engines
 from selection.config.defaults import resolve_families
 from selection.config.families import build_family, implied_task, problems_of
 from selection.config.keys import GROUPS
 from selection.config.losses import build_loss
-from selection.config.messages import raise_problems
 from selection.config.schema import FamilySpec, FeaturesSpec, OuterSpec, Settings
+from selection.config.validate import raise_problems
+from selection.core.adapting import unaimed_thresholds
 from selection.core.family import Family
 from selection.core.folds import Splits
 from selection.core.losses import registered
 from selection.core.losses.base import Loss, PooledLoss
-from selection.core.mending import unaimed_thresholds
 from selection.core.problem import Problem
 from selection.core.result import DataFacts, FoldFacts
 from selection.core.sampling import Draw
@@ -31,12 +32,12 @@ from selection.core.strategies import STRATEGIES
 from selection.core.strategies.base import Strategy
 from selection.data.dataset import Dataset
 from selection.data.load import load
-from selection.data.meaning import Precedent
-from selection.data.repeats import with_repeats_grouped
+from selection.data.parsing.reader import Precedent
 from selection.data.sheet import find_name
 from selection.data.spec import PATH_KEYS, DataSpec
-from selection.data.split_data import SplitData
-from selection.data.splits import check_groups_apart, make_splits
+from selection.data.splitting.repeats import with_repeats_grouped
+from selection.data.splitting.split_data import SplitData
+from selection.data.splitting.splits import check_groups_apart, make_splits
 from selection.encoding import column_names
 from selection.search.methods import METHODS
 from selection.search.methods.base import FeatureMethod
@@ -213,7 +214,7 @@ def _procedure(
     procedure = Procedure.of(families, features=method, n_jobs=n_jobs, random_state=settings.seed, **options)
     grids = procedure.grids
     if refitted is not None:
-        grids = [replace(grid, is_refitted=grid.name in refitted, is_of_format_1=True) for grid in grids]
+        grids = with_old_engines(grids, refitted)
     return replace(procedure, grids=grids, spares_short_work=is_automatic, keeps_outputs=True)
 
 

@@ -10,8 +10,8 @@ from numba import config, njit, types
 from numba.core import event
 from numba.extending import intrinsic
 
-from selection.base.clock import work_clock
 from selection.base.paths import private_cache
+from selection.base.progress import work_clock
 
 
 class _PausesWorkClock(event.Listener):

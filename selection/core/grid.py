@@ -12,10 +12,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from selection.core import mending, pipelines
+from selection.core import adapting, pipelines
 from selection.core.parameters import complexities
 from selection.core.sampling import Draw
-from selection.core.scores import solve_tightly
+from selection.core.svm_scores import solve_tightly
 from selection.core.table import Subset, Table
 
 
@@ -36,7 +36,7 @@ class Grid:
     positive: Any = None  # the class that its thresholds are for, if one was named
     columns: tuple[str, ...] = ()  # with `as_given`, the names of all the table's features
     is_refitted: bool = False  # no engine may serve it
-    is_of_format_1: bool = False  # such a run is replayed, so what an engine left to `refit` then is left to it now
+    takes_new_shortcuts: bool = True  # false in the replay of an old run: see `compat.replays`
 
     def __len__(self) -> int:
         return len(self.points)
@@ -143,11 +143,11 @@ class Grid:
         if places and self.columns and not self.encode:
             pipelines.restrict_columns(model, self.columns, places)
         if "encode" in self.left_to_it and not self.encode:
-            mending.allow_unseen_levels(model)
+            adapting.allow_unseen_levels(model)
         if self.is_mended:
-            mending.encode_passed_through(model)
+            adapting.encode_passed_through(model)
         if self.positive is not None:
-            mending.aim_thresholds(model, self.positive)
+            adapting.aim_thresholds(model, self.positive)
         # From scikit-learn 1.10, LogisticRegression wants alpha = 1/C, and warns at each fit that gets C.
         last = pipelines.last_step(model)
         if type(last) is LogisticRegression and getattr(last, "alpha", None) == 1 and is_positive(last.C):

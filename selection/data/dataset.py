@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from selection.data.meaning import Schema
+from selection.data.parsing.reader import Schema
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import pandas as pd
 import pyarrow as pa
 
 from selection.base.errors import SelectionError
-from selection.data.cells import is_text
 from selection.data.formats.arrow import MIXED
-from selection.data.numerals import number_text
+from selection.data.parsing.cells import is_text
+from selection.data.parsing.numerals import number_text
 
 FOLDER, FILE = "given-frame", "DataFrame.parquet"
 ARTIFACT = f"{FOLDER}/{FILE}"  # also the run's stored data.path, which for any other data is absolute

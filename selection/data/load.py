@@ -9,13 +9,13 @@ from scipy.sparse import csr_matrix
 from selection.base.errors import SelectionError, listing, notice
 from selection.data import embedded
 from selection.data.dataset import Dataset
-from selection.data.files import file_hash, part_hash, read_file
+from selection.data.formats.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
-from selection.data.meaning import Precedent, Schema
+from selection.data.parsing.reader import Precedent, Schema
+from selection.data.roles.target import class_of_interest, on_log_scale
 from selection.data.sparse import sparse_dataset, sparse_like
 from selection.data.spec import PATH_KEYS, DataSpec, TestSpec
 from selection.data.tabular import table_dataset, table_like
-from selection.data.target import class_of_interest, on_log_scale
 
 
 def load(

@@ -6,14 +6,14 @@ from scipy.sparse import csr_matrix
 
 from selection.base.errors import SelectionError, notice
 from selection.data.dataset import Dataset, Rows
-from selection.data.files import read_file
+from selection.data.formats.files import read_file
 from selection.data.formats.libsvm import SparseFile
-from selection.data.meaning import Schema
-from selection.data.roles import check_has_features, requested_features
-from selection.data.rows import group_labels
+from selection.data.parsing.reader import Schema
+from selection.data.roles.columns import check_has_features, requested_features
+from selection.data.roles.rows import group_labels
+from selection.data.roles.target import choose_target_type
 from selection.data.sheet import default_name, find_name
 from selection.data.spec import DataSpec, TestSpec
-from selection.data.target import choose_target_type
 
 _TARGET = "label"
 _QUERY = "qid"

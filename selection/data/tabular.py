@@ -7,21 +7,20 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
-from selection.data.bad_columns import read_all
-from selection.data.codes import holds_class_codes, holds_text_codes
-from selection.data.column import Column
+from selection.data.checks.notices import notice_numbers, notice_reading
 from selection.data.dataset import Dataset, Rows
-from selection.data.dates import are_clock_times, disguised_date
-from selection.data.files import read_file
-from selection.data.flagged import with_flagged_test
+from selection.data.formats.files import read_file
 from selection.data.formats.libsvm import SparseFile
-from selection.data.meaning import Precedent, Reader, Schema, Values
-from selection.data.notices import notice_numbers, notice_reading
-from selection.data.roles import Roles, as_before, assign_roles, check_has_features, without_target_copies
-from selection.data.rows import usable_rows
+from selection.data.parsing.bad_columns import read_all
+from selection.data.parsing.categories import holds_class_codes, holds_text_codes
+from selection.data.parsing.column import Column
+from selection.data.parsing.dates import are_clock_times, disguised_date
+from selection.data.parsing.reader import Precedent, Reader, Schema, Values
+from selection.data.roles.columns import Roles, as_before, assign_roles, check_has_features, without_target_copies
+from selection.data.roles.rows import usable_rows, with_flagged_test
+from selection.data.roles.target import TargetType, choose_target_type
 from selection.data.sheet import Sheet, default_name, list_names
 from selection.data.spec import DataSpec, TestSpec
-from selection.data.target import TargetType, choose_target_type
 
 _TIME_SAMPLE_TEXTS = 1000
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from selection.base.registry import Registry
+from selection.compat.replays import REFITTED_BEFORE
 from selection.core.grid import Grid
 from selection.core.problem import Problem
 from selection.core.table import Table
@@ -13,7 +14,6 @@ from selection.engines import refit
 from selection.engines.base import EXACT, Batch, Engine, HeldOut
 from selection.engines.steps import Stepped, has_steps
 
-REFITTED_BEFORE = "the run that is replayed refitted it"
 ENGINES = Registry[Engine](
     __name__,
     [

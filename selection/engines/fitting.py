@@ -16,7 +16,7 @@ from selection.core.folds import Weights, weights_of
 from selection.core.grid import Grid
 from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
-from selection.core.scores import final_svm, without_solver_noise
+from selection.core.svm_scores import final_svm, without_solver_noise
 from selection.core.table import Subset, densified
 from selection.encoding import learn_encoding
 from selection.models.wrappers import CodedLabels

@@ -16,9 +16,8 @@ from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
 from selection.base.errors import one_line
 from selection.core.grid import is_positive
 from selection.engines.base import Engine
-from selection.engines.class_weights import is_class_weight, row_weights
+from selection.engines.classifiers import is_class_weight, outputs_of, row_weights
 from selection.engines.fitting import FoldRows
-from selection.engines.margins import outputs_of
 from selection.engines.paths import MOST_GRAM_COLUMNS, LinearPathEngine, PathEngine, PathOutcome
 from selection.engines.sums import FoldSums
 from selection.models.lasso import ElasticNetClassifier, ElasticNetRegressor, likelihoods

@@ -3,15 +3,16 @@
 import math
 from typing import Any, cast
 
-from selection.assess import inference
-from selection.assess.design import Design
+from selection.assess.stats import inference
+from selection.assess.stats.design import Design
+from selection.compat.stored_runs import has_outdated_estimates
 from selection.core.json_values import as_json
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
 from selection.core.result import FORMAT, ComparedRun, Comparison, Pairing, Result
-from selection.report.comparison import Compared
-from selection.report.errors import loss_text
-from selection.report.ranking import League, Standings, data_identity, differing_settings
+from selection.report.compare.comparison import Compared
+from selection.report.compare.ranking import League, Standings, data_identity, differing_settings
+from selection.report.wording.measure import loss_text
 from selection.tracking.stored import StoredRun
 
 _ROUNDING = 1e-9  # relative: equal models differ by this, and quite steadily
@@ -135,6 +136,6 @@ def _flattery(better: Result, worse: Result) -> tuple[float, float]:
 
 
 def _optimism(result: Result) -> float | None:
-    if result["bootstrap"] is None or result["format"] == 1:  # whose estimate a hopeless candidate could inflate
+    if result["bootstrap"] is None or has_outdated_estimates(result):
         return None
     return result["bootstrap"]["error"] - result["best"]["cv_error"]

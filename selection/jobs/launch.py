@@ -1,6 +1,9 @@
-"""Overrides → one run, or a sweep."""
+"""Turn overrides into one run or a sweep, and leave a calling program's environment as it was."""
 
+import logging
+import os
 import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import chdir, contextmanager
 from pathlib import Path
@@ -21,12 +24,12 @@ from selection.config.hydra_settings import logging_wanted, notice_unhonoured
 from selection.config.overrides import LIST_KEYS, key_of, quoted, quoted_form, run_name
 from selection.config.validate import validate
 from selection.data.frames import save_frame
-from selection.jobs.caller import environment_restored, root_logger_restored
 from selection.jobs.output_folder import OutputFolder, launch_id
 from selection.jobs.provenance import note_imported_code
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.sweep import sweep
 from selection.jobs.sweep.task import objective
+from selection.tracking import LOGGERS
 
 
 def run(overrides: Sequence[str] = (), *, data: pd.DataFrame | None = None) -> Any:
@@ -136,3 +139,36 @@ def _other_form(override: str) -> str:
     if key.startswith("data.") or key == "name":
         return f'For text, write "{quoted_form(override)}"'
     return ""
+
+
+@contextmanager
+def environment_restored() -> Iterator[None]:
+    """The variables, the import path and the loggers' levels."""
+    variables, path = dict(os.environ), list(sys.path)
+    levels = {name: logging.getLogger(name).level for name in LOGGERS}
+    had_mlflow = "mlflow" in sys.modules
+    try:
+        yield
+    finally:
+        for name in os.environ.keys() - variables.keys():
+            del os.environ[name]
+        os.environ.update(variables)
+        sys.path[:] = path
+        for name, level in levels.items():
+            logging.getLogger(name).setLevel(level)
+        if not had_mlflow and "mlflow" in sys.modules:  # as the caller's own import would have left it
+            logging.getLogger("mlflow").setLevel((variables.get("MLFLOW_LOGGING_LEVEL") or "INFO").upper())
+
+
+@contextmanager
+def root_logger_restored() -> Iterator[None]:
+    """Hydra's logging configs replace its level and handlers."""
+    root = logging.getLogger()
+    level, handlers = root.level, list(root.handlers)
+    try:
+        yield
+    finally:
+        for handler in set(root.handlers) - set(handlers):
+            handler.close()
+        root.setLevel(level)
+        root.handlers[:] = handlers

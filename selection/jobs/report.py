@@ -3,15 +3,15 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from selection.compat.stored_runs import upgraded_config
 from selection.config.estimators import TRUSTED, targets_in, within
 from selection.config.plan import feature_method, is_time_ordered, strategies_of
 from selection.config.schema import Settings
 from selection.core.result import FoldFacts, Result
-from selection.report.comparison_report import comparison_report
-from selection.report.document import Document
-from selection.report.methods import Protocol
-from selection.report.run_report import PLOTS, run_report
-from selection.tracking.migrations import upgraded_config
+from selection.report.html.comparison_report import comparison_report
+from selection.report.html.document import Document
+from selection.report.html.methods import Protocol
+from selection.report.html.run_report import PLOTS, run_report
 
 if TYPE_CHECKING:
     from selection.tracking.stored import StoredRun

@@ -1,14 +1,11 @@
-"""Numbers and users' text, made fit for a terminal, a page or a spreadsheet."""
+"""Users' text, shortened, aligned and escaped for a terminal, a page or a spreadsheet."""
 
-import math
 import re
 import textwrap
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
-
-from selection.core.result import Model
 
 SHORT_ID = 7  # characters of a run id that we print where a prefix will do
 _LABEL = 10  # columns
@@ -21,52 +18,6 @@ _LATEX = str.maketrans(
 )
 
 
-def number(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return f"{value:.2f}" if 1e5 <= abs(value) < 1e9 else f"{value:.6g}"
-
-
-def rounded(value: float | None, width: float | None = None) -> str:
-    """To the second significant digit of an interval's `width`, within 2 to 6 of its own. Without one, to 3."""
-    if value is None:
-        return "–"
-    if value == 0 or not math.isfinite(value):
-        return f"{abs(value) if value == 0 else value:g}"
-    magnitude = _magnitude(value)
-    place = min(max(_place(value, width), magnitude - 5), magnitude - 1)
-    if not -5 < magnitude < 9:
-        return f"{value:.{magnitude - place}e}"
-    return f"{round(value, -place):,.{max(0, -place)}f}"
-
-
-def rounded_up(value: float) -> str:
-    """To 3 digits, so that an upper bound stays one."""
-    if value == 0:
-        return "0"
-    step = 10.0 ** _place(value, None)
-    return rounded(math.ceil(round(value / step, 9)) * step)
-
-
-def _magnitude(value: float) -> int:
-    return math.floor(math.log10(abs(value)))
-
-
-def _place(value: float, width: float | None) -> int:
-    """The power of ten of the last digit worth giving."""
-    return _magnitude(width) - 1 if width and math.isfinite(width) else _magnitude(value) - 2
-
-
-def percent(share: float) -> str:
-    """A whole number, unless that would turn a few into none, or most into all."""
-    decimals = 0 if share in (0, 1) or 0.095 <= share < 0.995 else 1 if 0.0005 <= share < 0.9995 else 3
-    return f"{share:.{decimals}%}"
-
-
-def confidence(delta: float) -> str:
-    return f"{100 * (1 - delta):g}%"
-
-
 def joined(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
@@ -74,14 +25,6 @@ def joined(items: Sequence[str]) -> str:
 def sentence(text: str) -> str:
     """For text that begins with our own words."""
     return f"{text[:1].upper()}{text[1:]}."
-
-
-def settings_text(params: Mapping[str, Any]) -> str:
-    return " ".join(f"{key}={f'{value:.6g}' if isinstance(value, float) else value}" for key, value in params.items())
-
-
-def model_text(entry: Model) -> str:
-    return f"{entry['family']} {settings_text(entry['params'])}".strip()
 
 
 def shortened(text: str, most: int) -> str:

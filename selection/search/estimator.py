@@ -13,12 +13,13 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from selection.base.errors import SelectionError
 from selection.base.interrupts import interruptible
+from selection.compat.pickles import upgraded_state
 from selection.core.family import Family, expand
 from selection.core.losses.named import scale_of
 from selection.core.table import as_table
-from selection.search import findings, nested_params
+from selection.search import conventions, findings
+from selection.search.conventions import check_weight_requests
 from selection.search.procedure import Procedure
-from selection.search.routing import check_weight_requests
 
 
 def _estimators(families: Any) -> list[Any]:
@@ -299,7 +300,7 @@ class SelectionCV(BaseEstimator):
         1.0
         """
         own = super().get_params(deep=False)
-        return own | nested_params.get_nested(self) if deep else own
+        return own | conventions.get_nested(self) if deep else own
 
     def set_params(self, **params: Any) -> "SelectionCV":
         """Change arguments, or what they hold.
@@ -328,7 +329,7 @@ class SelectionCV(BaseEstimator):
             if key in own:
                 setattr(self, key, params[key])
             else:
-                nested_params.set_nested(self, key, params[key])
+                conventions.set_nested(self, key, params[key])
         return self
 
     def predict(self, X: Any) -> np.ndarray:
@@ -444,11 +445,7 @@ class SelectionCV(BaseEstimator):
             return float(get_scorer(self.scoring)(self.best_estimator_, X, y, **weights))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state.setdefault("scoring", None)
-        if "_selection" in state:  # pickled in format 1, which kept the whole search
-            found = state["_findings"] = findings.of_format_1(state.pop("_selection"), state.pop("_labels"))
-            state |= {"best_score_": found.best_score, "best_index_": found.winner}
-        super().__setstate__(state)
+        super().__setstate__(upgraded_state(state, findings.Findings))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

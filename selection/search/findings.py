@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selection.search.scoring import Scores, Step
-from selection.search.selection import Candidate, Path, Selection
+from selection.search.selection import Candidate, Selection
 
 Row = dict[str, Any]
 
@@ -51,25 +50,6 @@ def of_selection(selection: Selection, labels: Sequence[Any], top: float) -> Fin
     steps = [selection.best_at(path, step) for path in selection.paths for step in path.steps]
     winner = next(place for place, each in enumerate(selection.candidates) if each.same_as(selection.winner))
     return Findings(_rows(selection.candidates, labels), _step_rows(steps, labels), winner, top)
-
-
-def of_format_1(old: Any, labels: Sequence[Any]) -> Findings:
-    """From the bare attributes that format 1 pickled."""
-    candidates = [_revived(each.path, each.step, each.point) for each in old.candidates]
-    steps = [
-        _revived(path, step, int(np.nan_to_num(step.scores.errors[step.row], nan=np.inf).argmin()))
-        for path in old.paths
-        for step in path.steps
-    ]
-    winner = [(id(each.step), each.point) for each in old.candidates].index((id(old.winner.step), old.winner.point))
-    return Findings(_rows(candidates, labels), _step_rows(steps, labels), winner, 0.0)
-
-
-def _revived(path: Any, step: Any, point: int) -> Candidate:
-    old = step.scores
-    scores = Scores(old.subsets, old.errors, old.fold_errors, old.refitted, old.failures)
-    revived = Step(scores, step.row, step.se, None, step.changed)
-    return Candidate(Path(path.grid, [], [], path.engine, path.reason), revived, point)
 
 
 def _rows(candidates: list[Candidate], labels: Sequence[Any]) -> list[Row]:

@@ -10,10 +10,10 @@ import numpy as np
 
 from selection.core.json_values import as_json
 from selection.core.result import FORMAT, Result, estimated_errors, winner_place
-from selection.report.metrics import metrics_source_text
-from selection.report.ranking import league_key
-from selection.report.summary import markdown_summary
-from selection.report.text import model_text, settings_text
+from selection.report.compare.ranking import league_key
+from selection.report.terminal.summary import markdown_summary
+from selection.report.wording.metrics import metrics_source_text
+from selection.report.wording.models import model_text, settings_text
 from selection.tracking import names
 
 MOST_CHILDREN = 50

@@ -8,9 +8,9 @@ from mlflow.types.schema import AnyType
 
 from selection.base.errors import SelectionError, notice
 from selection.core.table import sole_by
-from selection.data.levels import spelling_key
+from selection.data.checks.new_rows import treatments
+from selection.data.parsing.categories import spelling_key
 from selection.data.sheet import MISSING
-from selection.data.treatment import treatments
 
 _typed_columns = Schema.pandas_types
 

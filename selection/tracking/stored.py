@@ -14,14 +14,14 @@ from mlflow.exceptions import MlflowException
 
 from selection.base.errors import SelectionError, listing, one_line
 from selection.base.secrets import redact
+from selection.compat.stored_runs import lacks_predictions, residuals_from_losses, upgraded
 from selection.core.result import FORMAT, Result
 from selection.core.sampling import Draw
 from selection.core.strategies import STRATEGIES
-from selection.report.ranking import Entrant
-from selection.report.tables import StoredTables
+from selection.report.compare.ranking import Entrant
+from selection.report.stored_tables import StoredTables
 from selection.tracking import names
 from selection.tracking.artifact_places import after_move
-from selection.tracking.migrations import residuals_from_losses, upgraded
 from selection.tracking.store import Store
 
 _ESSENTIAL = {"result.json", "config.yaml", "reading.json", "splits.npz", "tables"}
@@ -107,7 +107,7 @@ class StoredRun:
 
     def residuals(self) -> pd.DataFrame:
         """A regression's, with the level and the row that each is of."""
-        if self.result["format"] == 1:
+        if lacks_predictions(self.result):
             return residuals_from_losses(self.table("held_out"), self.result["loss"])
         table = self.table("predictions")
         row = table["row"].where(table["level"] != "test", table["file_row"])  # a test row has no position

@@ -6,7 +6,8 @@ from pathlib import PurePath
 from typing import Any
 
 from selection.base.errors import SelectionError, notice
-from selection.report.ranking import league_key
+from selection.compat.stored_runs import ESTIMATE_METRICS
+from selection.report.compare.ranking import league_key
 from selection.tracking import names
 from selection.tracking.store import Store
 from selection.tracking.stored import StoredRun
@@ -54,8 +55,8 @@ def _label(run: Any) -> str:
 
 def _view(query: str, runs: list[Any]) -> dict[str, Any]:
     ranked_by = "nested_error" if all("nested_error" in run.data.metrics for run in runs) else "cv_error"
-    has_estimate = any("estimate" in run.data.metrics for run in runs)  # format 1 logs each by its kind
-    estimates = ["estimate"] if has_estimate else ["bootstrap_error", "nested_error", "test_error"]
+    has_estimate = any("estimate" in run.data.metrics for run in runs)
+    estimates = ["estimate"] if has_estimate else ESTIMATE_METRICS
     parts = [
         ("metrics", [ranked_by, *estimates]),
         ("params", ["best.family", "best.params", *_differing(runs)[:_MOST_SETTINGS]]),

@@ -8,7 +8,7 @@ from helpers import untracked
 
 from selection.assess import ASSESSMENTS
 from selection.core.result import Result
-from selection.jobs.differences import Comparer
+from selection.jobs.replay.differences import Comparer
 
 each_assessment = pytest.mark.parametrize("name", ASSESSMENTS)
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 
 from benchmarks import coverage
 from selection import theory
-from selection.assess import inference
+from selection.assess.stats import inference
 from selection.config.plan import make_plan
 from selection.config.validate import validate
 

@@ -13,7 +13,7 @@ from scipy import stats
 from sklearn.model_selection import LeaveOneGroupOut, TimeSeriesSplit
 
 from benchmarks import intervals
-from selection.assess import inference
+from selection.assess.stats import inference
 
 
 def ends(part):

@@ -12,8 +12,8 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import GridSearchCV
 
 from benchmarks import coverage
-from selection.assess import permutation
-from selection.assess.shuffling import Shuffler
+from selection.assess.estimates import permutation
+from selection.assess.estimates.permutation import Shuffler
 from selection.config.source import family_file
 
 RIDGE = {"ridge": {"estimator": {"_target_": "sklearn.linear_model.Ridge"}, "grid": {"alpha": [100, 1]}}}

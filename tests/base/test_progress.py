@@ -6,8 +6,7 @@ import pytest
 from helpers import untracked
 from pytest import approx
 
-from selection.base.clock import PausableClock
-from selection.base.progress import Meter, Pace
+from selection.base.progress import Meter, Pace, PausableClock
 from selection.search import procedure
 
 

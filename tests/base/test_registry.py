@@ -3,7 +3,7 @@ from helpers import write
 
 from selection.base.registry import Registry
 from selection.base.section import config_key, config_keys
-from selection.core.strategies.kfold import KFold
+from selection.core.strategies.shuffled import KFold
 
 OWN = """
 from selection.core.losses.base import RowLoss

@@ -9,7 +9,7 @@ import pytest
 from helpers import COMMAND, LEAN, free_port, running
 from samples import classes
 
-from selection.report.finding import Finding
+from selection.report.wording.finding import Finding
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 ODD_NAME = "<b>x</b> | *y* _z_ [a](b) `c`"

@@ -5,10 +5,8 @@ import pytest
 from sklearn import model_selection as ms
 
 from selection.core.strategies.base import Sample
-from selection.core.strategies.group import ByGroup
-from selection.core.strategies.holdout import HoldOut
-from selection.core.strategies.kfold import KFold
-from selection.core.strategies.loo import LeaveOneOut
+from selection.core.strategies.leave_out import ByGroup, LeaveOneOut
+from selection.core.strategies.shuffled import HoldOut, KFold
 from selection.core.strategies.time import TimeOrder
 
 

@@ -10,7 +10,7 @@ from sklearn.model_selection import LeaveOneGroupOut
 from selection.base import limits
 from selection.config import families
 from selection.core.strategies.base import Sample
-from selection.core.strategies.loo import LeaveOneOut
+from selection.core.strategies.leave_out import LeaveOneOut
 from selection.data.formats import compressed, libsvm
 
 

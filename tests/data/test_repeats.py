@@ -13,7 +13,7 @@ from selection.config.plan import make_plan
 from selection.config.validate import validate
 from selection.core.strategies import STRATEGIES
 from selection.data.dataset import Rows
-from selection.data.repeats import row_kinds
+from selection.data.splitting.repeats import row_kinds
 
 
 def names(result):

@@ -22,7 +22,7 @@ from reading import CLEAN, FRAME, SAME, Y, assert_clean, lines, message, read, s
 from scipy import io as scipy_io
 
 from selection.data.load import load, load_like
-from selection.data.meaning import Precedent
+from selection.data.parsing.reader import Precedent
 from selection.data.spec import DataSpec
 
 ZIPS = ["01067", "10115", "01067", "80331"] * 2

@@ -23,7 +23,7 @@ from selection import (
     SelectionCV,
 )
 from selection.base import limits
-from selection.core.strategies.kfold import KFold
+from selection.core.strategies.shuffled import KFold
 from selection.core.strategies.time import TimeOrder
 from selection.search.procedure import Procedure
 

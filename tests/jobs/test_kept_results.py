@@ -10,9 +10,9 @@ import pytest
 from helpers import COMMAND, LEAN, client, own_module, parent_runs, running, wait_for, write
 from samples import numbers
 
-from selection.jobs import own_code, provenance, run
+from selection.jobs import provenance, run
 from selection.tracking import resuming
-from selection.tracking import running as unfinished
+from selection.tracking import resuming as unfinished
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 QUICK = "cv.folds=3", "bootstrap=false", *LEAN
@@ -180,5 +180,5 @@ def test_a_package_installed_from_source_counts_by_its_code(monkeypatch, origin,
     if origin:
         write(f"site-packages/{name}-1.dist-info/direct_url.json", origin)
     monkeypatch.syspath_prepend(Path("site-packages").absolute())
-    monkeypatch.setattr(own_code, "_providers", metadata.packages_distributions)
-    assert (name in own_code.code_behind([name]).own) == is_own
+    monkeypatch.setattr(provenance, "_providers", metadata.packages_distributions)
+    assert (name in provenance.code_behind([name]).own) == is_own

@@ -10,8 +10,8 @@ from pages import Page
 from pytest import approx
 from samples import numbers, run_on
 
-from selection.report.procedures import Procedures
-from selection.report.ranking import Entrant, Standings
+from selection.report.compare.procedures import Procedures
+from selection.report.compare.ranking import Entrant, Standings
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 

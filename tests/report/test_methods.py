@@ -11,9 +11,9 @@ from selection.config.compose import compose, plain
 from selection.config.hydra_adapter import Loader
 from selection.config.plan import make_plan
 from selection.config.validate import validate
-from selection.jobs.investigate import investigate
 from selection.jobs.report import protocol
-from selection.report.methods import methods
+from selection.jobs.run.study import investigate
+from selection.report.html.methods import methods
 
 
 def paragraph(*overrides):

@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from selection.report import plots
-from selection.report.tables import StoredTables
+from selection.report.stored_tables import StoredTables
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 ONE_FEATURE = "data=breast_cancer", "families=[logistic]", "data.columns=[worst area]", "tracking.model=false"

@@ -11,8 +11,9 @@ from pages import Page, artifacts_of
 from pytest import approx
 from samples import classes, numbers
 
-from selection.report.exhibit import Exhibit, Number
 from selection.report.plots import fonts
+from selection.report.table import Exhibit
+from selection.report.wording.numbers import Number
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 CURVES = {"roc", "precision_recall", "calibration", "confusion"}

@@ -13,10 +13,11 @@ from pytest import approx
 from samples import classes, numbers, run_on
 
 from selection.core.losses import LOSSES
-from selection.report.errors import Measure
-from selection.report.models import model_words
-from selection.report.summary import markdown_summary, terminal_summary
-from selection.report.text import percent, rounded, rounded_up, table, told_apart
+from selection.report.terminal.summary import markdown_summary, terminal_summary
+from selection.report.text import table, told_apart
+from selection.report.wording.measure import Measure
+from selection.report.wording.models import model_words
+from selection.report.wording.numbers import percent, rounded, rounded_up
 
 SEALED = "families=[logistic] test.fraction=0.25"
 amounts = st.floats(1e-12, 1e15)

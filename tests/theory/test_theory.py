@@ -11,7 +11,7 @@ from scipy import stats
 from sklearn.svm import SVC
 
 from selection import Forward, SelectionError, theory
-from selection.assess.bounds.capacity import svm_margin
+from selection.assess.bounds.training import svm_margin
 
 LOSSES = np.array([0, 0.1, 0.05, 0.25])
 SD = np.tile(LOSSES, 25).std(ddof=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from selection.assess.base import Assessment, Strictness, without
-from selection.assess.bounds import held_out, sealed, training
+from selection.assess.bounds import held_out, test_rows, training
 from selection.assess.bounds.conditions import DoesNotApply, Fields
 from selection.assess.study import Study
 from selection.core.result import Bound, BoundKind
@@ -23,8 +23,8 @@ class _Theorem:
 
 
 _THEOREMS = {
-    "test_set": _Theorem("guarantee", _SHIPPED, sealed.test_set, on_test_rows=True),
-    "conformal": _Theorem("guarantee", _SHIPPED, sealed.conformal, on_test_rows=True),
+    "test_set": _Theorem("guarantee", _SHIPPED, test_rows.test_set, on_test_rows=True),
+    "conformal": _Theorem("guarantee", _SHIPPED, test_rows.conformal, on_test_rows=True),
     "finite_class": _Theorem("guarantee", _TRAINING_PART, held_out.finite_class),
     "binomial": _Theorem("guarantee", _TRAINING_PART, held_out.binomial),
     "kfold": _Theorem("guarantee", "a fold's model drawn at random", held_out.kfold),

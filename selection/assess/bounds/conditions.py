@@ -10,7 +10,7 @@ import pandas as pd
 
 from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
-from selection.core.losses.zero_one import ZeroOne
+from selection.core.losses.classification import ZeroOne
 from selection.theory import bounds as theory
 from selection.theory.planning import fewest_rows
 

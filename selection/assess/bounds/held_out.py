@@ -22,7 +22,7 @@ from selection.assess.bounds.conditions import (
 from selection.assess.study import Study
 from selection.core.clusters import clustered_se
 from selection.core.folds import Scheme
-from selection.core.losses.zero_one import ZeroOne
+from selection.core.losses.classification import ZeroOne
 from selection.theory import bounds as theory
 
 _FEW_ROWS = 200

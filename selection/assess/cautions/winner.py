@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from selection.assess import last_value
-from selection.assess.inference import t_test
+from selection.assess.estimates import last_value
+from selection.assess.stats.inference import t_test
 from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
 from selection.core.parameters import can_go_further, magnitudes

@@ -7,17 +7,17 @@ from selection.core.losses.base import Loss
 LOSSES = Registry[Loss](
     __name__,
     [
-        "squared_error.SquaredError",
-        "absolute_error.AbsoluteError",
-        "poisson_deviance.PoissonDeviance",
-        "zero_one.ZeroOne",
-        "log_loss.LogLoss",
-        "brier.Brier",
-        "balanced_error.BalancedError",
-        "auc_error.AucError",
-        "ap_error.ApError",
-        "f1_error.F1Error",
-        "mcc_error.MccError",
+        "regression.SquaredError",
+        "regression.AbsoluteError",
+        "regression.PoissonDeviance",
+        "classification.ZeroOne",
+        "classification.LogLoss",
+        "classification.Brier",
+        "classification.BalancedError",
+        "ranking.AucError",
+        "ranking.ApError",
+        "classification.F1Error",
+        "classification.MccError",
     ],
 )
 

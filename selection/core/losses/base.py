@@ -6,17 +6,37 @@ Throughout, `y` holds numbers or class codes, and `classes` is the number of cla
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
 from selection.core.folds import Folds, Weights, cell_shares, weights_of
-from selection.core.losses.reading import Reading
 
 # What a loss needs of a model: a number, a class code, one probability per class,
 # or a score that rises with the second of two classes.
 Output = Literal["value", "label", "probability", "score"]
 _WEIGHTS_AT_ONCE = 4_000_000
+
+
+def complement(error: float) -> float:
+    return 1 - error
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The figure that people quote for a loss, such as the RMSE for the squared error."""
+
+    name: str
+    of_error: Callable[[float], float] = float  # monotone, so that it carries an interval over
+    is_percentage: bool = False
+    in_target_units: bool = False
+    metric: str | None = None  # the same figure among a result's `metrics`
+    of_rows: str | None = None  # if it is a share of rows, what happened to them
+
+    @property
+    def rises_with_error(self) -> bool:
+        return self.of_error(1) > self.of_error(0)
 
 
 class Loss(ABC):

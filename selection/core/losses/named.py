@@ -8,8 +8,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from selection.base.errors import SelectionError, did_you_mean
 from selection.core.losses import LOSSES, registered
 from selection.core.losses.base import Loss
-from selection.core.losses.judged import JudgedLoss
-from selection.core.losses.own import ScorerLoss
+from selection.core.losses.own import JudgedLoss, ScorerLoss
 
 # Their mean over folds is our cross-validation error, so they need not be called.
 _OURS = ("neg_mean_squared_error", "neg_mean_absolute_error", "accuracy", "neg_log_loss", "neg_brier_score")

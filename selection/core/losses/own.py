@@ -16,7 +16,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 
 from selection.base.errors import SelectionError, one_line
 from selection.core.folds import Folds, Weights, weights_of
-from selection.core.losses.base import Output, PooledLoss, class_shares
+from selection.core.losses.base import Output, PooledLoss, RowLoss, class_shares
 
 _OUTPUTS: dict[str, Output] = {"predict_proba": "probability", "decision_function": "score"}
 _OF_A_CLASS = ("f1", "precision", "recall", "jaccard")
@@ -182,3 +182,30 @@ class _Recalling(BaseEstimator):
         else:
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
         return tags
+
+
+class JudgedLoss(RowLoss):
+    """In place of a prediction, each held-out row has its fold's score."""
+
+    name = "scoring"
+    words = "minus the score"
+    needs = "value"
+
+    def __init__(self, judge: Callable[..., Any], classifies: bool) -> None:
+        self.judge, self._classifies = judge, classifies
+
+    def classifies(self) -> bool:
+        return self._classifies
+
+    def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+        return -predicted
+
+    def best_constant(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        return np.asarray(0.0)
+
+    def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
+        return np.zeros(len(y))
+
+    def check_targets(self, y: np.ndarray, weights: Weights) -> None:
+        if weights is not None and not takes(self.judge, "sample_weight"):
+            raise SelectionError("scoring takes no sample_weight. Give it that argument, or no weights.")

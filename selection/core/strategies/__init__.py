@@ -9,16 +9,16 @@ from sklearn.model_selection import LeaveOneOut, check_cv
 from selection.base.errors import SelectionError
 from selection.base.registry import Registry
 from selection.core.folds import Folds
-from selection.core.strategies import kfold, loo
+from selection.core.strategies import leave_out, shuffled
 from selection.core.strategies.base import Sample, Strategy
 
 STRATEGIES = Registry[Strategy](
     __name__,
     [
-        "holdout.HoldOut",
-        "kfold.KFold",
-        "loo.LeaveOneOut",
-        "group.ByGroup",
+        "shuffled.HoldOut",
+        "shuffled.KFold",
+        "leave_out.LeaveOneOut",
+        "leave_out.ByGroup",
         "time.TimeOrder",
     ],
 )
@@ -33,13 +33,13 @@ def make_folds(cv: Any, X: Any, y: Any, sample: Sample) -> Folds:
     if isinstance(cv, Integral):
         if int(cv) < 2:
             raise SelectionError(f"cv must be at least 2 folds, not {cv}.")
-        return kfold.KFold(folds=int(cv)).split(sample)
+        return shuffled.KFold(folds=int(cv)).split(sample)
     if isinstance(cv, str):
         if cv not in STRATEGIES:
             raise SelectionError(f"cv={cv!r} is unknown. Use a number, a splitter or one of {tuple(STRATEGIES)}.")
         return STRATEGIES[cv]().split(sample)
     if type(cv) is LeaveOneOut:  # it ignores groups; and ours lists no training rows
-        return loo.LeaveOneOut().split(replace(sample, groups=None))
+        return leave_out.LeaveOneOut().split(replace(sample, groups=None))
     splitter = check_cv(cv, y, classifier=sample.labels is not None)
     splits = splitter.split(X, y, sample.groups)
     return sample.fit_for_the_loss(Folds.of(sample.rows, splits, repeats=getattr(cv, "n_repeats", 1)))

@@ -6,8 +6,8 @@ from functools import partial
 import pyarrow as pa
 
 from selection.base.errors import SelectionError
+from selection.data.formats.assemble import typed_sheet
 from selection.data.formats.compressed import check_table_size
-from selection.data.formats.typed import typed_sheet
 from selection.data.sheet import Sheet
 
 _WORD = r"""(?:'(?:\\.|[^'\\\n])*+'|"(?:\\.|[^"\\\n])*+"|[^\s,{}'"]++)"""

@@ -1,5 +1,6 @@
-"""A header and the columns below it → a `Sheet`, without its empty rows and columns."""
+"""Make a `Sheet` from a header and the columns below it, or from a format's named and typed columns."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -7,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError
-from selection.data.cells import joined, text_of, turned
 from selection.data.formats.header import Row, looks_like_data
-from selection.data.sheet import Cells, Sheet, count_unnamed, default_name, tidy
+from selection.data.parsing.cells import is_text, joined, text_of, turned
+from selection.data.sheet import Cells, Declared, Sheet, count_unnamed, default_name, tidy
 from selection.data.spec import DataSpec
 
 
@@ -98,3 +99,27 @@ def _without_blank_columns(header: Row, columns: list[Cells]) -> tuple[list[str]
     names = [tidy(name) for name in header]
     used = [place for place, name in enumerate(names) if name or _filled_cells(columns[place]).any()]
     return [names[place] for place in used], [columns[place] for place in used]
+
+
+def typed_sheet(
+    label: str,
+    names: Sequence[str],
+    columns: Sequence[Cells],
+    *,
+    categories: Iterable[str] = (),
+    index: Iterable[str] = (),
+    value_labels: Mapping[str, Mapping[str, str]] | None = None,
+) -> Sheet:
+    if not columns or not len(columns[0]):
+        raise SelectionError(f"{label} has no rows of data. Export the data again.")
+    unnamed = count_unnamed(names)
+    names = [tidy(name) or default_name(place) for place, name in enumerate(names)]
+    columns = [cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells for cells in columns]
+    declared = Declared(
+        categories=set(map(tidy, categories)),
+        texts={name for name, cells in zip(names, columns, strict=True) if is_text(cells.type)},
+        index=set(map(tidy, index)),
+        value_labels={tidy(name): labels for name, labels in (value_labels or {}).items()},
+    )
+    row_numbers = 1 + np.arange(len(columns[0]))
+    return Sheet(label, names, columns, row_numbers, declared=declared, unnamed=unnamed)

@@ -11,7 +11,7 @@ import pyarrow as pa
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.formats.assemble import assemble_sheet
 from selection.data.formats.header import HEAD_ROWS, count_wanted, find_first_row, head_length
-from selection.data.numerals import number_text
+from selection.data.parsing.numerals import number_text
 from selection.data.sheet import Sheet, list_names, tidy
 from selection.data.spec import DataSpec
 

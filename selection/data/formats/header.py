@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 
 from selection.base.errors import SelectionError, listing, notice
-from selection.data.dates import may_be_years
+from selection.data.parsing.dates import may_be_years
 from selection.data.sheet import TRANSPOSE_ADVICE, Cells, tidy
 from selection.data.spec import DataSpec
 

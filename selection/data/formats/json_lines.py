@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from selection.base.errors import SelectionError
+from selection.data.formats.assemble import typed_sheet
 from selection.data.formats.compressed import check_table_size
 from selection.data.formats.signatures import READ
 from selection.data.formats.text import lines_of
-from selection.data.formats.typed import typed_sheet
-from selection.data.numerals import number_text
+from selection.data.parsing.numerals import number_text
 from selection.data.sheet import Sheet, tidy
 
 

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from selection.base.errors import SelectionError
 from selection.core.table import level_name
-from selection.data.formats.typed import typed_sheet
+from selection.data.formats.assemble import typed_sheet
 from selection.data.sheet import Sheet, tidy
 
 _NAMES = {"stata": "Stata", "spss": "SPSS", "sas": "SAS"}

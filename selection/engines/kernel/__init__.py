@@ -23,10 +23,10 @@ from sklearn.svm import SVC
 
 from selection.base import limits
 from selection.core.grid import is_positive
-from selection.core.scores import without_solver_noise
+from selection.core.svm_scores import without_solver_noise
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
-from selection.engines.class_weights import is_class_weight, row_weights
+from selection.engines.classifiers import is_class_weight, row_weights
 from selection.engines.kernel.tolerances import DEFAULT_TOLERANCE, TIGHT
 
 

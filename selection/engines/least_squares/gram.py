@@ -12,9 +12,8 @@ import numpy as np
 from selection.base import limits
 from selection.core.table import Subset
 from selection.engines.base import Batch, Engine, HeldOut
-from selection.engines.least_squares.blocks import blocks_by_width
 from selection.engines.least_squares.factorise import Model
-from selection.engines.least_squares.updates import Added, NormalEquations, Solutions, is_safe
+from selection.engines.least_squares.updates import Added, NormalEquations, Solutions, blocks_by_width, is_safe
 from selection.engines.sums import StackedSums, SumsCache
 
 _FLOAT_BYTES = 8

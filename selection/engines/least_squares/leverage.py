@@ -19,16 +19,16 @@ import numpy as np
 from selection.base import limits
 from selection.core.table import Subset
 from selection.engines.base import Batch, Engine, HeldOut
-from selection.engines.least_squares.blocks import blocks_by_width
 from selection.engines.least_squares.factorise import (
     MOST_CONDITION,
     Model,
     factorise,
     leading_columns,
 )
-from selection.engines.least_squares.gapped_columns import GappedColumns
-from selection.engines.least_squares.gaps import MOST_ROWS_WITH_GAPS, left_out_with_gaps
+from selection.engines.least_squares.imputed_columns import GappedColumns
+from selection.engines.least_squares.imputed_rows import MOST_ROWS_WITH_GAPS, left_out_with_gaps
 from selection.engines.least_squares.ridge import fits_by_spectrum
+from selection.engines.least_squares.updates import blocks_by_width
 from selection.engines.sums import full_rank_form
 from selection.models.centring import centred, intercept_leverage
 

@@ -20,6 +20,7 @@ it, is small.
 Subscripts in `einsum`: f is a fold, s a subset, b a column of the base, and v and w columns of J.
 """
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -145,3 +146,24 @@ def inverses(blocks: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(np.nan_to_num(blocks))
     values = np.maximum(values, _LEAST_EIGENVALUE)
     return np.asarray((vectors / values[..., None, :]) @ vectors.mT)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Blocks of one width, which stack into an array and so are solved together."""
+
+    positions: np.ndarray  # (subsets,) in the batch
+    columns: np.ndarray  # (subsets, width)
+
+
+def blocks_by_width(owners: np.ndarray, changed: Sequence[int]) -> Iterator[Blocks]:
+    """Group the `changed` features by their number of columns, leaving out those that have none.
+
+    `owners` is the feature that each column encodes, in rising order.
+    """
+    starts = np.searchsorted(owners, changed)
+    ends = np.searchsorted(owners, changed, side="right")
+    widths = ends - starts
+    for width in np.unique(widths[widths > 0]):
+        positions = np.flatnonzero(widths == width)
+        yield Blocks(positions, columns=starts[positions, None] + np.arange(width))

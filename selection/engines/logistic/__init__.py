@@ -18,8 +18,7 @@ from sklearn.linear_model import LogisticRegression
 from selection.core.grid import is_positive
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
-from selection.engines.class_weights import is_class_weight, row_weights
-from selection.engines.margins import outputs_of
+from selection.engines.classifiers import is_class_weight, outputs_of, row_weights
 from selection.engines.work import fit_seconds
 
 _MOST_COEFFICIENTS = 600  # a Newton step is cubic in these
@@ -82,7 +81,7 @@ class Logistic(Engine):
 
     def _rotates(self, columns: int) -> bool:
         rows = self.problem.training_rows
-        if columns <= max(rows, _FEW_COLUMNS) or self.grid.is_of_format_1:
+        if columns <= max(rows, _FEW_COLUMNS) or not self.grid.takes_new_shortcuts:
             return False
         refitting = len(self.grid) * self._outputs * rows * columns * 5e-8
         return self._rotated_seconds(columns) < refitting

@@ -23,8 +23,8 @@ from selection.jobs.sweep.jobs import JobLoader, checked, grid_of
 from selection.jobs.sweep.ledger import Ledger
 from selection.jobs.sweep.queue import tending_queue
 from selection.jobs.sweep.task import Task, job_name
-from selection.report.comparison import Compared
-from selection.report.ranking import Standings
+from selection.report.compare.comparison import Compared
+from selection.report.compare.ranking import Standings
 from selection.tracking.faults import explained
 from selection.tracking.opening import open_store
 
@@ -90,7 +90,7 @@ def _run(
         """Workers that are killed cannot mark their runs."""
         end_descendants(but=older)
         if store:
-            from selection.tracking.running import mark_abandoned
+            from selection.tracking.resuming import mark_abandoned
 
             with suppress(SelectionError):
                 for name in names:

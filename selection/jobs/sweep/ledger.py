@@ -14,8 +14,8 @@ from typing import Any, TypedDict
 from selection.base.errors import counted, listing, log, notice
 from selection.base.interrupts import before_forced_exit
 from selection.core.result import DryRun, Result
-from selection.report.errors import Measure
-from selection.report.ranking import Entrant
+from selection.report.compare.ranking import Entrant
+from selection.report.wording.measure import Measure
 
 _in_this_process: dict[Path, "Ledger"] = {}
 

@@ -18,8 +18,8 @@ from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.sweep.ledger import Report, is_here, post
-from selection.report.ranking import comparable_error
-from selection.report.terminal import notices_into
+from selection.report.compare.ranking import comparable_error
+from selection.report.terminal.console import notices_into
 from selection.tracking.names import setting_params
 
 

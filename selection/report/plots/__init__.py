@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from selection.core.result import Result
-from selection.report.comparison import Compared
-from selection.report.document import LeftOut, Picture
+from selection.report.compare.comparison import Compared
+from selection.report.html.document import LeftOut, Picture
 from selection.report.plots import candidates, comparison, effects, features, predictions, winner
 from selection.report.plots.canvas import NotStored, picture
 from selection.report.plots.fonts import Fonts
-from selection.report.tables import StoredTables
+from selection.report.stored_tables import StoredTables
 
 _PLOTS = {
     "grid": candidates.draw_grid,

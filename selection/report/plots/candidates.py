@@ -9,8 +9,6 @@ from matplotlib.ticker import MaxNLocator
 
 from selection.core.json_values import cell_text
 from selection.core.result import CandidateEntry, Result, ranked_places, winner_place
-from selection.report.errors import Measure, loss_words
-from selection.report.models import model_words, settings_words
 from selection.report.plots.canvas import (
     GREY,
     Canvas,
@@ -28,7 +26,9 @@ from selection.report.plots.canvas import (
     plain_ticks,
     spans_decades,
 )
-from selection.report.tables import StoredTables
+from selection.report.stored_tables import StoredTables
+from selection.report.wording.measure import Measure, loss_words
+from selection.report.wording.models import model_words, settings_words
 
 _MOST_LINES = 6
 _MOST_SIDE_BY_SIDE = 8

@@ -16,10 +16,10 @@ from matplotlib import ticker
 from matplotlib.figure import Figure
 
 from selection.base.errors import listing, notice
-from selection.report.document import Picture
-from selection.report.errors import Measure
+from selection.report.html.document import Picture
 from selection.report.plots.fonts import Fonts
 from selection.report.text import on_one_line, told_apart
+from selection.report.wording.measure import Measure
 
 BLUE, ORANGE, GREEN, RED, GREY = "#2166ac", "#e08214", "#1b7837", "#b2182b", "#666666"
 _STYLE = {

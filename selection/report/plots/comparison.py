@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from selection.core.result import Result
-from selection.report.comparison import Compared
-from selection.report.errors import Measure, loss_words
+from selection.report.compare.comparison import Compared
+from selection.report.compare.ranking import League, differing_settings
 from selection.report.plots.canvas import (
     BLUE,
     GREY,
@@ -19,7 +19,7 @@ from selection.report.plots.canvas import (
     plain_ticks,
     spans_decades,
 )
-from selection.report.ranking import League, differing_settings
+from selection.report.wording.measure import Measure, loss_words
 
 _MOST_RUNS, _MOST_LEAGUES = 40, 12
 

@@ -5,11 +5,11 @@ import pandas as pd
 
 from selection.base.errors import counted
 from selection.core.result import Result
-from selection.report.errors import Measure, loss_words
-from selection.report.metrics import SOURCES
 from selection.report.plots.canvas import RED, Canvas, NotStored, label, labels, log_axis, plain_ticks, spans_decades
 from selection.report.plots.features import bars, bars_height
-from selection.report.tables import StoredTables
+from selection.report.stored_tables import StoredTables
+from selection.report.wording.measure import Measure, loss_words
+from selection.report.wording.metrics import SOURCES
 
 _NAMED_TERMS = 10
 

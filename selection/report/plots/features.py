@@ -9,8 +9,6 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from selection.core.result import PathStep, Result
-from selection.report.errors import Measure
-from selection.report.models import filter_scores
 from selection.report.plots.canvas import (
     BLUE,
     GREY,
@@ -27,7 +25,9 @@ from selection.report.plots.canvas import (
     plain_ticks,
     spans_decades,
 )
-from selection.report.tables import StoredTables
+from selection.report.stored_tables import StoredTables
+from selection.report.wording.measure import Measure
+from selection.report.wording.models import filter_scores
 
 _MOST_BARS = 30
 _MOST_NAMED_STEPS = 45

@@ -12,11 +12,12 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 from sklearn import metrics
 
+from selection.compat.stored_runs import NOT_KEPT
 from selection.core.result import Result, fitted_target
-from selection.report.metrics import metric_text, metrics_source_text
 from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, labels, plain_ticks
-from selection.report.tables import FORMAT_1_LACKS_IT, LEVELS, StoredTables
-from selection.report.text import confidence
+from selection.report.stored_tables import LEVELS, StoredTables
+from selection.report.wording.metrics import metric_text, metrics_source_text
+from selection.report.wording.numbers import confidence
 
 _MOST_CURVES, _MOST_CLASSES = 10, 20
 _MOST_POINTS = 2_000
@@ -37,7 +38,7 @@ class HeldOut:
         source = result["metrics_source"]
         rows = source and tables.read("predictions", filters=[("level", "==", LEVELS[source["kind"]])])
         if source is None or rows is None:
-            raise NotStored(FORMAT_1_LACKS_IT)
+            raise NotStored(NOT_KEPT)
         return cls(result, rows, metrics_source_text(source))
 
     @property

@@ -9,9 +9,6 @@ from matplotlib.ticker import MaxNLocator
 from selection.base.errors import counted
 from selection.core.losses import LOSSES
 from selection.core.result import Result, estimated_errors, fitted_target
-from selection.report.chance import p_text, shuffle_words
-from selection.report.errors import Measure
-from selection.report.models import model_words
 from selection.report.plots.canvas import (
     BLUE,
     GREEN,
@@ -27,7 +24,10 @@ from selection.report.plots.canvas import (
     name_rows,
     plain_ticks,
 )
-from selection.report.tables import StoredTables
+from selection.report.stored_tables import StoredTables
+from selection.report.wording.finding import p_text, shuffle_words
+from selection.report.wording.measure import Measure
+from selection.report.wording.models import model_words
 from selection.theory.surrogates import surrogate_losses
 
 

@@ -1,0 +1,1 @@
+"""Estimates of the winner's error on new rows, and the metrics and tests beside them."""

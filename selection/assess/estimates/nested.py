@@ -1,0 +1,154 @@
+"""Nested cross-validation: resample the whole procedure, choice included."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from selection.assess.base import Assessment, Strictness, without
+from selection.assess.estimates import last_value
+from selection.assess.explain.importance import Shuffled, Shuffles, importance
+from selection.assess.stats import inference
+from selection.assess.study import Study
+from selection.base.errors import notice
+from selection.base.progress import Pace
+from selection.base.workers import parallel_map
+from selection.core.folds import Folds, weights_of
+from selection.core.json_values import params_as_json
+from selection.core.losses.base import Output
+from selection.core.outputs import Outputs, model_output
+from selection.core.problem import Problem
+from selection.core.result import Nested
+from selection.core.table import Subset
+from selection.data.dataset import Rows
+from selection.search.cv_error import cv_errors, standard_errors
+from selection.search.methods.filter import highest_first
+from selection.search.procedure import Procedure
+from selection.search.used_features import used_features
+
+
+@dataclass(frozen=True)
+class _OuterWinner:
+    family: str
+    params: dict[str, Any]
+    subset: Subset
+    used: Subset
+    inner_error: float
+    engine: str
+    predictions: np.ndarray  # of the outer fold's held-out rows
+    outputs: Outputs
+    shuffled: Shuffled | None
+
+
+class NestedCv(Assessment):
+    name = "nested"
+    estimate_rank = 2
+    uses_final_fit = True
+
+    def applies(self, study: Study) -> bool:
+        return study.data.splits.outer is not None
+
+    def assess(self, study: Study) -> Nested:
+        data, outer = study.data, study.data.splits.outer
+        assert outer
+        shuffles = Shuffles.planned(study, outer.held_out) if data.sealed is None else None
+        winners = _outer_winners(study, outer, shuffles)
+        problem = _outer_problem(study, outer, winners)
+        predictions = np.concatenate([winner.predictions for winner in winners])
+        (error,), by_fold = cv_errors(problem, study.loss, predictions[None])
+        (se,) = standard_errors(problem, study.loss, predictions[None], by_fold, study.search.procedure.seed)
+        evidence = study.evidence[self.name] = study.evidence_of(problem, predictions)
+        study.outputs[self.name] = Outputs.joined([winner.outputs for winner in winners])
+        if shuffles:
+            study.outer_importance = importance(study, self.name, shuffles, [each.shuffled for each in winners])
+        low, high = evidence.interval(study.options.delta, error)
+        chosen = np.zeros((len(winners), problem.table.features))
+        for row, winner in zip(chosen, winners, strict=True):
+            row[list(winner.used)] = 1
+        shares = chosen.mean(axis=0)
+        return {
+            "error": error,
+            "se": se,
+            "low": low,
+            "high": high,
+            "baseline_error": problem.baseline(study.loss),
+            "last_value_error": last_value.on_folds(study, problem),
+            "cv": data.describe_folds(outer, str(study.options.outer)),
+            "stability": inference.stability(chosen),
+            "frequency": [
+                {"feature": data.dataset.features[feature], "share": shares[feature]}
+                for feature in highest_first(shares)
+                if shares[feature]
+            ],
+            "folds": [
+                {
+                    "error": fold_error,
+                    "family": winner.family,
+                    "params": params_as_json(winner.params),
+                    "features": data.names(winner.subset),
+                    "used_features": data.names(winner.used),
+                    "inner_error": winner.inner_error,
+                    "engine": winner.engine,
+                }
+                for fold_error, winner in zip(by_fold[0], winners, strict=True)
+            ],
+        }
+
+    def compared(self, part: Nested, strictness: Strictness) -> dict[str, Any]:
+        numbers = {
+            **part,
+            "cv": without(part["cv"], "hash"),
+            "folds": [without(fold, "engine") for fold in part["folds"]],
+        }
+        return super().compared(numbers, strictness)
+
+
+def _outer_winners(study: Study, outer: Folds, shuffles: Shuffles | None) -> list[_OuterWinner]:
+    """Run the procedure afresh on each outer fold's training rows, with that fold's inner folds."""
+    procedure, problem, data = study.search.procedure, study.problem, study.data
+    # The workers go to the outer folds.
+    serial = replace(procedure, n_jobs=1, spares_short_work=False, keeps_outputs=False)
+    work = partial(_outer_winner, serial, data.used, data.dataset.valid, problem.output, problem.classes)
+    tasks = [
+        (outer.only([fold]), inner, shuffles.within(outer.cells(fold)) if shuffles else None)
+        for fold, inner in enumerate(data.splits.inner)
+    ]
+    n_jobs = procedure.workers_for(len(tasks) * sum(study.search.seconds))
+    pace = Pace([1.0] * len(tasks), is_steady=True)
+    return list(parallel_map(work, tasks, n_jobs, "outer folds", threads=False, pace=pace))
+
+
+def _outer_winner(
+    procedure: Procedure,
+    rows: Rows,
+    valid: Rows | None,
+    output: Output,
+    classes: np.ndarray | None,
+    task: tuple[Folds, Folds, Shuffles | None],
+) -> _OuterWinner:
+    outer_fold, inner, shuffles = task
+    training = rows.take(np.sort(outer_fold.train(0)))  # sorted, to keep time order
+    if valid is not None:
+        training = training.followed_by(valid)
+    selection = procedure.on(training.X, training.y, training.groups, inner, training.weights).run()
+    winner, model, X = selection.winner, selection.refit(), rows.take(outer_fold.test(0)).X
+    predictions, used = model_output(model, X, output, classes), used_features(model)
+    outputs = Outputs.of(model, X, classes, {output: predictions})
+    shuffled = shuffles.predictions(model, rows, outer_fold.test(0), output, classes) if shuffles else None
+    return _OuterWinner(
+        winner.family, winner.params, winner.subset, used, winner.error, winner.engine, predictions, outputs, shuffled
+    )
+
+
+def _outer_problem(study: Study, outer: Folds, winners: list[_OuterWinner]) -> Problem:
+    inner, name, own = study.problem, study.loss.name, slice(outer.rows)  # without a validation file's rows
+    problem = replace(inner, y=inner.y[own], weights=weights_of(inner.weights, own), folds=outer)
+    if not study.loss.pools_ranks or outer.scored_apart or len({winner.family for winner in winners}) == 1:
+        return problem
+    # One family's scores cannot be ranked among another's.
+    if not problem.has_every_class.all():
+        notice(f"Nested {name} pools the scores of several families, so it is too high. Use larger outer folds.")
+        return problem
+    notice(f"The outer folds' winners are of several families, so nested {name} is their mean, not pooled.")
+    return replace(problem, folds=replace(outer, scored_apart=True))

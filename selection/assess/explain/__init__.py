@@ -1,0 +1,1 @@
+"""What the winner has learned: its coefficients, and which features matter."""

@@ -1,0 +1,1 @@
+"""Intervals and tests, as functions of plain arrays. They load none of the search's code."""

@@ -1,0 +1,74 @@
+"""Read a run of an earlier format as one of today's, and say what it lacks."""
+
+import copy
+from typing import Any, cast
+
+import pandas as pd
+
+from selection.core.result import Result
+
+NOT_KEPT = "the version that stored this run did not keep it; a run made by selection reproduce does"
+# Format 1 logged no `estimate` metric, only each kind's own.
+ESTIMATE_METRICS = ("bootstrap_error", "nested_error", "test_error")
+# Format 1 stored no residuals, only the losses that were made of them.
+_RESIDUAL_POWERS = {"squared_error": 0.5, "absolute_error": 1.0}
+
+
+def upgraded(stored: Any, config: dict[str, Any]) -> Result:
+    """With every field of today's result, and None where the run has no value. `format` stays as it was."""
+    result = copy.deepcopy(stored)
+    if result["format"] == 1:
+        result["cautions"] = []
+        result |= dict.fromkeys(["permutation", "metrics", "metrics_source", "coefficients"])
+        result["data"] |= dict.fromkeys(["groups", "positive", "transform", "weight"])
+        result["data"]["group"] = config["data"]["group"]
+        for part in filter(None, (result["baseline"], result["nested"], result["test"])):
+            part["last_value_error"] = None
+        result["baseline"]["guess"] = None
+        result["cv"]["per"] = None
+        result["best"]["used_features"] = result["best"]["features"]
+        if result["nested"]:
+            for fold in result["nested"]["folds"]:
+                fold["used_features"] = fold["features"]
+            result["nested"]["cv"]["per"] = None
+        if result["test"]:
+            result["test"] |= {"low": None, "high": None}
+        if estimate := result["estimate"]:
+            part = result[estimate["kind"]]
+            estimate |= {"low": part["low"], "high": part["high"], "per": None}
+        for bound in result["bounds"]:
+            bound["baseline"] = None
+            if warnings := [text for text in result["notices"] if bound["name"] == "cv_normal" and "cv_normal" in text]:
+                bound["warning"] = warnings[-1]
+    return cast(Result, result)
+
+
+def lacks_predictions(result: Result) -> bool:
+    """Whether the run stored no predictions, metrics, coefficients or tables for plots."""
+    return result["format"] == 1
+
+
+def has_outdated_estimates(result: Result) -> bool:
+    """Whether the run's estimates and intervals come from methods that have been corrected since."""
+    return result["format"] == 1
+
+
+def outdated_caution(run_id: str) -> str:
+    return (
+        "An earlier version stored this run. Its estimates and intervals have been corrected since, and it made "
+        f"none of today's checks. Publish the numbers of: selection reproduce {run_id}"
+    )
+
+
+def residuals_from_losses(held_out: pd.DataFrame, loss: str) -> pd.DataFrame:
+    """Their sizes, from format 1's `tables/held_out`."""
+    return held_out.assign(residual=held_out["loss"] ** _RESIDUAL_POWERS[loss])
+
+
+def upgraded_config(config: dict[str, Any], stored_format: int) -> dict[str, Any]:
+    """With the keys whose defaults are no longer what the run did."""
+    config = copy.deepcopy(config)
+    if stored_format == 1:  # it prepared the columns for every estimator
+        for family in config["families"].values():
+            family |= {"impute": True, "encode": True}
+    return config

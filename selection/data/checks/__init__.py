@@ -1,0 +1,1 @@
+"""What a user must be told about a table that could be read."""

@@ -1,0 +1,153 @@
+"""What a user should know of how a table's columns were read, such as a -999 that may mean missing."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+
+from selection.base.errors import listing, notice
+from selection.core.table import level_name
+from selection.data.parsing.bad_columns import override
+from selection.data.parsing.categories import holds_text_codes, is_declared_categorical, with_leading_zeros
+from selection.data.parsing.cells import batches
+from selection.data.parsing.reader import Reader, Values
+from selection.data.roles.columns import DROPPED, Roles
+from selection.data.roles.row_labels import keeps_step
+from selection.data.spec import DataSpec
+
+_LEAST_ROWS = 3
+_LEAST_SHARE = 0.001
+_MOST_CODES = 3  # beside each other, as -7, -8 and -9 give the reason for a gap
+_FEW_VALUES = 10  # among so few, like doses, a far one is usual
+_FAR_STEPS = 10
+_LEAST_GAP = 3  # the year 99 follows 98
+_NINES = re.compile(r"-?9([9.]*[6-9])?")
+
+
+def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> None:
+    """Of the first file."""
+    guessed = [f"{name!r} ({reason})" for name, reason in roles.left_out.items() if reason != DROPPED]
+    if guessed:
+        notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
+    if units := [f"{name!r} in {unit}" for name, unit in reader.schema.units.items()]:
+        notice(f"{reader.sheet.label}: read as numbers, each in its own unit: {listing(units)}.")
+    features = {name: values[name] for name in roles.features}
+    _notice_text_codes(reader, [name for name in features if name not in roles.categorical])
+    _notice_labelled_numbers(reader, features | {roles.target: values[roles.target]})
+    if reader.spec.columns is None:
+        _notice_padded_numbers(reader, [name for name in features if reader.schema.kinds[name] == "number"])
+    if reader.spec.columns is None and len(features) > 1:
+        _notice_serial_features(features, values[roles.target], reader)
+    notice_numbers(reader, features | {roles.target: values[roles.target]})
+
+
+def notice_numbers(reader: Reader, values: dict[str, Values]) -> None:
+    """Of any file."""
+    numbers = {name: column for name, column in values.items() if isinstance(column, np.ndarray)}
+    notice_sentinels(numbers, reader.sheet.label, reader.spec)
+
+
+def _notice_text_codes(reader: Reader, names: list[str]) -> None:
+    columns = [reader.columns[name] for name in names if name in reader.schema.levels]
+    codes = [each.name for each in columns if not is_declared_categorical(each) and holds_text_codes(each)]
+    if codes:
+        notice(
+            f"{reader.sheet.label}: the digits in {listing(map(repr, codes))} are stored as text, so they are "
+            "categories. If they are amounts, store them as numbers. data.categorical ends this notice."
+        )
+
+
+def _notice_padded_numbers(reader: Reader, names: list[str]) -> None:
+    if padded := with_leading_zeros([reader.columns[name] for name in names]):
+        notice(
+            f"{reader.sheet.label}: the digits in {listing(map(repr, padded))} have leading zeros, and are used as "
+            f"numbers. If they are codes, set {override('categorical', padded, reader.spec)}."
+        )
+
+
+def _notice_labelled_numbers(reader: Reader, values: dict[str, Values]) -> None:
+    """Among numbers without a label, one that has a label often stands for a refusal or a gap."""
+    found = []
+    for name, labels in reader.sheet.declared.value_labels.items():
+        if isinstance(values.get(name), np.ndarray):
+            codes = [code for code in map(level_name, np.unique(values[name])) if code in labels]
+            found += [f"{code} ({labels[code]!r}) in {name!r}" for code in codes]
+    if found:
+        notice(
+            f"{reader.sheet.label}: these have labels, and are used as numbers: {listing(found)}. "
+            "data.na_values counts a number as missing, and data.categorical takes a column by its labels."
+        )
+
+
+def _notice_serial_features(features: dict[str, Values], target: Values, reader: Reader) -> None:
+    """Years and ids look alike, and it only matters where the target keeps step with them."""
+    in_step = [name for name, each in features.items() if isinstance(each, np.ndarray) and keeps_step(each, target)]
+    if in_step:
+        notice(
+            f"{listing(map(repr, in_step))} is like a row number, and in the target's own order. If it was given to "
+            f"sorted rows, leave it out with {override('drop', in_step, reader.spec)}."
+        )
+
+
+def notice_sentinels(numbers: Mapping[str, np.ndarray], label: str, spec: DataSpec) -> None:
+    """`numbers` are the numeric columns, by name."""
+    found: dict[float, list[str]] = {}
+    rows = len(next(iter(numbers.values()), [0]))
+    least = max(_LEAST_ROWS, _LEAST_SHARE * rows)
+    for names in batches(list(numbers), rows):
+        block = np.stack([numbers[name] for name in names])
+        for place in np.flatnonzero(_may_hold_codes(block)).tolist():
+            for code in _codes(block[place], least):
+                found.setdefault(code, []).append(names[place])
+    if found:
+        places = (f"{level_name(code)} in {listing(map(repr, names), 4)}" for code, names in found.items())
+        notice(
+            f"{label}: a frequent value lies far from all others, and is used as a number: {listing(places)}. "
+            f"If it marks a missing value, set {override('na_values', map(level_name, found), spec)}."
+        )
+
+
+def _may_hold_codes(block: np.ndarray) -> np.ndarray:
+    """For each of (columns, rows), a quick test that nearly all columns without such a value fail."""
+    low, high = np.fmin.reduce(block, axis=1)[:, None], np.fmax.reduce(block, axis=1)[:, None]
+    lowest, highest = (block == low).sum(axis=1), (block == high).sum(axis=1)
+    below_zero = (low[:, 0] < 0) & (lowest > 1) & (high[:, 0] > 0)
+    may_be_far = ((low[:, 0] != 0) & (lowest > 1)) | ((high[:, 0] >= _FEW_VALUES - 1) & (highest > 1))
+    if not may_be_far.any():
+        return np.asarray(may_be_far)
+    # A gap that is wider than all the other values holds the middle of the range.
+    middle = low / 2 + high / 2
+    gap = np.where(block > middle, block, high).min(axis=1) - np.where(block <= middle, block, low).max(axis=1)
+    has_gap = gap / 2 >= (high / 4 - low / 4)[:, 0]
+    return np.asarray((may_be_far & has_gap) | below_zero)
+
+
+def _codes(column: np.ndarray, least_rows: float) -> list[float]:
+    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    if min(counts[0], counts[-1]) >= least_rows:
+        # With a code at each end, each makes the other seem near.
+        low = _first_codes(values[:-1], counts[:-1], least_rows)
+        if low and (high := _first_codes(values[:0:-1], counts[:0:-1], least_rows)):
+            return low + high
+    return _first_codes(values, counts, least_rows) + _first_codes(values[::-1], counts[::-1], least_rows)
+
+
+def _first_codes(values: np.ndarray, counts: np.ndarray, least_rows: float) -> list[float]:
+    """Those that the distinct `values` start with, whether they rise or fall."""
+    for size in range(min(_MOST_CODES, len(values) - 2), 0, -1):
+        if counts[:size].sum() >= max(least_rows, 2 * size) and _are_codes(values[:size], values[size:]):
+            return list(values[:size].tolist())
+    return []
+
+
+def _are_codes(outer: np.ndarray, others: np.ndarray) -> bool:
+    """Both go from the outside in. 0 is far too often a real value."""
+    gap = abs(others[0] - outer[-1])
+    if (outer == 0).any() or np.ptp(outer) >= gap:
+        return False
+    are_the_only_negatives = outer.max() < 0 <= others.min()
+    if are_the_only_negatives and gap > _FAR_STEPS * np.median(np.diff(others)):
+        return True
+    if are_the_only_negatives or all(_NINES.fullmatch(level_name(value)) for value in outer):
+        return bool(gap >= max(np.ptp(others), _LEAST_GAP))
+    return bool(len(others) > _FEW_VALUES and gap > np.ptp(others))

@@ -1,0 +1,1 @@
+"""Turn cells into numbers, dates and levels."""

@@ -1,0 +1,129 @@
+"""Categorical columns: one level under several spellings, and numbers that are really codes."""
+
+import itertools
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from selection.base import limits
+from selection.base.errors import SelectionError, listing, notice
+from selection.core.table import number_key, sole_by
+from selection.data.parsing.cells import batches, joined
+from selection.data.parsing.column import Column
+
+_BOOLEANS = {"true": ("yes", "on", "1"), "false": ("no", "off", "0")}
+_MOST_CLASS_CODES = 20
+_CODE_SAMPLE_CELLS = 1000
+_PADDED_CODE = r"^ *0\d{2,} *$"  # two digits are more often a month or an hour
+
+
+def spelling_key(level: str) -> str:
+    """What is left of a label without its case, spacing, width and final period."""
+    return "".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
+
+
+def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> pd.Categorical:
+    """A rare other spelling of a label is a slip. Two common ones may be meant, like Aa and aa."""
+    names = levels.categories.tolist()
+    counts = np.bincount(levels.codes[levels.codes >= 0], minlength=len(names))
+    usual: dict[str, int] = {}
+    merged, apart = {}, []
+    for code in np.argsort(-counts, kind="stable"):
+        main = usual.setdefault(spelling_key(names[code]), code)
+        if main != code:
+            pair = names[code], names[main]
+            if counts[code] <= counts[main] / 10:
+                merged[pair[0]] = pair[1]
+            else:
+                apart.append("{!r} and {!r}".format(*pair))
+    if apart and is_label:
+        raise SelectionError(
+            f"{column}: the labels {listing(apart, 3)} differ only in case or spacing. "
+            "Spell them alike, or name the column in data.categorical if they really differ."
+        )
+    if apart:
+        notice(f"{column}: {listing(apart, 3)} differ only in case or spacing, and count as different levels.")
+    if merged:
+        slips = listing((f"{rare!r} as {main!r}" for rare, main in merged.items()), 3)
+        notice(f"{column}: read {slips} (data.categorical keeps a column's spellings apart).")
+    if len(counts) - len(merged) > limits.LEVELS and not is_label:
+        notice(
+            f"{column} has {len(counts) - len(merged):,} levels; for a family that needs indicators, the "
+            f"{limits.LEVELS} most frequent get one, and the rest count as one. data.drop leaves a column out."
+        )
+    return _renamed(levels, merged)
+
+
+def levels_meant(written: str, levels: Sequence[str]) -> list[str]:
+    """Those that a config's value names, in any spelling. YAML has made a bare yes or no into True or False."""
+    same = [level for level in levels if number_key(spelling_key(level)) == number_key(spelling_key(written))]
+    return same or [level for level in levels if spelling_key(level) in _BOOLEANS.get(written.casefold(), ())]
+
+
+def as_known(levels: pd.Categorical, known: list[str]) -> pd.Categorical:
+    """A further file's levels under the first file's spellings, where only one can be meant."""
+    exact, renames = set(known), dict[str, str]()
+    for key in (number_key, spelling_key):
+        only = sole_by(key, known)
+        renames |= {level: only[key(level)] for level in levels.categories if level not in exact and key(level) in only}
+    return _renamed(levels, renames)
+
+
+def _renamed(levels: pd.Categorical, renames: dict[str, str]) -> pd.Categorical:
+    if not renames:
+        return levels
+    codes, names = pd.factorize(np.array([renames.get(level, level) for level in levels.categories], object))
+    return pd.Categorical.from_codes(np.append(codes, -1)[levels.codes], pd.Index(names, dtype=object))
+
+
+def is_declared_categorical(column: Column) -> bool:
+    """Whether the file says so, or has a label for each of its values."""
+    if labels := column.value_labels:
+        return set(column.levels().categories) <= set(labels.values())
+    return column.name in column.sheet.declared.categories
+
+
+def holds_text_codes(column: Column) -> bool:
+    """Whether it was stored as text, and those cells that look like numbers are just digits, like 01067.
+
+    A file that stores every column as text says nothing by that, and only leading zeros do.
+    """
+    if column.name not in column.sheet.declared.texts or (column.plain and column.plain.has_mark):
+        return False
+    numbers = list(itertools.compress(column.distinct.texts, ~column.non_numbers(column.likeliest_style())))
+    if not numbers or not all(text.isdigit() for text in numbers) or column.without_unit[1]:
+        return False
+    return len(column.sheet.declared.texts) < len(column.sheet.names) or any(map(_is_padded, numbers))
+
+
+def holds_class_codes(column: Column) -> bool:
+    """Whether the cells are a few whole numbers like 01, whose zeros belong to their names; or stored as text."""
+    if column.plain is None or column.typed_number:
+        return False
+    if len(np.unique(column.plain.values[:_CODE_SAMPLE_CELLS])) > _MOST_CLASS_CODES:
+        return False
+    texts = column.distinct.texts
+    return holds_text_codes(column) or (all(text.isdigit() for text in texts) and any(map(_is_padded, texts)))
+
+
+def with_leading_zeros(columns: list[Column]) -> list[str]:
+    """The names of those whose text is whole numbers, of which some are padded like 01067."""
+    whole = [each for each in columns if each.plain and not each.plain.has_mark and each.cells.type == pa.string()]
+    if not whole:
+        return []
+    names = []
+    rows = min(len(whole[0].cells), _CODE_SAMPLE_CELLS)
+    for batch in batches(whole, rows):
+        cells = joined([each.cells if len(each.cells) == rows else each.cells[:rows] for each in batch])
+        is_padded = np.asarray(pc.match_substring_regex(cells, _PADDED_CODE).fill_null(False))
+        places = np.flatnonzero(is_padded.reshape(len(batch), -1).any(axis=1)).tolist()
+        names += [batch[place].name for place in places]
+    return names
+
+
+def _is_padded(digits: str) -> bool:
+    return len(digits) > 1 and digits.startswith("0")

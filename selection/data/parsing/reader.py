@@ -1,0 +1,215 @@
+"""Decide what a sheet's columns mean, and read further files the same way."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from selection.base.errors import SelectionError, listing, notice
+from selection.data.parsing.bad_columns import BadColumn, read_all
+from selection.data.parsing.categories import as_known, is_declared_categorical, merge_spellings
+from selection.data.parsing.column import Column, columns_of
+from selection.data.parsing.mixed_columns import checked_numbers, spoiled_numbers
+from selection.data.parsing.numerals import SHARES
+from selection.data.parsing.summary_rows import check_no_summary_rows
+from selection.data.sheet import NO_HEADER_ADVICE, Sheet, default_name, list_names
+from selection.data.spec import DataSpec
+
+Values: TypeAlias = np.ndarray | pd.Categorical | pd.Series  # a column of numbers, of levels or of dates
+
+
+@dataclass
+class Schema:
+    """How the first file was read. A run stores it as JSON, for `predict`."""
+
+    kinds: dict[str, str] = field(default_factory=dict)  # number, category, date or clock
+    levels: dict[str, list[str]] = field(default_factory=dict)
+    date_formats: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)  # such as $ or %
+    decimal: str | None = None
+    separator: str | None = None
+    headerless: list[int] | None = None  # the number of columns, and the target's place among them
+    sparse_indices: list[int] | None = None  # of a LIBSVM file's features
+
+
+@dataclass(frozen=True)
+class Precedent:
+    """How a stored run read its data. Its replay does the same, even where today's guesses differ."""
+
+    features: list[str]
+    left_out: dict[str, str]
+    kinds: dict[str, str]
+    guessed: dict[str, str]
+
+
+class Reader:
+    """Reads columns of one sheet. The first file fills `schema`; later ones follow it."""
+
+    def __init__(self, sheet: Sheet, spec: DataSpec, schema: Schema) -> None:
+        if schema.headerless and spec.header is False:
+            width, target_place = schema.headerless
+            sheet = _named_as_first_file(sheet, width, target_place)
+        self.sheet = sheet
+        self.spec = spec
+        self.schema = schema
+        self._all_columns = columns_of(sheet, spec)
+        self.columns = {column.name: column for column in self._all_columns}
+
+    def check_rows(self, categorical: Collection[str]) -> None:
+        """Refuse rows of totals. In a column that the user calls `categorical`, "Total" is a level like any other."""
+        check_no_summary_rows([each for each in self._all_columns if each.name not in categorical and each.is_readable])
+
+    def check_named_once(self, name: str) -> None:
+        """A name may repeat as long as it is not used."""
+        if name in self.sheet.repeated_names:
+            fix = NO_HEADER_ADVICE if self.sheet.header_is_suspect else "Give each its own name, or use data.drop."
+            remedies = {} if self.sheet.header_is_suspect else {"drop": [name]}
+            raise BadColumn(f"{self.sheet.label} has more than one column named {name!r}.", fix, remedies)
+
+    def guess_kind(self, name: str) -> str:
+        column = self.columns[name]
+        if is_declared_categorical(column):
+            return "category"
+        if column.is_numeric:
+            return "number"
+        if column.is_date:
+            return "date"
+        fault = spoiled_numbers(column)
+        if not fault:
+            return "category"
+        if column.without_unit[1]:
+            return "number"
+        raise fault
+
+    def learn(self, name: str, kind: str, *, as_spelled: bool = False, is_label: bool = False) -> Values:
+        """A column of the first file. The schema notes how it was read."""
+        column = self.columns[name]
+        self.schema.kinds[name] = kind
+        if kind == "number" and (unit := column.without_unit[1] or column.tick):
+            self.schema.units[name] = unit
+        if kind != "category":
+            return self._values(name, column)
+        levels = column.levels()
+        if not as_spelled:
+            levels = merge_spellings(levels, column, is_label)
+        self.schema.levels[name] = list(levels.categories)
+        return levels
+
+    def follow(self, names: list[str], purpose: str) -> dict[str, Values]:
+        """The named columns of a further file, read as they were in the first."""
+        absent = [name for name in names if not self.sheet.matches(name)]
+        if absent:
+            raise SelectionError(
+                f"{self.sheet.label} lacks the column {listing(map(repr, absent))}, which {purpose}. "
+                f"Its columns: {list_names(self.sheet.names)}."
+            )
+        return read_all(names, self._follow_one, self.spec)
+
+    def _follow_one(self, name: str) -> Values:
+        own_name = self.sheet.find(name, "data")
+        self.check_named_once(own_name)
+        column = self.columns[own_name]
+        values = self._values(name, column)
+        if isinstance(values, np.ndarray):
+            unit = self.schema.units.get(name)
+            _check_unit(column, values, unit)
+            return values / column.ticks_per(unit)
+        return values
+
+    def _values(self, name: str, column: Column) -> Values:
+        kind = self.schema.kinds[name]
+        if kind == "number":
+            bare, unit = column.without_unit
+            return checked_numbers(bare, self._number_style(bare, unit))
+        if kind == "clock":
+            return column.hours_of_day()
+        if kind == "date":
+            values, pattern = column.dates(self.spec.date_format, self.schema.date_formats.get(name))
+            self.schema.date_formats.setdefault(name, pattern)
+            return values
+        return as_known(column.levels(), self.schema.levels[name])
+
+    def _number_style(self, column: Column, unit: str | None) -> str:
+        """Whether the column's decimal mark is a point or a comma."""
+        if column.typed_number:
+            return "point"
+        if self.spec.decimal_style:
+            return self.spec.decimal_style
+        if len(column.fitting_styles) > 1:
+            return self._style_from_context(column, unit)
+        style = column.fitting_styles[0] if column.fitting_styles else column.likeliest_style()
+        if not self.schema.decimal:
+            self.schema.decimal = style
+        return style
+
+    def _style_from_context(self, column: Column, unit: str | None) -> str:
+        """1,234 and 1.234 can be read both ways."""
+        if not column.has_point_or_comma:
+            return "point"  # either style gives the same numbers
+        style = self._style_of_the_rest(column, is_amount=bool(unit))
+        is_money = unit is not None and unit not in SHARES
+        # Money seldom has three decimals, and often keeps its own country's marks in a foreign file.
+        if style and not (is_money and column.plain and column.plain.style == style):
+            return style
+        has_mark = np.array(["." in text or "," in text for text in column.distinct.texts])
+        raise SelectionError(
+            f"{column}: the mark in {column.quote(has_mark, 1)} could be for decimals or for thousands. "
+            "Set data.decimal=point or data.decimal=comma."
+        )
+
+    def _style_of_the_rest(self, column: Column, is_amount: bool) -> str | None:
+        """Other columns decide, or else the first file."""
+        proven = self._proven_styles
+        if is_amount and not proven:
+            proven = _styles_proven_by(each.without_unit[0] for each in self._all_columns if each.is_readable)
+        if proven:
+            return proven[0] if len(proven) == 1 else None
+        separator = self.sheet.facts.get("separator")
+        if self.schema.decimal and separator == self.schema.separator:
+            return self.schema.decimal
+        # Semicolons are how spreadsheets save where the decimal mark is a comma.
+        if column.plain_numbers is not None and separator != "semicolon":
+            return "point"
+        return None
+
+    @cached_property
+    def _proven_styles(self) -> list[str]:
+        proven = _styles_proven_by(column for column in self._all_columns if column.is_readable)
+        return proven or (["point"] if self.sheet.shows_decimal_point else [])
+
+
+def _styles_proven_by(columns: Iterable[Column]) -> list[str]:
+    """Those of the columns that can be read in one way only."""
+    fitting = [column.fitting_styles for column in columns]
+    return sorted({styles[0] for styles in fitting if len(styles) == 1})
+
+
+def _check_unit(column: Column, values: np.ndarray, known: str | None) -> None:
+    """A further file's numbers are bare, or bear the first file's unit."""
+    unit = column.without_unit[1]
+    if unit and unit != known:
+        before = f"was in {known}" if known else "had no unit"
+        raise SelectionError(f"{column} is in {unit}, but in training it {before}. Write it as it was then.")
+    if known in SHARES and not unit and 0 < np.abs(np.nan_to_num(values)).max() <= 1:
+        raise SelectionError(
+            f"{column} could hold fractions, but in training it was in {known}. Write each value as text, with {known}."
+        )
+
+
+def _named_as_first_file(sheet: Sheet, width: int, target_place: int) -> Sheet:
+    """Without a header, only its place says which column is which."""
+    if len(sheet.names) == width:
+        return sheet
+    if len(sheet.names) != width - 1:
+        raise SelectionError(
+            f"{sheet.label} has {len(sheet.names)} columns and no header, and the training file had {width}. "
+            "Give the same columns, or add a header (c0, c1, …) and set data.header=true."
+        )
+    notice(
+        f"{sheet.label} has one column fewer than the training file, "
+        f"which is taken to be the target, {default_name(target_place)}."
+    )
+    return replace(sheet, names=[default_name(place) for place in range(width) if place != target_place])

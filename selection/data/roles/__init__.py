@@ -1,0 +1,1 @@
+"""Decide which columns are the target and the features, which are neither, and which rows are used."""

@@ -1,0 +1,104 @@
+"""Recognize columns that should not be features: row indices, identifiers, constants and copies of the target."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+import pandas as pd
+
+from selection.data.parsing.categories import holds_text_codes
+from selection.data.parsing.column import Column
+from selection.data.parsing.mixed_columns import spoiled_numbers
+from selection.data.parsing.reader import Values
+from selection.data.roles.row_labels import INDEX_NAME, is_row_number, is_saved_index, is_unnamed_first
+
+ROW_NUMBER = "a row number"
+
+_LEAST_IDENTIFIERS = 3
+_TRIAL_ROWS = 200  # the first rows rule out nearly every column as a copy
+_PERFECT_CORRELATION = 1 - 1e-12
+_PROBED_ROWS = 5000  # more than there can be classes, so that one of them repeats
+_NEAR_A_LINE = 0.01  # of a feature's range
+
+
+def reason_to_leave_out(column: Column, target: Column) -> str | None:
+    """Why a column that nobody asked for is no feature. One that cannot be read has none, and is reported later."""
+    if is_saved_index(column, column.sheet):
+        return "a row index"
+    if not column.is_readable:
+        return None
+    if column.plain_numbers is not None and np.isnan(column.plain_numbers).all():
+        return "empty"
+    if is_row_number(column, target):
+        return ROW_NUMBER
+    if column.is_date:
+        return "dates"
+    is_text = not column.is_numeric or holds_text_codes(column)
+    if not is_text:
+        return None
+
+    counts = column.distinct.counts
+    rows = len(column.row_numbers)
+    if len(counts) == 1 and counts[0] == rows:
+        return "the same in every row"
+    if counts.max() == 1 and len(counts) >= max(_LEAST_IDENTIFIERS, rows / 2):
+        labels_rows = is_unnamed_first(column.name, column.sheet) or INDEX_NAME.fullmatch(column.name)
+        # Measurements differ in every row too.
+        if labels_rows or holds_text_codes(column) or not spoiled_numbers(column):
+            return "different in every row"
+    return None
+
+
+def target_copies(values: dict[str, Values], features: list[str], target: str) -> dict[str, bool]:
+    """The features that repeat the target in some coding, each with whether its values are the very same."""
+    y = values[target]
+    known = np.flatnonzero(~np.asarray(pd.isna(y)))
+    first_known = known[known < _TRIAL_ROWS]
+    copies = {}
+    distinct_rows = cache(lambda: _distinct_rows(values, [*features, target], known))
+    may_be_a_copy = _quick_test(y, known[:_PROBED_ROWS])
+    for name in features:
+        x = values[name]
+        numbers = x.codes if isinstance(x, pd.Categorical) else x
+        if isinstance(numbers, np.ndarray) and not may_be_a_copy(numbers):
+            continue
+        if not (_match_up(x[first_known], y[first_known]) and _match_up(x[known], y[known])):
+            continue
+        # Any two columns match up if their values repeat only where whole rows do.
+        classes = len(pd.unique(y[known]))
+        are_labels = classes <= max(2, len(known) / 2) and (
+            len(features) == 1 or classes <= max(2, distinct_rows() / 2)
+        )
+        is_exact = np.array_equal(np.asarray(x[known], object), np.asarray(y[known], object))
+        if are_labels or _lie_on_a_line(x[known], y[known]) or is_exact:
+            copies[name] = is_exact
+    return copies
+
+
+def _quick_test(y: Values, known: np.ndarray) -> Callable[[np.ndarray], bool]:
+    """A look at two or three rows, which any copy's numbers or codes pass. Wide tables have no time for more."""
+    codes = pd.factorize(y[known])[0]
+    if len(repeats := np.flatnonzero(codes != np.arange(len(codes)))):
+        one, other = known[repeats[0]], known[codes[repeats[0]]]
+        return lambda x: not (x[one] < x[other] or x[one] > x[other])
+    if len(known) < 3 or not isinstance(y, np.ndarray):
+        return lambda x: True
+    low, middle, high = known[y[known].argsort()[[0, len(known) // 2, -1]]]
+    share = (y[middle] - y[low]) / (y[high] - y[low])
+    return lambda x: abs(x[middle] - x[low] - share * (x[high] - x[low])) <= _NEAR_A_LINE * abs(x[high] - x[low])
+
+
+def _match_up(feature: Values, target: Values) -> bool:
+    """Whether each value of one goes with just one value of the other."""
+    return np.array_equal(pd.factorize(target)[0], pd.factorize(feature)[0])
+
+
+def _distinct_rows(values: dict[str, Values], names: list[str], rows: np.ndarray) -> int:
+    return len(pd.DataFrame({name: values[name][rows] for name in names}).drop_duplicates())
+
+
+def _lie_on_a_line(feature: Values, target: Values) -> bool:
+    """Whether a feature is the target in other units."""
+    if not (isinstance(feature, np.ndarray) and isinstance(target, np.ndarray)):
+        return False
+    return bool(abs(np.corrcoef(feature, target)[0, 1]) > _PERFECT_CORRELATION)

@@ -1,0 +1,114 @@
+"""Recognize columns that number the rows. In a file that is sorted by its target, they give the target away."""
+
+import itertools
+import re
+
+import numpy as np
+import pandas as pd
+
+from selection.data.parsing.column import Column
+from selection.data.parsing.dates import may_be_years
+from selection.data.sheet import Sheet
+
+INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|id|row|rownames|row\.names|level_0|__index_level_\d+__|\.\.\.1)")
+_NAME_OF_THE_NAMELESS = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")  # by pandas, Arrow and readr
+_NAME_OF_A_LEVEL = re.compile(r"index|level_\d+|Unnamed: \d+")  # by pandas' reset_index and read_csv
+_MOST_LEVELS = 3
+_R_INDEX_NAME = "X"  # as R's read.csv names one
+_FEW_COLUMNS = 3  # among so few, X is more likely the feature
+_LEAST_ROWS = 8  # fewer whole numbers often rise by chance
+_TRIAL_ROWS = 20
+_MOST_TRIAL_REPEATS = 2
+_LEAST_DISTINCT = 0.95  # of the rows. Counts and ages repeat more
+_MOST_MEAN_STEP = 5  # numbers that grow faster are amounts
+
+
+def is_saved_index(column: Column, sheet: Sheet) -> bool:
+    """Whether the format, or the column's name, says so."""
+    name, values = column.name, column.plain_numbers
+    if name in sheet.declared.index:
+        return True
+    if values is None:
+        return False
+    if name == _R_INDEX_NAME and len(sheet.names) > _FEW_COLUMNS:
+        return np.array_equal(values, 1 + np.arange(len(values)))
+    if is_unnamed_first(name, sheet) or _NAME_OF_THE_NAMELESS.fullmatch(name):
+        return _are_whole(values)
+    if name in _index_levels(sheet) and len(np.unique(values)) >= _LEAST_ROWS:  # fewer may be grades or indicators
+        return _are_whole(values)
+    return bool(INDEX_NAME.fullmatch(name)) and _are_whole(values) and len(np.unique(values)) == len(values)
+
+
+def _index_levels(sheet: Sheet) -> list[str]:
+    """The first columns, as far as they are named as an index is. Its values repeat if it has levels, or was joined."""
+    first = sheet.names[:_MOST_LEVELS]
+    return [*first[: sheet.unnamed], *itertools.takewhile(_NAME_OF_A_LEVEL.fullmatch, first[sheet.unnamed :])]
+
+
+def is_unnamed_first(name: str, sheet: Sheet) -> bool:
+    return sheet.unnamed > 0 and name == sheet.names[0]
+
+
+def is_row_number(column: Column, target: Column) -> bool:
+    """Whether it counts the rows from 0 or 1; or is serial in another way, and the classes follow it in blocks."""
+    if column.plain_numbers is None or not _is_serial(column.plain_numbers):
+        return False
+    known = ~np.isnan(column.plain_numbers)
+    values = column.plain_numbers[known]
+    steps = np.diff(values)
+    # Rows that are empty or skipped may have had their numbers.
+    if values[0] in (0, 1) and ((steps > 0) & (steps <= np.diff(column.row_numbers[known]))).all():
+        return True
+    if may_be_years(values):
+        return False
+    classes = target.distinct.codes if target.plain_numbers is None else pd.factorize(target.plain_numbers)[0]
+    classes = classes[known][values.argsort()]
+    classes = classes[classes >= 0]
+    blocks = 1 + np.count_nonzero(np.diff(classes))
+    return bool(1 < blocks == len(np.unique(classes)) <= len(classes) / 2)
+
+
+def keeps_step(values: np.ndarray, target: np.ndarray | pd.Categorical) -> bool:
+    """Whether they may have numbered the rows, and the target is sorted when they are."""
+    if not _may_be_numbering(values):
+        return False
+    order = values.argsort(kind="stable")[: np.count_nonzero(~np.isnan(values))]
+    in_order = pd.Series(target[order]).dropna()
+    if isinstance(target, pd.Categorical):
+        in_order = pd.Series(pd.factorize(in_order)[0])
+    return bool(in_order.is_monotonic_increasing or in_order.is_monotonic_decreasing)
+
+
+def _may_be_numbering(values: np.ndarray) -> bool:
+    """Whether they are whole numbers with few left out, which rise or hardly repeat.
+
+    That is what remains of row numbers once rows are sampled, shuffled or repeated.
+    """
+    if float(values[0]) % 1 > 0:
+        return False
+    first = values[:_TRIAL_ROWS].tolist()
+    if len(set(first)) < len(first) - _MOST_TRIAL_REPEATS and first != sorted(first):
+        return False
+    known = values[~np.isnan(values)]
+    if len(known) < len(values) / 2 or np.ptp(known) > _MOST_MEAN_STEP * len(values) or not _are_whole(known):
+        return False
+    distinct = len(np.unique(known))
+    return distinct >= _LEAST_ROWS and bool(distinct >= _LEAST_DISTINCT * len(known) or (np.diff(known) >= 0).all())
+
+
+def _is_serial(values: np.ndarray) -> bool:
+    """Whether they are distinct whole numbers that go one way, or that fill a range in any order."""
+    if float(values[0]) % 1 > 0:
+        return False
+    first = values[:_TRIAL_ROWS].tolist()
+    if len(set(first)) < len(first):  # no two gaps are equal
+        return False
+    known = values[~np.isnan(values)]
+    if len(known) < max(_LEAST_ROWS, len(values) / 2) or not _are_whole(known):
+        return False
+    steps = np.diff(known)
+    return bool((steps > 0).all() or (steps < 0).all() or (np.diff(np.sort(known)) == 1).all())
+
+
+def _are_whole(values: np.ndarray) -> bool:
+    return bool((np.isfinite(values) & (values == values.round())).all())

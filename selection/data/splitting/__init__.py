@@ -1,0 +1,1 @@
+"""Divide a run's rows into test rows and folds."""

@@ -1,0 +1,177 @@
+"""Run a stored run again, and compare the two."""
+
+import os
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from selection import engines
+from selection.base.errors import SelectionError, listing, notice
+from selection.base.paths import steps_between
+from selection.compat.corrections import Correction, corrections_since
+from selection.compat.replays import lists_winner_first, refitted_families
+from selection.compat.stored_runs import upgraded_config
+from selection.config.plan import StoredInputs
+from selection.config.validate import validate
+from selection.core.result import Environment, Result
+from selection.data import frames
+from selection.data.formats.files import file_hash, part_hash
+from selection.data.parsing.reader import Precedent
+from selection.data.spec import PATH_KEYS
+from selection.engines import refit
+from selection.jobs.provenance import OWN_CODE
+from selection.jobs.replay.differences import Comparer
+from selection.jobs.run import Job, Outcome, execute
+from selection.jobs.run.tables import fold_table
+from selection.tracking import names
+from selection.tracking.split_file import load_splits
+from selection.tracking.stored import StoredRun
+
+_ELSEWHERE = 1e-6  # the relative tolerance on another machine, or with other code
+
+
+@dataclass(frozen=True)
+class Verdict:
+    of: str
+    matches: bool
+    tolerance: float
+    fold_errors: int
+    difference: str | None
+    changed: list[str]
+    corrections: list[str]  # of our methods since the run was stored, that account for what differs
+
+    def text(self) -> str:
+        how = f"within a relative {self.tolerance:g}" if self.tolerance else "bit for bit"
+        if not self.matches:
+            lines = [f"Run {self.of} is not reproduced {how}.", f"First difference: {self.difference}"]
+            lines += [f"Corrected since, which can cause this: {each}." for each in self.corrections]
+        else:
+            compared = "winner and subset" if self.corrections else "winner, subset and bounds"
+            lines = [f"Run {self.of} is reproduced: its {self.fold_errors:,} fold errors, {compared} match {how}."]
+            lines += [f"Corrected since, so use the new run's: {each}." for each in self.corrections]
+        if self.changed or not self.matches:
+            nothing = "nothing that is recorded (data, library versions, code, machine)"
+            lines.append(f"Changed: {'; '.join(self.changed) or nothing}.")
+        return "\n".join(lines)
+
+
+def replay(
+    run: StoredRun,
+    paths: dict[str, str],
+    engine: str | None,
+    n_jobs: int,
+    tracking: dict[str, Any],
+    allowed: Collection[str],
+) -> tuple[Verdict, Outcome]:
+    config, old = upgraded_config(run.config, run.result["format"]), run.result
+    for key in PATH_KEYS:
+        if config["data"][key]:
+            config["data"][key] = _locate(run, key, paths.get(key))
+        elif key in paths:
+            raise SelectionError(f"Run {run.id} read no data.{key}, so there is no file to point to.")
+    audit = engine not in (None, config["engine"])
+    config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
+    config["tracking"] |= tracking
+    refitted = None if audit else refitted_families(old)
+    splits = load_splits(run.artifact("splits.npz"))
+    facts = old["data"]
+    precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
+    stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws)
+    verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
+    if not verdict.matches and audit and engine == refit.NAME and _tighten(config, old):
+        return _attempt(run, config, stored, audit, same_final_fit=False)
+    return verdict, outcome
+
+
+def _attempt(
+    run: StoredRun, config: dict[str, Any], stored: StoredInputs, audit: bool, same_final_fit: bool
+) -> tuple[Verdict, Outcome]:
+    settings = validate(config, allowed=stored.allowed)
+    name = f"reproduce {run.run.info.run_name}"
+    outcome = execute(Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, replays=stored))
+    old, new = run.result_as_stored, outcome.result
+    assert outcome.study and "best" in new
+    changed = list(_changes(old["environment"], new["environment"]))
+    tolerance = _ELSEWHERE if changed else 0.0
+    if old["environment"]["git_commit"] != new["environment"]["git_commit"]:
+        changed.append(f"git commit {old['environment']['git_commit']} → {new['environment']['git_commit']}")
+    if audit:
+        tolerance = max(
+            tolerance, *(engines.audit_tolerance(each["engine"]) for each in old["engines"] + new["engines"])
+        )
+        changed.append(f"engine={settings.engine}")
+    comparer = Comparer(tolerance, old["baseline"]["cv_error"], same_final_fit)
+    table = run.table("fold_errors")
+    # In the stored order, even if another candidate wins now.
+    first = tuple(table.loc[0, ["family", "params", "features"]]) if lists_winner_first(old) else None
+    in_folds = comparer.in_folds(table, fold_table(outcome.study, first))
+    corrections = corrections_since(old["format"], outcome.study)
+    difference, causes = _account_for(in_folds, comparer.in_results(old, new), corrections)
+    if outcome.link and not outcome.unstored:
+        with run.store.translating_errors("written"):
+            run.store.log(str(new["run_id"]), tags={names.MATCHES_TAG: str(difference is None).lower()})
+    return Verdict(run.id, difference is None, tolerance, len(table), difference, changed, causes), outcome
+
+
+def _account_for(
+    in_folds: str | None, in_result: dict[str, str], corrections: list[Correction]
+) -> tuple[str | None, list[str]]:
+    """The first difference that counts, if any; and the corrections behind it, or behind those that do not count."""
+    unexplained = [text for field, text in in_result.items() if not any(each.explains(field) for each in corrections)]
+    if in_folds or unexplained:
+        return in_folds or unexplained[0], [each.text for each in corrections if each.changes_search]
+    # Of the corrections that could explain a field, the first is the most specific.
+    causes = {next(each.text for each in corrections if each.explains(field)) for field in in_result}
+    return None, [each.text for each in corrections if each.text in causes]
+
+
+def _locate(run: StoredRun, key: str, given: str | None) -> str:
+    """The file with the stored hash: where it was, or as far from the store or the working folder as it was."""
+    stored, store_file = run.config["data"][key], run.store.location.file
+    if stored == frames.ARTIFACT:
+        given = given or str(run.artifact(frames.FOLDER) / frames.FILE)
+    moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
+    routes = [(now, steps_between(then, stored)) for then, now in moves if then and now]
+    moved = [os.path.normpath(now.joinpath(*steps)) for now, steps in routes if steps]
+    places = [given] if given else [*moved, stored]
+    present = [place for place in places if given or Path(place).exists()]
+    if not present:
+        raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…")
+    for place in present:
+        of_file, facts = file_hash(place, f"data.{key}"), run.result["data"]
+        if facts["hashes"][key] in (of_file, part_hash(of_file, facts["guessed"].get("sheet", ""))):
+            return place
+    raise SelectionError(
+        f"The data have changed: {present[0]} has another hash than the file that run {run.id} read. "
+        f"Point to the original with data.{key}=…"
+    )
+
+
+def _tighten(config: dict[str, Any], result: Result) -> bool:
+    """Engines give the converged solution, which a loose refit can miss."""
+    loose = []
+    for used in result["engines"]:
+        estimator, engine = config["families"][used["family"]]["estimator"], engines.ENGINES.get(used["engine"])
+        while engine and str(estimator.get("_target_")).endswith("Pipeline") and "steps" in estimator:
+            estimator = estimator["steps"][-1][1]
+        if engine and (tighter := engine.converged_options(estimator)):
+            estimator |= tighter
+            loose.append(used["family"])
+    if loose:
+        notice(
+            f"Refitting {listing(loose)} may have stopped short of the engine's solution, so the audit runs again "
+            "with a tighter tol. That moves the shipped model "
+            "slightly, so its training, nested and test errors, and the bounds on them, are not compared."
+        )
+    return bool(loose)
+
+
+def _changes(old: Environment, new: Environment) -> Iterator[str]:
+    for library, version in old["versions"].items():
+        if (now := new["versions"].get(library)) != version:
+            yield f"the code of {library}" if version.startswith(OWN_CODE) else f"{library} {version} → {now}"
+    if old["code"] != new["code"]:
+        yield "selection's code"
+    if old["machine"] != new["machine"]:
+        yield "the machine"

@@ -1,0 +1,156 @@
+"""One job, from settings to a stored run."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from selection.assess.study import Study
+from selection.base.errors import SelectionError, collecting_notices, notice, one_line
+from selection.base.hashing import digest
+from selection.base.interrupts import before_forced_exit, without_exit
+from selection.base.paths import new_folder
+from selection.config.keys import INCIDENTAL
+from selection.config.plan import Plan, StoredInputs, make_plan
+from selection.config.schema import Settings
+from selection.core.result import DryRun, Result
+from selection.data.spec import PATH_KEYS
+from selection.jobs.provenance import code_identity
+from selection.jobs.run.artifacts import stored_settings, write_artifacts
+from selection.jobs.run.describe import describe_plan
+from selection.jobs.run.study import investigate
+from selection.report.terminal.console import line_width
+from selection.report.terminal.details import plan_text
+from selection.report.terminal.summary import terminal_summary
+from selection.tracking import names, record
+from selection.tracking.faults import explained
+from selection.tracking.opening import open_store
+
+if TYPE_CHECKING:
+    from selection.tracking.store import Store
+
+
+@dataclass(frozen=True)
+class Job:
+    settings: Settings
+    name: str = ""
+    sweep: str | None = None
+    tags: Mapping[str, str] = field(default_factory=dict)
+    replays: StoredInputs | None = None
+    prints_summary: bool = False  # which shows the cautions, so that they need no notice
+    variables: Mapping[str, str] = field(default_factory=dict)  # that the config puts in the environment
+
+
+@dataclass
+class Outcome:
+    result: Result | DryRun
+    link: str | None = None
+    skipped: bool = False
+    unstored: str | None = None  # why the store lacks the result
+    study: Study | None = None
+
+    def text(self, settings: Settings) -> str:
+        if settings.format == "json":
+            return json.dumps(self.result, allow_nan=False)
+        if "best" in self.result:
+            return terminal_summary(self.result, self.link, settings.verbose, line_width())
+        return plan_text(self.result)
+
+
+def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) -> Outcome:
+    """`show` gets the outcome once, as soon as it is known: storing it may fail."""
+
+    def announce(outcome: Outcome) -> Outcome:
+        if "best" in outcome.result and not job.prints_summary:
+            for caution in outcome.result["cautions"]:
+                notice(caution["text"])
+        show(outcome)
+        return outcome
+
+    with collecting_notices() as notices, without_exit():
+        plan = make_plan(job.settings, job.replays)
+        if plan.settings.dry_run:
+            return announce(Outcome(describe_plan(plan)))
+        if plan.settings.tracking.enabled:
+            return _execute_with_store(job, plan, notices, announce)
+        study, result = investigate(plan, None, notices)
+        return announce(Outcome(result, study=study))
+
+
+def job_key(plan: Plan, variables: Mapping[str, str]) -> str:
+    """The same for the same resolved config, data and code, wherever the folder has moved."""
+    settings = plan.settings.model_dump(exclude=set(INCIDENTAL))
+    settings["data"] |= {key: Path(path).name for key in PATH_KEYS if (path := settings["data"][key])}
+    stores = plan.settings.tracking.model, plan.settings.tracking.plots
+    return digest(settings, stores, plan.data.dataset.hashes, code_identity(plan.settings), dict(variables))[:32]
+
+
+def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Callable[[Outcome], Outcome]) -> Outcome:
+    settings, start = plan.settings, _start(job, plan)
+    store = open_store(settings.tracking.uri)
+    from selection.tracking import resuming, upload
+    from selection.tracking.resuming import beating
+    from selection.tracking.stored import StoredRun
+
+    experiment = store.experiment(settings.name, settings.tracking.artifacts)
+    run = resuming.begin(store, experiment, start, job.sweep if settings.resume else None)
+    if isinstance(run, StoredRun):
+        return announce(Outcome(run.result, store.location.link(experiment, run.id), skipped=True))
+    try:
+        with beating(store, run), before_forced_exit(partial(store.abandon, run, "KILLED", "Interrupted.")):
+            earlier_looks = store.looks_at(plan.data.sealed_hash) if plan.data.sealed else None
+            study, result = investigate(plan, run, notices)
+            if result["test"]:
+                result["test"]["earlier_runs"] = earlier_looks
+            outcome = Outcome(result, store.location.link(experiment, run), study=study)
+            try:
+                announce(outcome)
+            finally:  # a closed pipe must not cost the run either
+                outcome.unstored = _keep(store, settings, study, result, start)
+        return outcome
+    except BaseException as error:
+        interrupted = isinstance(error, KeyboardInterrupt)
+        store.abandon(run, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
+        upload.discard_if_incomplete(upload.PENDING / run)
+        raise
+
+
+def _keep(store: "Store", settings: Settings, study: Study, result: Result, start: record.Start) -> str | None:
+    """Stage the run on disk, and send it. Returns why the store lacks it, if it does."""
+    from selection.tracking import upload
+
+    run_id = str(result["run_id"])
+    folder = upload.PENDING / run_id
+    try:
+        folder = new_folder(folder)
+        write_artifacts(settings, study, result, folder / "artifacts", store.location.file)
+        record.stage(result, [each.fold_errors for each in study.selection.candidates], start, folder)
+    except OSError as error:
+        upload.discard(folder)  # first, to make room for the mark
+        why = f"The result is printed, but run {run_id} could not be written to {folder}: {explained(error)}"
+        store.abandon(run_id, "FAILED", why)
+        return why
+    try:
+        upload.upload(store, folder)
+    except SelectionError as error:
+        command = "selection upload" if folder.parent == upload.PENDING else f"selection upload {folder}"
+        if settings.tracking.uri:
+            command += f" tracking.uri={store.location}"
+        return f"{error}\nThe result is kept in {folder}. Send it later with: {command}"
+    return None
+
+
+def _start(job: Job, plan: Plan) -> record.Start:
+    tags = {**job.tags, names.JOB_TAG: job_key(plan, job.variables)}
+    if job.sweep:
+        tags[names.SWEEP_TAG] = job.sweep
+    return {
+        "experiment": plan.settings.name,
+        "name": (job.name or plan.data.dataset.label)[: names.LONGEST_NAME],
+        "params": names.setting_params(stored_settings(plan.settings)),
+        "tags": tags,
+        "is_named_by_id": not job.sweep,  # a sweep's names start with what it varies
+        "artifacts": plan.settings.tracking.artifacts,
+    }

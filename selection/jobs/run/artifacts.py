@@ -1,0 +1,110 @@
+"""Write a run's artifacts to a folder."""
+
+import json
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from selection.assess.study import Study
+from selection.base.errors import notice, one_line
+from selection.base.interrupts import interruptible, without_exit
+from selection.base.secrets import redact
+from selection.base.workers import single_threaded
+from selection.config.schema import Settings
+from selection.core.result import Result
+from selection.data import frames
+from selection.jobs.provenance import estimator_libraries
+from selection.jobs.report import protocol
+from selection.jobs.run.tables import evidence_tables, plot_tables
+from selection.models.wrappers import FromLog, WinnerPipeline
+from selection.report.html.document import LeftOut, Picture
+from selection.report.html.run_report import PLOTS, run_report
+from selection.report.stored_tables import StoredTables, write_sections
+from selection.report.terminal.summary import markdown_summary
+from selection.tracking.model import save_model
+from selection.tracking.split_file import save_splits
+
+_NOT_DRAWN = "the run did not draw them; selection report draws those whose inputs it stored"
+
+
+def stored_settings(settings: Settings) -> dict[str, Any]:
+    stored = settings.model_dump()
+    for key in ("uri", "artifacts"):
+        if place := stored["tracking"][key]:
+            stored["tracking"][key] = redact(place)
+    if frames.is_saved_frame(settings.data.path):
+        stored["data"]["path"] = frames.ARTIFACT
+    return stored
+
+
+def write_artifacts(settings: Settings, study: Study, result: Result, folder: Path, store_file: Path | None) -> None:
+    tables = StoredTables(folder / "tables")
+    tables.write(evidence_tables(study), previews=True)
+    write_sections(result, tables.folder)
+    save_splits(study.data.splits, folder / "splits.npz")
+    if frames.is_saved_frame(settings.data.path):
+        (folder / frames.FOLDER).mkdir()
+        shutil.copyfile(str(settings.data.path), folder / frames.ARTIFACT)
+    pictures: Mapping[str, Picture | LeftOut] = {"plots": LeftOut("the plots", _NOT_DRAWN)}
+    if settings.tracking.plots:
+        with _optional("plots"):
+            tables.write(plot_tables(study), previews=False)
+            pictures = _draw(result, tables, folder / "plots")
+    with _optional("report"):
+        report = run_report(result, protocol(result, stored_settings(settings)), pictures)
+        (folder / "report.html").write_text(report.html(), encoding="utf-8")
+    if settings.tracking.model:
+        with _optional("model"):
+            save_model(_shipped(study), study.data.dataset, estimator_libraries(settings), folder / "model")
+    reading = {
+        "schema": asdict(study.data.dataset.schema),
+        "folder": str(Path.cwd()),
+        "store_folder": str(store_file.parent) if store_file else None,
+    }
+    texts = {
+        "result.json": json.dumps(result, allow_nan=False),
+        "config.yaml": yaml.safe_dump(stored_settings(settings), sort_keys=False, allow_unicode=True),
+        "reading.json": json.dumps(reading),
+        "summary.md": markdown_summary(result),
+    }
+    if draws := {grid.name: grid.draws for grid in study.search.procedure.grids if grid.draws}:
+        texts["draws.json"] = json.dumps(draws)
+    for name, text in texts.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _draw(result: Result, tables: StoredTables, folder: Path) -> dict[str, Picture | LeftOut]:
+    """Each plot once, for the report, the folder or both."""
+    from selection.report import plots  # Matplotlib is slow to import
+
+    uses = {"svg": PLOTS, "png": plots.STORED}
+    wanted = {name: [kind for kind, names in uses.items() if name in names] for name in (*PLOTS, *plots.STORED)}
+    pictures = plots.pictures(result, tables, wanted)
+    folder.mkdir()
+    for name, picture in pictures.items():
+        if isinstance(picture, Picture) and "png" in picture.files:
+            (folder / f"{name}.png").write_bytes(picture.files["png"])
+    return pictures
+
+
+def _shipped(study: Study) -> Any:
+    """The model that predicts in the file's own units."""
+    if study.data.dataset.transform is None:
+        return study.model
+    prepare, (name, model) = study.model.steps
+    return WinnerPipeline([prepare, (name, FromLog(model))])
+
+
+@contextmanager
+def _optional(artifact: str) -> Iterator[None]:
+    """For an artifact that is not worth losing the result for."""
+    try:
+        with single_threaded(), interruptible(), without_exit():
+            yield
+    except Exception as error:
+        notice(f"The run's {artifact} could not be stored: {one_line(error)}")

@@ -1,0 +1,94 @@
+"""Carry out a plan: select, refit, assess and describe; and advise on shortening a long one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import joblib
+import numpy as np
+
+from selection.assess import ASSESSMENTS
+from selection.assess.study import Study
+from selection.base.errors import SelectionError, one_line
+from selection.base.progress import Pace, metering, with_progress
+from selection.base.section import config_keys
+from selection.base.workers import single_threaded
+from selection.config.plan import Plan
+from selection.core.result import Result
+from selection.jobs.run.describe import describe_run
+
+_MANY_FOLDS = 20
+_MOST_OF_IT = 0.6
+_SHOWN = 3
+_FEW_PERMUTATIONS = 99
+
+
+def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
+    """`notices` is the list that collects them meanwhile."""
+    with single_threaded(), _cluster(plan.settings.dask), metering(partial(how_to_shorten, plan)):
+        pace = Pace([1.0, plan.further_searches or 1e-9], is_steady=True)
+        phases = iter(with_progress(("search", "assess"), "", 2, pace))
+        next(phases)
+        selection = plan.search.run()
+        next(phases)
+        study = Study(plan.data, plan.search, selection, selection.refit(), plan.options)
+        for name, kind in ASSESSMENTS.items():
+            assessment = kind()
+            study.parts[name] = assessment.assess(study) if assessment.applies(study) else None
+            study.leading = _most_honest(study.parts)
+        if plan.settings.tracking.enabled:
+            study.outputs_on("cv")  # for the stored predictions, while the workers are here
+        return study, describe_run(plan, study, run_id, notices)
+
+
+def _most_honest(parts: dict[str, Any]) -> str | None:
+    ranks = {name: rank for name, part in parts.items() if part and (rank := ASSESSMENTS[name].estimate_rank)}
+    return max(ranks, key=ranks.__getitem__, default=None)
+
+
+@contextmanager
+def _cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise SelectionError("dask=… needs an extra: in the project's folder, pip install '.[dask]'") from None
+    try:
+        client = Client(address, timeout=10)
+        client.wait_for_workers(1, timeout=60)
+    except (OSError, ValueError) as error:
+        raise SelectionError(
+            f"dask={address}: no scheduler with a worker answers there ({one_line(error)}). Start them, or unset dask."
+        ) from None
+    with client, joblib.parallel_config(backend="dask"):
+        yield
+
+
+def how_to_shorten(plan: Plan) -> str:
+    settings, search = plan.settings, plan.search
+    procedure, rows, folds = search.procedure, len(plan.data.used), len(search.problem.folds)
+    slowest = procedure.grids[int(np.argmax(search.seconds))]
+    stages, keys = procedure.method.stages(search.space), []
+    if settings.engine == "refit":
+        keys.append("engine=auto")
+    if settings.permutations > _FEW_PERMUTATIONS:
+        keys.append(f"permutations={_FEW_PERMUTATIONS}")
+    if plan.data.splits.outer:
+        keys.append("test.fraction=0.2 in place of cv@outer")
+    if folds > _MANY_FOLDS:
+        keys.append("cv.repeats=1" if search.problem.folds.repeats > 1 else "cv=kfold")
+    if any(stage.is_step for stage in stages):
+        grows = stages[-1].size > stages[0].size and "max_features" in config_keys(type(procedure.method))
+        keys.append(f"features.max_features={max(1, search.space.largest // 3)}" if grows else "features=mutual_info")
+    if len(procedure.grids) > 1 and max(search.seconds) > _MOST_OF_IT * sum(search.seconds):
+        others = ",".join(grid.name for grid in procedure.grids if grid is not slowest)
+        keys.append(f"'families=[{others}]', without {slowest.name}")
+    elif len(slowest) > 1:
+        keys.append(f"fewer values in families.{slowest.name}.grid")
+    if 1 < folds <= _MANY_FOLDS and rows >= 1000:
+        keys.append("cv=holdout")
+    keys.append(f"data.rows={max(2, rows // 4)}")
+    return f"To shorten it: {'; or '.join(keys[:_SHOWN])}."

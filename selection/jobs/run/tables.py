@@ -1,0 +1,170 @@
+"""A study → the tables that a run stores, complete whatever their size."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from selection.assess.explain import importance
+from selection.assess.explain.coefficient_path import coefficient_path
+from selection.assess.study import Study
+from selection.core.folds import Folds
+from selection.core.json_values import cell_text, params_as_json
+from selection.core.losses.base import RowLoss
+from selection.core.outputs import Outputs
+from selection.core.problem import Problem
+from selection.core.table import Subset
+from selection.data.splitting.split_data import SplitData
+from selection.engines.base import Batch
+from selection.report.stored_tables import LEVELS
+from selection.search.scoring import Evaluator
+
+_MOST_PLOTTED_ROWS = 2_000
+_CURVE_POINTS = 300
+
+Evaluation = tuple[str, str, str]  # a family, its settings and its features, as the fold table writes them
+
+
+def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
+    tables = {
+        "fold_errors": fold_table(study, _winners_evaluation(study)),
+        "folds": _folds(study.data),
+        "held_out": _held_out(study),
+        "predictions": _predictions(study),
+    }
+    if study.shuffled_errors is not None:
+        tables["permutations"] = pd.DataFrame({"cv_error": study.shuffled_errors})
+    return tables
+
+
+def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
+    """What only the plots show. It is computed here, since drawing fits and predicts nothing."""
+    margins = None if study.margins is None else pd.DataFrame({"margin": study.margins})
+    tables = {
+        "training_errors": _training_errors(study),
+        "fit": _fit(study),
+        "margins": margins,
+        "coefficient_path": coefficient_path(study),
+        "importance": study.outer_importance if study.data.sealed is None else importance.on_sealed_rows(study),
+    }
+    return {name: table for name, table in tables.items() if table is not None}
+
+
+def _winners_evaluation(study: Study) -> Evaluation:
+    winner = study.selection.winner
+    return winner.family, cell_text(params_as_json(winner.params)), cell_text(study.data.names(winner.subset))
+
+
+def fold_table(study: Study, first: Evaluation | None) -> pd.DataFrame:
+    """One row per family, subset, grid point and fold: those of `first`, and then in the order evaluated."""
+    evaluations, errors = [], []
+    for path in study.selection.paths:
+        points = [cell_text(params_as_json(point)) for point in path.grid.points]
+        seen: set[Subset] = set()  # a floating search meets some again
+        for scores in path.archive:
+            rows = [row for row, subset in enumerate(scores.subsets) if subset not in seen]
+            seen.update(scores.subsets)
+            errors.append(scores.fold_errors[rows].ravel())
+            for row in rows:
+                features = cell_text(study.data.names(scores.subsets[row]))
+                for point, params in enumerate(points):
+                    evaluations.append((path.grid.name, params, features, scores.failures.get((row, point))))
+    folds = len(study.problem.folds)
+    order = np.argsort([evaluation[:3] != first for evaluation in evaluations], kind="stable")
+    labels = pd.DataFrame(evaluations, columns=["family", "params", "features", "failure"], dtype=object).iloc[order]
+    frame = pd.DataFrame({name: column.array.repeat(folds) for name, column in labels.astype("category").items()})
+    frame.insert(3, "fold", np.tile(np.arange(folds, dtype=np.int32), len(evaluations)))
+    frame.insert(4, "error", np.concatenate(errors).reshape(-1, folds)[order].ravel())
+    return frame
+
+
+def _cells(level: str, folds: Folds, data: SplitData) -> pd.DataFrame:
+    """Which rows each fold holds out. `row` is a position among the rows that select."""
+    file_rows = data.with_validation.numbers[folds.held_out]
+    return pd.DataFrame({"level": level, "fold": folds.fold_of_cells, "row": folds.held_out, "file_row": file_rows})
+
+
+def _sealed_cells(data: SplitData) -> pd.DataFrame:
+    assert data.sealed is not None
+    return pd.DataFrame({"level": "test", "fold": 0, "row": -1, "file_row": data.sealed.numbers})
+
+
+def _folds(data: SplitData) -> pd.DataFrame:
+    parts = [_cells("cv", data.splits.folds, data)]
+    if data.splits.outer:
+        parts.append(_cells("outer", data.splits.outer, data))
+    if data.sealed is not None:
+        parts.append(_sealed_cells(data))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _held_out(study: Study) -> pd.DataFrame:
+    """The winner's loss on each held-out row, which `compare` pairs."""
+    parts = []
+    for name in filter(study.evidence.__contains__, ("cv", "nested")):
+        problem = study.evidence[name].problem
+        losses = study.evidence[name].terms if isinstance(study.loss, RowLoss) else np.nan
+        cells = _cells(LEVELS[name], problem.folds, study.data)
+        parts.append(cells.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _predictions(study: Study) -> pd.DataFrame:
+    """The target, and what the model said, on every row that was held out or sealed."""
+    parts = []
+    for name in filter(study.evidence.__contains__, LEVELS):
+        problem = study.evidence[name].problem
+        cells = _sealed_cells(study.data) if name == "test" else _cells(LEVELS[name], problem.folds, study.data)
+        said = _output_columns(study.outputs_on(name), problem.classes, study.loss.positive)
+        columns = {"y": problem.labelled(problem.held_out_y), **said, **_weights(problem)}
+        parts.append(cells.join(pd.DataFrame(columns)))
+    return pd.concat(parts, ignore_index=True)
+
+
+def _output_columns(outputs: Outputs, classes: np.ndarray | None, positive: int | None) -> dict[str, Any]:
+    if classes is None:
+        return {"prediction": outputs.point}
+    codes = np.nan_to_num(outputs.point, nan=-1).astype(int)
+    columns = {"prediction": pd.Series(classes).reindex(codes).to_numpy()}
+    if outputs.probability is not None:
+        columns |= {f"probability_{label}": own for label, own in zip(classes, outputs.probability.T, strict=True)}
+    if outputs.score is not None:
+        columns["score"] = outputs.score if positive else -outputs.score
+    return columns
+
+
+def _weights(problem: Problem) -> dict[str, Any]:
+    return {} if problem.weights is None else {"weight": problem.held_out_weights}
+
+
+def _training_errors(study: Study) -> pd.DataFrame | None:
+    """Each grid point's error on the rows that it is fitted on: one more fold, through the same engine."""
+    selection, rows = study.selection, np.arange(study.problem.table.rows)[study.problem.folds.fit_rows]
+    on_itself = replace(study.problem, keeps_outputs=False, folds=Folds.of(study.problem.table.rows, [(rows, rows)]))
+    parts = []
+    for candidate in selection.candidates:
+        grid = candidate.path.grid
+        if candidate.point == 0 and len(grid) > 1:  # once for each family that has a grid
+            evaluator = Evaluator(on_itself, grid, selection.scoring, study.search.procedure.engine)
+            errors = evaluator.best_of(Batch([candidate.subset])).errors
+            params = [cell_text(params_as_json(point)) for point in grid.points]
+            parts.append(pd.DataFrame({"family": grid.name, "params": params, "error": errors}))
+    return pd.concat(parts, ignore_index=True) if parts else None
+
+
+def _fit(study: Study) -> pd.DataFrame | None:
+    """For a winner on one numeric feature: some of the rows, and its curve. A class is its position."""
+    problem = study.problem
+    chosen = problem.table.narrowed(study.selection.winner.subset)
+    if chosen.features != 1 or chosen.levels or chosen.is_sparse or np.isnan(chosen.values).all():
+        return None
+    x = chosen.values[problem.folds.fit_rows, 0]
+    line = np.linspace(np.nanmin(x), np.nanmax(x), _CURVE_POINTS)
+    fitted = study.model.predict(line[:, None])
+    if problem.classes is not None:
+        fitted = pd.Index(problem.classes).get_indexer(fitted)
+    every = math.ceil(len(x) / _MOST_PLOTTED_ROWS)
+    rows = pd.DataFrame({"part": "rows", "x": x[::every], "y": problem.fit_y[::every]})
+    return pd.concat([rows, pd.DataFrame({"part": "curve", "x": line, "y": fitted})], ignore_index=True)

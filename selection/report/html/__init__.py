@@ -1,0 +1,1 @@
+"""The report: one page, or files for a paper."""

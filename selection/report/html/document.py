@@ -1,0 +1,108 @@
+"""A report: what it is made of, and how it is written as one page or as files for a paper."""
+
+import base64
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from selection.report.table import Exhibit
+from selection.report.text import for_latex, for_markdown_file, for_terminal
+
+_ROWS_SHOWN, _ROWS_HELD = 20, 2_000  # of a table on the page: at first, and after a click
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    caption: str
+    files: dict[str, bytes]  # by format
+
+    @property
+    def address(self) -> str:
+        """As an image, an SVG can run no script, and its ids cannot clash with another's."""
+        return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
+
+    @property
+    def inches(self) -> float:
+        width = re.search(rb'width="([\d.]+)pt"', self.files["svg"])
+        return float(width[1]) / 72 if width else 7.0
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Facts:
+    entries: Sequence[tuple[str, Sequence[str]]]  # each label with its lines
+
+
+@dataclass(frozen=True)
+class Command:
+    text: str
+
+
+@dataclass(frozen=True)
+class Prose:
+    """Text for a paper."""
+
+    name: str
+    text: str
+    references: Sequence[str]
+
+    def formats(self) -> dict[str, str]:
+        paragraphs = [self.text, *self.references]
+        return {
+            ending: "\n\n".join(map(escape, paragraphs)) + "\n"
+            for ending, escape in (("md", for_markdown_file), ("tex", for_latex))
+        }
+
+
+Block = str | Facts | Command | Prose | Exhibit | Picture | LeftOut
+
+
+@dataclass(frozen=True)
+class Document:
+    title: str
+    subtitle: str
+    sections: Sequence[tuple[str, Sequence[Block]]]
+
+    def html(self) -> str:
+        return for_terminal(_template().render(document=self, rows_shown=_ROWS_SHOWN, rows_held=_ROWS_HELD))
+
+    def export(self, folder: Path) -> list[Path]:
+        """Returns the files that it wrote."""
+        folder.mkdir(parents=True, exist_ok=True)
+        files = dict(self._files())
+        for name, content in files.items():
+            (folder / name).write_bytes(content)
+        return [folder / name for name in files]
+
+    def _files(self) -> Iterator[tuple[str, bytes]]:
+        captions = []
+        for block in (block for _, blocks in self.sections for block in blocks):
+            if isinstance(block, Picture):
+                yield from ((f"{block.name}.{ending}", content) for ending, content in block.files.items())
+            elif isinstance(block, Exhibit | Prose):
+                yield from ((f"{block.name}.{ending}", text.encode()) for ending, text in block.formats().items())
+            if isinstance(block, Picture | Exhibit):
+                captions.append(f"{block.name}: {block.caption}\n")
+            elif isinstance(block, LeftOut):
+                captions.append(f"{block.name} is left out: {block.reason}.\n")
+        yield "captions.txt", "\n".join(captions).encode()
+
+
+@cache
+def _template() -> Any:
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True, trim_blocks=True, lstrip_blocks=True, undefined=jinja2.StrictUndefined
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.from_string(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))

@@ -1,0 +1,76 @@
+"""Tables as files: Parquet to keep and read back, and CSV to preview."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TextIO
+
+import pandas as pd
+
+from selection.compat.stored_runs import NOT_KEPT, lacks_predictions
+from selection.core.json_values import cell_text
+from selection.core.result import Result
+from selection.report.text import for_spreadsheet
+
+LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}  # what the tables call each evidence's folds
+_MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
+_CHARACTERS_PER_CELL = 20
+
+
+@dataclass(frozen=True)
+class StoredTables:
+    """The `tables` folder among a run's artifacts."""
+
+    folder: Path
+    has_plot_tables: bool = True
+
+    def write(self, tables: Mapping[str, pd.DataFrame], previews: bool) -> None:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        for name, frame in tables.items():
+            frame.to_parquet(self.folder / f"{name}.parquet", index=False)
+            if previews and _csv_cells(frame) <= _MOST_CSV_CELLS:
+                write_csv(frame, self.folder / f"{name}.csv")
+
+    def read(self, name: str, **options: Any) -> pd.DataFrame | None:
+        """None if the run did not store it. `options` are those of `pandas.read_parquet`."""
+        file = self.folder / f"{name}.parquet"
+        return pd.read_parquet(file, **options) if file.exists() else None
+
+    def absence(self, result: Result) -> str | None:
+        """Why all the tables that only plots show are absent, if they are."""
+        if lacks_predictions(result):
+            return NOT_KEPT
+        return None if self.has_plot_tables else "the run had tracking.plots=false, and so did not compute it"
+
+
+def write_sections(result: Result, folder: Path) -> None:
+    """The result's lists, each as a CSV."""
+    sections: dict[str, Sequence[Any]] = {
+        "candidates": result["candidates"],
+        "path": result["path"],
+        "ranking": result["ranking"],
+        "bounds": result["bounds"],
+        "coefficients": result["coefficients"] or [],
+    }
+    if nested := result["nested"]:
+        sections |= {"outer_folds": nested["folds"], "frequency": nested["frequency"]}
+    for name, rows in sections.items():
+        if rows:
+            write_csv(pd.DataFrame(rows, dtype=object), folder / f"{name}.csv")
+
+
+def write_csv(frame: pd.DataFrame, target: Path | TextIO, header: bool = True) -> None:
+    safe = frame.rename(columns=for_spreadsheet)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = safe[name].map(
+            lambda cell: cell_text(cell) if isinstance(cell, list | dict) else for_spreadsheet(cell)
+        )
+    safe.to_csv(target, index=False, header=header, lineterminator="\n")
+
+
+def _csv_cells(frame: pd.DataFrame) -> float:
+    """A long list of features takes the room of many cells."""
+    width = frame.shape[1]
+    if "features" in frame:
+        width += frame["features"].cat.categories.str.len().max() / _CHARACTERS_PER_CELL
+    return float(len(frame) * width)

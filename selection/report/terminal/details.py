@@ -1,0 +1,171 @@
+"""The long forms for the terminal: what `verbose=true` adds to a summary, and what `dry_run=true` prints."""
+
+from selection.base.errors import counted, listing
+from selection.base.progress import in_words
+from selection.core.result import (
+    Baseline,
+    Bootstrap,
+    Bound,
+    DryRun,
+    EngineUse,
+    FoldFacts,
+    Nested,
+    Result,
+    SealedTest,
+    ranked_places,
+    winner_place,
+)
+from selection.report.text import labelled, table
+from selection.report.wording.measure import loss_text
+from selection.report.wording.metrics import metrics_lines
+from selection.report.wording.models import filter_scores, model_text, settings_text
+from selection.report.wording.numbers import confidence, number
+
+_LEADERS = 20
+
+
+def details(result: Result) -> list[tuple[str, list[str]]]:
+    best, baseline = result["best"], result["baseline"]
+    score = f"cv_error {number(best['cv_error'])} ± {number(best['se'])} ({folds_text(result['cv'])}): "
+    tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
+    score_name, _, scores = filter_scores(result)
+    leaders = [f"{each['feature']} {own:.6f}" for each, own in zip(result["ranking"], scores[:_LEADERS], strict=False)]
+    return [
+        ("Estimates", _estimates(result)),
+        ("Score", [f"{score}a selection score, so optimistic{_weighting(result, result['cv'])}"]),
+        ("Baseline", [f"cv_error {number(baseline['cv_error'])} for the best constant{_last_value(baseline)}"]),
+        ("Metrics", metrics_lines(result)),
+        ("Tied", [f"a paired test cannot tell these from the winner: {', '.join(tied)}"] if tied else []),
+        (score_name, [", ".join(leaders)] if leaders else []),
+        ("Ranking", _ranking(result)),
+        ("Bounds", _bounds(result)),
+        ("Engines", list(map(engine_text, result["engines"]))),
+    ]
+
+
+def engine_text(engine: EngineUse) -> str:
+    text = f"{engine['family']}: {engine['engine']}"
+    if engine["refitted"] == engine["cells"]:
+        return f"{text} ({engine['reason']})"
+    if engine["refitted"]:
+        return f"{text}; {engine['refitted']:,} of {engine['cells']:,} fits went to refit ({engine['reason']})"
+    return text
+
+
+def folds_text(cv: FoldFacts) -> str:
+    if cv["validation_rows"]:
+        return f"a validation file of {counted(cv['validation_rows'], 'row')}"
+    return f"{cv['strategy']}, {counted(cv['folds'], 'stratified fold' if cv['stratified'] else 'fold')}"
+
+
+def _estimates(result: Result) -> list[str]:
+    """The most honest first."""
+    loss, test, nested, bootstrap = loss_text(result), result["test"], result["nested"], result["bootstrap"]
+
+    def interval(section: SealedTest | Nested | Bootstrap) -> str:
+        if section["low"] is None:
+            return ""
+        return f"; about {confidence(result['delta'])}: {number(section['low'])} to {number(section['high'])}"
+
+    lines = []
+    if test:
+        lines.append(
+            f"{loss} {number(test['error'])} on {counted(test['rows'], 'sealed test row')} "
+            f"(baseline {number(test['baseline_error'])}{_last_value(test)}){interval(test)}{_weighting(result, None)}"
+        )
+    if nested:
+        stable = "" if nested["stability"] is None else f"; feature stability {nested['stability']:.2f}"
+        lines.append(
+            f"{loss} {number(nested['error'])} ± {number(nested['se'])} by nested CV "
+            f"({folds_text(nested['cv'])}){interval(nested)}{_weighting(result, nested['cv'])}{stable}"
+        )
+    if bootstrap:
+        corrected = f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction"
+        lines.append(corrected + interval(bootstrap) + _weighting(result, result["cv"]))
+    return lines or [f"none for {loss} that allows for the selection"]
+
+
+def _last_value(part: Baseline | SealedTest) -> str:
+    return "" if part["last_value_error"] is None else f"; {number(part['last_value_error'])} for the last value seen"
+
+
+def _weighting(result: Result, folds: FoldFacts | None) -> str:
+    """With groups, a mean over rows is another number than a mean over groups."""
+    if not result["data"]["groups"]:
+        return ""
+    if folds is None or folds["folds"] == 1:
+        return "; per row"
+    return "; per group" if folds["per"] == "group" else "; per row, each fold counting the same"
+
+
+def _ranking(result: Result) -> list[str]:
+    ranked, winner = ranked_places(result), winner_place(result)
+    if len(ranked) < 2:
+        return []
+    rows, is_searched = [], len({len(entry["features"]) for entry in result["candidates"]}) > 1
+    is_searched |= len(result["best"]["features"]) < len(result["data"]["features"])
+    for place in ranked:
+        entry = result["candidates"][place]
+        name = f"{model_text(entry)} ←" if place == winner else model_text(entry)
+        size = str(len(entry["features"])) if is_searched else ""  # a lasso may use fewer than it is given
+        rows.append([name, size, number(entry["cv_error"]), number(entry["se"])])
+    return table(["candidate", "features", "cv_error", "se"], rows)
+
+
+def _claim(bound: Bound) -> str:
+    return f"{bound['of']} ≤ {number(bound['value'])}"
+
+
+def _remark(bound: Bound) -> str:
+    remarks = []
+    if bound["vacuous"]:
+        remarks.append(
+            "vacuous" if bound["baseline"] is None else f"vacuous: a constant gets {number(bound['baseline'])}"
+        )
+    if bound["rows_needed"]:
+        remarks.append(f"useful from about {bound['rows_needed']:,} rows")
+    if bound.get("trails_best_by"):
+        remarks.append(f"trails the best by at most {number(bound['trails_best_by'])}")
+    if "support_fraction" in bound:
+        remarks.append(f"{bound['support_fraction']:.0%} of rows are support vectors")
+    return f" ({'; '.join(remarks)})" if remarks else ""
+
+
+def _bounds(result: Result) -> list[str]:
+    rows = [
+        [bound["name"], bound["kind"], _claim(bound), bound["covers"] + _remark(bound)]
+        for bound in result["bounds"]
+        if bound["value"] is not None
+    ]
+    lines = table([f"δ={result['delta']}", "kind", "each by itself", "covers"], rows) if rows else []
+    lines += [bound["warning"] for bound in result["bounds"] if "warning" in bound]
+    return lines + [f"{bound['name']}: {bound['reason']}" for bound in result["bounds"] if bound["value"] is None]
+
+
+def plan_text(plan: DryRun) -> str:
+    candidates = counted(sum(len(family["grid"]) for family in plan["families"]), "candidate")
+    grids, engines = [f"{candidates}, by {plan['loss']}"], []
+    for family in plan["families"]:
+        grids.append(f"{family['family']}: {listing(map(settings_text, family['grid']), 10) or 'no grid'}")
+        reason = f" ({family['reason']})" if family["reason"] else ""
+        some = 0 < family["refitted"] < family["fits"]
+        refitted = f"; about {family['refitted']:,} of {family['fits']:,} fits go to refit" if some else ""
+        engines.append(f"{family['family']}: {family['engine']}{refitted}{reason}")
+    folds = folds_text(plan["cv"])
+    if plan["outer"]:
+        folds += f", inside {folds_text(plan['outer'])}"
+    if plan["test_rows"]:
+        folds += f"; {counted(plan['test_rows'], 'row')} sealed"
+    refits = plan["fits"] - sum(family["fits"] - family["refitted"] for family in plan["families"])
+    fits = f"{plan['fits']:,} over {counted(plan['subsets'], 'subset')}, of which {refits:,} will be refitted"
+    return labelled(
+        [
+            ("Data", [plan["data"]["summary"]]),
+            ("Features", [listing(plan["data"]["features"], 20)]),
+            ("Grid", grids),
+            ("Folds", [folds]),
+            ("Engines", engines),
+            ("Fits", [fits]),
+            ("Time", [f"about {in_words(plan['seconds'])} on one core. Nothing was scored or stored."]),
+        ]
+    )

@@ -1,0 +1,91 @@
+"""A result in a few lines, for the terminal and for the run's page."""
+
+import sys
+
+from selection.base.errors import counted
+from selection.core.result import Result, ranked_places, winner_place
+from selection.report.terminal.details import details
+from selection.report.text import SHORT_ID, for_markdown, labelled, on_one_line, shortened, table
+from selection.report.wording import bounds
+from selection.report.wording.finding import Finding, chance_lines, failures, notes
+from selection.report.wording.measure import Measure
+from selection.report.wording.metrics import coefficient_words
+from selection.report.wording.models import feature_words, model_words
+
+_FEWEST_RANKED, _MOST_RANKED = 3, 5
+_LONGEST_CANDIDATE = 70
+_ALL = sys.maxsize
+
+
+def terminal_summary(result: Result, link: str | None = None, verbose: bool = False, width: int | None = None) -> str:
+    finding, best = Finding.of(result), result["best"]
+    is_chosen = result["path"] or len(best["used_features"]) < len(result["data"]["features"])
+    features = feature_words(result, _ALL) if verbose else feature_words(result) if is_chosen else []
+    sections = [
+        ("Winner", [finding.winner]),
+        ("Features", features),
+        ("Report", [finding.report, finding.beside]),
+        ("Also", [finding.also]),
+        ("Chance", chance_lines(result)),
+        ("Caution", finding.cautions),
+        ("Effects", [coefficient_words(result, _ALL) if verbose else coefficient_words(result)]),
+        ("Failed", [failures(result)]),
+        ("Data", [result["data"]["summary"]]),
+        *(details(result) if verbose else [("Ranking", _ranking(result)), ("Bounds", bounds.short_lines(result))]),
+        ("Run", [result["run_id"] or "", link or ""]),
+        ("More", [_pointers(result, verbose)]),
+    ]
+    return labelled([(label, list(filter(None, lines))) for label, lines in sections], width)
+
+
+def _pointers(result: Result, verbose: bool) -> str:
+    pointers = [f"selection report {result['run_id'][:SHORT_ID]} writes the report"] if result["run_id"] else []
+    return "; ".join(pointers if verbose else [*pointers, "verbose=true shows every bound, tie and engine"])
+
+
+def _ranking(result: Result) -> list[str]:
+    """The best of each family, and the runners-up if the families are few."""
+    ranked, winner, candidates = ranked_places(result), winner_place(result), result["candidates"]
+    if len(ranked) < 2:
+        return []
+    leaders = {candidates[place]["family"]: place for place in reversed(ranked)}
+    shown = list(dict.fromkeys([winner, *sorted(leaders.values(), key=ranked.index)]))[:_MOST_RANKED]
+    shown += [place for place in ranked if place not in shown][: max(0, _FEWEST_RANKED - len(shown))]
+    measure = Measure.of(result)
+    width, rows = measure.ranking_width(result), []
+    for place in sorted(shown, key=ranked.index):
+        entry = candidates[place]
+        size = counted(len(entry["features"]), "feature") if result["path"] else ""
+        standing = "winner" if place == winner else "about as good" if entry["tied_with_best"] else ""
+        name = shortened(model_words(entry), _LONGEST_CANDIDATE)
+        rows.append([measure.text(entry["cv_error"], width), name, size, standing])
+    title = f"{len(shown)} of {counted(len(ranked), 'candidate')}, by the {measure.name} that chose among them"
+    return [title, *table([""] * 4, rows)[1:]]
+
+
+def markdown_summary(result: Result) -> str:
+    """MLflow folds all but the first four lines, so only the gravest caution is among them."""
+    finding = Finding.of(result)
+    gravest, others = finding.cautions[:1], finding.cautions[1:]
+    sections = [
+        ("Report", [finding.report]),
+        (f"Caution (1 of {len(finding.cautions)})" if others else "Caution", gravest),
+        ("Winner", [finding.winner]),
+        ("Features", feature_words(result)),
+        ("Caution", others),
+        ("Baseline", [finding.beside]),
+        ("Also", [finding.also]),
+        ("Chance", chance_lines(result)[:1]),
+        ("Failed", [failures(result)]),
+        ("Note", notes(result)),
+        ("Data", [result["data"]["summary"]]),
+        ("Bound", bounds.short_lines(result)),
+    ]
+    lines = [f"**{label}:** {for_markdown(on_one_line(text))}" for label, texts in sections for text in texts if text]
+    if result["estimate"] and not (measure := Measure.of(result)).is_the_loss:
+        lines.append(
+            f"**Metrics below:** the errors are {for_markdown(result['loss'])}, and not {measure.reading.name}"
+        )
+    lines.append("**In full:** `report.html`, under Artifacts")
+    lines.append(f"**Reproduce:** `selection reproduce {result['run_id']}`")
+    return "  \n".join(lines) + "\n"

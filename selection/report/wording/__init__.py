@@ -1,0 +1,1 @@
+"""Numbers, models and findings in words, for every kind of output."""

@@ -1,0 +1,90 @@
+"""Each bound in one plain sentence."""
+
+import re
+
+from selection.core.losses import LOSSES
+from selection.core.result import Bound, Result
+from selection.report.wording.measure import Measure
+from selection.report.wording.numbers import confidence, rounded, rounded_up
+
+TITLES = {
+    "test_set": "test-set bound",
+    "conformal": "conformal prediction",
+    "finite_class": "Hoeffding bound",
+    "binomial": "binomial bound",
+    "kfold": "k-fold bound",
+    "vc": "VC bound",
+    "float64": "parameter-counting bound",
+    "cv_normal": "normal approximation",
+    "margin": "margin bound",
+}
+
+_MODELS = {
+    "the shipped model": "the final model",
+    "a fold's model drawn at random": "a random one of the cross-validation's models",
+    "the folds' models on average": "the cross-validation's models on average",
+}
+
+
+def says_something(bound: Bound) -> bool:
+    """Whether it limits an error to less than a constant guess would make, and can be relied on."""
+    is_limit = bound["value"] is not None and bound["kind"] != "diagnostic"
+    return is_limit and not bound["vacuous"] and "warning" not in bound
+
+
+def short_lines(result: Result) -> list[str]:
+    """Those that say something, and one line that counts the others."""
+    lines = [claim(result, bound) for bound in result["bounds"] if says_something(bound)]
+    others = len(result["bounds"]) - len(lines)
+    if not lines:
+        return [f"none of the {others} says anything here"]
+    return [*lines, f"{others} other bounds say nothing here, or do not apply"]  # no run meets all conditions
+
+
+def claim(result: Result, bound: Bound) -> str:
+    """For a bound that has a value."""
+    text = f"{_limit(result, bound)}, for {_MODELS.get(bound['covers'], bound['covers'])}"
+    if bound["delta"] is None:
+        return text
+    level = confidence(bound["delta"])
+    return f"{text} (a one-sided {level} guarantee)" if bound["kind"] == "guarantee" else f"{text} (about {level} sure)"
+
+
+def in_full(result: Result, bound: Bound) -> str:
+    """Its claim with all that qualifies it; or why it does not apply."""
+    if bound["value"] is None:
+        reason = re.sub("^applies to ", "is only for ", str(bound["reason"]))
+        return f"does not apply: {'it ' if reason.startswith(('needs ', 'is ')) else ''}{reason}"
+    if bound["vacuous"]:
+        return f"says nothing here: {_limit(result, bound)}{_why_vacuous(result, bound)}"
+    if "warning" in bound:
+        return (
+            f"not to be relied on: {_limit(result, bound)}, but {bound['warning'][0].lower()}{bound['warning'][1:-1]}"
+        )
+    if "approximate_because" in bound:
+        return f"{claim(result, bound)}; it is no guarantee, as {bound['approximate_because']}"
+    return claim(result, bound)
+
+
+def _limit(result: Result, bound: Bound) -> str:
+    value, (loss, _, cap) = bound["value"], str(bound["of"]).partition(" clipped at ")
+    assert value is not None
+    if loss not in LOSSES:  # a residual, or a dimension
+        return (
+            f"the {loss} is at most {value:,.0f}" if "margin" in bound else f"the {loss} is at most {rounded_up(value)}"
+        )
+    measure = Measure.of(result, loss)
+    capped = f" if each row's is capped at {measure.text(float(cap))}" if cap else ""
+    return f"the {measure.name} is at most {measure.at_most(value)}{capped}"
+
+
+def _why_vacuous(result: Result, bound: Bound) -> str:
+    loss, baseline = str(bound["of"]).partition(" ")[0], bound["baseline"]
+    text = ""
+    if baseline is not None:
+        constant = Measure.of(result, loss).text(baseline) if loss in LOSSES else rounded(baseline)
+        text += f", where a constant guess gets {constant}"
+    if bound["rows_needed"]:
+        units = "groups" if result["data"]["groups"] else "rows"
+        text += f"; it would need about {rounded(bound['rows_needed'], bound['rows_needed'])} {units}"
+    return text

@@ -1,0 +1,150 @@
+"""A run's three answers, in plain words: which model, how good it is, and how far that can be trusted."""
+
+import math
+from dataclasses import dataclass
+
+from selection.base.errors import counted, listing
+from selection.compat.stored_runs import has_outdated_estimates, outdated_caution
+from selection.core.result import Estimate, Permutation, Result, baselines, is_a_choice
+from selection.report.text import SHORT_ID
+from selection.report.wording.measure import Measure
+from selection.report.wording.metrics import other_metrics
+from selection.report.wording.models import model_text, model_words, subset_words
+from selection.report.wording.numbers import confidence, rounded
+
+_HOW = {
+    "rows": "the target shuffled",
+    "groups": "the target shuffled between whole groups",
+    "within_groups": "the target shuffled within each group",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    winner: str
+    report: str  # the number to publish
+    beside: str  # what it is to be compared with
+    also: str
+    cautions: list[str]
+
+    @classmethod
+    def of(cls, result: Result) -> "Finding":
+        return cls(_winner(result), _report(result), _beside(result), other_metrics(result), _cautions(result))
+
+
+def _winner(result: Result) -> str:
+    text = f"{model_words(result['best'])}, on {subset_words(result)}"
+    return f"{text}; the simplest that is within one standard error of the best" if result["rule"] == "one_se" else text
+
+
+def _report(result: Result) -> str:
+    estimate, measure, best = result["estimate"], Measure.of(result), result["best"]
+    if estimate is None:
+        score = measure.text(best["cv_error"], measure.width_around(best["cv_error"], best["se"]))
+        if not is_a_choice(result):
+            return f"no estimate was made; the cross-validated {measure.name} is {score}"
+        return f"no number yet: the {measure.name} that chose the winner, {score}, is optimistic"
+    if estimate["error"] is None:
+        return f"no number: the {measure.name} is undefined on the held-out rows"
+    low, high, rows = estimate["low"], estimate["high"], _new_rows(result)
+    value = measure.text(estimate["error"], measure.width(low, high))
+    verdict = measure.reading.of_rows
+    claim = f"{value} of {rows} {verdict}" if verdict else f"{measure.name} {value} on {rows}"
+    if low is not None and high is not None:
+        claim += f" ({confidence(result['delta'])}: {measure.span(low, high)})"
+    return ", ".join([claim, _source(result, estimate), *_weighting(result, estimate)])
+
+
+def _new_rows(result: Result) -> str:
+    return "rows from new groups" if result["data"]["group"] else "new rows"
+
+
+def _source(result: Result, estimate: Estimate) -> str:
+    if test := result["test"]:
+        return f"measured on {counted(test['rows'], 'sealed row')}"
+    if estimate["kind"] == "nested":
+        return "by nested cross-validation"
+    how = "on held-out rows" if result["cv"]["folds"] == 1 else "by cross-validation"
+    return f"{how}, corrected for picking the best" if is_a_choice(result) else how
+
+
+def _weighting(result: Result, estimate: Estimate) -> list[str]:
+    """With groups, a mean over rows is another number than a mean over groups."""
+    remarks = [f"weighted by {result['data']['weight']}"] if result["data"]["weight"] else []
+    if estimate["per"] and result["data"]["group"]:
+        remarks.append(f"per {estimate['per']}")
+    elif estimate["per"] == "group":  # of rows that repeat each other
+        remarks.append("counting repeated rows once")
+    return remarks
+
+
+def _beside(result: Result) -> str:
+    estimate, measure = result["estimate"], Measure.of(result)
+    error = estimate["error"] if estimate else result["best"]["cv_error"]
+    baseline, last_value = baselines(result)
+    gets = (
+        f"{measure.text(baseline)} wrong"
+        if measure.reading.of_rows
+        else f"{measure.reading.name} {measure.text(baseline)}"
+    )
+    text = f"{_constant(result)} gets {gets}"
+    if error is None or baseline is None:
+        return text
+    if error >= baseline - 1e-9 * abs(baseline):
+        text += ", which the winner does not beat"
+    if last_value is not None:
+        text += f"; repeating the last value seen gets {measure.text(last_value)}"
+    if measure.of_log and measure.reading.in_target_units and measure.value(error) < 100:
+        text += f"; on the original scale, the winner's is a factor of {rounded(math.exp(measure.value(error)))}"
+    return text
+
+
+def _constant(result: Result) -> str:
+    guess = result["baseline"]["guess"]
+    if guess is None or result["data"]["transform"]:
+        return "the best constant guess"
+    return f'always guessing "{guess}"' if result["data"]["classes"] else f"always guessing {rounded(guess)}"
+
+
+def _cautions(result: Result) -> list[str]:
+    texts = [caution["text"] for caution in result["cautions"]]
+    if result["test"] and (looks := result["test"]["earlier_runs"]):
+        texts.append(
+            f"{counted(looks, 'earlier run')} already scored these test rows. "
+            "Choosing among runs by this error makes it optimistic."
+        )
+    if has_outdated_estimates(result):
+        texts.append(outdated_caution(str(result["run_id"])[:SHORT_ID]))
+    return texts
+
+
+def failures(result: Result) -> str:
+    failed = [each for each in result["candidates"] if each["failure"]]
+    return f"{listing(map(model_text, failed), 4)}; {failed[0]['failure']}" if failed else ""
+
+
+def notes(result: Result) -> list[str]:
+    """All else that the run said."""
+    cautions = {caution["text"] for caution in result["cautions"]}
+    return [text for text in result["notices"] if text not in cautions]
+
+
+def p_text(test: Permutation) -> str:
+    return f"p = {test['p']:.2g}" if test["p"] < 0.01 else f"p = {test['p']:.3g}"
+
+
+def shuffle_words(test: Permutation) -> str:
+    return _HOW[test["shuffled"]]
+
+
+def chance_lines(result: Result) -> list[str]:
+    if not (test := result["permutation"]):
+        return []
+    measure, as_good = Measure.of(result), round(test["p"] * (test["count"] + 1)) - 1
+    repeats = counted(test["count"], "repeat")
+    width = measure.ranking_width(result)
+    typical, own = (measure.text(error, width) for error in (test["median_error"], result["best"]["cv_error"]))
+    return [
+        f"{p_text(test)}: {as_good or 'none'} of {repeats} of the selection did as well with {shuffle_words(test)}",
+        f"their median cross-validated {measure.name} was {typical}, and the winner's is {own}",
+    ]

@@ -1,0 +1,95 @@
+"""A run's errors, as the figure that people quote and with the digits that they support."""
+
+import math
+from dataclasses import dataclass
+
+from selection.core.losses import LOSSES
+from selection.core.losses.base import Reading
+from selection.core.result import Result, fitted_target, ranked_places
+from selection.report.wording.numbers import Number, rounded, rounded_up
+
+
+@dataclass(frozen=True)
+class Measure:
+    reading: Reading
+    of_log: bool = False
+    qualifier: str = ""
+
+    @classmethod
+    def of(cls, result: Result, loss: str | None = None) -> "Measure":
+        """Of the run's own loss, or of another on the same rows."""
+        loss, data = loss or result["loss"], result["data"]
+        ours = LOSSES.get(loss)
+        reading = (ours.reading or Reading(ours.words, metric=loss)) if ours else Reading(loss)
+        if data["transform"]:
+            return cls(reading, of_log=True, qualifier=f" of {fitted_target(data)}")
+        if ours and ours.favours_a_class and data["positive"] is not None:
+            return cls(reading, qualifier=f" for {data['positive']}")
+        return cls(reading)
+
+    @property
+    def name(self) -> str:
+        return self.reading.name + self.qualifier
+
+    @property
+    def unit(self) -> str:
+        return "%" if self.reading.is_percentage else ""
+
+    @property
+    def is_the_loss(self) -> bool:
+        """Whether its figure is the number that the run logs, at most as a percentage."""
+        return self.reading.of_error(0.25) == 0.25
+
+    def value(self, error: float) -> float:
+        return self.reading.of_error(error) * (100 if self.reading.is_percentage else 1)
+
+    def text(self, error: float | None, width: float | None = None) -> str:
+        return "–" if error is None else rounded(self.value(error), width) + self.unit
+
+    def cell(self, error: float | None, width: float | None = None) -> Number:
+        """A percentage is a share in CSV, as a spreadsheet holds it."""
+        return Number(None if error is None else self.reading.of_error(error), self.text(error, width))
+
+    def se_cell(self, error: float | None, se: float | None) -> Number:
+        """How far one standard error moves the figure."""
+        if error is None or se is None:
+            return Number(None, "–")
+        shown = abs(self.value(error + se) - self.value(error))
+        return Number(shown / 100 if self.reading.is_percentage else shown, rounded(shown, shown) + self.unit)
+
+    def at_most(self, error: float) -> str:
+        return rounded_up(self.value(error)) + self.unit
+
+    def width(self, low: float | None, high: float | None) -> float | None:
+        return None if low is None or high is None else abs(self.value(high) - self.value(low))
+
+    def width_around(self, error: float, se: float | None) -> float | None:
+        """About that of a 95% interval."""
+        return None if se is None or not math.isfinite(error) else self.width(error, error + 4 * se)
+
+    def ranking_width(self, result: Result) -> float | None:
+        """One for all candidates: the best one's that has any spread."""
+        ranked = (result["candidates"][place] for place in ranked_places(result))
+        return next((self.width_around(each["cv_error"] or 0, each["se"]) for each in ranked if each["se"]), None)
+
+    def span(self, low: float, high: float) -> str:
+        ends = (low, high) if self.reading.rises_with_error else (high, low)
+        return " to ".join(self.text(end, self.width(low, high)) for end in ends)
+
+    def with_interval(self, error: float | None, low: float | None, high: float | None) -> str:
+        text = self.text(error, self.width(low, high))
+        return text if low is None or high is None else f"{text} ({self.span(low, high)})"
+
+
+def loss_words(result: Result) -> str:
+    return (LOSSES[result["loss"]].words if result["loss"] in LOSSES else result["loss"]) + Measure.of(result).qualifier
+
+
+def loss_text(result: Result) -> str:
+    """The loss by its key, with all that makes it another quantity."""
+    text, data = result["loss"], result["data"]
+    if data["transform"]:
+        text += f" of {fitted_target(data)}"
+    if data["positive"] is not None and (result["loss"] not in LOSSES or LOSSES[result["loss"]].favours_a_class):
+        text += f" for {data['positive']}"
+    return f"{text} weighted by {data['weight']}" if data["weight"] else text

@@ -1,0 +1,151 @@
+"""The metrics beside the loss, and a linear winner's coefficients, in words."""
+
+import math
+
+from selection.base.errors import counted, listing
+from selection.core.result import Coefficient, MetricsSource, Result, fitted_target, is_a_choice
+from selection.report.text import shortened
+from selection.report.wording.measure import Measure
+from selection.report.wording.numbers import percent, rounded
+
+_NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+SOURCES = {"test": "the sealed test rows", "nested": "the outer folds", "cv": "the held-out rows"}
+OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")
+_FEW_COEFFICIENTS = 5
+
+
+def metric_name(key: str) -> str:
+    return _NAMES.get(key, key.replace("_", " "))
+
+
+def metrics_source_text(source: MetricsSource) -> str:
+    return (
+        "on the folds that chose the winner, so optimistic" if source["optimistic"] else f"on {SOURCES[source['kind']]}"
+    )
+
+
+def other_metrics(result: Result) -> str:
+    """The few that a reader asks for first, without the one that the run leads with."""
+    metrics, source, leading = result["metrics"], result["metrics_source"], Measure.of(result).reading.metric
+    if not metrics or not source:
+        return ""
+    known = {key: value for key, value in metrics.items() if value is not None and key != leading}
+    parts = [f"{metric_name(key)} {metric_text(key, known[key], 2)}" for key in ("auc", "r2") if key in known]
+    parts += [f"{metric_name(key)} {rounded(known[key])}" for key in ("rmse", "mae") if key in known]
+    if "accuracy" in known:
+        parts.append(f"accuracy {percent(known['accuracy'])}")
+    if found := _class_found(result, source):
+        parts.append(found)
+    remarks = ["on the log scale"] if result["data"]["transform"] else []
+    if source["optimistic"]:
+        remarks.append("optimistic, as these rows chose the winner")
+    if source["uneven_folds"]:
+        remarks.append("the folds' classes differ, so the AUC may be too low")
+    return "; ".join(parts) + (f" ({'; '.join(remarks)})" if parts and remarks else "")
+
+
+def metric_text(key: str, value: float | None, decimals: int = 3) -> str:
+    """A score whose best is 1 gets the digits that it takes to show that it falls short."""
+    if value is None or key in ("rmse", "mae", "brier"):
+        return rounded(value)
+    needed = math.ceil(-math.log10(1 - value)) if 0 < value < 1 else 0
+    return f"{value:.{min(max(decimals, needed), 6)}f}"
+
+
+def _class_found(result: Result, source: MetricsSource) -> str:
+    """Of the positive class; or else of the one that is found least."""
+    counts, data = [each for each in source["class_counts"] if each["rows"]], result["data"]
+    chosen = [each for each in counts if data["positive"] in (None, each["class"])]
+    if not chosen:
+        return ""
+    count = min(chosen, key=lambda each: each["correct"] / each["rows"])
+    found, share = percent(count["correct"] / count["rows"]), percent(count["rows"] / source["rows"])
+    remarks = [f"{share} of rows", *(["the hardest class"] if len(chosen) > 1 else [])]
+    if data["weight"]:
+        remarks.append("unweighted")
+    return f"finds {found} of {data['target']} = {count['class']} ({', '.join(remarks)})"
+
+
+def metrics_lines(result: Result) -> list[str]:
+    """All of them."""
+    metrics, source, data = result["metrics"], result["metrics_source"], result["data"]
+    if not metrics or not source:
+        return []
+
+    def listed(names: list[str]) -> str:
+        return ", ".join(f"{metric_name(name)} {_rounded(metrics[name])}" for name in names)
+
+    scale = f" of {fitted_target(data)}" if data["transform"] else ""
+    lines = [f"{listed([name for name in metrics if name not in OF_A_CLASS])}{scale}, {metrics_source_text(source)}"]
+    if counts := source["class_counts"]:
+        whose = "mean over the classes" if data["positive"] is None else f"for {data['positive']}"
+        lines.append(f"{whose}: {listed([name for name in metrics if name in OF_A_CLASS])}")
+        found = (f"{each['correct']:,} of {each['rows']:,} {each['class']}" for each in counts)
+        lines.append(f"right on {listing(found, 6)}")
+    if source["uneven_folds"]:
+        lines.append("the folds' classes differ, so the pooled AUC may be too low; loss=auc_error allows for that")
+    return lines
+
+
+def listed_coefficients(result: Result) -> list[Coefficient]:
+    """The intercepts, and the terms that are not 0."""
+    return [each for each in result["coefficients"] or () if each["feature"] is None or each["value"]]
+
+
+def are_by_class(entries: list[Coefficient]) -> bool:
+    return len({repr(each["class"]) for each in entries}) > 1
+
+
+def coefficient_words(result: Result, most: int = _FEW_COEFFICIENTS) -> str:
+    """More than `most` are only counted, since the first few need not be those that matter."""
+    entries = listed_coefficients(result)
+    if not any(each["feature"] for each in entries):
+        return ""
+    first = entries[0]
+    if are_by_class(entries):
+        return f"{counted(len(entries), 'coefficient')}, by class, are in the report; {no_p_values(result)}"
+    if first["link"] == "logit":
+        terms = [f"{term_name(each)} {odds_ratio_text(each)}" for each in entries[1:]]
+    else:
+        terms = [f"{term_name(each)} {rounded(each['value'])}" for each in entries]
+    if len(terms) > most:
+        return f"{len(terms):,} {coefficients_title(result)} are in the report; {no_p_values(result)}"
+    return f"{coefficients_title(result)}, per unit: {', '.join(terms)}; {no_p_values(result)}"
+
+
+def no_p_values(result: Result) -> str:
+    return "no p-values, as the same rows chose the model" if is_a_choice(result) else "no p-values"
+
+
+def coefficients_title(result: Result) -> str:
+    assert result["coefficients"]
+    first = result["coefficients"][0]
+    if first["link"] == "logit":
+        return f"odds ratios for {result['data']['target']} = {first['class']}"
+    return f"coefficients of {_predicted(result, first)}"
+
+
+def odds_ratio_text(entry: Coefficient) -> str:
+    """Near 1, it is the distance from 1 that needs the digits."""
+    ratio = entry["odds_ratio"]
+    return rounded(ratio, abs(ratio - 1) if ratio and abs(ratio - 1) < 0.1 else None)
+
+
+def _predicted(result: Result, entry: Coefficient) -> str:
+    target = result["data"]["target"]
+    if entry["class"] is not None:
+        return f"the score for {entry['class']}"
+    return f"log({target})" if entry["link"] == "log" or result["data"]["transform"] else target
+
+
+def term_name(entry: Coefficient, most: int = 60) -> str:
+    if entry["feature"] is None:
+        return "intercept"
+    level = "" if entry["level"] is None else f"={entry['level'] or '(missing)'}"
+    return shortened(entry["feature"] + level, most)
+
+
+def _rounded(value: float | None) -> str:
+    if value is None:
+        return "undefined"
+    return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"
