@@ -17,9 +17,6 @@ class Strictness:
 
 class Assessment(ABC):
     name: ClassVar[str]  # its field in `Result`, which is None where it does not apply
-    # If its part has an `error`, `low` and `high` that allow for the selection; it then adds to `study.evidence`.
-    # The run leads with the estimate that ranks highest.
-    estimate_rank: ClassVar[int | None] = None
     uses_final_fit: ClassVar[bool] = False
 
     @abstractmethod

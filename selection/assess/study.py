@@ -10,6 +10,7 @@ from sklearn.pipeline import Pipeline
 
 from selection.assess.evidence import Evidence
 from selection.base.errors import SelectionError, one_line
+from selection.core.estimates import EstimateKind, best_rows, estimates_in
 from selection.core.folds import Weights
 from selection.core.losses.base import Loss, Output
 from selection.core.outputs import Outputs, model_output
@@ -68,7 +69,6 @@ class Study:
     outputs: dict[str, Outputs] = field(default_factory=dict)  # on the rows of the evidence of that name
     outer_importance: pd.DataFrame | None = None  # only nested CV has the models to measure it
     shuffled_errors: np.ndarray | None = None  # the winner's, in each shuffle of the permutation test
-    leading: str | None = None  # the most honest estimate
 
     def __post_init__(self) -> None:
         self.evidence["cv"] = self.evidence_of(self.problem, self.selection.winner.predictions)
@@ -82,8 +82,13 @@ class Study:
         return Evidence(problem, self.loss, predictions, self.options.time_ordered, self.search.procedure.seed)
 
     @property
+    def leading(self) -> EstimateKind | None:
+        """The estimate to report, of those that have been made so far."""
+        return next(iter(estimates_in(self.parts)), None)
+
+    @property
     def leading_evidence(self) -> Evidence:
-        return self.evidence[self.leading or "cv"]
+        return self.evidence[best_rows(self.parts).kind]
 
     @property
     def training_table(self) -> Table:

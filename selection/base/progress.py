@@ -1,7 +1,8 @@
-"""How long a run has left: a bar on a terminal, and one warning if it will pass a minute.
+"""Follow a run's progress: a bar on a terminal, and one warning if it will pass a minute.
 
-Loops nest: families, a search's steps, folds. Each knows its items' relative sizes, and times those that
-are done. A family that has not begun is taken at its forecast.
+A run's time is forecast from its counted work, by `search.forecast`. This module only holds that forecast against
+the clock. Loops say what share of their family's search is done, and once two such readings give a speed, it
+replaces the count for that family.
 """
 
 import threading
@@ -9,7 +10,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import accumulate
 from typing import TypeVar
 
@@ -21,8 +22,8 @@ Item = TypeVar("Item")
 LONG = 60.0  # seconds
 _FIRST_WORD = 5.0  # by when there is mostly something measured
 _TICK = 0.5
-_LEAST_TIMED = 0.3  # seconds of work that give a pace
-_WORKERS_START = 10.0  # seconds that they may spend on imports
+_LEAST_TIMED = 0.3  # seconds of work that give a speed
+_START_UP = 10.0  # seconds that a loop may spend on imports, or on starting workers
 
 at_the_command_line: ContextVar[bool] = ContextVar("at_the_command_line", default=False)
 
@@ -64,102 +65,122 @@ def command_line() -> Iterator[None]:
         at_the_command_line.reset(token)
 
 
-@dataclass(frozen=True)
-class Pace:
-    """What is known of a loop's items before they run."""
-
-    weights: Sequence[float]
-    are_seconds: bool = False  # they are forecasts, and one item's time says nothing of another's
-    is_steady: bool = False  # the first item compiles nothing, so its time counts too
-
-
-@dataclass(frozen=True)
-class Timing:
-    left: float
-    whole: float  # the loop's time, without what only the first run of it costs
-    is_measured: bool  # or else they are only lower limits
-
-
 @dataclass
 class Loop:
+    """A running loop, whose items take time in proportion to their sizes."""
+
     label: str
-    pace: Pace
+    ends: list[float]  # the share of the loop that is done after 0, 1, 2, … items
     workers: int
-    times: list[float]  # when it began, and when each item ended
-    sums: list[float] = field(init=False)
+    done: int = 0
 
-    def __post_init__(self) -> None:
-        self.sums = list(accumulate(self.pace.weights, initial=0.0))
+    def running(self) -> tuple[float, float]:
+        """Return the shares of the loop at which the items now running start and end."""
+        return self.ends[self.done], self.ends[min(self.done + self.workers, len(self.ends) - 1)]
 
-    def timing(self, now: float, inner: Timing | None) -> Timing:
-        """`inner` is that of the loop inside the current item."""
-        done = min(len(self.times), len(self.sums) - 1) - 1
-        weight, spent = self.sums[done + 1] - self.sums[done], now - self.times[done]
-        later, is_measured = self.sums[-1] - self.sums[done + 1], inner is not None and inner.is_measured
-        inner_left = inner.left if inner else 0.0
-        if self.pace.are_seconds:
-            left = later + (inner_left if is_measured else max(inner_left, weight - spent))
-            return Timing(left, now - self.times[0] + left, True)
-        if (rate := self._rate(done)) is not None:
-            is_measured, inner_left = True, inner_left if is_measured else max(rate * weight - spent, 0)
-        elif inner and inner.whole:
-            rate = inner.whole / weight
-        else:
-            rate = self._least_rate(now, done)
-        return Timing(inner_left + rate * later, rate * self.sums[-1], is_measured)
 
-    def _rate(self, done: int) -> float | None:
-        """Seconds for each unit of weight. Workers finish in rounds, and the first round starts them."""
-        last = done - done % self.workers
-        first = 0 if self.pace.is_steady and last == self.workers == 1 else self.workers
-        if last <= first or self.times[last] - self.times[first] < _LEAST_TIMED:
-            return None
-        return (self.times[last] - self.times[first]) / (self.sums[last] - self.sums[first])
+class Part:
+    """A part of a run that is timed by itself: one family's search, or all repeats of the whole search."""
 
-    def _least_rate(self, now: float, done: int) -> float:
-        """As if the running items ended now."""
-        worked = now - self.times[0] - (_WORKERS_START if self.workers > 1 else 0.0)
-        begun = self.sums[min(done + self.workers, len(self.sums) - 1)]
-        return worked / begun if self.pace.is_steady and worked > _FIRST_WORD / 2 else 0.0
+    def __init__(self, counted: float) -> None:
+        self.counted = counted
+        self.begin(0.0)
+
+    def begin(self, now: float) -> None:
+        self.began = now
+        self.start_pass(now)
+
+    def start_pass(self, now: float) -> None:
+        """Start a pass over the folds. A later one, such as refitting what an engine has left, has its own speed."""
+        self.seconds = max(self.counted - (now - self.began), 0.0)  # that this pass takes
+        self.share, self.since = 0.0, now  # of the pass that is done, and when it got so far
+        self.first_reading: tuple[float, float] | None = None
+
+    def read(self, now: float, share: float) -> None:
+        """Note that `share` is done. Speed is measured from the first reading on, which leaves out start-up."""
+        self.share, self.since = share, now
+        self.first_reading = first_time, first_share = self.first_reading or (now, share)
+        if now - first_time >= _LEAST_TIMED:
+            self.seconds = (now - first_time) / (share - first_share)
 
 
 class Meter:
-    def __init__(self, advice: Callable[[], str], clock: Callable[[], float] = work_clock) -> None:
-        self.advice, self.clock, self.started = advice, clock, clock()
+    """The time that a run has left.
+
+    `families` are the counted seconds of each family's search. Nested CV and a permutation test then do
+    `repeats` times that work again. `advice` names the keys that would shorten the run.
+    """
+
+    def __init__(
+        self,
+        families: Sequence[float],
+        repeats: float,
+        advice: Callable[[], str],
+        clock: Callable[[], float] = work_clock,
+    ) -> None:
+        self.repeats, self.advice, self.clock, self.started = repeats, advice, clock, clock()
+        self.families = [Part(seconds) for seconds in families]
+        self.later = self.families[1:]
+        self.part = self.families[0]
+        self.part.begin(self.started)
+        self.is_searching = True
         self.loops: list[Loop] = []
         self.has_warned = False
 
-    def follow(self, items: Iterable[Item], label: str, pace: Pace, workers: int) -> Iterator[Item]:
-        loop = Loop(label, pace, workers, [self.clock()])
-        depth = len(self.loops)
+    def end_family(self) -> None:
+        """Move on to the next family; or after the last, to the repeats."""
+        self.is_searching = bool(self.later)
+        part = self.later.pop(0) if self.later else Part(self._repeated_seconds())
+        part.begin(self.clock())
+        self.part = part
+
+    def follow(self, items: Iterable[Item], label: str, sizes: Sequence[float], workers: int) -> Iterator[Item]:
+        """Yield the items of a loop, and note each that ends. A loop inside another is a part of its current item."""
+        depth, total = len(self.loops), sum(sizes)
+        if depth == 0:
+            self.part.start_pass(self.clock())
+        loop = Loop(label, [done / total for done in accumulate(sizes, initial=0.0)], workers)
         self.loops.append(loop)
         try:
-            for item in items:
+            for done, item in enumerate(items, start=1):
                 yield item
-                loop.times.append(self.clock())
+                if done % workers == 0 or done == len(sizes):  # workers finish in rounds
+                    loop.done = done
+                    if (share := self._running()[0]) > self.part.share + 1e-12:
+                        self.part.read(self.clock(), share)
         finally:
             del self.loops[depth:]
 
     def left(self) -> float:
-        now, timing = self.clock(), None
-        for loop in reversed(self.loops.copy()):
-            timing = loop.timing(now, timing)
-        return timing.left if timing else 0.0
+        """Return the seconds that are left."""
+        part, (start, end) = self.part, self._running()
+        waited = self.clock() - part.since
+        # Items that have not ended after a long wait show that the whole is slower than was thought.
+        seconds = max(part.seconds, (waited - _START_UP) / max(end - start, 1e-9))
+        left = max(seconds * (1 - part.share) - waited, 0.0) + sum(each.seconds for each in self.later)
+        return left + self._repeated_seconds() if self.is_searching else left
 
     def warning(self) -> str | None:
-        """Given once."""
+        """Return the warning of a long run, the first time that one is due."""
         elapsed, left = self.clock() - self.started, self.left()
         if self.has_warned or elapsed < _FIRST_WORD or elapsed + left <= LONG or left < LONG / 4:
             return None
         self.has_warned = True
         return f"This will take about {in_words(elapsed + left)}. {self.advice()}"
 
+    def _repeated_seconds(self) -> float:
+        return self.repeats * sum(family.seconds for family in self.families)
+
+    def _running(self) -> tuple[float, float]:
+        """Return the shares of the current part at which the innermost running items start and end."""
+        start, end = 0.0, 1.0
+        for loop in self.loops.copy():  # the bar's thread reads them too
+            first, last = loop.running()
+            start, end = start + first * (end - start), start + last * (end - start)
+        return (start, end) if end > start else (start, start + 1)
+
 
 _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
-
-
-def is_metered() -> bool:
-    return _meter.get() is not None
 
 
 @contextmanager
@@ -172,17 +193,29 @@ def without_progress() -> Iterator[None]:
         _meter.reset(token)
 
 
-def with_progress(
-    items: Iterable[Item], label: str, total: int, pace: Pace | None = None, workers: int = 1
-) -> Iterable[Item]:
+def with_progress(items: Iterable[Item], label: str, sizes: int | Sequence[float], workers: int = 1) -> Iterable[Item]:
+    """Return the items of a loop, followed by the meter. `sizes` are their relative times, or else their number."""
     meter, items = _meter.get(), until_interrupted(items)
-    return meter.follow(items, label, pace or Pace([1.0] * total), workers) if meter and total else items
+    sizes = [1.0] * sizes if isinstance(sizes, int) else sizes
+    return meter.follow(items, label, sizes, workers) if meter and len(sizes) else items
+
+
+def each_family(families: Sequence[Item], seconds: Callable[[], Sequence[float]]) -> Iterator[Item]:
+    """Yield a search's families. Those of the run's own search are timed apart; a repeat's are one more loop."""
+    meter = _meter.get()
+    if meter and not meter.is_searching:
+        yield from with_progress(families, "", seconds())
+        return
+    for family in until_interrupted(families):
+        yield family
+        if meter:
+            meter.end_family()
 
 
 @contextmanager
-def metering(advice: Callable[[], str]) -> Iterator[None]:
-    """`advice` names the keys that would shorten the work."""
-    meter, stop = Meter(advice), threading.Event()
+def metering(meter: Meter) -> Iterator[None]:
+    """Have `meter` follow the work inside, and show what it reads."""
+    stop = threading.Event()
     watcher = threading.Thread(target=_watch, args=[meter, stop, at_the_command_line.get()], daemon=True)
     token = _meter.set(meter)
     watcher.start()

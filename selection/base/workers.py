@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from joblib import Parallel, delayed, effective_n_jobs
 from threadpoolctl import ThreadpoolController
 
-from selection.base.progress import Pace, with_progress
+from selection.base.progress import with_progress
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -50,13 +50,13 @@ def parallel_map(
     label: str,
     *,
     threads: bool,
-    pace: Pace | None = None,
+    sizes: Sequence[float] | None = None,
 ) -> Iterable[Outcome]:
-    """`work` on each item, in order. `threads` suits work that releases the GIL."""
+    """Return `work` of each item, in order. `threads` suits work that releases the GIL; `sizes` are for progress."""
     if len(items) < 2 or n_jobs == 1 or effective_n_jobs(n_jobs) == 1:
-        return with_progress(map(work, items), label, len(items), pace)
+        return with_progress(map(work, items), label, sizes or len(items))
     pool = Parallel(n_jobs=n_jobs, prefer="threads" if threads else None, return_as="generator")
     # The data ride inside the callable: joblib scatters arguments to Dask workers,
     # and what was scattered is lost with its worker.
     outcomes = pool(delayed(partial(_call, work, item))() for item in items)
-    return with_progress(outcomes, label, len(items), pace, min(len(items), effective_n_jobs(n_jobs)))
+    return with_progress(outcomes, label, sizes or len(items), min(len(items), effective_n_jobs(n_jobs)))

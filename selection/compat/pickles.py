@@ -11,9 +11,7 @@ import numpy as np
 Row = dict[str, Any]  # of `SelectionCV.results_` or `path_`
 
 
-def upgraded_state(
-    state: dict[str, Any], findings: type
-) -> dict[str, Any]:
+def upgraded_state(state: dict[str, Any], findings: type) -> dict[str, Any]:
     """Return a pickled `SelectionCV`'s attributes as today's class has them. `findings` is the class `Findings`."""
     state = {"scoring": None} | state
     if "_selection" not in state:

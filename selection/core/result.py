@@ -4,12 +4,13 @@ Its fields are public: add to them, and never change one. docs/runs.md says what
 that is undefined, such as the error of a failed fit, is None.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict, final, get_args
+from typing import Any, Literal, NotRequired, TypedDict, final
+
+from selection.core.estimates import EstimateKind, RowsKind, estimates_in
 
 FORMAT = 2  # of results and stored runs
 
 Params = dict[str, Any]
-EstimateKind = Literal["bootstrap", "nested", "test"]
 Per = Literal["row", "group"]  # what an error is a mean over
 Shuffled = Literal["rows", "groups", "within_groups"]
 BoundKind = Literal["guarantee", "approximate", "diagnostic"]
@@ -155,7 +156,7 @@ ClassCount = TypedDict("ClassCount", {"class": Any, "rows": int, "predicted": in
 
 
 class MetricsSource(TypedDict):
-    kind: Literal["test", "nested", "cv"]
+    kind: RowsKind
     rows: int
     optimistic: bool
     uneven_folds: bool  # their classes differ so much that scores do not rank well across them
@@ -277,7 +278,8 @@ def is_a_choice(result: Result) -> bool:
 
 def baselines(result: Result) -> tuple[float, float | None]:
     """The errors of the best constant and of the last value seen, on the rows of the leading estimate."""
-    if part := result["test"] or result["nested"]:
+    part: Any = next(iter(estimates_in(result).values()), {})
+    if "baseline_error" in part:  # an estimate on the run's own folds has none of its own
         return part["baseline_error"], part["last_value_error"]
     return result["baseline"]["cv_error"], result["baseline"]["last_value_error"]
 
@@ -288,12 +290,6 @@ def ranked_places(result: Result) -> list[int]:
         place: each["cv_error"] for place, each in enumerate(result["candidates"]) if each["cv_error"] is not None
     }
     return sorted(errors, key=errors.__getitem__)
-
-
-def estimated_errors(result: Result) -> dict[EstimateKind, float | None]:
-    """The estimates that the run has."""
-    kinds: tuple[EstimateKind, ...] = get_args(EstimateKind)
-    return {kind: part["error"] for kind in kinds if (part := result[kind])}
 
 
 class PlannedFamily(TypedDict):

@@ -40,7 +40,6 @@ _SHARED_OPTIONS = {
 
 class _L1Path(PathEngine):
     audit_tolerance = 1e-5
-    is_compiled = True
 
     @classmethod
     def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:

@@ -2,12 +2,12 @@
 
 from abc import abstractmethod
 from functools import cached_property, partial
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from selection.base import limits
-from selection.base.progress import Pace, with_progress
+from selection.base.progress import with_progress
 from selection.base.workers import parallel_map
 from selection.core.outputs import Outputs
 from selection.engines import refit
@@ -21,7 +21,6 @@ MOST_GRAM_COLUMNS = 3_000
 
 class PathEngine(Engine):
     encodes_as_refit = True
-    is_compiled: ClassVar[bool] = False  # so its first fit may take far longer than the others
 
     @abstractmethod
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
@@ -46,9 +45,9 @@ class PathEngine(Engine):
         if not fits:
             return
         tasks = [task.tolist() for task in np.array_split(np.array(fits), min(len(fits), refit.TASKS))]
-        pace = Pace(list(map(len, tasks)), is_steady=not self.is_compiled)
+        sizes = list(map(len, tasks))
         work = partial(self._fit, batch, paths)
-        outcomes = parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, pace=pace)
+        outcomes = parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, sizes=sizes)
         all_warned: dict[str, None] = {}
         for task, (found, outputs, warned) in zip(tasks, outcomes, strict=True):
             all_warned |= warned

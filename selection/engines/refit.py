@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from selection.base.errors import one_line
-from selection.base.progress import Pace
 from selection.base.workers import parallel_map
 from selection.core.grid import Grid
 from selection.core.outputs import Outputs
@@ -48,9 +47,9 @@ def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
     cells = np.argwhere(out.pending.transpose(0, 2, 1))  # subset, fold, point: neighbours share an encoding
     tasks = np.array_split(cells, min(len(cells), TASKS))
     seconds = np.array(fit_seconds(problem, grid))
-    pace = Pace([seconds[task[:, 2]].sum() for task in tasks], is_steady=True)
+    sizes = [seconds[task[:, 2]].sum() for task in tasks]
     work = partial(_fit_cells, problem, grid, batch)
-    collect(problem, grid, list(parallel_map(work, tasks, problem.n_jobs, grid.name, threads=False, pace=pace)), out)
+    collect(problem, grid, list(parallel_map(work, tasks, problem.n_jobs, grid.name, threads=False, sizes=sizes)), out)
 
 
 def collect(problem: Problem, grid: Grid, outcomes: list[Fitted], out: HeldOut) -> None:

@@ -14,7 +14,6 @@ import pandas as pd
 from scipy import sparse
 from sklearn.pipeline import Pipeline
 
-from selection.base.progress import Pace
 from selection.base.workers import parallel_map
 from selection.core import pipelines
 from selection.core.folds import Folds
@@ -83,9 +82,9 @@ class Stepped(Engine):
     def predict(self, batch: Batch, out: HeldOut) -> None:
         fits = np.argwhere(out.pending.any(axis=1))
         tasks = [task.tolist() for task in np.array_split(fits, min(len(fits), refit.TASKS))]
-        pace = Pace(list(map(len, tasks)), is_steady=self.last is None)
+        sizes = list(map(len, tasks))
         work = partial(self._fit, batch)
-        outcomes = list(parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, pace=pace))
+        outcomes = list(parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, sizes=sizes))
         refit.collect(self.problem, self.grid, list(outcomes), out)
         for subset, fold, point in (cell for fitted in outcomes for cell in fitted.by_engine):
             out.pending[subset, point, fold] = False

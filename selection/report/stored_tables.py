@@ -12,7 +12,6 @@ from selection.core.json_values import cell_text
 from selection.core.result import Result
 from selection.report.text import for_spreadsheet
 
-LEVELS = {"cv": "cv", "nested": "outer", "test": "test"}  # what the tables call each evidence's folds
 _MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
 _CHARACTERS_PER_CELL = 20
 

@@ -14,7 +14,7 @@ from sklearn.utils.multiclass import type_of_target
 
 from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
-from selection.base.progress import Pace, is_metered, with_progress
+from selection.base.progress import each_family
 from selection.base.workers import single_threaded
 from selection.core.family import Family, classifying, expand
 from selection.core.grid import Grid
@@ -161,13 +161,26 @@ class Search:
         """Each family's forecast, on one core."""
         return [self.forecast(grid).seconds() for grid in self.procedure.grids]
 
+    @cached_property
+    def workers(self) -> list[int | None]:
+        """Each family's `n_jobs`."""
+        if not self.procedure.spares_short_work:  # then it needs no forecast
+            return [self.procedure.n_jobs] * len(self.procedure.grids)
+        return list(map(self.procedure.workers_for, self.seconds))
+
+    @property
+    def seconds_on_workers(self) -> list[float]:
+        """Each family's forecast, when its folds are spread over its workers."""
+        at_once = [min(effective_n_jobs(n_jobs), len(self.problem.folds)) for n_jobs in self.workers]
+        return [seconds / workers for seconds, workers in zip(self.seconds, at_once, strict=True)]
+
     def run(self) -> Selection:
         procedure, problem = self.procedure, self.problem
         with single_threaded():
             scoring = Scoring(procedure.loss, problem.baseline(procedure.loss), procedure.seed)
             space = replace(self.space, ranking=procedure.method.rank(problem, self.space))
             paths = []
-            for grid, n_jobs in self._families():
+            for grid, n_jobs in zip(each_family(procedure.grids, lambda: self.seconds), self.workers, strict=True):
                 own = problem if n_jobs == problem.n_jobs else replace(problem, n_jobs=n_jobs)
                 paths.append(self._path(own, grid, scoring, space))
             selection = Selection(problem, scoring, space, procedure.rule, paths, self.names)
@@ -197,16 +210,6 @@ class Search:
             cause = next(failure for scores in first.archive for failure in scores.failures.values())
             notice(f"The family {grid.name} fails on the columns as they are ({cause}), so {_help_given(best.grid)}.")
         return best
-
-    def _families(self) -> Iterable[tuple[Grid, int | None]]:
-        """Each with its workers."""
-        procedure = self.procedure
-        if not (is_metered() or procedure.spares_short_work):  # then nothing needs a forecast
-            return [(grid, procedure.n_jobs) for grid in procedure.grids]
-        workers = list(map(procedure.workers_for, self.seconds))
-        at_once = [min(effective_n_jobs(n_jobs), len(self.problem.folds)) for n_jobs in workers]
-        pace = Pace(np.divide(self.seconds, at_once).tolist(), are_seconds=True)
-        return with_progress(zip(procedure.grids, workers, strict=True), "", len(workers), pace)
 
     def _restore_predictions(self, selection: Selection) -> None:
         """A walk keeps only its best step's predictions, and `one_se` may choose another."""

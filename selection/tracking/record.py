@@ -8,8 +8,9 @@ from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 
+from selection.core.estimates import estimates_in
 from selection.core.json_values import as_json
-from selection.core.result import FORMAT, Result, estimated_errors, winner_place
+from selection.core.result import FORMAT, Result, winner_place
 from selection.report.compare.ranking import league_key
 from selection.report.terminal.summary import markdown_summary
 from selection.report.wording.metrics import metrics_source_text
@@ -124,7 +125,7 @@ def _metrics(result: Result, fold_errors: np.ndarray) -> dict[str, Any]:
         metrics["nested_se"] = nested["se"]
         metrics["stability"] = nested["stability"]
         metrics["outer_fold_error"] = [fold["error"] for fold in nested["folds"][:MOST_STEPS]]
-    metrics |= {f"{kind}_error": error for kind, error in estimated_errors(result).items()}
+    metrics |= {f"{kind}_error": part["error"] for kind, part in estimates_in(result).items()}
     if permutation := result["permutation"]:
         metrics["permutation_p"] = permutation["p"]
     metrics["last_value_error"] = result["baseline"]["last_value_error"]

@@ -1,18 +1,17 @@
 """What `mlflow.pyfunc.load_model` and `mlflow models serve` make of a winner. Stored models name this module."""
 
+import sys
 from typing import Any
 
 import pandas as pd
+from mlflow.models import Model
 from mlflow.types import Schema
-from mlflow.types.schema import AnyType
 
 from selection.base.errors import SelectionError, notice
 from selection.core.table import sole_by
 from selection.data.checks.new_rows import treatments
 from selection.data.parsing.categories import spelling_key
 from selection.data.sheet import MISSING
-
-_typed_columns = Schema.pandas_types
 
 
 def predictions(model: Any, X: Any) -> pd.DataFrame:
@@ -58,18 +57,22 @@ def _as_a_file_is_read(data: pd.DataFrame, prepare: Any) -> pd.DataFrame:
     return data
 
 
+class _OpenSchema(Schema):
+    """Columns of any type, which MLflow's server reads from a CSV as text. It refuses a CSV for a plain `Schema`."""
+
+    def pandas_types(self) -> list[Any]:
+        return [object] * len(self.inputs)
+
+
 def _load_pyfunc(path: str) -> Served:
+    """Load a stored model for MLflow, and let that one model take CSV.
+
+    No signature serves both ways: with column types, MLflow refuses a DataFrame's integers for a double. It does
+    not hand a loader the model's description either, so that is taken from the variables of the calling function.
+    """
     import mlflow.sklearn
 
-    Schema.pandas_types = _csv_types
+    for described in sys._getframe(1).f_locals.values():  # noqa: SLF001
+        if isinstance(described, Model) and described.signature and not described.signature.inputs.is_tensor_spec():
+            described.signature.inputs = _OpenSchema(described.signature.inputs.inputs)
     return Served(mlflow.sklearn.load_model(path))
-
-
-def _csv_types(schema: Schema) -> list[Any]:
-    """The types that MLflow's server reads a CSV with: text where a signature leaves them open, which it would refuse.
-
-    No signature serves both ways. With types, MLflow refuses a DataFrame's integers for a double; and it has no hook.
-    """
-    if not schema.is_tensor_spec() and all(isinstance(column.type, AnyType) for column in schema.inputs):
-        return [object] * len(schema.inputs)
-    return list(_typed_columns(schema))

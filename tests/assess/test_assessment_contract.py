@@ -7,6 +7,7 @@ import pytest
 from helpers import untracked
 
 from selection.assess import ASSESSMENTS
+from selection.core.estimates import estimates_in
 from selection.core.result import Result
 from selection.jobs.replay.differences import Comparer
 
@@ -59,6 +60,6 @@ def test_a_replay_notices_that_it_is_gone_and_passes_over_one_that_is_new(name):
     assert not comparer.in_results({key: part for key, part in result.items() if key != name}, result)
 
 
-def test_the_run_leads_with_the_estimate_that_ranks_highest():
-    ranks = [each.estimate_rank for each in ASSESSMENTS.values() if each.estimate_rank]
-    assert len(set(ranks)) == len(ranks) and full_result()["estimate"]["kind"] == "test"
+def test_the_run_leads_with_the_estimate_that_is_preferred():
+    assert list(estimates_in(full_result())) == ["test", "nested", "bootstrap"]
+    assert full_result()["estimate"]["kind"] == "test"

@@ -6,7 +6,7 @@ import pytest
 from helpers import untracked
 from pytest import approx
 
-from selection.base.progress import Meter, Pace, PausableClock
+from selection.base.progress import Meter, PausableClock
 from selection.search import procedure
 
 
@@ -17,24 +17,51 @@ class Clock:
         return self.now
 
 
+def metered(*families, repeats=0):
+    """A meter on a run whose families are counted at so many seconds."""
+    return Meter(families, repeats, lambda: "Use cv=holdout.", Clock())
+
+
 @pytest.fixture
 def meter():
-    return Meter(lambda: "Use cv=holdout.", Clock())
+    return metered(1)
 
 
-def test_the_time_left_follows_the_items_sizes(meter):
-    sizes = [1, 1, 2, 4, 8]
-    for place, size in enumerate(meter.follow(sizes, "", Pace(sizes, is_steady=True), 1)):
-        if place:
+@pytest.mark.parametrize(("counted", "right_from"), [(48, 0), (1, 2), (1000, 2)])
+def test_the_time_left_follows_the_items_sizes_and_the_clock_corrects_the_count(counted, right_from):
+    sizes, meter = [1, 1, 2, 4, 8], metered(counted)
+    for place, size in enumerate(meter.follow(sizes, "", sizes, 1)):
+        if place >= right_from:
             assert meter.left() == approx(3 * sum(sizes[place:]))
         meter.clock.now += 3 * size
 
 
 def test_a_slow_first_item_does_not_set_the_pace(meter):
-    for place in meter.follow(range(5), "", Pace([1] * 5), 1):
+    for place in meter.follow(range(5), "", [1] * 5, 1):
         if place > 1:
             assert meter.left() == approx(5 - place)
-        meter.clock.now += 1 if place else 30  # it compiles
+        meter.clock.now += 1 if place else 30  # it imports a library
+
+
+def test_an_inner_loop_is_a_share_of_the_outer_one(meter):
+    for step in meter.follow(range(2), "", [1, 1], 1):
+        for fold in meter.follow(range(5), "", [1] * 5, 1):
+            if (done := 5 * step + fold) > 1:
+                assert meter.left() == approx(2 * (10 - done))
+            meter.clock.now += 2
+
+
+def test_repeats_of_the_search_take_its_measured_time_and_a_later_pass_does_not_count_them_again():
+    meter = metered(1, repeats=3)
+    for fold in meter.follow(range(4), "folds", [1] * 4, 1):
+        if fold > 1:
+            assert meter.left() == approx(2 * (4 - fold) + 3 * 8)
+        meter.clock.now += 2
+    meter.end_family()
+    for fold in meter.follow(range(3), "outer folds", [1] * 3, 1):
+        assert meter.left() == approx(8 * (3 - fold))
+        meter.clock.now += 8
+    assert [meter.left() for _ in meter.follow([0], "metrics", [1], 1)] == [0]
 
 
 def test_the_clock_skips_pauses_that_overlap():
@@ -53,7 +80,7 @@ def test_the_meter_stands_still_while_a_loop_compiles():
 
     import selection.core.compiled  # noqa: F401
 
-    meter = Meter(str)
+    meter = Meter([1], 0, str)
     with global_compiler_lock:
         paused = meter.clock()
         time.sleep(0.05)
@@ -62,12 +89,13 @@ def test_the_meter_stands_still_while_a_loop_compiles():
     assert meter.clock() > paused
 
 
-def test_a_running_family_is_measured_and_later_ones_are_forecast(meter):
-    next(families := meter.follow("ab", "", Pace([5, 40], are_seconds=True), 1))
-    for fold in meter.follow(range(10), "a", Pace([1] * 10, is_steady=True), 1):
-        assert meter.left() == approx(2 * (10 - fold) + 40 if fold else 45)
+def test_a_running_family_is_measured_and_later_ones_are_forecast():
+    meter = metered(5, 40)
+    for fold in meter.follow(range(10), "a", [1] * 10, 1):
+        assert meter.left() == approx(40 + (2 * (10 - fold) if fold > 1 else 5 - 0.5 * fold))
         meter.clock.now += 2
-    families.close()
+    meter.end_family()
+    assert meter.left() == 40
 
 
 @pytest.mark.parametrize(
@@ -75,7 +103,7 @@ def test_a_running_family_is_measured_and_later_ones_are_forecast(meter):
 )
 def test_only_work_past_a_minute_is_announced_and_within_seconds(meter, items, expected):
     said = []
-    for second in meter.follow(range(items), "", Pace([1] * items), 1):
+    for second in meter.follow(range(items), "", [1] * items, 1):
         if warning := meter.warning():
             said.append((second, warning))
         meter.clock.now += 1
@@ -85,7 +113,7 @@ def test_only_work_past_a_minute_is_announced_and_within_seconds(meter, items, e
 def announced(meter, rounds, start, each):
     """What is said, and when, while four workers start and then finish their items in rounds."""
     said = []
-    for place in meter.follow(range(4 * rounds), "", Pace([1] * 4 * rounds, is_steady=True), 4):
+    for place in meter.follow(range(4 * rounds), "", [1] * 4 * rounds, 4):
         for _ in range(0 if place % 4 else each if place else start + each):
             meter.clock.now += 1
             if warning := meter.warning():

@@ -51,7 +51,7 @@ def near_baseline(study: Study) -> str | None:
 
 
 def worse_than_last_value(study: Study) -> str | None:
-    if study.leading in ("test", "nested"):
+    if study.leading and "last_value_error" in study.parts[study.leading]:
         error, last = study.parts[study.leading]["error"], study.parts[study.leading]["last_value_error"]
     else:
         error, last = study.selection.winner.error, last_value.on_folds(study, study.problem)

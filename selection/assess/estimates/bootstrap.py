@@ -23,7 +23,6 @@ class BiasCorrection(Assessment):
     """
 
     name = "bootstrap"
-    estimate_rank = 1
 
     def applies(self, study: Study) -> bool:
         # An adaptive search picked the candidates themselves with every held-out row.
@@ -33,7 +32,7 @@ class BiasCorrection(Assessment):
         optimism = _optimism(study)
         if optimism is None:
             return None
-        evidence = study.evidence[self.name] = study.evidence["cv"]
+        evidence = study.evidence["cv"]
         error = study.selection.winner.error + optimism
         if study.selection.winner.error >= 0:  # a user's loss may be negative
             error = max(error, 0.0)

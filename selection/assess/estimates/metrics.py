@@ -1,12 +1,13 @@
 """The usual metrics, whatever loss chose the winner; and a two-class winner's training risk under convex losses."""
 
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from selection.assess.base import Assessment, Strictness
 from selection.assess.study import Study
+from selection.core.estimates import best_rows
 from selection.core.folds import Weights
 from selection.core.losses.classification import Brier
 from selection.core.losses.ranking import ApError, AucError
@@ -32,7 +33,7 @@ class Metrics(_OfHeldOutRows):
     name = "metrics"
 
     def assess(self, study: Study) -> Numbers:
-        kind = _source(study)
+        kind = best_rows(study.parts).kind
         problem, outputs = study.evidence[kind].problem, study.outputs_on(kind)
         y, weights = problem.held_out_y, problem.held_out_weights
         if not problem.class_count:
@@ -51,7 +52,7 @@ class SourceOfMetrics(_OfHeldOutRows):
     name = "metrics_source"
 
     def assess(self, study: Study) -> MetricsSource:
-        kind = _source(study)
+        kind = best_rows(study.parts).kind
         problem, outputs = _for_ranking(study, kind), study.outputs_on(kind)
         pools_ranks = outputs.ranking is not None and not problem.folds.scored_apart
         return {
@@ -71,10 +72,6 @@ def of_numbers(y: np.ndarray, predicted: np.ndarray, weights: Weights) -> Number
         "mae": float(np.average(np.abs(predicted - y), weights=weights)),
         "r2": float(1 - squared / variance) if np.ptp(y) else None,
     }
-
-
-def _source(study: Study) -> Literal["test", "nested", "cv"]:
-    return "test" if "test" in study.evidence else "nested" if "nested" in study.evidence else "cv"
 
 
 def _for_ranking(study: Study, kind: str) -> Problem:

@@ -12,7 +12,6 @@ from selection.assess.explain.importance import Shuffled, Shuffles, importance
 from selection.assess.stats import inference
 from selection.assess.study import Study
 from selection.base.errors import notice
-from selection.base.progress import Pace
 from selection.base.workers import parallel_map
 from selection.core.folds import Folds, weights_of
 from selection.core.json_values import params_as_json
@@ -43,7 +42,6 @@ class _OuterWinner:
 
 class NestedCv(Assessment):
     name = "nested"
-    estimate_rank = 2
     uses_final_fit = True
 
     def applies(self, study: Study) -> bool:
@@ -115,8 +113,7 @@ def _outer_winners(study: Study, outer: Folds, shuffles: Shuffles | None) -> lis
         for fold, inner in enumerate(data.splits.inner)
     ]
     n_jobs = procedure.workers_for(len(tasks) * sum(study.search.seconds))
-    pace = Pace([1.0] * len(tasks), is_steady=True)
-    return list(parallel_map(work, tasks, n_jobs, "outer folds", threads=False, pace=pace))
+    return list(parallel_map(work, tasks, n_jobs, "outer folds", threads=False))
 
 
 def _outer_winner(

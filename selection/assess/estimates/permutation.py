@@ -11,7 +11,7 @@ from selection.assess.base import Assessment
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, notice, without_notices
 from selection.base.interrupts import until_interrupted
-from selection.base.progress import Pace, with_progress, without_progress
+from selection.base.progress import with_progress, without_progress
 from selection.base.workers import parallel_map
 from selection.core.problem import Problem
 from selection.core.result import Permutation, Shuffled
@@ -135,8 +135,8 @@ def _by_searching(search: Search, shuffler: Shuffler, count: int) -> np.ndarray:
     procedure = replace(search.procedure, n_jobs=1, spares_short_work=False)
     batches = np.array_split(np.arange(count), min(count, _MOST_BATCHES))
     n_jobs = search.procedure.workers_for(count * sum(search.seconds))
-    work, pace = partial(_winners_errors, replace(search, procedure=procedure), shuffler), Pace(list(map(len, batches)))
-    return np.concatenate(list(parallel_map(work, batches, n_jobs, "shuffles", threads=False, pace=pace)))
+    work, sizes = partial(_winners_errors, replace(search, procedure=procedure), shuffler), list(map(len, batches))
+    return np.concatenate(list(parallel_map(work, batches, n_jobs, "shuffles", threads=False, sizes=sizes)))
 
 
 def _winners_errors(search: Search, shuffler: Shuffler, numbers: np.ndarray) -> np.ndarray:

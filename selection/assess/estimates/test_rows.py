@@ -16,7 +16,6 @@ from selection.core.result import SealedTest
 
 class SealedRows(Assessment):
     name = "test"
-    estimate_rank = 3
     uses_final_fit = True
 
     def applies(self, study: Study) -> bool:

@@ -7,27 +7,25 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError
-
-# The least flattered first.
-_SOURCES = {"test": "the sealed test rows", "outer": "the outer folds", "cv": "the folds that chose the winner"}
+from selection.core.estimates import OWN_FOLDS, PREFERRED, HeldOutRows
 
 
 @dataclass(frozen=True)
 class PredictionInterval:
     coverage: float
     half_width: float
-    level: str  # of the residuals
+    source: HeldOutRows  # of the residuals
     rows: int
 
     def label(self, independent_rows: bool, on_log_scale: bool = False, weighted: bool = False) -> str:
         width = f"a factor of {math.exp(self.half_width):.4g} either way" if on_log_scale else f"±{self.half_width:.4g}"
         said = (
             f"low to high is a {100 * self.coverage:g}% prediction interval, {width} on every row, from "
-            f"{self.rows:,} residuals on {_SOURCES[self.level]}. It covers that share of new rows like these on "
+            f"{self.rows:,} residuals on {self.source.words}. It covers that share of new rows like these on "
             "average, and not of each kind of row."
         )
-        if self.level == "cv":
-            said += " The choice makes it somewhat narrow; a run with test.fraction avoids that."
+        if self.source is OWN_FOLDS:
+            said += " These rows chose the winner, so it is somewhat narrow; a run with test.fraction avoids that."
         if not independent_rows:
             said += " The rows are not independent, so the share is only approximate."
         if weighted:
@@ -37,13 +35,13 @@ class PredictionInterval:
 
 def prediction_interval(residuals: pd.DataFrame, coverage: float) -> PredictionInterval:
     """`residuals` has the columns level, row and residual. The first level with enough rows is used."""
-    for level in _SOURCES:
-        own = residuals[residuals["level"] == level]
+    for source in PREFERRED:
+        own = residuals[residuals["level"] == source.level]
         rows = own["row"].nunique()  # repeats of the folds add no rows
         rank = math.ceil(round((rows + 1) * coverage, 9))
         if rank <= rows:
             sizes = np.sort(own["residual"].abs().to_numpy())
-            return PredictionInterval(coverage, float(sizes[math.ceil(rank * len(sizes) / rows) - 1]), level, rows)
+            return PredictionInterval(coverage, float(sizes[math.ceil(rank * len(sizes) / rows) - 1]), source, rows)
     most = int(residuals.groupby("level")["row"].nunique().max())
     raise SelectionError(
         f"interval={coverage:g} needs more held-out rows than this run's {most:,}. "

@@ -172,7 +172,7 @@ def _estimate(study: Study) -> record.Estimate | None:
         return None
     part = study.parts[study.leading]
     return {
-        "kind": cast(record.EstimateKind, study.leading),
+        "kind": study.leading,
         "error": part["error"],
         "low": part["low"],
         "high": part["high"],

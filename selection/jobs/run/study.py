@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
 import joblib
 import numpy as np
@@ -11,7 +10,7 @@ import numpy as np
 from selection.assess import ASSESSMENTS
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, one_line
-from selection.base.progress import Pace, metering, with_progress
+from selection.base.progress import Meter, metering
 from selection.base.section import config_keys
 from selection.base.workers import single_threaded
 from selection.config.plan import Plan
@@ -26,25 +25,19 @@ _FEW_PERMUTATIONS = 99
 
 def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
     """`notices` is the list that collects them meanwhile."""
-    with single_threaded(), _cluster(plan.settings.dask), metering(partial(how_to_shorten, plan)):
-        pace = Pace([1.0, plan.further_searches or 1e-9], is_steady=True)
-        phases = iter(with_progress(("search", "assess"), "", 2, pace))
-        next(phases)
+    with single_threaded(), _cluster(plan.settings.dask), metering(_meter(plan)):
         selection = plan.search.run()
-        next(phases)
         study = Study(plan.data, plan.search, selection, selection.refit(), plan.options)
         for name, kind in ASSESSMENTS.items():
             assessment = kind()
             study.parts[name] = assessment.assess(study) if assessment.applies(study) else None
-            study.leading = _most_honest(study.parts)
         if plan.settings.tracking.enabled:
             study.outputs_on("cv")  # for the stored predictions, while the workers are here
         return study, describe_run(plan, study, run_id, notices)
 
 
-def _most_honest(parts: dict[str, Any]) -> str | None:
-    ranks = {name: rank for name, part in parts.items() if part and (rank := ASSESSMENTS[name].estimate_rank)}
-    return max(ranks, key=ranks.__getitem__, default=None)
+def _meter(plan: Plan) -> Meter:
+    return Meter(plan.search.seconds_on_workers, plan.further_searches, partial(how_to_shorten, plan))
 
 
 @contextmanager

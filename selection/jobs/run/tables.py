@@ -10,6 +10,7 @@ import pandas as pd
 from selection.assess.explain import importance
 from selection.assess.explain.coefficient_path import coefficient_path
 from selection.assess.study import Study
+from selection.core.estimates import PREFERRED, TEST_ROWS, HeldOutRows
 from selection.core.folds import Folds
 from selection.core.json_values import cell_text, params_as_json
 from selection.core.losses.base import RowLoss
@@ -18,7 +19,6 @@ from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.data.splitting.split_data import SplitData
 from selection.engines.base import Batch
-from selection.report.stored_tables import LEVELS
 from selection.search.scoring import Evaluator
 
 _MOST_PLOTTED_ROWS = 2_000
@@ -100,24 +100,30 @@ def _folds(data: SplitData) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
+def _scored_rows(study: Study) -> list[HeldOutRows]:
+    """Return the sets of held-out rows that the run has, its own folds first."""
+    return [rows for rows in reversed(PREFERRED) if rows.kind in study.evidence]
+
+
 def _held_out(study: Study) -> pd.DataFrame:
     """The winner's loss on each held-out row, which `compare` pairs."""
     parts = []
-    for name in filter(study.evidence.__contains__, ("cv", "nested")):
-        problem = study.evidence[name].problem
-        losses = study.evidence[name].terms if isinstance(study.loss, RowLoss) else np.nan
-        cells = _cells(LEVELS[name], problem.folds, study.data)
-        parts.append(cells.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
+    for rows in _scored_rows(study):
+        if rows is not TEST_ROWS:
+            evidence = study.evidence[rows.kind]
+            problem, losses = evidence.problem, evidence.terms if isinstance(study.loss, RowLoss) else np.nan
+            cells = _cells(rows.level, problem.folds, study.data)
+            parts.append(cells.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
     return pd.concat(parts, ignore_index=True)
 
 
 def _predictions(study: Study) -> pd.DataFrame:
     """The target, and what the model said, on every row that was held out or sealed."""
     parts = []
-    for name in filter(study.evidence.__contains__, LEVELS):
-        problem = study.evidence[name].problem
-        cells = _sealed_cells(study.data) if name == "test" else _cells(LEVELS[name], problem.folds, study.data)
-        said = _output_columns(study.outputs_on(name), problem.classes, study.loss.positive)
+    for rows in _scored_rows(study):
+        problem = study.evidence[rows.kind].problem
+        cells = _sealed_cells(study.data) if rows is TEST_ROWS else _cells(rows.level, problem.folds, study.data)
+        said = _output_columns(study.outputs_on(rows.kind), problem.classes, study.loss.positive)
         columns = {"y": problem.labelled(problem.held_out_y), **said, **_weights(problem)}
         parts.append(cells.join(pd.DataFrame(columns)))
     return pd.concat(parts, ignore_index=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from selection.base.errors import listing
+from selection.core.estimates import BY_ESTIMATE
 from selection.core.result import Comparison, baselines
 from selection.report.compare.procedures import Procedures
 from selection.report.compare.ranking import Entrant, League, Standings
@@ -14,7 +15,6 @@ from selection.report.wording.measure import Measure, loss_text
 from selection.report.wording.models import model_words
 from selection.report.wording.numbers import Number, confidence, rounded
 
-_SOURCES = {"test": "sealed rows", "nested": "nested", "bootstrap": "corrected"}
 FLATTERED = (
     "On the cv folds, the run with more candidates is flattered, and the test allows for that. "
     "cv@outer=kfold gives a sharper test."
@@ -64,7 +64,7 @@ class Compared:
             f"{how} {measure.name}",
             "to report",
             "constant guess",
-            "from",
+            "estimate",
             "run id",
         ]
         rows: list[list[Cell]] = []
@@ -81,7 +81,7 @@ class Compared:
                     measure.cell(_finite(league.error(result)), width),
                     measure.with_interval(estimate["error"], estimate["low"], estimate["high"]) if estimate else "–",
                     measure.cell(baselines(result)[0]),
-                    _SOURCES[estimate["kind"]] if estimate else "",
+                    BY_ESTIMATE[estimate["kind"]].estimate_words if estimate else "",
                     (result["run_id"] or "")[:id_length],
                 ]
             )

@@ -4,24 +4,24 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import counted
+from selection.core.estimates import OWN_FOLDS, best_rows
 from selection.core.result import Result
 from selection.report.plots.canvas import RED, Canvas, NotStored, label, labels, log_axis, plain_ticks, spans_decades
 from selection.report.plots.features import bars, bars_height
 from selection.report.stored_tables import StoredTables
 from selection.report.wording.measure import Measure, loss_words
-from selection.report.wording.metrics import SOURCES
 
 _NAMED_TERMS = 10
 
 
 def draw_importance(result: Result, tables: StoredTables, canvas: Canvas) -> None:
-    kind = "test" if result["test"] else "nested"
-    if not (result["test"] or result["nested"]):
+    source = best_rows(result)
+    if source is OWN_FOLDS:
         raise NotStored("it needs rows that had no say in the choice, from test.fraction=0.2 or cv@outer=kfold")
     if not result["best"]["used_features"]:
         return
     if result["estimate"] and result["estimate"]["error"] is None:
-        raise NotStored(f"the loss is undefined on {SOURCES[kind]}")
+        raise NotStored(f"the loss is undefined on {source.words}")
     table = _stored(result, tables, "importance", "it would have taken long, or the model refuses shuffled rows")
     with canvas.panels(height=bars_height(len(table))) as (axes,):
         names, increase, sd = table["feature"].tolist(), table["increase"].to_numpy(), table["sd"].to_numpy()
@@ -33,7 +33,7 @@ def draw_importance(result: Result, tables: StoredTables, canvas: Canvas) -> Non
     shuffles = f"the mean and sd of {repeats} shuffles" if repeats > 1 else "one shuffle"
     canvas.caption = (
         f"Permutation importance (Breiman 2001): how much worse the predictions get when one feature is shuffled; "
-        f"{shuffles}, on {counted(rows, 'row')} of {SOURCES[kind]}. "
+        f"{shuffles}, on {counted(rows, 'row')} of {source.words}. "
         "Features that stand in for each other can all look unimportant."
     )
     if not set(names) <= set(result["best"]["used_features"]):

@@ -13,9 +13,10 @@ from scipy import special
 from sklearn import metrics
 
 from selection.compat.stored_runs import NOT_KEPT
+from selection.core.estimates import BY_KIND
 from selection.core.result import Result, fitted_target
 from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, labels, plain_ticks
-from selection.report.stored_tables import LEVELS, StoredTables
+from selection.report.stored_tables import StoredTables
 from selection.report.wording.metrics import metric_text, metrics_source_text
 from selection.report.wording.numbers import confidence
 
@@ -36,7 +37,7 @@ class HeldOut:
     @classmethod
     def of(cls, result: Result, tables: StoredTables) -> "HeldOut":
         source = result["metrics_source"]
-        rows = source and tables.read("predictions", filters=[("level", "==", LEVELS[source["kind"]])])
+        rows = source and tables.read("predictions", filters=[("level", "==", BY_KIND[source["kind"]].level)])
         if source is None or rows is None:
             raise NotStored(NOT_KEPT)
         return cls(result, rows, metrics_source_text(source))

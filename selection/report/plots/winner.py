@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from selection.base.errors import counted
+from selection.core.estimates import estimates_in
 from selection.core.losses import LOSSES
-from selection.core.result import Result, estimated_errors, fitted_target
+from selection.core.result import Result, fitted_target
 from selection.report.plots.canvas import (
     BLUE,
     GREEN,
@@ -66,9 +67,8 @@ def _draw_bars(axes: Any, bars: list[_Bar]) -> None:
 def _bars_by_quantity(result: Result) -> dict[str, list[_Bar]]:
     on_folds = result["baseline"]["cv_error"]
     errors = [_Bar("cv_error (optimistic)", result["best"]["cv_error"], GREY, on_folds)]
-    for kind, error in estimated_errors(result).items():
-        part: Any = result[kind]
-        errors.append(_Bar(f"{kind} error", error or 0.0, GREY, part.get("baseline_error", on_folds)))
+    for kind, part in reversed(estimates_in(result).items()):
+        errors.append(_Bar(f"{kind} error", part["error"] or 0.0, GREY, part.get("baseline_error", on_folds)))
     quantities = {result["loss"]: errors}
     for bound in result["bounds"]:
         of = bound["of"] or ""

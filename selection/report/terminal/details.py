@@ -1,15 +1,16 @@
 """The long forms for the terminal: what `verbose=true` adds to a summary, and what `dry_run=true` prints."""
 
+from typing import Any
+
 from selection.base.errors import counted, listing
 from selection.base.progress import in_words
+from selection.core.estimates import EstimateKind, estimates_in
 from selection.core.result import (
     Baseline,
-    Bootstrap,
     Bound,
     DryRun,
     EngineUse,
     FoldFacts,
-    Nested,
     Result,
     SealedTest,
     ranked_places,
@@ -59,30 +60,22 @@ def folds_text(cv: FoldFacts) -> str:
 
 
 def _estimates(result: Result) -> list[str]:
-    """The most honest first."""
-    loss, test, nested, bootstrap = loss_text(result), result["test"], result["nested"], result["bootstrap"]
+    lines = [_estimate(result, kind, part) for kind, part in estimates_in(result).items()]
+    return lines or [f"none for {loss_text(result)} that allows for the selection"]
 
-    def interval(section: SealedTest | Nested | Bootstrap) -> str:
-        if section["low"] is None:
-            return ""
-        return f"; about {confidence(result['delta'])}: {number(section['low'])} to {number(section['high'])}"
 
-    lines = []
-    if test:
-        lines.append(
-            f"{loss} {number(test['error'])} on {counted(test['rows'], 'sealed test row')} "
-            f"(baseline {number(test['baseline_error'])}{_last_value(test)}){interval(test)}{_weighting(result, None)}"
-        )
-    if nested:
-        stable = "" if nested["stability"] is None else f"; feature stability {nested['stability']:.2f}"
-        lines.append(
-            f"{loss} {number(nested['error'])} ± {number(nested['se'])} by nested CV "
-            f"({folds_text(nested['cv'])}){interval(nested)}{_weighting(result, nested['cv'])}{stable}"
-        )
-    if bootstrap:
-        corrected = f"{loss} {number(bootstrap['error'])} after the bootstrap bias correction"
-        lines.append(corrected + interval(bootstrap) + _weighting(result, result["cv"]))
-    return lines or [f"none for {loss} that allows for the selection"]
+def _estimate(result: Result, kind: EstimateKind, part: Any) -> str:
+    error, interval = f"{loss_text(result)} {number(part['error'])}", ""
+    if part["low"] is not None:
+        interval = f"; about {confidence(result['delta'])}: {number(part['low'])} to {number(part['high'])}"
+    if kind == "test":
+        baseline = f"baseline {number(part['baseline_error'])}{_last_value(part)}"
+        return f"{error} on {counted(part['rows'], 'test row')} ({baseline}){interval}{_weighting(result, None)}"
+    if kind == "nested":
+        stable = "" if part["stability"] is None else f"; feature stability {part['stability']:.2f}"
+        how = f"by nested CV ({folds_text(part['cv'])})"
+        return f"{error} ± {number(part['se'])} {how}{interval}{_weighting(result, part['cv'])}{stable}"
+    return f"{error} after the bootstrap bias correction{interval}{_weighting(result, result['cv'])}"
 
 
 def _last_value(part: Baseline | SealedTest) -> str:

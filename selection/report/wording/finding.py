@@ -60,7 +60,7 @@ def _new_rows(result: Result) -> str:
 
 
 def _source(result: Result, estimate: Estimate) -> str:
-    if test := result["test"]:
+    if estimate["kind"] == "test" and (test := result["test"]):
         return f"measured on {counted(test['rows'], 'sealed row')}"
     if estimate["kind"] == "nested":
         return "by nested cross-validation"

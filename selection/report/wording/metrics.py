@@ -3,13 +3,13 @@
 import math
 
 from selection.base.errors import counted, listing
+from selection.core.estimates import BY_KIND
 from selection.core.result import Coefficient, MetricsSource, Result, fitted_target, is_a_choice
 from selection.report.text import shortened
 from selection.report.wording.measure import Measure
 from selection.report.wording.numbers import percent, rounded
 
 _NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
-SOURCES = {"test": "the sealed test rows", "nested": "the outer folds", "cv": "the held-out rows"}
 OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")
 _FEW_COEFFICIENTS = 5
 
@@ -19,9 +19,9 @@ def metric_name(key: str) -> str:
 
 
 def metrics_source_text(source: MetricsSource) -> str:
-    return (
-        "on the folds that chose the winner, so optimistic" if source["optimistic"] else f"on {SOURCES[source['kind']]}"
-    )
+    if source["optimistic"]:
+        return "on the folds that chose the winner, so optimistic"
+    return f"on {BY_KIND[source['kind']].words}"
 
 
 def other_metrics(result: Result) -> str:

@@ -6,7 +6,7 @@ from itertools import accumulate, combinations
 
 from selection.base import limits
 from selection.base.errors import SelectionError
-from selection.base.progress import Pace, with_progress
+from selection.base.progress import with_progress
 from selection.base.section import Count, Texts, config_key
 from selection.core.result import PathStep
 from selection.engines.base import Batch
@@ -65,8 +65,8 @@ class Exhaustive(FeatureMethod):
         return space.largest
 
     def walk(self, evaluator: Evaluator, space: SearchSpace) -> list[Step]:
-        steps, pace = [], Pace([space.subsets_of(size) for size in space.sizes])
-        for size in with_progress(space.sizes, "all subsets", len(space.sizes), pace):
+        steps, counts = [], [space.subsets_of(size) for size in space.sizes]
+        for size in with_progress(space.sizes, "all subsets", counts):
             steps.append(replace(evaluator.best_of(_all_of_size(size, space)), changed=None))
             forget_losers(steps, space.largest)
         return steps

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 
-from selection.base.progress import Pace, with_progress
+from selection.base.progress import with_progress
 from selection.core.table import Subset
 from selection.engines.base import Batch
 from selection.search.methods.base import FeatureMethod, SearchSpace, Stage, forget_losers
@@ -42,8 +42,8 @@ class Stepwise(FeatureMethod):
         current, moves = self.start(space), self.moves(space)
         first = len(current)
         best = {first: evaluator.best_of(Batch([current]))} if current else {}  # by size, in the order reached
-        pace = Pace([stage.subsets * (stage.size + _FIXED_COST) for stage in self.stages(space) if stage.is_step])
-        for distance in with_progress(range(1, moves + 1), f"{self.name} search", moves, pace):
+        work = [stage.subsets * (stage.size + _FIXED_COST) for stage in self.stages(space) if stage.is_step]
+        for distance in with_progress(range(1, moves + 1), f"{self.name} search", work):
             while abs(len(current) - first) < distance:
                 step = evaluator.best_of(self.neighbours(current, space))
                 size = len(step.subset)
