@@ -1,1 +1,1 @@
-"""Measurements behind docs/performance.md and docs/estimates.md. Run them with `python -m`."""
+"""Benchmarks and measurements. RESULTS.md holds their figures."""

@@ -1,7 +1,7 @@
 """How often does the interval that a run leads with miss? python -m benchmarks.intervals [TRIALS] [WORD]
 
 Each regime is run three times a trial, so that it leads with the bootstrap, nested and test estimates in turn.
-The shipped model's true error is measured on 20,000 fresh rows. WORD picks the regimes whose names hold it.
+The final model's true error is measured on 20,000 fresh rows. WORD picks the regimes whose names hold it.
 """
 
 import sys

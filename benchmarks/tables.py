@@ -24,7 +24,7 @@ PEER_SECONDS = 60
 
 
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     package: str
     target: str
     flaml: float  # its test error: version 2.8, 60 seconds, one thread
@@ -32,27 +32,27 @@ class Table:
 
 
 TARGETED = {
-    "mlc_churn": Table("modeldata", "churn", 0.0344),
-    "hpc_data": Table("modeldata", "class", 0.1681),
-    "credit_data": Table("modeldata", "Status", 0.2047),
-    "ad_data": Table("modeldata", "Class", 0.1190),
-    "concrete": Table("modeldata", "compressive_strength", 17.20),
-    "ames": Table("modeldata", "Sale_Price", 6.422e8),
-    "meats": Table("modeldata", "fat", 41.18, drop=("water", "protein")),
-    "diamonds": Table("ggplot2", "price", 293_500),
+    "mlc_churn": FeatureTable("modeldata", "churn", 0.0344),
+    "hpc_data": FeatureTable("modeldata", "class", 0.1681),
+    "credit_data": FeatureTable("modeldata", "Status", 0.2047),
+    "ad_data": FeatureTable("modeldata", "Class", 0.1190),
+    "concrete": FeatureTable("modeldata", "compressive_strength", 17.20),
+    "ames": FeatureTable("modeldata", "Sale_Price", 6.422e8),
+    "meats": FeatureTable("modeldata", "fat", 41.18, drop=("water", "protein")),
+    "diamonds": FeatureTable("ggplot2", "price", 293_500),
 }
 # These show whether the rules are general.
 OTHERS = {
-    "attrition": Table("modeldata", "Attrition", 0.1141),
-    "cells": Table("modeldata", "class", 0.1782, drop=("case",)),
-    "Sacramento": Table("modeldata", "price", 5.479e9),
-    "OJ": Table("ISLR", "Purchase", 0.1866),
-    "College": Table("ISLR", "Outstate", 2.986e6),
-    "Carseats": Table("ISLR", "Sales", 1.734),
-    "Boston": Table("MASS", "medv", 18.66),
-    "fgl": Table("MASS", "type", 0.2593),
-    "CPS1988": Table("AER", "wage", 154_235),
-    "spam7": Table("DAAG", "yesno", 0.1234),
+    "attrition": FeatureTable("modeldata", "Attrition", 0.1141),
+    "cells": FeatureTable("modeldata", "class", 0.1782, drop=("case",)),
+    "Sacramento": FeatureTable("modeldata", "price", 5.479e9),
+    "OJ": FeatureTable("ISLR", "Purchase", 0.1866),
+    "College": FeatureTable("ISLR", "Outstate", 2.986e6),
+    "Carseats": FeatureTable("ISLR", "Sales", 1.734),
+    "Boston": FeatureTable("MASS", "medv", 18.66),
+    "fgl": FeatureTable("MASS", "type", 0.2593),
+    "CPS1988": FeatureTable("AER", "wage", 154_235),
+    "spam7": FeatureTable("DAAG", "yesno", 0.1234),
 }
 TABLES = TARGETED | OTHERS
 

@@ -1,4 +1,4 @@
-# Forward search that may drop a feature again, with sealed rows for an honest estimate.
+# Forward search that may drop a feature again, with test rows for an honest estimate.
 defaults:
   - override /data: breast_cancer
   - override /families: [logistic]

@@ -15,7 +15,7 @@ from sklearn.utils.sparsefuncs import mean_variance_axis
 
 from selection.base import limits
 from selection.base.errors import SelectionError, listing
-from selection.core.table import MISSING_LEVEL, Table, as_table, densified
+from selection.core.table import MISSING_LEVEL, FeatureTable, as_table, densified
 
 Imputes = bool | list[bool]  # for all features, or for each
 _MILLISECONDS_A_DAY = 86_400_000
@@ -29,7 +29,7 @@ class Encoding:
     references: dict[int, int] | None = None  # for each feature with two levels, the one that gets no indicator
     impute: Imputes = True
 
-    def __init__(self, training: Table, scale: bool, impute: Imputes = True) -> None:
+    def __init__(self, training: FeatureTable, scale: bool, impute: Imputes = True) -> None:
         self.scale, self.impute = scale, impute
         seen = {feature: _seen(training.values[:, feature].astype(int)) for feature in training.levels}
         self.indicators = {feature: codes[1:] if len(codes) == 2 else codes for feature, codes in seen.items()}
@@ -41,7 +41,7 @@ class Encoding:
         if not training.is_sparse and np.isnan(training.values[:1]).any():
             self.empty = np.isnan(training.values).all(axis=0)
 
-    def for_estimator(self, table: Table) -> Any:
+    def for_estimator(self, table: FeatureTable) -> Any:
         """`apply` without the empty features' columns, as SimpleImputer drops them; unless none would be left."""
         encoded = self.apply(table.values)
         if self.empty is None or self._passed_on().all():
@@ -89,7 +89,7 @@ class Encoding:
 class FrameEncoding(Encoding):
     """For `encode: false`: a DataFrame with names and categories. A level that training lacked is missing."""
 
-    def __init__(self, training: Table, scale: bool, impute: Imputes, most_levels: int | None) -> None:
+    def __init__(self, training: FeatureTable, scale: bool, impute: Imputes, most_levels: int | None) -> None:
         super().__init__(training, scale, impute)
         self.names = list(training.names) or [f"x{feature}" for feature in range(training.features)]
         self.codes, self.categories = {}, {}
@@ -100,7 +100,7 @@ class FrameEncoding(Encoding):
             self.codes[feature] = _most_frequent(counts, most_levels)
             self.categories[feature] = [levels[code] for code in self.codes[feature]]
 
-    def for_estimator(self, table: Table) -> Any:
+    def for_estimator(self, table: FeatureTable) -> Any:
         values = table.values
         if table.is_sparse:  # it has neither gaps nor categories
             return self.apply(values)
@@ -123,7 +123,7 @@ class FrameEncoding(Encoding):
 class GivenFrame(Encoding):
     """For a Pipeline that encodes for itself: every column where it was, with its own type and all its levels."""
 
-    def __init__(self, training: Table, scale: bool, impute: Imputes, keeps_dates: bool) -> None:
+    def __init__(self, training: FeatureTable, scale: bool, impute: Imputes, keeps_dates: bool) -> None:
         super().__init__(training, scale, impute)
         self.empty, self.keeps_dates = None, keeps_dates
         self.names = list(training.names)
@@ -136,7 +136,7 @@ class GivenFrame(Encoding):
             if isinstance(dtype, pd.CategoricalDtype)
         }
 
-    def for_estimator(self, table: Table) -> Any:
+    def for_estimator(self, table: FeatureTable) -> Any:
         if not self.names:  # an array, or a sparse matrix
             return self.apply(table.values)
         numbers = self.numbers(table.values)
@@ -159,7 +159,7 @@ class GivenFrame(Encoding):
         typed = numbers.astype(bool if dtype.startswith("bool") else np.int64)
         return typed if (typed == numbers).all() else numbers
 
-    def _levels(self, table: Table, feature: int) -> Any:
+    def _levels(self, table: FeatureTable, feature: int) -> Any:
         spellings = (table.sources[feature].spellings if table.sources else {}) | self.spellings[feature]
         values = pd.Series([spellings.get(level, np.nan) for level in table.levels[feature]], dtype=object)
         codes = table.values[:, feature].astype(int)
@@ -171,7 +171,7 @@ class GivenFrame(Encoding):
 
 
 def learn_encoding(
-    training: Table,
+    training: FeatureTable,
     scale: bool,
     imputes: Imputes,
     encodes: bool,
@@ -197,7 +197,7 @@ def _seen(codes: np.ndarray) -> np.ndarray:
     return _most_frequent(np.bincount(codes), limits.LEVELS)
 
 
-def _moments(training: Table, scale: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _moments(training: FeatureTable, scale: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     values, rows = training.values, training.rows
     zeros, ones = np.zeros(training.features), np.ones(training.features)
     if training.is_sparse:
@@ -253,7 +253,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     def fit(self, X: Any, y: object = None) -> "Prepare":
         return self.learn(as_table(X), column_names(X))
 
-    def learn(self, table: Table, names: list[str] | None) -> "Prepare":
+    def learn(self, table: FeatureTable, names: list[str] | None) -> "Prepare":
         """`fit`, for data that are already a table."""
         chosen = table.narrowed(tuple(self.subset))
         self.n_features_in_ = table.features
@@ -276,10 +276,10 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
                 self.encoding_.spellings[feature], self.encoding_.indicators[feature] = {}, np.empty(0, int)
                 self.encoding_.categories.pop(feature, None)
 
-    def chosen_table(self, X: Any) -> Table:
+    def chosen_table(self, X: Any) -> FeatureTable:
         return as_table(self._chosen_columns(X), self.levels_, self.dates_)
 
-    def encode(self, chosen: Table) -> Any:
+    def encode(self, chosen: FeatureTable) -> Any:
         encoded = self.encoding_.for_estimator(chosen)
         return densified(encoded) if sparse.issparse(encoded) and not self.sparse_ else encoded
 

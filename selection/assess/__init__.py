@@ -13,7 +13,7 @@ ASSESSMENTS: "Registry[Assessment]" = Registry(
     [
         "estimates.bootstrap.BiasCorrection",
         "estimates.nested.NestedCv",
-        "estimates.test_rows.SealedRows",
+        "estimates.test_rows.ErrorOnTestRows",
         "estimates.permutation.PermutationTest",
         "estimates.metrics.Metrics",
         "estimates.metrics.SourceOfMetrics",

@@ -12,7 +12,7 @@ class Strictness:
     """What a replay can be held to."""
 
     bit_for_bit: bool
-    same_final_fit: bool  # false when an audit has tightened the solver, which moves the shipped model
+    same_final_fit: bool  # false when an audit has tightened the solver, which moves the final model
 
 
 class Assessment(ABC):

@@ -23,10 +23,10 @@ class Evidence:
     seed: int
 
     @cached_property
-    def cells(self) -> Design:
+    def row_design(self) -> Design:
         folds = self.problem.folds
         return Design.of(
-            folds.fold_of_cells,
+            folds.held_out_folds,
             folds.held_out,
             self.problem.held_out_units,
             fit_rows=folds.fit_rows.stop,
@@ -38,9 +38,9 @@ class Evidence:
     def design(self) -> Design:
         """That of the `terms`."""
         if (apart := self.problem.folds_scored_apart) is None:
-            return self.cells
+            return self.row_design
         each = np.arange(apart.sum())
-        return Design(each, each, self.cells.repeats, self.cells.inflation, is_blocked=True)
+        return Design(each, each, self.row_design.repeats, self.row_design.inflation, is_blocked=True)
 
     def terms_of(self, predictions: np.ndarray) -> np.ndarray | None:
         """What the error is a mean of: the cells' losses, or the errors of folds that are scored apart."""
@@ -64,16 +64,18 @@ class Evidence:
     def se(self) -> float:
         if self.terms is not None:
             return self.design.se(self.terms)
-        if len(self.cells.shares) < 2:
+        if len(self.row_design.shares) < 2:
             return np.nan
         y, predictions = self.problem.held_out_y, self.predictions[None]
-        resampled = bootstrap_se(self.loss, y, predictions, self.cells.cluster, self.seed, self.cells.row_weights)[0]
-        return self.cells.corrected(resampled, cv_errors(self.problem, self.loss, predictions)[1][0])
+        resampled = bootstrap_se(
+            self.loss, y, predictions, self.row_design.cluster, self.seed, self.row_design.row_weights
+        )[0]
+        return self.row_design.corrected(resampled, cv_errors(self.problem, self.loss, predictions)[1][0])
 
     @cached_property
     def independent_units(self) -> float:
         """The effective number of held-out rows or groups."""
-        shares = np.bincount(self.problem.held_out_units, self.cells.weights)
+        shares = np.bincount(self.problem.held_out_units, self.row_design.weights)
         return float(1 / np.square(shares).sum())
 
     def interval(self, delta: float, estimate: float | None = None) -> tuple[float, float]:
@@ -100,7 +102,7 @@ class Evidence:
         """As many independent right-or-wrong trials would say as much (Korn and Graubard 1998)."""
         design, y = self.design, self.problem.held_out_y
         rows = self.loss.trials(y) if isinstance(self.loss, PooledLoss) else len(y)
-        if (weights := self.cells.row_weights) is not None:
+        if (weights := self.row_design.row_weights) is not None:
             rows *= weights.mean() ** 2 / np.square(weights).mean()  # Kish's effective share
         most = rows / design.repeats / design.inflation
         is_binomial = isinstance(self.loss, RowLoss) and design.inflation == 1 and len(design.shares) == len(y)

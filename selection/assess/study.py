@@ -16,7 +16,7 @@ from selection.core.losses.base import Loss, Output
 from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
 from selection.core.strategies.base import Strategy
-from selection.core.table import Table
+from selection.core.table import FeatureTable
 from selection.data.splitting.split_data import SplitData
 from selection.search.procedure import Search
 from selection.search.selection import Candidate, Selection
@@ -43,7 +43,7 @@ class Options:
 
 
 @dataclass(frozen=True)
-class SealedPredictions:
+class TestPredictions:
     y: np.ndarray  # numbers, or class codes
     groups: np.ndarray | None
     weights: Weights
@@ -91,14 +91,14 @@ class Study:
         return self.evidence[best_rows(self.parts).kind]
 
     @property
-    def training_table(self) -> Table:
+    def training_table(self) -> FeatureTable:
         """The rows and features that the model was fitted on."""
         return self.problem.table.narrowed(self.selection.winner.subset).taking(self.problem.folds.fit_rows)
 
     def file_rows(self, evidence: Evidence) -> np.ndarray:
         """The number in its file of each of the evidence's rows."""
-        if self.data.sealed is not None and evidence is self.evidence.get("test"):
-            return np.concatenate([self.data.used.numbers[self.problem.folds.fit_rows], self.data.sealed.numbers])
+        if self.data.test_rows is not None and evidence is self.evidence.get("test"):
+            return np.concatenate([self.data.used.numbers[self.problem.folds.fit_rows], self.data.test_rows.numbers])
         return self.data.with_validation.numbers
 
     def is_within_reach(self, candidate: Candidate) -> bool:
@@ -153,8 +153,8 @@ class Study:
         return model_output(model[-1], self._encoded(model, problem.folds.test(0)), "label", problem.classes)
 
     @cached_property
-    def sealed(self) -> SealedPredictions | None:
-        rows, problem = self.data.sealed, self.problem
+    def test_predictions(self) -> TestPredictions | None:
+        rows, problem = self.data.test_rows, self.problem
         if rows is None:
             return None
         y = rows.y if problem.classes is None else pd.Index(problem.classes).get_indexer(rows.y)
@@ -164,7 +164,7 @@ class Study:
             family = self.selection.winner.family
             raise SelectionError(f"The winner, of {family}, cannot predict the test rows: {one_line(error)}") from error
         outputs = Outputs.of(self.model, rows.X, problem.classes, {problem.output: for_loss})
-        return SealedPredictions(y, rows.groups, rows.weights, outputs, for_loss)
+        return TestPredictions(y, rows.groups, rows.weights, outputs, for_loss)
 
     @property
     def _point_output(self) -> Output:

@@ -3,11 +3,11 @@
 POLYNOMIAL_TERMS = 5_000
 LASSO_COEFFICIENTS = 5_000  # that are non-zero, or nearly enter
 GRID_POINTS = 10_000  # per family
-FOLD_TABLE_CELLS = 50_000_000  # evaluations × folds
-SPLIT_CELLS = 200_000_000  # rows × folds, unless one row or group is left out at a time
+FOLD_ERRORS = 50_000_000  # evaluations × folds
+SPLIT_ENTRIES = 200_000_000  # rows × folds, unless one row or group is left out at a time
 UNPACKED_BYTES = 2**30  # of a compressed file
 LIBSVM_INDEX = 5_000_000
-DENSE_CELLS = 250_000_000  # a sparse, encoded or expanded matrix that is made dense
+DENSE_ENTRIES = 250_000_000  # a sparse, encoded or expanded matrix that is made dense
 LEVELS = 50  # indicators per categorical column
 CLASSES = 1_000
 SUBSETS = 2**20  # of an exhaustive search

@@ -44,7 +44,7 @@ def main(arguments: list[str]) -> int:
         raise SelectionError(f"output={options.output} would overwrite the new data. Name another file.")
     import pandas as pd
 
-    from selection.data.checks.new_rows import treatments
+    from selection.data.checks.new_rows import notices_on_new_rows
     from selection.data.load import load_like
     from selection.data.parsing.reader import Schema
     from selection.report.stored_tables import write_csv
@@ -68,7 +68,7 @@ def main(arguments: list[str]) -> int:
         _listed(options.keep or ""),
     )
     if isinstance(X, pd.DataFrame):
-        for text in treatments(model[0], X):
+        for text in notices_on_new_rows(model[0], X):
             notice(text)
     frame = predictions(model, X)
     point, is_turned_back = frame["prediction"], bool(run.result["data"]["transform"])

@@ -8,7 +8,7 @@ from selection.assess.study import Study
 from selection.core.pipelines import parts
 from selection.core.svm_scores import final_svm
 
-_OF_THE_SHIPPED_MODEL = r"best\.training_error|nested|test|surrogates|bound\.(test_set|conformal|vc|float64|margin)"
+_OF_THE_FINAL_MODEL = r"best\.training_error|nested|test|surrogates|bound\.(test_set|conformal|vc|float64|margin)"
 _ALL_BUT_THE_WINNER = r"(?!best\.(family|params|features))"
 
 
@@ -79,11 +79,11 @@ _CORRECTIONS = [
     Correction(
         "rows that repeat across a split now void a guarantee",
         "bound",
-        lambda study: bool(study.data.repeats_across_folds or study.data.sealed_rows_seen),
+        lambda study: bool(study.data.repeats_across_folds or study.data.test_rows_seen),
     ),
     Correction(
-        "a winner that its engine scored converged is now shipped converged",
-        _OF_THE_SHIPPED_MODEL + r"|bound\.binomial",
+        "a winner that its engine scored converged is now refitted to convergence",
+        _OF_THE_FINAL_MODEL + r"|bound\.binomial",
         lambda study: any(map(study.selection.is_solved_further, study.selection.candidates)),
     ),
     Correction(

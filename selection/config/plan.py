@@ -41,7 +41,7 @@ from selection.data.splitting.splits import check_groups_apart, make_splits
 from selection.encoding import column_names
 from selection.search.methods import METHODS
 from selection.search.methods.base import FeatureMethod
-from selection.search.procedure import Procedure, Search, pose
+from selection.search.procedure import Procedure, Search, build_problem
 
 # The sections whose `name` picks a registered class, and whose other keys are that class's.
 _REGISTRIES: dict[str, Mapping[str, type]] = {"cv": STRATEGIES, "outer": STRATEGIES, "features": METHODS}
@@ -110,8 +110,8 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
 
     @cache
     def problem() -> Problem:
-        """Posed once, but not before the named families are known to suit the task."""
-        return pose(rows.X, rows.y, rows.groups, splits.folds, loss, settings.seed, rows.weights)
+        """Built once, but not before the named families are known to suit the task."""
+        return build_problem(rows.X, rows.y, rows.groups, splits.folds, loss, settings.seed, rows.weights)
 
     specs = resolve_families(settings, dataset, problem, method, loss)
     settings, families = _resolved(settings, dataset, specs, loss, allowed)

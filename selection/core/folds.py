@@ -50,13 +50,13 @@ class Folds:
         return np.diff(self.starts)
 
     @property
-    def fold_of_cells(self) -> np.ndarray:
+    def held_out_folds(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), self.sizes)
 
     def class_counts(self, labels: np.ndarray) -> np.ndarray:
         """(folds, classes): how many rows of a class a fold holds out, for the classes that any fold does."""
         present, codes = np.unique(labels[self.held_out], return_inverse=True)
-        counts = np.bincount(self.fold_of_cells * len(present) + codes, minlength=len(self) * len(present))
+        counts = np.bincount(self.held_out_folds * len(present) + codes, minlength=len(self) * len(present))
         return counts.reshape(len(self), len(present))
 
     @property
@@ -69,11 +69,11 @@ class Folds:
         end = self.rows - self.score_only
         return slice(max(0, end - (self.window or end)), end)
 
-    def cells(self, fold: int) -> slice:
+    def span(self, fold: int) -> slice:
         return slice(self.starts[fold], self.starts[fold + 1])
 
     def test(self, fold: int) -> np.ndarray:
-        return self.held_out[self.cells(fold)]
+        return self.held_out[self.span(fold)]
 
     def train(self, fold: int) -> np.ndarray:
         return self.training[fold] if fold in self.training else _others(self.rows, self.test(fold))
@@ -125,7 +125,7 @@ def weights_of(weights: Weights, rows: np.ndarray | slice) -> Weights:
     return None if weights is None else weights[rows]
 
 
-def cell_shares(fold: np.ndarray, weights: Weights) -> np.ndarray:
+def held_out_shares(fold: np.ndarray, weights: Weights) -> np.ndarray:
     """What each cell counts for in a cross-validation error, given its fold and its row's weight.
 
     Each fold counts the same. Folds of one row would so lose the weights, and are taken together.
@@ -153,7 +153,7 @@ class Splits:
     """Every division of a run's rows."""
 
     used: np.ndarray  # positions in the dataset of the rows that select and fit
-    sealed: np.ndarray  # and of the test rows
+    test_rows: np.ndarray  # and of the test rows
     folds: Folds  # within `used`, then the validation file's rows
     outer: Folds | None = None
     inner: list[Folds] = field(default_factory=list)  # within each outer fold's training rows

@@ -16,7 +16,7 @@ from selection.core import adapting, pipelines
 from selection.core.parameters import complexities
 from selection.core.sampling import Draw
 from selection.core.svm_scores import solve_tightly
-from selection.core.table import Subset, Table
+from selection.core.table import FeatureTable, Subset
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +32,9 @@ class Grid:
     encode: bool = True
     as_given: bool = False  # it has an encoder of its own, so unless we encode, it gets the columns as they were given
     left_to_it: tuple[str, ...] = ()  # of "impute" and "encode", those that `auto` has turned off
-    is_mended: bool = False  # with `as_given`: dates are days, and the categories that it passes on get indicators
+    encodes_passed_through: bool = (
+        False  # with `as_given`: dates are days, and the categories that it passes on get indicators
+    )
     positive: Any = None  # the class that its thresholds are for, if one was named
     columns: tuple[str, ...] = ()  # with `as_given`, the names of all the table's features
     is_refitted: bool = False  # no engine may serve it
@@ -105,21 +107,21 @@ class Grid:
     def only(self, points: Iterable[int]) -> "Grid":
         return replace(self, points=[self.points[point] for point in points])
 
-    def on(self, table: Table) -> "Grid":
+    def on(self, table: FeatureTable) -> "Grid":
         """With what it must know of the whole table, when it is fitted on some of the features."""
         if not self.as_given:
             return self
         return replace(self, columns=table.names or tuple(f"x{feature}" for feature in range(table.features)))
 
-    def fallbacks(self, table: Table) -> list["Grid"]:
+    def fallbacks(self, table: FeatureTable) -> list["Grid"]:
         """With more and more of the preparation that `auto` has left to the estimator done for it."""
         grids = [self]
         if "encode" in self.left_to_it and (table.dates or (table.levels and self.picks_columns)):
-            grids.append(replace(self, is_mended=True))
+            grids.append(replace(self, encodes_passed_through=True))
         if "impute" in self.left_to_it:
             grids += [replace(grid, impute=True) for grid in grids]
         if "encode" in self.left_to_it:
-            grids.append(replace(grids[-1], is_mended=False, encode=True))
+            grids.append(replace(grids[-1], encodes_passed_through=False, encode=True))
         return grids[1:]
 
     @cached_property
@@ -127,13 +129,13 @@ class Grid:
         """By their names or places, which encoding would change."""
         return bool(list(pipelines.column_pickers([self.estimator, *self.swapped])))
 
-    def preparation(self, table: Table) -> dict[str, Any]:
+    def preparation(self, table: FeatureTable) -> dict[str, Any]:
         """The arguments of `Prepare` and `learn_encoding`, for this part of the whole table."""
         imputes: Any = self.impute
         if self._self_imputed is not None:
             imputes = (~self._self_imputed[list(table.places) or slice(None)]).tolist()
         options = {"encodes": self.encode, "most_levels": self.most_levels, "as_given": self.as_given}
-        return {"scale": self.scale, "imputes": imputes, "keeps_dates": not self.is_mended, **options}
+        return {"scale": self.scale, "imputes": imputes, "keeps_dates": not self.encodes_passed_through, **options}
 
     def build(self, point: int, places: Subset = ()) -> Any:
         """`places` are the features that it will get, if not all."""
@@ -144,7 +146,7 @@ class Grid:
             pipelines.restrict_columns(model, self.columns, places)
         if "encode" in self.left_to_it and not self.encode:
             adapting.allow_unseen_levels(model)
-        if self.is_mended:
+        if self.encodes_passed_through:
             adapting.encode_passed_through(model)
         if self.positive is not None:
             adapting.aim_thresholds(model, self.positive)

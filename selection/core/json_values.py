@@ -33,6 +33,6 @@ def params_as_json(params: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def cell_text(value: Any) -> str:
+def json_text(value: Any) -> str:
     """A list or a mapping as one cell of a table."""
     return json.dumps(value, ensure_ascii=False)

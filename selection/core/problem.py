@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from selection.base import limits
-from selection.core.folds import Folds, Weights, cell_shares, weights_of
+from selection.core.folds import Folds, Weights, held_out_shares, weights_of
 from selection.core.losses.base import Loss, Output
-from selection.core.table import Subset, Table
+from selection.core.table import FeatureTable, Subset
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    table: Table
+    table: FeatureTable
     y: np.ndarray  # numbers, or positions in `classes`
     classes: np.ndarray | None
     folds: Folds
@@ -23,7 +23,7 @@ class Problem:
     n_jobs: int | None = None
     weights: Weights = None
     averages_folds: bool = False  # the loss does
-    judge: Callable[..., float] | None = None  # scores each fitted model, in place of any `output`
+    model_scorer: Callable[..., float] | None = None  # scores each fitted model, in place of any `output`
     keeps_outputs: bool = False  # a fit that gives other outputs for nothing also keeps those
 
     @property
@@ -39,8 +39,8 @@ class Problem:
         return weights_of(self.weights, self.folds.held_out)
 
     @cached_property
-    def cell_shares(self) -> np.ndarray:
-        return cell_shares(self.folds.fold_of_cells, self.held_out_weights)
+    def held_out_shares(self) -> np.ndarray:
+        return held_out_shares(self.folds.held_out_folds, self.held_out_weights)
 
     @property
     def held_out_units(self) -> np.ndarray:

@@ -134,7 +134,7 @@ class Nested(TypedDict):
     folds: list[OuterFold]
 
 
-class SealedTest(TypedDict):
+class TestEstimate(TypedDict):
     rows: int
     error: float | None
     low: float | None
@@ -246,7 +246,7 @@ class Result(TypedDict):
     # One field for each assessment.
     bootstrap: Bootstrap | None
     nested: Nested | None
-    test: SealedTest | None
+    test: TestEstimate | None
     permutation: Permutation | None
     metrics: dict[str, float | None] | None
     metrics_source: MetricsSource | None

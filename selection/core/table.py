@@ -27,7 +27,7 @@ class Source:
 
 
 @dataclass(frozen=True)
-class Table:
+class FeatureTable:
     """A numeric column holds NaN where missing; a categorical one holds positions in its `levels`.
 
     The codes are only names. Which levels get an indicator is learned inside each fold.
@@ -64,7 +64,7 @@ class Table:
             widths[feature] = 1 if len(levels) <= 2 else min(len(levels), limits.LEVELS)
         return widths
 
-    def narrowed(self, subset: Subset) -> "Table":
+    def narrowed(self, subset: Subset) -> "FeatureTable":
         if len(subset) == self.features:
             return self
         levels = {new: self.levels[old] for new, old in enumerate(subset) if old in self.levels}
@@ -72,16 +72,16 @@ class Table:
         names = tuple(self.names[old] for old in subset) if self.names else ()
         sources = tuple(self.sources[old] for old in subset) if self.sources else ()
         places = tuple(self.places[old] for old in subset) if self.places else tuple(subset)
-        return Table(self.values[:, list(subset)], levels, dates, names, sources, places)
+        return FeatureTable(self.values[:, list(subset)], levels, dates, names, sources, places)
 
-    def taking(self, rows: np.ndarray | slice) -> "Table":
+    def taking(self, rows: np.ndarray | slice) -> "FeatureTable":
         return replace(self, values=self.values[rows])
 
 
-def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[int] = ()) -> Table:
+def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[int] = ()) -> FeatureTable:
     """Code a DataFrame or matrix. With `known` levels, others get the codes after them; `dates` may be ISO text."""
     if not isinstance(X, pd.DataFrame):
-        return Table(_checked_matrix(X))
+        return FeatureTable(_checked_matrix(X))
     if 0 in X.shape:
         raise SelectionError(f"X has the shape {X.shape}; it needs at least one row and one column.")
     values = np.empty(X.shape)
@@ -95,7 +95,7 @@ def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[
         sources.append(Source(column.dtype, spellings))
     dates = tuple(place for place, dtype in enumerate(X.dtypes) if dtype.kind == "M")
     names = tuple(map(str, X.columns))
-    return Table(values, levels, dates, names if len(set(names)) == len(names) else (), tuple(sources))
+    return FeatureTable(values, levels, dates, names if len(set(names)) == len(names) else (), tuple(sources))
 
 
 def is_categorical(column: pd.Series) -> bool:
@@ -142,10 +142,10 @@ def densified(matrix: Any) -> np.ndarray:
 
 
 def check_dense_size(rows: int, columns: int, what: str) -> None:
-    if rows * columns > limits.DENSE_CELLS:
+    if rows * columns > limits.DENSE_ENTRIES:
         raise SelectionError(
-            f"{what} would need a dense matrix of {rows:,} × {columns:,} cells, past the limit of "
-            f"{limits.DENSE_CELLS:,}. Use fewer columns (features=mutual_info), fewer rows (data.rows), "
+            f"{what} would need a dense matrix of {rows:,} × {columns:,} entries, past the limit of "
+            f"{limits.DENSE_ENTRIES:,}. Use fewer columns (features=mutual_info), fewer rows (data.rows), "
             "or a family that needs less, such as logistic or ridge."
         )
 

@@ -9,7 +9,7 @@ from selection.base.registry import Registry
 from selection.compat.replays import REFITTED_BEFORE
 from selection.core.grid import Grid
 from selection.core.problem import Problem
-from selection.core.table import Table
+from selection.core.table import FeatureTable
 from selection.engines import refit
 from selection.engines.base import EXACT, Batch, Engine, HeldOut
 from selection.engines.steps import Stepped, has_steps
@@ -49,7 +49,7 @@ def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
         return Choice(None, "engine=refit was asked for")
     if grid.is_refitted:
         return Choice(None, REFITTED_BEFORE)
-    if problem.judge:
+    if problem.model_scorer:
         return Choice(None, "scoring needs each fitted model")
     if has_steps(grid):
         last = _for_last_step(problem, grid)
@@ -72,7 +72,7 @@ def _for_last_step(problem: Problem, grid: Grid) -> Choice:
         return Choice(None, "the grid swaps the last step")
     table = problem.table
     if table.is_sparse:  # a step may make it dense
-        table = Table(np.zeros((table.rows, 1)))
+        table = FeatureTable(np.zeros((table.rows, 1)))
     distinct = {repr(point): place for place, point in enumerate(grid.last_step.points)}
     last = choose_engine(replace(problem.on_folds([0]), table=table), grid.last_step.only(distinct.values()), "auto")
     return last if last.name != refit.NAME else Choice(None, last.reason)  # a Pipeline in turn, with no shortcut

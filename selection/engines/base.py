@@ -226,7 +226,7 @@ class Engine(ABC):
         outcomes = parallel_map(partial(self._one_fold, work, batch), todo, n_jobs, self.grid.name, threads=True)
         for (fold, wanted), (predictions, safe) in zip(todo, outcomes, strict=True):
             done = wanted & safe
-            out.predictions[:, :, self.problem.folds.cells(fold)][done] = predictions[done]
+            out.predictions[:, :, self.problem.folds.span(fold)][done] = predictions[done]
             out.pending[done, fold] = False
 
     def _one_fold(self, work: Any, batch: Batch, task: tuple[int, np.ndarray]) -> FoldOutcome:

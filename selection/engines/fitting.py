@@ -70,10 +70,12 @@ def held_out_predictions(problem: Problem, fold: int, model: Any, rows: FoldRows
     """Fit the model of a grid point, and give what the loss needs."""
     own = rows.copy()
     model = fit(model, own.train, problem.labelled(rows.y), rows.weights)
-    if problem.judge:
+    if problem.model_scorer:
         held_out = problem.folds.test(fold)
         weights = {} if problem.weights is None else {"sample_weight": problem.weights[held_out]}
-        predicted = np.full(len(held_out), float(problem.judge(model, own.test, problem.targets(held_out), **weights)))
+        predicted = np.full(
+            len(held_out), float(problem.model_scorer(model, own.test, problem.targets(held_out), **weights))
+        )
     else:
         predicted = model_output(model, own.test, problem.output, problem.classes)
     if not np.isfinite(predicted).all():

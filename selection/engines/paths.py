@@ -67,7 +67,7 @@ class PathEngine(Engine):
             else:
                 done[place] = False
         written = np.array(points)[done]
-        out.predictions[subset, written, self.problem.folds.cells(fold)] = predictions[done]
+        out.predictions[subset, written, self.problem.folds.span(fold)] = predictions[done]
         out.pending[subset, written, fold] = False
 
     def _fit(

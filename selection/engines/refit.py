@@ -56,7 +56,7 @@ def collect(problem: Problem, grid: Grid, outcomes: list[Fitted], out: HeldOut) 
     warned: dict[str, None] = {}
     for fitted in outcomes:
         for (subset, fold, point), predicted in fitted.predictions.items():
-            out.predictions[subset, point, problem.folds.cells(fold)] = predicted
+            out.predictions[subset, point, problem.folds.span(fold)] = predicted
         out.outputs |= fitted.outputs
         out.failures = fitted.failures | out.failures
         warned |= fitted.warned

@@ -11,7 +11,7 @@ from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
 from selection.core.result import FORMAT, ComparedRun, Comparison, Pairing, Result
 from selection.report.compare.comparison import Compared
-from selection.report.compare.ranking import League, Standings, data_identity, differing_settings
+from selection.report.compare.ranking import Leaderboard, Ranking, data_identity, differing_settings
 from selection.report.wording.measure import loss_text
 from selection.tracking.stored import StoredRun
 
@@ -22,15 +22,15 @@ _MOST_LN_TRIES = 200
 def compare(runs: list[StoredRun], delta: float) -> Compared:
     """Each run is paired with the best that it can be."""
     by_id = {run.id: run for run in runs}
-    standings = Standings.of([run.entrant for run in runs])
+    leaderboard = Leaderboard.of([run.named_result for run in runs])
     entries: list[ComparedRun] = []
-    runs = [by_id[str(entrant.result["run_id"])] for entrant in standings.entrants]
-    differing = dict(zip((run.id for run in runs), differing_settings(standings.entrants), strict=True))
-    for league in standings.leagues:
+    runs = [by_id[str(each.result["run_id"])] for each in leaderboard.runs]
+    differing = dict(zip((run.id for run in runs), differing_settings(leaderboard.runs), strict=True))
+    for ranking in leaderboard.rankings:
         leaders: list[StoredRun] = []  # the best of each set of runs that can be paired
-        for rank, entrant in enumerate(league.entrants, start=1):
-            run = by_id[str(entrant.result["run_id"])]
-            entry = _entry(run, differing[run.id], league, rank)
+        for rank, each in enumerate(ranking.runs, start=1):
+            run = by_id[str(each.result["run_id"])]
+            entry = _entry(run, differing[run.id], ranking, rank)
             leader = next((leader for leader in leaders if not _obstacle(leader.result, run.result)), None)
             if leader:
                 entry["paired"] = paired(leader, run, delta)
@@ -42,12 +42,12 @@ def compare(runs: list[StoredRun], delta: float) -> Compared:
     for pair, adjusted in zip(pairs, inference.holm([pair["p"] for pair in pairs]), strict=True):
         pair["p_holm"] = adjusted
         pair["differs"] = bool(adjusted <= delta)
-    ranked_by = "nested_error" if all(league.is_nested for league in standings.leagues) else "cv_error"
+    ranked_by = "nested_error" if all(ranking.is_nested for ranking in leaderboard.rankings) else "cv_error"
     comparison = Comparison(format=FORMAT, ranked_by=ranked_by, delta=delta, runs=entries)
-    return Compared(standings.named_by_settings(), cast(Comparison, as_json(comparison)))
+    return Compared(leaderboard.named_by_settings(), cast(Comparison, as_json(comparison)))
 
 
-def _entry(run: StoredRun, settings: dict[str, Any], league: League, rank: int) -> ComparedRun:
+def _entry(run: StoredRun, settings: dict[str, Any], ranking: Ranking, rank: int) -> ComparedRun:
     result = run.result
     return {
         "run_id": run.id,
@@ -60,8 +60,8 @@ def _entry(run: StoredRun, settings: dict[str, Any], league: League, rank: int) 
         "nested_error": result["nested"]["error"] if result["nested"] else None,
         "paired": None,
         "unpaired": None,
-        "data": league.data,
-        "ranked_by": league.ranked_by,
+        "data": ranking.data,
+        "ranked_by": ranking.ranked_by,
         "rank": rank,
     }
 

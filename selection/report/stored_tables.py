@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import pandas as pd
 
 from selection.compat.stored_runs import NOT_KEPT, lacks_predictions
-from selection.core.json_values import cell_text
+from selection.core.json_values import json_text
 from selection.core.result import Result
 from selection.report.text import for_spreadsheet
 
@@ -62,7 +62,7 @@ def write_csv(frame: pd.DataFrame, target: Path | TextIO, header: bool = True) -
     safe = frame.rename(columns=for_spreadsheet)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(
-            lambda cell: cell_text(cell) if isinstance(cell, list | dict) else for_spreadsheet(cell)
+            lambda cell: json_text(cell) if isinstance(cell, list | dict) else for_spreadsheet(cell)
         )
     safe.to_csv(target, index=False, header=header, lineterminator="\n")
 

@@ -9,22 +9,22 @@ import numpy as np
 import pandas as pd
 
 from selection.report.stored_tables import write_csv
-from selection.report.text import for_latex, for_markdown_file, on_one_line, table
+from selection.report.text import aligned, for_latex, for_markdown_file, on_one_line
 from selection.report.wording.numbers import Number
 
 _LETTERS_ON_A_LINE, _ROWS_ON_A_PAGE = 85, 35
 _LONGEST_WORD = 30
 
 
-Cell = str | Number
+Entry = str | Number
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class Table:
     name: str  # of its files
     caption: str
     header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
+    rows: Sequence[Sequence[Entry]]
     marked: int | None = None  # the winner's row
 
     @property
@@ -36,14 +36,14 @@ class Exhibit:
         """For each column."""
         return [any(isinstance(row[place], Number) for row in self.rows) for place in range(len(self.header))]
 
-    def first(self, count: int) -> "Exhibit":
+    def first(self, count: int) -> "Table":
         """With the marked row after them, if it comes later."""
         if self.marked is None or self.marked < count:
             return replace(self, rows=self.rows[:count])
         return replace(self, rows=[*self.rows[:count], self.rows[self.marked]], marked=count)
 
     def lines(self) -> list[str]:
-        return table(self.header, self.texts)
+        return aligned(self.header, self.texts)
 
     def csv(self) -> str:
         cells: Any = [[cell if isinstance(cell, str) else cell.value for cell in row] for row in self.rows]

@@ -79,7 +79,7 @@ def for_spreadsheet(cell: Any) -> Any:
     return cell
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+def aligned(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     """Aligned lines, without the columns that are empty throughout."""
     kept = [i for i in range(len(header)) if any(row[i] not in ("", "–") for row in rows)]
     widths = {i: max(_columns(row[i]) for row in (header, *rows)) for i in kept}

@@ -9,7 +9,7 @@ from selection.core.folds import Weights
 from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
 
-CELLS_AT_ONCE = 4_000_000
+PREDICTIONS_AT_ONCE = 4_000_000
 _CELLS_IN_CACHE = 32_768
 _SE_RESAMPLES = 200
 
@@ -19,14 +19,14 @@ def cv_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np
     folds, y = problem.folds, problem.held_out_y
     if isinstance(loss, RowLoss):
         by_fold = _fold_means(problem, loss, predictions)
-        return by_fold @ problem.cell_shares if _pools_weighted_rows(problem) else by_fold.mean(axis=1), by_fold
+        return by_fold @ problem.held_out_shares if _pools_weighted_rows(problem) else by_fold.mean(axis=1), by_fold
     assert isinstance(loss, PooledLoss)
     weights = np.ones((1, len(y))) if problem.held_out_weights is None else problem.held_out_weights[None]
     present, apart = np.unique(y), problem.folds_scored_apart
     by_fold = np.full((len(predictions), len(folds)), np.nan)
     fewest = len(present) if problem.class_count and not loss.averages_folds else 1 if apart is not None else 2
     for fold in np.flatnonzero(folds.sizes >= fewest).tolist():
-        cells = folds.cells(fold)
+        cells = folds.span(fold)
         by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], weights[:, cells], present)[0]
     if apart is not None:
         return by_fold[:, apart].mean(axis=1), by_fold
@@ -47,7 +47,7 @@ def standard_errors(
         losses = loss.per_row(y, predictions)
         if problem.groups is None and problem.weights is None:
             return np.asarray(losses.std(axis=1, ddof=1) / np.sqrt(len(y)))
-        return np.array([clustered_se(each, problem.cell_shares, _unit_codes(problem)) for each in losses])
+        return np.array([clustered_se(each, problem.held_out_shares, _unit_codes(problem)) for each in losses])
     if by_fold.shape[1] < 2:
         return np.full(len(predictions), np.nan)
     return np.asarray(by_fold.std(axis=1, ddof=1) / np.sqrt(by_fold.shape[1] / folds.repeats))
@@ -85,7 +85,7 @@ def bootstrap_se(
 ) -> np.ndarray:
     """A pooled loss's standard error for each candidate, from resampling the `units`, which are coded from 0."""
     random = np.random.default_rng(seed)
-    at_once = max(1, min(_SE_RESAMPLES, CELLS_AT_ONCE // len(y)))
+    at_once = max(1, min(_SE_RESAMPLES, PREDICTIONS_AT_ONCE // len(y)))
     samples = []
     for _ in range(math.ceil(_SE_RESAMPLES / at_once)):
         counts = resampled_counts(random, units.max() + 1, at_once)

@@ -15,10 +15,10 @@ from selection.models import polynomial
 def check_feasible(problem: Problem, grids: list[Grid], loss: Loss, subsets: int, widest: int) -> None:
     """Each family will score that many `subsets`, of up to `widest` features."""
     table, points = problem.table, sum(map(len, grids))
-    if (cells := subsets * points * len(problem.folds)) > limits.FOLD_TABLE_CELLS:
+    if (cells := subsets * points * len(problem.folds)) > limits.FOLD_ERRORS:
         raise SelectionError(
             f"{subsets:,} subsets × {points:,} grid points × {len(problem.folds):,} folds is a table "
-            f"of {cells:,} fold errors, past the limit of {limits.FOLD_TABLE_CELLS:,}. Use fewer folds "
+            f"of {cells:,} fold errors, past the limit of {limits.FOLD_ERRORS:,}. Use fewer folds "
             "(cv=kfold), a smaller grid, or features=forward with features.max_features."
         )
     columns = int(np.sort(table.widths)[::-1][:widest].sum())

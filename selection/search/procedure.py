@@ -89,7 +89,7 @@ class Procedure:
     def on(self, X: Any, y: Any, groups: Any, cv: Any, weights: Any = None) -> "Search":
         """Code the data and make the folds. Whatever cannot work is refused here, before any fit."""
         names = column_names(X)
-        return self.on_problem(pose(X, y, groups, cv, self.loss, self.seed, weights), names)
+        return self.on_problem(build_problem(X, y, groups, cv, self.loss, self.seed, weights), names)
 
     def on_problem(self, problem: Problem, names: list[Any] | None) -> "Search":
         self.method.check(problem, self.grids)
@@ -115,7 +115,7 @@ class Procedure:
         return 1 if self.spares_short_work and seconds < _WORTH_WORKERS else self.n_jobs
 
 
-def pose(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int, weights: Any = None) -> Problem:
+def build_problem(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int, weights: Any = None) -> Problem:
     table, classifies = as_table(X), loss.classifies()
     y, classes = _coded_targets(y, classifies)
     check_consistent_length(table.values, y, groups)
@@ -130,7 +130,7 @@ def pose(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int, weights: A
         groups,
         weights=checked_weights(weights, y),
         averages_folds=loss.averages_folds,
-        judge=loss.judge,
+        model_scorer=loss.model_scorer,
     )
 
 
@@ -226,7 +226,7 @@ def _unscored_subsets(path: Path) -> int:
 def _help_given(grid: Grid) -> str:
     done = [f"{key}=true" for key in grid.left_to_it if getattr(grid, key)]
     parts = [f"it runs as with {' and '.join(done)}. Set that, or false to see it fail"] if done else []
-    if grid.is_mended:
+    if grid.encodes_passed_through:
         parts.insert(0, "dates become days, and the categories that it passes through become indicators")
     if grid.encode and grid.picks_columns:
         parts.append("its ColumnTransformer's positions now count the indicators, and not the file's columns")
@@ -237,7 +237,7 @@ def _unprepared(grid: Grid, problem: Problem) -> str:
     """The keys that may be why a family fails."""
     hints = ""
     if not grid.impute and problem.table.has_missing.any():
-        hints += f"\nIt was given gaps. families.{grid.name}.impute=true fills them."
+        hints += f"\nIt was given missing values. families.{grid.name}.impute=true fills them."
     if not grid.encode and (table := problem.table).levels:
         names = f" ({listing((table.names[feature] for feature in table.levels), 4)})" if table.names else ""
         fix = (

@@ -14,7 +14,7 @@ from selection.core.outputs import Outputs
 from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.engines.base import Batch, HeldOut
-from selection.search.cv_error import CELLS_AT_ONCE, cv_errors, standard_errors
+from selection.search.cv_error import PREDICTIONS_AT_ONCE, cv_errors, standard_errors
 from selection.search.narrowing import largest_part, narrowed
 
 
@@ -102,7 +102,7 @@ class Evaluator:
     def best_of(self, batch: Batch) -> Step:
         """Score every subset, and return the first whose best grid point has the least error."""
         per_subset = len(self.grid) * len(self.problem.folds.held_out) * max(1, self.problem.class_count)
-        size = max(1, min(CELLS_AT_ONCE // per_subset, largest_part(self.problem, batch)))
+        size = max(1, min(PREDICTIONS_AT_ONCE // per_subset, largest_part(self.problem, batch)))
         best, least = None, np.inf
         firsts = range(0, len(batch.subsets), size)
         for first in with_progress(firsts, self.grid.name, len(firsts)):
@@ -141,7 +141,7 @@ class Evaluator:
             self._engine.predict(Batch(distinct), every)
         own = np.array([distinct.index(subset) for subset in fold_subsets])
         pending = every.pending[own, :, np.arange(len(folds))].T
-        predictions = every.predictions[own[folds.fold_of_cells], :, np.arange(len(folds.held_out))].T
+        predictions = every.predictions[own[folds.held_out_folds], :, np.arange(len(folds.held_out))].T
         return None if pending.any() else HeldOut(np.ascontiguousarray(predictions[None]), pending[None])
 
     def predict_with_own_subsets(self, fold_subsets: list[Subset]) -> HeldOut:

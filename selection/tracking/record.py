@@ -11,7 +11,7 @@ import numpy as np
 from selection.core.estimates import estimates_in
 from selection.core.json_values import as_json
 from selection.core.result import FORMAT, Result, winner_place
-from selection.report.compare.ranking import league_key
+from selection.report.compare.ranking import comparable_key
 from selection.report.terminal.summary import markdown_summary
 from selection.report.wording.metrics import metrics_source_text
 from selection.report.wording.models import model_text, settings_text
@@ -140,7 +140,7 @@ def _tags(result: Result) -> dict[str, str]:
     tags = {
         names.DATA_TAG: result["data"]["summary"],
         names.DATA_HASH_TAG: result["data"]["hashes"]["path"],
-        names.LEAGUE_TAG: league_key(result),
+        names.COMPARABLE_TAG: comparable_key(result),
         names.VERSION_TAG: result["environment"]["versions"]["selection"],
         names.DESCRIPTION_TAG: markdown_summary(result),
     }

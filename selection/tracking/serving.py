@@ -9,7 +9,7 @@ from mlflow.types import Schema
 
 from selection.base.errors import SelectionError, notice
 from selection.core.table import sole_by
-from selection.data.checks.new_rows import treatments
+from selection.data.checks.new_rows import notices_on_new_rows
 from selection.data.parsing.categories import spelling_key
 from selection.data.sheet import MISSING
 
@@ -52,7 +52,7 @@ def _as_a_file_is_read(data: pd.DataFrame, prepare: Any) -> pd.DataFrame:
             by_spelling = sole_by(spelling_key, known)
             meant |= {text: by_spelling.get(spelling_key(text), text) for text in set(texts) - {*known, *meant}}
             data[name] = data[name].astype(object).map(lambda cell, meant=meant: meant.get(cell, cell))
-    for text in treatments(prepare, data):
+    for text in notices_on_new_rows(prepare, data):
         notice(text)
     return data
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from selection.core.folds import Folds, Scheme, Splits
 
+_TEST_ROWS = "sealed"  # the name that stored files have for them
+
 
 def save_splits(splits: Splits, file: Path) -> None:
     named = {"cv": splits.folds} | ({"outer": splits.outer} if splits.outer else {})
     named |= {f"inner{fold}": folds for fold, folds in enumerate(splits.inner)}
-    arrays: dict[str, Any] = {"used": splits.used, "sealed": splits.sealed}
+    arrays: dict[str, Any] = {"used": splits.used, _TEST_ROWS: splits.test_rows}
     facts = {}
     for name, folds in named.items():
         facts[name] = {
@@ -47,4 +49,6 @@ def load_splits(file: Path) -> Splits:
             )
             for name, facts in json.loads(str(arrays["facts"])).items()
         }
-        return Splits(arrays["used"], arrays["sealed"], named.pop("cv"), named.pop("outer", None), list(named.values()))
+        return Splits(
+            arrays["used"], arrays[_TEST_ROWS], named.pop("cv"), named.pop("outer", None), list(named.values())
+        )

@@ -18,7 +18,7 @@ from selection.compat.stored_runs import lacks_predictions, residuals_from_losse
 from selection.core.result import FORMAT, Result
 from selection.core.sampling import Draw
 from selection.core.strategies import STRATEGIES
-from selection.report.compare.ranking import Entrant
+from selection.report.compare.ranking import NamedResult
 from selection.report.stored_tables import StoredTables
 from selection.tracking import names
 from selection.tracking.artifact_places import after_move
@@ -96,8 +96,8 @@ class StoredRun:
         return cast(Result, json.loads(self.artifact("result.json").read_bytes()))
 
     @property
-    def entrant(self) -> Entrant:
-        return Entrant(self.run.info.run_name, names.setting_params(self.config), self.result)
+    def named_result(self) -> NamedResult:
+        return NamedResult(self.run.info.run_name, names.setting_params(self.config), self.result)
 
     def tables(self) -> StoredTables:
         return StoredTables(self.artifact("tables"), self.config["tracking"]["plots"])

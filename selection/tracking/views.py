@@ -7,7 +7,7 @@ from typing import Any
 
 from selection.base.errors import SelectionError, notice
 from selection.compat.stored_runs import ESTIMATE_METRICS
-from selection.report.compare.ranking import league_key
+from selection.report.compare.ranking import comparable_key
 from selection.tracking import names
 from selection.tracking.store import Store
 from selection.tracking.stored import StoredRun
@@ -20,9 +20,9 @@ def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> lis
     runs = store.finished(names.SWEEP_TAG, sweep, experiment, part=True) if sweep else store.finished_in(experiment)
     links = []
     try:
-        leagues = _leagues(store, runs)
-        for key, members in leagues.items():
-            name, query = f"ranked-{key}", f"tags.`{names.LEAGUE_TAG}` = '{key}'"
+        rankings = _comparable_runs(store, runs)
+        for key, members in rankings.items():
+            name, query = f"ranked-{key}", f"tags.`{names.COMPARABLE_TAG}` = '{key}'"
             if sweep:
                 name, query = f"{sweep}-{key[:6]}", f"{query} and tags.`{names.SWEEP_TAG}` LIKE '%{sweep}%'"
             with store.translating_errors("written"):
@@ -34,17 +34,17 @@ def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> lis
     return links or [("", store.location.link(experiment))]
 
 
-def _leagues(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
+def _comparable_runs(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
     """The one with the newest run first. A run of format 1 is given its tag here."""
-    leagues: dict[str, list[Any]] = {}
+    rankings: dict[str, list[Any]] = {}
     for run in runs:
-        if (key := run.data.tags.get(names.LEAGUE_TAG)) is None:
-            key = league_key(StoredRun(store, run).result)
+        if (key := run.data.tags.get(names.COMPARABLE_TAG)) is None:
+            key = comparable_key(StoredRun(store, run).result)
             with store.translating_errors("written"):
-                store.log(run.info.run_id, tags={names.LEAGUE_TAG: key})
+                store.log(run.info.run_id, tags={names.COMPARABLE_TAG: key})
         if key.isalnum():  # it goes into a query
-            leagues.setdefault(key, []).append(run)
-    return leagues
+            rankings.setdefault(key, []).append(run)
+    return rankings
 
 
 def _label(run: Any) -> str:

@@ -109,7 +109,7 @@ def test_no_split_divides_a_group(strategy):
     }
     data = make_plan(validate(raw)).data
     groups, splits = data.used.groups, data.splits
-    assert not set(groups) & set(data.sealed.groups)
+    assert not set(groups) & set(data.test_rows.groups)
     inner = [(groups[np.sort(train)], folds) for (train, _), folds in zip(splits.outer, splits.inner, strict=True)]
     for labels, folds in [(groups, splits.folds), (groups, splits.outer), *inner]:
         assert all(not set(labels[train]) & set(labels[test]) for train, test in folds)
@@ -123,7 +123,7 @@ def test_time_runs_forward_at_every_level_and_has_no_guarantee():
             {"data": file, "cv": {"name": "time"}, "outer": {"name": "time", "folds": 2}, "test": {"fraction": 0.25}}
         )
     ).data
-    assert data.used.X["day"].tolist() == list(range(90)) and data.sealed.X["day"].min() == 90
+    assert data.used.X["day"].tolist() == list(range(90)) and data.test_rows.X["day"].min() == 90
     for folds in (data.splits.folds, data.splits.outer, *data.splits.inner):
         assert all(train.max() < test.min() for train, test in folds)
     result = untracked(*FILE, "data.time=day", "cv=time", "test.fraction=0.25")
@@ -254,7 +254,7 @@ def test_bad_input(overrides, words):
 
 def test_the_summary_leads_with_the_most_honest_estimate(cli):
     for overrides, words in [
-        (["test.fraction=0.2", "cv@outer=holdout"], "60 sealed rows"),
+        (["test.fraction=0.2", "cv@outer=holdout"], "60 test rows"),
         (["cv@outer=holdout"], "by nested cross-validation"),
         ([], "corrected for picking the best"),
         (["features=forward"], "no number yet"),

@@ -46,7 +46,7 @@ def test_no_split_parts_equal_rows_or_a_group(strategy, grouped):
         (used, splits.outer),
         *((used[np.sort(train)], folds) for (train, _), folds in inner),
     ]
-    sides = [(used, splits.sealed), *((own[train], own[test]) for own, folds in levels for train, test in folds)]
+    sides = [(used, splits.test_rows), *((own[train], own[test]) for own, folds in levels for train, test in folds)]
     for labels in [rows["y"].to_numpy(), *([np.arange(68) // 2] if grouped else [])]:
         assert not any(set(labels[one]) & set(labels[other]) for one, other in sides)
 

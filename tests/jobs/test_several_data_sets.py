@@ -11,7 +11,7 @@ from pytest import approx
 from samples import numbers, run_on
 
 from selection.report.compare.procedures import Procedures
-from selection.report.compare.ranking import Entrant, Standings
+from selection.report.compare.ranking import Leaderboard, NamedResult
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 
@@ -103,7 +103,9 @@ def test_what_follows_from_the_data_or_the_seed_does_not_split_a_procedure(cli):
 )
 def test_what_counts_as_other_data(cli, first, second, labels):
     results = [cli.json(*each.split(), "families=[linear]", "tracking.enabled=false") for each in (first, second)]
-    assert [league.label for league in Standings.of([Entrant("", {}, each) for each in results]).leagues] == labels
+    assert [
+        ranking.label for ranking in Leaderboard.of([NamedResult("", {}, each) for each in results]).rankings
+    ] == labels
 
 
 def test_a_run_on_other_data_does_not_change_what_ranks_these(cli):
@@ -115,8 +117,8 @@ def test_a_run_on_other_data_does_not_change_what_ranks_these(cli):
 
 
 def procedures(*runs):
-    entrants = [Entrant("", settings, run_on(sample, "families=[ridge]", own)) for sample, own, settings in runs]
-    return Procedures.of(Standings.of(entrants))
+    runs = [NamedResult("", settings, run_on(sample, "families=[ridge]", own)) for sample, own, settings in runs]
+    return Procedures.of(Leaderboard.of(runs))
 
 
 def test_procedures_keep_their_familys_name_and_say_what_else_differs():

@@ -12,13 +12,13 @@ from selection.config.hydra_adapter import Loader
 from selection.config.plan import make_plan
 from selection.config.validate import validate
 from selection.jobs.report import protocol
-from selection.jobs.run.study import investigate
+from selection.jobs.run.study import run_study
 from selection.report.html.methods import methods
 
 
 def paragraph(*overrides):
     plan = make_plan(validate(plain(compose(Loader(), ["tracking.enabled=false", *overrides]).config)))
-    result = investigate(plan, None, [])[1]
+    result = run_study(plan, None, [])[1]
     return methods(result, protocol(result, plan.settings.model_dump()))
 
 

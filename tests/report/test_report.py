@@ -12,7 +12,7 @@ from pytest import approx
 from samples import classes, numbers
 
 from selection.report.plots import fonts
-from selection.report.table import Exhibit
+from selection.report.table import Table
 from selection.report.wording.numbers import Number
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
@@ -112,7 +112,7 @@ def test_users_text_stays_text(cli):
 
 
 def test_a_table_in_each_format():
-    table = Exhibit("t", "", ["name", "error"], [["[a]|b", Number(0.12345, "12%")]])
+    table = Table("t", "", ["name", "error"], [["[a]|b", Number(0.12345, "12%")]])
     assert table.csv() == "name,error\n[a]|b,0.12345\n"
     assert table.markdown().splitlines() == ["| name | error |", "| --- | ---: |", r"| \[a\]\|b | 12% |"]
     assert table.latex().splitlines()[::4] == [r"\begin{tabular}{lr}", r"{[}a{]}\textbar{}b & 12\% \\"]
@@ -144,8 +144,8 @@ def test_an_installed_font_is_found_for_letters_that_the_default_lacks(monkeypat
 
 
 def test_a_long_or_wide_table_is_set_to_fit_the_page():
-    long = Exhibit("t", "", ["a"], [["x"]] * 60).latex()
+    long = Table("t", "", ["a"], [["x"]] * 60).latex()
     assert long.startswith(r"\begin{longtable}{l}") and r"\endhead" in long
-    wide = Exhibit("t", "", ["a", "b", "c"], [["some words " * 9, "more words " * 5, Number(1, "1")]]).latex()
+    wide = Table("t", "", ["a", "b", "c"], [["some words " * 9, "more words " * 5, Number(1, "1")]]).latex()
     shares = [float(share) for share in re.findall(r"([\d.]+)\\linewidth", wide)]
     assert shares == sorted(shares, reverse=True) and len(shares) == 3 and 0.9 < sum(shares) <= 1

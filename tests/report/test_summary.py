@@ -14,7 +14,7 @@ from samples import classes, numbers, run_on
 
 from selection.core.losses import LOSSES
 from selection.report.terminal.summary import markdown_summary, terminal_summary
-from selection.report.text import table, told_apart
+from selection.report.text import told_apart
 from selection.report.wording.measure import Measure
 from selection.report.wording.models import model_words
 from selection.report.wording.numbers import percent, rounded, rounded_up
@@ -144,7 +144,7 @@ def test_lines_wrap_under_their_label_and_wide_letters_align():
     result = run_on(classes(400), SEALED)
     narrow = terminal_summary(result, width=60)
     assert max(map(len, narrow.splitlines())) <= 60 and narrow.split() == terminal_summary(result).split()
-    assert table(["a", "b"], [["体重", "1"], ["mass", "2"]])[1:] == ["体重  1", "mass  2"]
+    assert aligned(["a", "b"], [["体重", "1"], ["mass", "2"]])[1:] == ["体重  1", "mass  2"]
 
 
 def test_boosting_reads_as_trees_and_leaves():

@@ -92,7 +92,7 @@ def faulty_runs():
     [
         ("estimates", 0, ["bootstrap estimate", "nested estimate's interval", "betting bound"]),
         ("groups", 0, ["weight groups", "counts groups"]),
-        ("unconverged", 0, ["shipped converged"]),
+        ("unconverged", 0, ["refitted to convergence"]),
         ("repeats", 0, ["void a guarantee"]),
         ("one-class folds", 0, ["bootstrap estimate"]),
         ("ascending grid", 1, ["simplest value in any order"]),

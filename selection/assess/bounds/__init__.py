@@ -10,7 +10,7 @@ from selection.assess.bounds.conditions import DoesNotApply, Fields
 from selection.assess.study import Study
 from selection.core.result import Bound, BoundKind
 
-_SHIPPED = "the shipped model"
+_FINAL_MODEL = "the shipped model"  # as the JSON has always said it
 _TRAINING_PART = "the winner's settings, trained on the training part"
 
 
@@ -23,15 +23,15 @@ class _Theorem:
 
 
 _THEOREMS = {
-    "test_set": _Theorem("guarantee", _SHIPPED, test_rows.test_set, on_test_rows=True),
-    "conformal": _Theorem("guarantee", _SHIPPED, test_rows.conformal, on_test_rows=True),
+    "test_set": _Theorem("guarantee", _FINAL_MODEL, test_rows.test_set, on_test_rows=True),
+    "conformal": _Theorem("guarantee", _FINAL_MODEL, test_rows.conformal, on_test_rows=True),
     "finite_class": _Theorem("guarantee", _TRAINING_PART, held_out.finite_class),
     "binomial": _Theorem("guarantee", _TRAINING_PART, held_out.binomial),
     "kfold": _Theorem("guarantee", "a fold's model drawn at random", held_out.kfold),
-    "vc": _Theorem("guarantee", _SHIPPED, training.vc),
-    "float64": _Theorem("guarantee", _SHIPPED, training.float64),
+    "vc": _Theorem("guarantee", _FINAL_MODEL, training.vc),
+    "float64": _Theorem("guarantee", _FINAL_MODEL, training.float64),
     "cv_normal": _Theorem("approximate", "the folds' models on average", held_out.cv_normal),
-    "margin": _Theorem("diagnostic", _SHIPPED, training.margin),
+    "margin": _Theorem("diagnostic", _FINAL_MODEL, training.margin),
 }
 
 
@@ -49,7 +49,7 @@ class Bounds(Assessment):
         if not strictness.bit_for_bit:
             skipped.append("rows_needed")  # a count near 10⁹ moves with the last digits
         if not strictness.same_final_fit:
-            part = [bound for bound in part if _THEOREMS[bound["name"]].covers != _SHIPPED]
+            part = [bound for bound in part if _THEOREMS[bound["name"]].covers != _FINAL_MODEL]
         return {"bound": {bound["name"]: without(bound, *skipped) for bound in part}}
 
 

@@ -89,10 +89,12 @@ UNEQUAL_GROUPS = approximate("the groups' sizes come from the same rows")
 
 def upper_bound(at: Callable[[int], float], *, rows: int, of: str, k: int, baseline: float) -> Fields:
     """`at` gives the bound on any number of rows, were the measured error to stay as it is."""
-    return judged(at(rows), lambda more: at(more) < baseline, rows=rows, of=of, k=k, baseline=baseline)
+    return bound_fields(at(rows), lambda more: at(more) < baseline, rows=rows, of=of, k=k, baseline=baseline)
 
 
-def judged(value: float, is_useful: Callable[[int], bool], *, rows: int, of: str, k: int, baseline: float) -> Fields:
+def bound_fields(
+    value: float, is_useful: Callable[[int], bool], *, rows: int, of: str, k: int, baseline: float
+) -> Fields:
     """`baseline` is the best constant's value of the same quantity."""
     vacuous = bool(value >= baseline)
     return {

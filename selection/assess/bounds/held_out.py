@@ -63,7 +63,7 @@ def kfold(study: Study) -> Fields:
     require_independent_units(study)
     cap = loss_cap(study, problem.fit_y)
     scaled, units = np.minimum(_losses(study), cap.value) / cap.value, problem.held_out_units
-    by_fold = [UnitLosses.of(scaled[cells], units[cells]) for cells in map(folds.cells, range(len(folds)))]
+    by_fold = [UnitLosses.of(scaled[cells], units[cells]) for cells in map(folds.span, range(len(folds)))]
     stretch = max(each.stretch for each in by_fold)
     error = min(1.0, float(np.mean([each.values.mean() for each in by_fold])) / stretch)
 
@@ -85,7 +85,7 @@ def cv_normal(study: Study) -> Fields:
     if problem.groups is None and problem.weights is None:
         sd = (np.bincount(units, losses) / sizes).std(ddof=1)  # each row's losses are averaged over repeats
     else:
-        sd = clustered_se(losses, study.evidence["cv"].cells.weights, units) * np.sqrt(count)
+        sd = clustered_se(losses, study.evidence["cv"].row_design.weights, units) * np.sqrt(count)
     error, unclipped = study.selection.winner.error, Cap(np.inf, study.loss.name, clips=False)
     fields = _upper_bound(study, lambda rows: theory.normal_bound(error, sd, rows, k, delta), count, unclipped)
     if np.ptp(losses) == 0:
@@ -106,7 +106,7 @@ def _upper_bound(study: Study, at: Callable[[int], float], rows: int, cap: Cap) 
     problem, baseline = study.problem, study.selection.scoring.baseline
     if cap.clips:
         losses = row_loss(study).baseline_losses(problem.y, problem.folds, problem.class_count)
-        baseline = study.evidence["cv"].cells.mean(np.minimum(losses, cap.value))
+        baseline = study.evidence["cv"].row_design.mean(np.minimum(losses, cap.value))
     return upper_bound(at, rows=rows, of=cap.of, k=study.search.contenders, baseline=baseline)
 
 

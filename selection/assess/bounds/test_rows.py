@@ -1,4 +1,4 @@
-"""Bounds from the sealed test rows. They cover exactly the shipped model, so k = 1."""
+"""Bounds from the test rows. They cover exactly the final model, so k = 1."""
 
 import math
 
@@ -11,14 +11,14 @@ from selection.assess.bounds.conditions import (
     Fields,
     UnitLosses,
     binomial_limit,
-    judged,
+    bound_fields,
     loss_cap,
     require,
     require_independent_rows,
     require_independent_units,
     row_loss,
 )
-from selection.assess.study import SealedPredictions, Study
+from selection.assess.study import Study, TestPredictions
 from selection.core.losses.classification import ZeroOne
 from selection.theory import bounds as theory
 from selection.theory.betting import betting_bound, would_rule_out
@@ -28,14 +28,14 @@ _COVERAGE = 0.9
 
 def test_set(study: Study) -> Fields:
     """For a classifier it bounds the error rate, whatever the loss."""
-    sealed, problem, delta = _sealed(study), study.problem, study.options.delta
+    test, problem, delta = _test_predictions(study), study.problem, study.options.delta
     loss = ZeroOne() if problem.class_count else row_loss(study)
-    constant = loss.constant_losses(problem.fit_y, sealed.y, problem.class_count)
-    if problem.class_count and sealed.groups is None:
-        return binomial_limit(sealed.point != sealed.y, 1, delta, constant.mean())
+    constant = loss.constant_losses(problem.fit_y, test.y, problem.class_count)
+    if problem.class_count and test.groups is None:
+        return binomial_limit(test.point != test.y, 1, delta, constant.mean())
     cap = Cap(1.0, loss.name, clips=False) if problem.class_count else loss_cap(study, problem.fit_y)
-    losses = np.minimum(loss.per_row(sealed.y, sealed.point), cap.value)
-    units = UnitLosses.of(losses, np.arange(len(losses)) if sealed.groups is None else sealed.groups)
+    losses = np.minimum(loss.per_row(test.y, test.point), cap.value)
+    units = UnitLosses.of(losses, np.arange(len(losses)) if test.groups is None else test.groups)
     require(len(units.values) > 1, "needs at least 2 test rows or groups")
     top, baseline = cap.value * units.stretch, np.minimum(constant, cap.value).mean()
     shuffled = np.random.default_rng(study.search.procedure.seed).permutation(units.values)  # a file may be sorted
@@ -44,26 +44,26 @@ def test_set(study: Study) -> Fields:
         return losses.mean() < baseline and would_rule_out(baseline / top, shuffled / top, rows, delta)
 
     value = min(betting_bound(shuffled, top, delta), cap.value)
-    fields = judged(value, is_useful, rows=len(shuffled), of=cap.of, k=1, baseline=baseline)
+    fields = bound_fields(value, is_useful, rows=len(shuffled), of=cap.of, k=1, baseline=baseline)
     return fields | UNEQUAL_GROUPS if units.stretch > 1 else fields
 
 
 def conformal(study: Study) -> Fields:
     require(not study.problem.class_count, "applies to regression")
-    sealed, delta = _sealed(study), study.options.delta
+    test, delta = _test_predictions(study), study.options.delta
     require_independent_rows(study)
-    rank = theory.conformal_rank(len(sealed.y), _COVERAGE, delta)
+    rank = theory.conformal_rank(len(test.y), _COVERAGE, delta)
     if rank is None:
         raise DoesNotApply(f"needs at least {math.ceil(math.log(delta) / math.log(_COVERAGE))} test rows")
 
     def residual_at_rank(predicted: np.ndarray | float) -> float:
-        return float(np.sort(np.abs(sealed.y - predicted))[rank - 1])
+        return float(np.sort(np.abs(test.y - predicted))[rank - 1])
 
-    value, baseline = residual_at_rank(sealed.point), residual_at_rank(study.problem.fit_y.mean())
+    value, baseline = residual_at_rank(test.point), residual_at_rank(study.problem.fit_y.mean())
     return {
         "value": value,
         "of": f"absolute residual of {_COVERAGE:.0%} of new rows",
-        "n": len(sealed.y),
+        "n": len(test.y),
         "k": 1,
         "ln_k": 0.0,
         "baseline": baseline,
@@ -72,9 +72,9 @@ def conformal(study: Study) -> Fields:
     }
 
 
-def _sealed(study: Study) -> SealedPredictions:
-    if study.sealed is None:
+def _test_predictions(study: Study) -> TestPredictions:
+    if study.test_predictions is None:
         raise DoesNotApply("needs a test set (test.fraction or data.test_path)")
     require_independent_units(study)
-    require(not study.data.sealed_rows_seen, "some test rows also occur in training")
-    return study.sealed
+    require(not study.data.test_rows_seen, "some test rows also occur in training")
+    return study.test_predictions

@@ -1,4 +1,4 @@
-"""Bounds from the shipped model's training error, and the richness of its class."""
+"""Bounds from the final model's training error, and the richness of its class."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Whether the shipped model goes wild just beyond its data, which no held-out row can show.
+"""Whether the final model goes wild just beyond its data, which no held-out row can show.
 
 Of n + 1 rows, each is as likely to be the most extreme in a feature. So one new row in n + 1 lies beyond
 each end, by about as much as the outermost rows lie apart. The model is asked for such rows, and charged
@@ -11,7 +11,7 @@ import numpy as np
 
 from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
-from selection.core.table import Table
+from selection.core.table import FeatureTable
 
 _TAIL_ROWS = 5
 _MOST_FEATURES = 50
@@ -33,7 +33,7 @@ def wild_beyond_the_data(study: Study) -> str | None:
         return None
     try:
         with warnings.catch_warnings(action="ignore"):
-            outside = Table(np.vstack(list(probes.values())), table.levels)
+            outside = FeatureTable(np.vstack(list(probes.values())), table.levels)
             predicted = np.ravel(study.model[-1].predict(study.model[0].encode(outside))).astype(float)
     except Exception:  # a user's estimator may refuse such rows in any way, and then gives no wild number
         return None

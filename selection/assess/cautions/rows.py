@@ -29,14 +29,14 @@ def repeated_rows(study: Study) -> str | None:
 
 
 def test_rows_seen(study: Study) -> str | None:
-    seen, sealed = study.data.sealed_rows_seen, study.data.sealed
-    if not seen or sealed is None:
+    seen, test_rows = study.data.test_rows_seen, study.data.test_rows
+    if not seen or test_rows is None:
         return None
     fix = "cv.keep_repeats_together=true keeps them on one side"
     if study.data.dataset.test is not None:
         fix = "flag them alike" if study.data.dataset.test_is_flagged else "remove them from one of the files"
     return (
-        f"{seen:,} of {len(sealed):,} test rows also occur in training, which flatters the test error and voids "
+        f"{seen:,} of {len(test_rows):,} test rows also occur in training, which flatters the test error and voids "
         f"its guarantee. If they are copies, {fix}."
     )
 

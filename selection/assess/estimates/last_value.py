@@ -19,11 +19,11 @@ def on_folds(study: Study, problem: Problem) -> float | None:
 
 
 def on_test_rows(study: Study) -> float | None:
-    sealed, data = study.sealed, study.data
-    if not sealed or not study.options.time_ordered or study.problem.output == "probability":
+    test, data = study.test_predictions, study.data
+    if not test or not study.options.time_ordered or study.problem.output == "probability":
         return None
-    places = data.splits.sealed if data.dataset.test is None else len(data.dataset.rows) + np.arange(len(sealed.y))
-    return study.loss.error(sealed.y, _last_seen(study, places, study.options.gap), sealed.weights)
+    places = data.splits.test_rows if data.dataset.test is None else len(data.dataset.rows) + np.arange(len(test.y))
+    return study.loss.error(test.y, _last_seen(study, places, study.options.gap), test.weights)
 
 
 def _last_seen(study: Study, places: np.ndarray, gap: int) -> np.ndarray:

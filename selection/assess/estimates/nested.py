@@ -50,7 +50,7 @@ class NestedCv(Assessment):
     def assess(self, study: Study) -> Nested:
         data, outer = study.data, study.data.splits.outer
         assert outer
-        shuffles = Shuffles.planned(study, outer.held_out) if data.sealed is None else None
+        shuffles = Shuffles.planned(study, outer.held_out) if data.test_rows is None else None
         winners = _outer_winners(study, outer, shuffles)
         problem = _outer_problem(study, outer, winners)
         predictions = np.concatenate([winner.predictions for winner in winners])
@@ -109,7 +109,7 @@ def _outer_winners(study: Study, outer: Folds, shuffles: Shuffles | None) -> lis
     serial = replace(procedure, n_jobs=1, spares_short_work=False, keeps_outputs=False)
     work = partial(_outer_winner, serial, data.used, data.dataset.valid, problem.output, problem.classes)
     tasks = [
-        (outer.only([fold]), inner, shuffles.within(outer.cells(fold)) if shuffles else None)
+        (outer.only([fold]), inner, shuffles.within(outer.span(fold)) if shuffles else None)
         for fold, inner in enumerate(data.splits.inner)
     ]
     n_jobs = procedure.workers_for(len(tasks) * sum(study.search.seconds))

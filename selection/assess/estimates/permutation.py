@@ -16,7 +16,7 @@ from selection.base.workers import parallel_map
 from selection.core.problem import Problem
 from selection.core.result import Permutation, Shuffled
 from selection.core.strategies.base import Sample, Strategy
-from selection.search.cv_error import CELLS_AT_ONCE, cv_errors, standard_errors
+from selection.search.cv_error import PREDICTIONS_AT_ONCE, cv_errors, standard_errors
 from selection.search.procedure import Search
 
 _SHARED_COST = 0.02  # of a search, for each shuffle that shares the folds' work
@@ -160,7 +160,7 @@ def _by_shared_work(study: Study, shuffler: Shuffler, count: int) -> np.ndarray 
     starts = np.cumsum([0, *(len(path.grid) for path in selection.paths)])
     firsts = {path.grid.name: first for path, first in zip(selection.paths, starts, strict=False)}
     order = [firsts[each.family] + each.point for each in selection.contenders()]
-    at_once = max(1, CELLS_AT_ONCE // (len(order) * len(problem.folds.held_out)))
+    at_once = max(1, PREDICTIONS_AT_ONCE // (len(order) * len(problem.folds.held_out)))
     batches, errors = range(0, count, at_once), []
     for first in with_progress(batches, "shuffles", len(batches)):
         targets = problem.y[[shuffler.sources(number) for number in range(first, min(first + at_once, count))]]

@@ -1,6 +1,6 @@
 """A linear winner's coefficients, by name and in the file's own units.
 
-They are reported only if they give the shipped model's own predictions on its training rows, so a model that
+They are reported only if they give the final model's own predictions on its training rows, so a model that
 merely has a `coef_`, as a polynomial does, gets none. There are no p-values: the same rows chose the model.
 """
 
@@ -17,7 +17,7 @@ from selection.assess.base import Assessment, Strictness
 from selection.assess.study import Study
 from selection.core.pipelines import last_step
 from selection.core.result import Coefficient
-from selection.core.table import Table, densified
+from selection.core.table import FeatureTable, densified
 from selection.models.polynomial import PolynomialRegression
 
 _CHECKED_ROWS = 200
@@ -71,7 +71,7 @@ def _predictors(model: Any) -> dict[str, Predictor]:
     return {"identity": lambda X: columns(model.predict(X)), "log": lambda X: np.log(columns(model.predict(X)))}
 
 
-def _some(table: Table) -> Table:
+def _some(table: FeatureTable) -> FeatureTable:
     return table.taking(slice(None, None, max(1, table.rows // _CHECKED_ROWS)))
 
 

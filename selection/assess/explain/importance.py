@@ -83,9 +83,9 @@ class Shuffles:
         return found
 
 
-def on_sealed_rows(study: Study) -> pd.DataFrame | None:
-    assert study.data.sealed is not None
-    rows, problem = study.data.sealed, study.problem
+def on_test_rows(study: Study) -> pd.DataFrame | None:
+    assert study.data.test_rows is not None
+    rows, problem = study.data.test_rows, study.problem
     held_out = np.arange(len(rows))
     if (shuffles := Shuffles.planned(study, held_out)) is None:
         return None
@@ -101,10 +101,10 @@ def importance(study: Study, name: str, shuffles: Shuffles, by_fold: list[Shuffl
         return None
     problem, unshuffled = evidence.problem, evidence.predictions[shuffles.cells]
     y, weights = problem.held_out_y[shuffles.cells], weights_of(problem.held_out_weights, shuffles.cells)
-    fold_of_cells = problem.folds.fold_of_cells[shuffles.cells]
+    held_out_folds = problem.folds.held_out_folds[shuffles.cells]
     scored = [np.arange(count)]
     if problem.folds_scored_apart is not None:
-        scored = [np.flatnonzero(fold_of_cells == fold) for fold in np.unique(fold_of_cells)]
+        scored = [np.flatnonzero(held_out_folds == fold) for fold in np.unique(held_out_folds)]
 
     def error(predicted: np.ndarray) -> float:
         errors = [study.loss.error(y[cells], predicted[cells], weights_of(weights, cells)) for cells in scored]
@@ -115,7 +115,7 @@ def importance(study: Study, name: str, shuffles: Shuffles, by_fold: list[Shuffl
         predicted = np.repeat(unshuffled[None], repeats, axis=0)
         for fold, part in enumerate(parts):
             if feature in part:
-                predicted[:, fold_of_cells == fold] = part[feature]
+                predicted[:, held_out_folds == fold] = part[feature]
         increases = pd.Series([error(each) - usual for each in predicted])
         entries.append((study.data.dataset.features[feature], increases.mean(), increases.std()))
     table = pd.DataFrame(entries, columns=["feature", "increase", "sd"]).dropna(subset="increase")

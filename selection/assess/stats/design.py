@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from selection.core.clusters import clustered_se
-from selection.core.folds import Weights, cell_shares
+from selection.core.folds import Weights, held_out_shares
 
 _TIME_BLOCKS = 5
 
@@ -34,7 +34,7 @@ class Design:
         time_ordered: bool,
         row_weights: Weights = None,
     ) -> "Design":
-        """`row` is a position among the rows; the first `fit_rows` of them go into the shipped model.
+        """`row` is a position among the rows; the first `fit_rows` of them go into the final model.
 
         The folds' models share training rows, and none is the shipped one. For that, Nadeau and Bengio (2003)
         multiply the variance by 1 + k/(k − 1). One split gets 1 + the share of the rows that its model lacks.
@@ -53,7 +53,7 @@ class Design:
     @cached_property
     def weights(self) -> np.ndarray:
         """Each fold counts the same, and each row within it by its weight."""
-        return cell_shares(self.fold, self.row_weights)
+        return held_out_shares(self.fold, self.row_weights)
 
     @cached_property
     def shares(self) -> np.ndarray:
@@ -76,7 +76,7 @@ class Design:
         return clustered_se(values, self.weights, self.cluster)
 
     def se(self, values: np.ndarray) -> float:
-        """How far `mean` may be from the shipped model's true value."""
+        """How far `mean` may be from the final model's true value."""
         if self.row_weights is None:
             return self.corrected(self.clustered_se(values), np.bincount(self.fold, values) / self.fold_sizes)
         by_fold = np.bincount(self.fold, self.weights * values) / np.bincount(self.fold, self.weights)

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from selection.core.folds import Folds, Weights, cell_shares, weights_of
+from selection.core.folds import Folds, Weights, held_out_shares, weights_of
 
 # What a loss needs of a model: a number, a class code, one probability per class,
 # or a score that rises with the second of two classes.
@@ -55,7 +55,7 @@ class Loss(ABC):
     boosted_as: ClassVar[str | None] = None  # the `loss` that the default boosting trains with, if not its own
     sturdier: ClassVar[str | None] = None  # a loss that outliers move less
 
-    judge: Callable[..., Any] | None = None  # scores each fitted model, in place of any output
+    model_scorer: Callable[..., Any] | None = None  # scores each fitted model, in place of any output
     labels: np.ndarray | None = None  # of the classes
     positive: int | None = None  # the code of the class of interest
 
@@ -161,10 +161,10 @@ class RowLoss(Loss):
     def baseline(self, y: np.ndarray, folds: Folds, classes: int, weights: Weights = None) -> float:
         losses = self.baseline_losses(y, folds, classes, weights)
         if weights is not None:
-            return float(cell_shares(folds.fold_of_cells, weights[folds.held_out]) @ losses)
+            return float(held_out_shares(folds.held_out_folds, weights[folds.held_out]) @ losses)
         if folds.leaves_one_out:
             return float(losses.mean())
-        return float(np.mean([losses[folds.cells(fold)].mean() for fold in range(len(folds))]))
+        return float(np.mean([losses[folds.span(fold)].mean() for fold in range(len(folds))]))
 
 
 class MeanLoss(RowLoss):

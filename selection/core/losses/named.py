@@ -8,7 +8,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from selection.base.errors import SelectionError, did_you_mean
 from selection.core.losses import LOSSES, registered
 from selection.core.losses.base import Loss
-from selection.core.losses.own import JudgedLoss, ScorerLoss
+from selection.core.losses.own import ModelScorerLoss, ScorerLoss
 
 # Their mean over folds is our cross-validation error, so they need not be called.
 _OURS = ("neg_mean_squared_error", "neg_mean_absolute_error", "accuracy", "neg_log_loss", "neg_brier_score")
@@ -48,7 +48,7 @@ def scale_of(scoring: Any, classifies: bool, classes: int) -> Scale:
     """For `SelectionCV`'s `scoring`."""
     scale = _scale_of(scoring, classifies)
     if isinstance(scale.loss, ScorerLoss) and scale.loss.needs == "score" and classes > 2:
-        return Scale(JudgedLoss(scale.loss.scorer, classifies), 0)  # no engine gives a score for each class
+        return Scale(ModelScorerLoss(scale.loss.scorer, classifies), 0)  # no engine gives a score for each class
     return scale
 
 
@@ -68,7 +68,7 @@ def _scale_of(scoring: Any, classifies: bool) -> Scale:
         raise SelectionError(f"scoring is a metric, and must be a scorer: make_scorer({scoring.__name__}).")
     if hasattr(scoring, "_response_method"):
         return Scale(ScorerLoss(scoring, repr(scoring), classifies, top=0), 0)
-    return Scale(JudgedLoss(scoring, classifies), 0)
+    return Scale(ModelScorerLoss(scoring, classifies), 0)
 
 
 def _top(name: str) -> float:

@@ -184,15 +184,15 @@ class _Recalling(BaseEstimator):
         return tags
 
 
-class JudgedLoss(RowLoss):
+class ModelScorerLoss(RowLoss):
     """In place of a prediction, each held-out row has its fold's score."""
 
     name = "scoring"
     words = "minus the score"
     needs = "value"
 
-    def __init__(self, judge: Callable[..., Any], classifies: bool) -> None:
-        self.judge, self._classifies = judge, classifies
+    def __init__(self, model_scorer: Callable[..., Any], classifies: bool) -> None:
+        self.model_scorer, self._classifies = model_scorer, classifies
 
     def classifies(self) -> bool:
         return self._classifies
@@ -207,5 +207,5 @@ class JudgedLoss(RowLoss):
         return np.zeros(len(y))
 
     def check_targets(self, y: np.ndarray, weights: Weights) -> None:
-        if weights is not None and not takes(self.judge, "sample_weight"):
+        if weights is not None and not takes(self.model_scorer, "sample_weight"):
             raise SelectionError("scoring takes no sample_weight. Give it that argument, or no weights.")

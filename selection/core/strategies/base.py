@@ -54,11 +54,11 @@ class Sample:
             raise SelectionError(
                 f"{self.section}.folds is {folds}, but there are only {self.units} {self.unit}s. {fix}"
             )
-        if (cells := self.rows * folds * repeats) > limits.SPLIT_CELLS:
+        if (cells := self.rows * folds * repeats) > limits.SPLIT_ENTRIES:
             key = "repeats" if repeats > 1 else "folds"
             raise SelectionError(
                 f"{self.rows:,} rows × {folds * repeats:,} folds is {cells:,}, past the limit of "
-                f"{limits.SPLIT_CELLS:,}. Lower {self.section}.{key}, or select on a sample with data.rows."
+                f"{limits.SPLIT_ENTRIES:,}. Lower {self.section}.{key}, or select on a sample with data.rows."
             )
 
 
@@ -68,7 +68,7 @@ class Strategy(ABC):
 
     name: ClassVar[str]
     independent_rows: ClassVar[bool] = False  # or groups. Every guarantee rests on it
-    time_ordered: ClassVar[bool] = False  # it trains on the past, so the sealed rows are the latest
+    time_ordered: ClassVar[bool] = False  # it trains on the past, so the test rows are the latest
     needs_groups: ClassVar[bool] = False
     takes_validation_file: ClassVar[bool] = False  # in place of its own split
 

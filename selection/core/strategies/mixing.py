@@ -59,7 +59,7 @@ def _merged(folds: Folds, holds: np.ndarray, seed: int) -> Folds | None:
     for own in repeats:
         destination = np.full(len(folds), -1)
         destination[own] = _deal(holds[own], count, random)
-        of_cells = destination[folds.fold_of_cells]
+        of_cells = destination[folds.held_out_folds]
         tests += [np.unique(folds.held_out[of_cells == fold]) for fold in range(count)]
     starts = np.cumsum([0, *map(len, tests)])
     return replace(

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import counted, listing
-from selection.core.table import MISSING_LEVEL, Table
+from selection.core.table import MISSING_LEVEL, FeatureTable
 from selection.encoding import FrameEncoding, GivenFrame, Prepare
 
 _LEFT_TO_STEPS = "left to the model's own steps"
 
 
-def treatments(prepare: Prepare, X: pd.DataFrame) -> Iterator[str]:
+def notices_on_new_rows(prepare: Prepare, X: pd.DataFrame) -> Iterator[str]:
     """One notice for the gaps that are treated alike, and one for each column with unseen levels."""
     table, gaps = prepare.chosen_table(X), dict[str, list[int]]()
     names = list(prepare.names_ or X.columns)
@@ -51,7 +51,7 @@ def _reference(prepare: Prepare, feature: int) -> str | None:
     return levels[0] if len(levels) == 2 and encoding.indicators[feature].tolist() == [1] else None
 
 
-def _unseen(prepare: Prepare, table: Table, feature: int) -> tuple[list[str], int]:
+def _unseen(prepare: Prepare, table: FeatureTable, feature: int) -> tuple[list[str], int]:
     known, levels = {*_known(prepare, feature), MISSING_LEVEL}, table.levels[feature]
     counts = np.bincount(table.values[:, feature].astype(int), minlength=len(levels))
     unseen = {level: int(count) for level, count in zip(levels, counts, strict=True) if count and level not in known}

@@ -34,17 +34,17 @@ class SplitData:
         return self.used if self.dataset.valid is None else self.used.followed_by(self.dataset.valid)
 
     @cached_property
-    def sealed(self) -> Rows | None:
-        return self.dataset.rows.take(self.splits.sealed) if len(self.splits.sealed) else self.dataset.test
+    def test_rows(self) -> Rows | None:
+        return self.dataset.rows.take(self.splits.test_rows) if len(self.splits.test_rows) else self.dataset.test
 
     @property
-    def sealed_hash(self) -> str:
+    def test_hash(self) -> str:
         """The same for the same test rows."""
         dataset = self.dataset
         if "test_path" in dataset.hashes:
             return digest(dataset.hashes["test_path"])[:32]
-        assert self.sealed is not None
-        return digest(dataset.hashes["path"], np.sort(self.sealed.numbers).astype("<i8"))[:32]
+        assert self.test_rows is not None
+        return digest(dataset.hashes["path"], np.sort(self.test_rows.numbers).astype("<i8"))[:32]
 
     @cached_property
     def repeats_across_folds(self) -> int:
@@ -59,12 +59,12 @@ class SplitData:
         return len(rows) - int(repeats.kinds.max() + 1)
 
     @cached_property
-    def sealed_rows_seen(self) -> int:
+    def test_rows_seen(self) -> int:
         """How many test rows are copies of a row that selects or fits."""
-        if self.sealed is None:
+        if self.test_rows is None:
             return 0
         before = len(self.with_validation)
-        repeats = find_repeats(self.with_validation.followed_by(self.sealed))
+        repeats = find_repeats(self.with_validation.followed_by(self.test_rows))
         return int(np.isin(repeats.kinds[before:], repeats.kinds[:before]).sum()) if repeats.are_copies else 0
 
     def names(self, subset: Subset) -> list[str]:
@@ -72,7 +72,7 @@ class SplitData:
 
     def describe(self, task_was_guessed: bool, positive: Any) -> DataFacts:
         dataset, splits = self.dataset, self.splits
-        parts = [self.used] if self.sealed is None or "test_path" in dataset.hashes else [self.used, self.sealed]
+        parts = [self.used] if self.test_rows is None or "test_path" in dataset.hashes else [self.used, self.test_rows]
         gaps = 0 if dataset.schema.sparse_indices else sum(int(part.X.isna().to_numpy().sum()) for part in parts)
         facts: DataFacts = {
             "rows": sum(map(len, parts)),
@@ -118,7 +118,7 @@ class SplitData:
         groups = self.with_validation.groups
         if groups is None or len(folds) == 1 or (self.pools_rows and not folds.scored_apart):
             return "row"
-        pairs = pd.DataFrame({"fold": folds.fold_of_cells, "group": groups[folds.held_out]})
+        pairs = pd.DataFrame({"fold": folds.held_out_folds, "group": groups[folds.held_out]})
         return "group" if len(pairs.drop_duplicates()) == len(folds) else "row"
 
 

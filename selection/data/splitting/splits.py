@@ -27,13 +27,13 @@ def make_splits(
     is_ranked: bool,
 ) -> Splits:
     """`is_ranked` says that the loss ranks the rows by their scores."""
-    used, sealed = _seal(dataset, test_fraction, time_ordered, seed)
+    used, test_rows = _set_aside(dataset, test_fraction, time_ordered, seed)
     if time_ordered and dataset.group and _groups_overlap(dataset.rows.groups):
         notice(
             "The groups overlap in time, and each is kept whole. So a model trains on rows that are later than some "
             "that it predicts. For a forecast of the same groups, remove data.group."
         )
-    if (gap := cv.rows_left_out) and (len(sealed) or dataset.test is not None):
+    if (gap := cv.rows_left_out) and (len(test_rows) or dataset.test is not None):
         if gap > len(used) - 2:
             raise SelectionError(f"cv.gap={gap} leaves too few of {len(used):,} rows to select on. Lower it.")
         apart = _apart_from_flagged(dataset, gap) if dataset.test_is_flagged else used[:-gap]
@@ -47,27 +47,27 @@ def make_splits(
         used = np.sort(used[order[:most_rows]])
     rows = dataset.rows.take(used)
     if dataset.classifies:
-        _check_classes(dataset, rows, sealed, test_fraction)
+        _check_classes(dataset, rows, test_rows, test_fraction)
     labels = np.unique(rows.y, return_inverse=True)[1] if dataset.classifies else None
     groups = None if rows.groups is None else pd.factorize(rows.groups, sort=True)[0]
 
     whole = Sample(len(used), labels, groups, seed, is_ranked=is_ranked)
     folds = _selection_folds(dataset, cv, whole)
     if outer is None:
-        return Splits(used, sealed, folds)
+        return Splits(used, test_rows, folds)
     around = outer.split(replace(whole, section="outer"))
-    if (cells := len(around) * len(folds.held_out)) > limits.FOLD_TABLE_CELLS:
+    if (cells := len(around) * len(folds.held_out)) > limits.FOLD_ERRORS:
         raise SelectionError(
-            f"Nested CV would hold out {cells:,} rows in all, past the limit of {limits.FOLD_TABLE_CELLS:,}. "
+            f"Nested CV would hold out {cells:,} rows in all, past the limit of {limits.FOLD_ERRORS:,}. "
             "Use cv@outer=kfold."
         )
-    if (cells := len(around) * len(folds) * folds.rows) > limits.SPLIT_CELLS and folds.scheme != Scheme.LEAVE_ONE_OUT:
+    if (cells := len(around) * len(folds) * folds.rows) > limits.SPLIT_ENTRIES and folds.scheme != Scheme.LEAVE_ONE_OUT:
         raise SelectionError(
             f"Nested CV's {folds.rows:,} rows × {len(around) * len(folds):,} folds is {cells:,}, past the limit of "
-            f"{limits.SPLIT_CELLS:,}. Use fewer outer or inner folds, or select on a sample with data.rows."
+            f"{limits.SPLIT_ENTRIES:,}. Use fewer outer or inner folds, or select on a sample with data.rows."
         )
     inner = [_inner_folds(dataset, cv, whole, around, fold) for fold in range(len(around))]
-    return Splits(used, sealed, folds, around, inner)
+    return Splits(used, test_rows, folds, around, inner)
 
 
 def _groups_overlap(groups: np.ndarray | None) -> bool:
@@ -105,7 +105,7 @@ def _inner_folds(dataset: Dataset, cv: Strategy, whole: Sample, outer: Folds, fo
         ) from None
 
 
-def _seal(dataset: Dataset, fraction: float, time_ordered: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _set_aside(dataset: Dataset, fraction: float, time_ordered: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
     """Never stratified: the test rows' labels must have no say, and their bound needs a plain sample."""
     rows, groups = np.arange(len(dataset.rows)), dataset.rows.groups
     if not fraction:
@@ -120,18 +120,18 @@ def _seal(dataset: Dataset, fraction: float, time_ordered: bool, seed: int) -> t
     if time_ordered:
         return rows[units < kept], rows[units >= kept]
     kind = ShuffleSplit if groups is None else GroupShuffleSplit
-    used, sealed = next(kind(1, test_size=fraction, random_state=seed).split(rows, groups=groups))
-    return np.sort(used), np.sort(sealed)
+    used, test_rows = next(kind(1, test_size=fraction, random_state=seed).split(rows, groups=groups))
+    return np.sort(used), np.sort(test_rows)
 
 
-def _check_classes(dataset: Dataset, used: Rows, sealed: np.ndarray, fraction: float) -> None:
+def _check_classes(dataset: Dataset, used: Rows, test_rows: np.ndarray, fraction: float) -> None:
     counts = pd.Series(dataset.rows.y).value_counts()
-    tested = dataset.rows.y[sealed] if dataset.test is None else dataset.test.y
-    if fraction and (counts.min() * len(sealed) < len(dataset.rows) or len(sealed) < len(counts)):
+    tested = dataset.rows.y[test_rows] if dataset.test is None else dataset.test.y
+    if fraction and (counts.min() * len(test_rows) < len(dataset.rows) or len(test_rows) < len(counts)):
         rare = f"{counts.idxmin()!s} has {counted(counts.min(), 'row')}"
         fix = f"Raise it to {math.ceil(100 / counts.min()) / 100}" if counts.min() > 1 else "Drop that class"
         raise SelectionError(
-            f"test.fraction={fraction} seals {counted(len(sealed), 'row')}, too few to hold every class "
+            f"test.fraction={fraction} sets aside {counted(len(test_rows), 'row')}, too few to hold every class "
             f"({rare}). {fix}, or use cv@outer=kfold."
         )
     if dataset.test is not None and len(tested) < len(counts):

@@ -108,7 +108,7 @@ class GramRoute:
 
         for f in np.flatnonzero(done.any(axis=1)).tolist():  # f counts from the first fold in `sums`
             test = sums.tests[f]
-            target = predictions[:, self.problem.folds.cells(sums.folds.start + f)]
+            target = predictions[:, self.problem.folds.span(sums.folds.start + f)]
             in_place = fills_fold[f]  # the usual case, in which a copy would be much of the cost
             predicted = np.matmul(coefficients[f], test[base_and_ones], out=target if in_place else None)
             if solutions.added is not None:

@@ -36,7 +36,7 @@ class RidgeRoute:
 
     def _from_sums(self, batch: Batch, out: HeldOut) -> None:
         for fold in np.flatnonzero(out.pending.any(axis=(0, 1))).tolist():
-            sums, cells = self.sums.of_fold(fold), self.problem.folds.cells(fold)
+            sums, cells = self.sums.of_fold(fold), self.problem.folds.span(fold)
             for position in np.flatnonzero(out.pending[:, :, fold].any(axis=1)).tolist():
                 own = sums.narrowed(np.isin(self.sums.owners, batch.subsets[position]))
                 points = np.flatnonzero(out.pending[position, :, fold])
@@ -54,7 +54,7 @@ class RidgeRoute:
             columns -= columns[train].mean(axis=0)
             columns -= columns.mean(axis=1, keepdims=True)
             predicted, safe = self._dual(columns[train], columns[test], self.problem.y[train])
-            predictions[:, folds.cells(fold)], pending[:, fold] = predicted, ~safe
+            predictions[:, folds.span(fold)], pending[:, fold] = predicted, ~safe
 
     def _from_rows(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
         predictions, safe = np.zeros((*wanted.shape, len(encoded.test))), np.zeros(wanted.shape, bool)

@@ -62,5 +62,5 @@ def _predict(folds: Folds, maps: list[_FoldMap], points: int, targets: np.ndarra
         training = targets[:, folds.train(fold)]
         means = training.mean(axis=1, keepdims=True)
         predicted = means + ((training - means) @ own.basis) @ own.held_out.T
-        predictions[:, :, folds.cells(fold)] = predicted.reshape(len(targets), points, -1)
+        predictions[:, :, folds.span(fold)] = predicted.reshape(len(targets), points, -1)
     return predictions

@@ -161,7 +161,7 @@ def _tighten(config: dict[str, Any], result: Result) -> bool:
     if loose:
         notice(
             f"Refitting {listing(loose)} may have stopped short of the engine's solution, so the audit runs again "
-            "with a tighter tol. That moves the shipped model "
+            "with a tighter tol. That moves the final model "
             "slightly, so its training, nested and test errors, and the bounds on them, are not compared."
         )
     return bool(loose)

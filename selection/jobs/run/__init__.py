@@ -20,7 +20,7 @@ from selection.data.spec import PATH_KEYS
 from selection.jobs.provenance import code_identity
 from selection.jobs.run.artifacts import stored_settings, write_artifacts
 from selection.jobs.run.describe import describe_plan
-from selection.jobs.run.study import investigate
+from selection.jobs.run.study import run_study
 from selection.report.terminal.console import line_width
 from selection.report.terminal.details import plan_text
 from selection.report.terminal.summary import terminal_summary
@@ -75,7 +75,7 @@ def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) ->
             return announce(Outcome(describe_plan(plan)))
         if plan.settings.tracking.enabled:
             return _execute_with_store(job, plan, notices, announce)
-        study, result = investigate(plan, None, notices)
+        study, result = run_study(plan, None, notices)
         return announce(Outcome(result, study=study))
 
 
@@ -100,8 +100,8 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
         return announce(Outcome(run.result, store.location.link(experiment, run.id), skipped=True))
     try:
         with beating(store, run), before_forced_exit(partial(store.abandon, run, "KILLED", "Interrupted.")):
-            earlier_looks = store.looks_at(plan.data.sealed_hash) if plan.data.sealed else None
-            study, result = investigate(plan, run, notices)
+            earlier_looks = store.looks_at(plan.data.test_hash) if plan.data.test_rows else None
+            study, result = run_study(plan, run, notices)
             if result["test"]:
                 result["test"]["earlier_runs"] = earlier_looks
             outcome = Outcome(result, store.location.link(experiment, run), study=study)

@@ -60,7 +60,7 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
         (folder / "report.html").write_text(report.html(), encoding="utf-8")
     if settings.tracking.model:
         with _optional("model"):
-            save_model(_shipped(study), study.data.dataset, estimator_libraries(settings), folder / "model")
+            save_model(_final_model(study), study.data.dataset, estimator_libraries(settings), folder / "model")
     reading = {
         "schema": asdict(study.data.dataset.schema),
         "folder": str(Path.cwd()),
@@ -92,7 +92,7 @@ def _draw(result: Result, tables: StoredTables, folder: Path) -> dict[str, Pictu
     return pictures
 
 
-def _shipped(study: Study) -> Any:
+def _final_model(study: Study) -> Any:
     """The model that predicts in the file's own units."""
     if study.data.dataset.transform is None:
         return study.model

@@ -77,7 +77,7 @@ def describe_plan(plan: Plan) -> record.DryRun:
         "data": plan.describe_data(),
         "cv": plan.describe_folds(),
         "outer": plan.data.describe_folds(splits.outer, plan.settings.outer.name) if splits.outer else None,
-        "test_rows": len(plan.data.sealed or ()),
+        "test_rows": len(plan.data.test_rows or ()),
         "families": families,
         "subsets": search.evaluations,
         "fits": search.evaluations * search.procedure.grid_points * folds + winners,

@@ -23,7 +23,7 @@ _SHOWN = 3
 _FEW_PERMUTATIONS = 99
 
 
-def investigate(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
+def run_study(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
     """`notices` is the list that collects them meanwhile."""
     with single_threaded(), _cluster(plan.settings.dask), metering(_meter(plan)):
         selection = plan.search.run()

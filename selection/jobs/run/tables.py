@@ -12,7 +12,7 @@ from selection.assess.explain.coefficient_path import coefficient_path
 from selection.assess.study import Study
 from selection.core.estimates import PREFERRED, TEST_ROWS, HeldOutRows
 from selection.core.folds import Folds
-from selection.core.json_values import cell_text, params_as_json
+from selection.core.json_values import json_text, params_as_json
 from selection.core.losses.base import RowLoss
 from selection.core.outputs import Outputs
 from selection.core.problem import Problem
@@ -47,28 +47,28 @@ def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
         "fit": _fit(study),
         "margins": margins,
         "coefficient_path": coefficient_path(study),
-        "importance": study.outer_importance if study.data.sealed is None else importance.on_sealed_rows(study),
+        "importance": study.outer_importance if study.data.test_rows is None else importance.on_test_rows(study),
     }
     return {name: table for name, table in tables.items() if table is not None}
 
 
 def _winners_evaluation(study: Study) -> Evaluation:
     winner = study.selection.winner
-    return winner.family, cell_text(params_as_json(winner.params)), cell_text(study.data.names(winner.subset))
+    return winner.family, json_text(params_as_json(winner.params)), json_text(study.data.names(winner.subset))
 
 
 def fold_table(study: Study, first: Evaluation | None) -> pd.DataFrame:
     """One row per family, subset, grid point and fold: those of `first`, and then in the order evaluated."""
     evaluations, errors = [], []
     for path in study.selection.paths:
-        points = [cell_text(params_as_json(point)) for point in path.grid.points]
+        points = [json_text(params_as_json(point)) for point in path.grid.points]
         seen: set[Subset] = set()  # a floating search meets some again
         for scores in path.archive:
             rows = [row for row, subset in enumerate(scores.subsets) if subset not in seen]
             seen.update(scores.subsets)
             errors.append(scores.fold_errors[rows].ravel())
             for row in rows:
-                features = cell_text(study.data.names(scores.subsets[row]))
+                features = json_text(study.data.names(scores.subsets[row]))
                 for point, params in enumerate(points):
                     evaluations.append((path.grid.name, params, features, scores.failures.get((row, point))))
     folds = len(study.problem.folds)
@@ -83,20 +83,20 @@ def fold_table(study: Study, first: Evaluation | None) -> pd.DataFrame:
 def _cells(level: str, folds: Folds, data: SplitData) -> pd.DataFrame:
     """Which rows each fold holds out. `row` is a position among the rows that select."""
     file_rows = data.with_validation.numbers[folds.held_out]
-    return pd.DataFrame({"level": level, "fold": folds.fold_of_cells, "row": folds.held_out, "file_row": file_rows})
+    return pd.DataFrame({"level": level, "fold": folds.held_out_folds, "row": folds.held_out, "file_row": file_rows})
 
 
-def _sealed_cells(data: SplitData) -> pd.DataFrame:
-    assert data.sealed is not None
-    return pd.DataFrame({"level": "test", "fold": 0, "row": -1, "file_row": data.sealed.numbers})
+def _test_rows(data: SplitData) -> pd.DataFrame:
+    assert data.test_rows is not None
+    return pd.DataFrame({"level": "test", "fold": 0, "row": -1, "file_row": data.test_rows.numbers})
 
 
 def _folds(data: SplitData) -> pd.DataFrame:
     parts = [_cells("cv", data.splits.folds, data)]
     if data.splits.outer:
         parts.append(_cells("outer", data.splits.outer, data))
-    if data.sealed is not None:
-        parts.append(_sealed_cells(data))
+    if data.test_rows is not None:
+        parts.append(_test_rows(data))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -122,7 +122,7 @@ def _predictions(study: Study) -> pd.DataFrame:
     parts = []
     for rows in _scored_rows(study):
         problem = study.evidence[rows.kind].problem
-        cells = _sealed_cells(study.data) if rows is TEST_ROWS else _cells(rows.level, problem.folds, study.data)
+        cells = _test_rows(study.data) if rows is TEST_ROWS else _cells(rows.level, problem.folds, study.data)
         said = _output_columns(study.outputs_on(rows.kind), problem.classes, study.loss.positive)
         columns = {"y": problem.labelled(problem.held_out_y), **said, **_weights(problem)}
         parts.append(cells.join(pd.DataFrame(columns)))
@@ -155,7 +155,7 @@ def _training_errors(study: Study) -> pd.DataFrame | None:
         if candidate.point == 0 and len(grid) > 1:  # once for each family that has a grid
             evaluator = Evaluator(on_itself, grid, selection.scoring, study.search.procedure.engine)
             errors = evaluator.best_of(Batch([candidate.subset])).errors
-            params = [cell_text(params_as_json(point)) for point in grid.points]
+            params = [json_text(params_as_json(point)) for point in grid.points]
             parts.append(pd.DataFrame({"family": grid.name, "params": params, "error": errors}))
     return pd.concat(parts, ignore_index=True) if parts else None
 

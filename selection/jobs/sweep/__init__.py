@@ -24,7 +24,7 @@ from selection.jobs.sweep.ledger import Ledger
 from selection.jobs.sweep.queue import tending_queue
 from selection.jobs.sweep.task import Task, job_name
 from selection.report.compare.comparison import Compared
-from selection.report.compare.ranking import Standings
+from selection.report.compare.ranking import Leaderboard
 from selection.tracking.faults import explained
 from selection.tracking.opening import open_store
 
@@ -53,11 +53,11 @@ def sweep(
         with ledger.open():
             losses = _run(loader, master, task, arguments, store, {each.name for each in settings})
         folder.keeps_logs = bool(losses)
-    if (entrants := ledger.entrants()) and settings[0].format == "table":
-        show(Compared(Standings.of(entrants)).text())
-    if store and entrants and not all(report["failure"] for report in ledger.reports):
+    if (runs := ledger.runs()) and settings[0].format == "table":
+        show(Compared(Leaderboard.of(runs)).text())
+    if store and runs and not all(report["failure"] for report in ledger.reports):
         with suppress(SelectionError):  # a store that fails is among the failures
-            log.info(_pointers(store, dict.fromkeys(entrant.result["name"] for entrant in entrants), sweep_id))
+            log.info(_pointers(store, dict.fromkeys(run.result["name"] for run in runs), sweep_id))
     if failures := ledger.failures(losses):
         if store:
             failures += "\nThe same command runs only what has not finished."

@@ -14,7 +14,7 @@ from typing import Any, TypedDict
 from selection.base.errors import counted, listing, log, notice
 from selection.base.interrupts import before_forced_exit
 from selection.core.result import DryRun, Result
-from selection.report.compare.ranking import Entrant
+from selection.report.compare.ranking import NamedResult
 from selection.report.wording.measure import Measure
 
 _in_this_process: dict[Path, "Ledger"] = {}
@@ -120,14 +120,14 @@ class Ledger:
     def results(self) -> list[Result | DryRun]:
         return [report["result"] for report in self._in_order() if report["result"]]
 
-    def entrants(self) -> list[Entrant]:
+    def runs(self) -> list[NamedResult]:
         """A dry run has nothing to rank, and a run that a sweeper asked for twice counts once."""
-        entrants: dict[object, Entrant] = {}
+        runs: dict[object, NamedResult] = {}
         for report in self._in_order():
             if (result := report["result"]) and "best" in result:
-                entrant = Entrant(report["name"], report["settings"], result)
-                entrants.setdefault(result["run_id"] or report["position"], entrant)
-        return list(entrants.values())
+                run = NamedResult(report["name"], report["settings"], result)
+                runs.setdefault(result["run_id"] or report["position"], run)
+        return list(runs.values())
 
     def _in_order(self) -> list[Report]:
         return sorted(self.reports, key=lambda report: report["position"])

@@ -144,7 +144,7 @@ class Path:
         old, new = len(self.outputs), len(self.outputs) + len(variables)
         if new == old:
             return True
-        if new > limits.LASSO_COEFFICIENTS or new * self._design.shape[1] > limits.DENSE_CELLS:
+        if new > limits.LASSO_COEFFICIENTS or new * self._design.shape[1] > limits.DENSE_ENTRIES:
             return False
         outputs, columns = np.divmod(variables, len(self.centre))
         values = self.by_column[columns]

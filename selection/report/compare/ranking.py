@@ -15,19 +15,19 @@ from selection.report.wording.models import settings_text
 
 
 @dataclass(frozen=True)
-class Entrant:
+class NamedResult:
     name: str
     settings: Mapping[str, Any]  # flat, by their keys
     result: Result
 
 
 @dataclass(frozen=True)
-class League:
-    """Runs with the same data and loss, best first. Errors mean nothing across leagues."""
+class Ranking:
+    """Runs with the same data and loss, best first. Errors mean nothing across rankings."""
 
     data: str
-    label: str  # the data, with the loss if the leagues' differ
-    entrants: list[Entrant]
+    label: str  # the data, with the loss if the rankings' differ
+    runs: list[NamedResult]
     is_nested: bool  # all have a nested error, and are ranked by it
 
     @property
@@ -46,38 +46,38 @@ class League:
 
 
 @dataclass(frozen=True)
-class Standings:
-    leagues: list[League]
+class Leaderboard:
+    rankings: list[Ranking]
 
     @classmethod
-    def of(cls, entrants: Sequence[Entrant]) -> "Standings":
-        members: dict[str, list[Entrant]] = {}
-        for entrant in entrants:
-            members.setdefault(league_key(entrant.result), []).append(entrant)
-        labels, leagues = _data_labels(entrants), []
+    def of(cls, runs: Sequence[NamedResult]) -> "Leaderboard":
+        members: dict[str, list[NamedResult]] = {}
+        for run in runs:
+            members.setdefault(comparable_key(run.result), []).append(run)
+        labels, rankings = _data_labels(runs), []
         for own in members.values():
             data, loss = labels[data_identity(own[0].result)], loss_text(own[0].result)
-            is_nested = all(entrant.result["nested"] for entrant in own)
-            own.sort(key=lambda entrant: comparable_error(entrant.result, is_nested))
-            leagues.append(League(data, f"{data}, by {loss}" if len(members) > len(labels) else data, own, is_nested))
-        return cls(sorted(leagues, key=lambda league: league.label))
+            is_nested = all(run.result["nested"] for run in own)
+            own.sort(key=lambda run: comparable_error(run.result, is_nested))
+            rankings.append(Ranking(data, f"{data}, by {loss}" if len(members) > len(labels) else data, own, is_nested))
+        return cls(sorted(rankings, key=lambda ranking: ranking.label))
 
     @property
     def data_sets(self) -> list[str]:
-        return list(dict.fromkeys(league.data for league in self.leagues))
+        return list(dict.fromkeys(ranking.data for ranking in self.rankings))
 
     @property
-    def entrants(self) -> list[Entrant]:
-        return [entrant for league in self.leagues for entrant in league.entrants]
+    def runs(self) -> list[NamedResult]:
+        return [run for ranking in self.rankings for run in ranking.runs]
 
-    def named_by_settings(self) -> "Standings":
+    def named_by_settings(self) -> "Leaderboard":
         """Each run by what sets it apart from the others on its data, where anything does."""
-        leagues = []
-        for league in self.leagues:
-            pairs = zip(league.entrants, differing_settings(league.entrants), strict=True)
-            named = [replace(entrant, name=settings_label(own) or entrant.name) for entrant, own in pairs]
-            leagues.append(replace(league, entrants=named))
-        return replace(self, leagues=leagues)
+        rankings = []
+        for ranking in self.rankings:
+            pairs = zip(ranking.runs, differing_settings(ranking.runs), strict=True)
+            named = [replace(run, name=settings_label(own) or run.name) for run, own in pairs]
+            rankings.append(replace(ranking, runs=named))
+        return replace(self, rankings=rankings)
 
 
 def comparable_error(result: Result, nested: bool = True) -> float:
@@ -94,13 +94,13 @@ def data_identity(result: Result) -> str:
     return digest(content, data["guessed"].get("sheet"), data["target"], data["task"])
 
 
-def league_key(result: Result) -> str:
+def comparable_key(result: Result) -> str:
     return digest(data_identity(result), loss_text(result))[:16]
 
 
-def differing_settings(entrants: Sequence[Entrant]) -> list[dict[str, Any]]:
+def differing_settings(runs: Sequence[NamedResult]) -> list[dict[str, Any]]:
     """Without what merely follows from another choice, such as cv.folds beside cv."""
-    flat = [entrant.settings for entrant in entrants]
+    flat = [run.settings for run in runs]
 
     def applies(key: str, settings: Mapping[str, Any]) -> bool:
         section, _, rest = key.partition(".")
@@ -118,10 +118,10 @@ def settings_label(settings: Mapping[str, Any]) -> str:
     return settings_text(short).replace("'", "")
 
 
-def _data_labels(entrants: Sequence[Entrant]) -> dict[str, str]:
+def _data_labels(runs: Sequence[NamedResult]) -> dict[str, str]:
     """By their identities: the source, and as much more as tells it from the others."""
-    facts = {data_identity(each.result): each.result["data"] for each in entrants}
-    folders = {data_identity(each.result): Path(each.settings.get("data.path", "")).parent.name for each in entrants}
+    facts = {data_identity(each.result): each.result["data"] for each in runs}
+    folders = {data_identity(each.result): Path(each.settings.get("data.path", "")).parent.name for each in runs}
     labels = {identity: data["source"] for identity, data in facts.items()}
     for details in (
         {identity: data["guessed"].get("sheet", "") for identity, data in facts.items()},

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from selection.base.errors import counted
 from selection.report.compare.comparison import Compared
-from selection.report.compare.ranking import League
+from selection.report.compare.ranking import Ranking
 from selection.report.html.document import Block, Command, Document, Facts, Picture, Prose
 from selection.report.html.methods import Protocol, methods
 from selection.report.html.references import cited_in
@@ -14,29 +14,29 @@ from selection.report.wording.finding import Finding
 
 def comparison_report(compared: Compared, protocols: Mapping[str | None, Protocol], picture: Picture) -> Document:
     """`protocols` are by run id."""
-    leagues, entrants = compared.standings.leagues, compared.standings.entrants
-    data_sets = compared.standings.data_sets
-    leaders = [league.entrants[0].result for league in leagues]
+    rankings, runs = compared.leaderboard.rankings, compared.leaderboard.runs
+    data_sets = compared.leaderboard.data_sets
+    leaders = [ranking.runs[0].result for ranking in rankings]
     described: list[Block] = [_method(compared)]
-    for place, (league, leader) in enumerate(zip(leagues, leaders, strict=True), start=1):
+    for place, (ranking, leader) in enumerate(zip(rankings, leaders, strict=True), start=1):
         described += [
-            f"The first-ranked run on {league.label}:",
+            f"The first-ranked run on {ranking.label}:",
             methods(leader, protocols[leader["run_id"]], f"methods_{place}"),
         ]
-    commands = [reproducing_command(each.result, protocols[each.result["run_id"]]) for each in entrants]
+    commands = [reproducing_command(each.result, protocols[each.result["run_id"]]) for each in runs]
     paired, mean_ranks = compared.paired_tests(), compared.mean_ranks()
     sections: list[tuple[str, list[Block]]] = [
-        ("Finding", [*_best_procedure(compared), *map(_leader, leagues), compared.caveat()]),
+        ("Finding", [*_best_procedure(compared), *map(_leader, rankings), compared.caveat()]),
         ("Procedures", [mean_ranks] if mean_ranks else []),
-        ("Runs", [picture, *map(compared.ranking, leagues)]),
+        ("Runs", [picture, *map(compared.ranking_table, rankings)]),
         ("Differences", [*([paired] if paired else []), *compared.remarks()]),
         ("Cautions", _cautions(compared)),
         ("Methods", described),
         ("Reproduce", [Command("\n".join(commands))]),
     ]
     where = data_sets[0] if len(data_sets) == 1 else counted(len(data_sets), "data set")
-    experiments = ", ".join(dict.fromkeys(each.result["name"] for each in entrants))
-    return Document(f"{counted(len(entrants), 'run')} on {where}", f"Of {experiments}", sections)
+    experiments = ", ".join(dict.fromkeys(each.result["name"] for each in runs))
+    return Document(f"{counted(len(runs), 'run')} on {where}", f"Of {experiments}", sections)
 
 
 def _best_procedure(compared: Compared) -> list[Block]:
@@ -47,12 +47,12 @@ def _best_procedure(compared: Compared) -> list[Block]:
     return [f"The best mean rank over {counted(count, 'data set')}, {means.min():.2f}, goes to: {best}."]
 
 
-def _leader(league: League) -> Facts:
-    leader = league.entrants[0]
+def _leader(ranking: Ranking) -> Facts:
+    leader = ranking.runs[0]
     finding = Finding.of(leader.result)
     return Facts(
         [
-            ("Best run", [f"{leader.name}, of {len(league.entrants)} on {league.label}"]),
+            ("Best run", [f"{leader.name}, of {len(ranking.runs)} on {ranking.label}"]),
             ("Winner", [finding.winner]),
             ("Report", [finding.report, finding.beside]),
             ("Caution", finding.cautions),
@@ -62,16 +62,16 @@ def _leader(league: League) -> Facts:
 
 def _cautions(compared: Compared) -> list[Block]:
     entries = [
-        (f"#{rank} on {league.label}", cautions)
-        for league in compared.standings.leagues
-        for rank, entrant in enumerate(league.entrants, start=1)
-        if (cautions := Finding.of(entrant.result).cautions)
+        (f"#{rank} on {ranking.label}", cautions)
+        for ranking in compared.leaderboard.rankings
+        for rank, run in enumerate(ranking.runs, start=1)
+        if (cautions := Finding.of(run.result).cautions)
     ]
     return [Facts(entries)] if entries else []
 
 
 def _method(compared: Compared) -> Prose:
-    kind = ", or else ".join(sorted({league.error_kind for league in compared.standings.leagues}, reverse=True))
+    kind = ", or else ".join(sorted({ranking.error_kind for ranking in compared.leaderboard.rankings}, reverse=True))
     text = f"Runs on the same data and loss were ranked by their {kind} error, and never by a test set's."
     if compared.differences:
         text += (

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from selection.report.table import Exhibit
+from selection.report.table import Table
 from selection.report.text import for_latex, for_markdown_file, for_terminal
 
 _ROWS_SHOWN, _ROWS_HELD = 20, 2_000  # of a table on the page: at first, and after a click
@@ -63,7 +63,7 @@ class Prose:
         }
 
 
-Block = str | Facts | Command | Prose | Exhibit | Picture | LeftOut
+Block = str | Facts | Command | Prose | Table | Picture | LeftOut
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,9 @@ class Document:
         for block in (block for _, blocks in self.sections for block in blocks):
             if isinstance(block, Picture):
                 yield from ((f"{block.name}.{ending}", content) for ending, content in block.files.items())
-            elif isinstance(block, Exhibit | Prose):
+            elif isinstance(block, Table | Prose):
                 yield from ((f"{block.name}.{ending}", text.encode()) for ending, text in block.formats().items())
-            if isinstance(block, Picture | Exhibit):
+            if isinstance(block, Picture | Table):
                 captions.append(f"{block.name}: {block.caption}\n")
             elif isinstance(block, LeftOut):
                 captions.append(f"{block.name} is left out: {block.reason}.\n")

@@ -34,7 +34,7 @@ class Protocol:
 
 
 def methods(result: Result, protocol: Protocol, name: str = "methods", has_importance: bool = False) -> Prose:
-    parts = (_data, _sealing, _candidates, _choice, _estimate, _interval, _stability, _permutation)
+    parts = (_data, _test_set, _candidates, _choice, _estimate, _interval, _stability, _permutation)
     sentences = [sentence for part in parts for sentence in part(result, protocol)]
     if has_importance:
         sentences.append("A feature's importance was measured by permuting it in the held-out rows (Breiman 2001).")
@@ -66,7 +66,7 @@ def _data(result: Result, protocol: Protocol) -> list[str]:
     return sentences
 
 
-def _sealing(result: Result, protocol: Protocol) -> list[str]:
+def _test_set(result: Result, protocol: Protocol) -> list[str]:
     if not result["test"]:
         return []
     rows, keys = counted(result["test"]["rows"], "row"), protocol.config["test"]

@@ -8,7 +8,7 @@ from selection.compat.stored_runs import NOT_KEPT, lacks_predictions
 from selection.core.result import Result, fitted_target, ranked_places, winner_place
 from selection.report.html.document import Block, Command, Document, Facts, LeftOut, Picture
 from selection.report.html.methods import Protocol, methods
-from selection.report.table import Cell, Exhibit
+from selection.report.table import Entry, Table
 from selection.report.text import joined, sentence
 from selection.report.wording import bounds
 from selection.report.wording.finding import Finding, chance_lines, failures, notes
@@ -25,7 +25,7 @@ from selection.report.wording.metrics import (
     odds_ratio_text,
     term_name,
 )
-from selection.report.wording.models import feature_words, settings_words
+from selection.report.wording.models import feature_words, rank_remark, settings_words
 from selection.report.wording.numbers import Number, rounded
 
 # The plots that it shows, with what it calls one that is left out.
@@ -136,39 +136,40 @@ def reproducing_command(result: Result, protocol: Protocol) -> str:
     return shlex.join(["selection", "reproduce", str(result["run_id"]), *flags])
 
 
-def candidates(result: Result) -> Exhibit:
+def candidates(result: Result) -> Table:
     measure, winner = Measure.of(result), winner_place(result)
     ranked = ranked_places(result)
     order = [*ranked, *sorted(set(range(len(result["candidates"]))) - set(ranked))]
-    width, rows = measure.ranking_width(result), list[list[Cell]]()
-    for place in order:
+    width, rows = measure.ranking_width(result), list[list[Entry]]()
+    for position, place in enumerate(order, start=1):
         entry = result["candidates"][place]
         error, se, size = entry["cv_error"], entry["se"], len(entry["features"])
-        standing = "winner" if place == winner else "about as good" if entry["tied_with_best"] else ""
+        remark = rank_remark(entry, place == winner)
+        rank = f"{position} ({remark})" if remark else str(position)
         rows.append(
             [
                 entry["family"],
                 settings_words(entry["params"]),
                 Number(size, f"{size:,}"),
-                measure.cell(error, width),
-                measure.se_cell(error, se),
-                f"failed: {entry['failure']}" if entry["failure"] else standing,
+                measure.entry(error, width),
+                measure.se_entry(error, se),
+                f"failed: {entry['failure']}" if entry["failure"] else rank,
             ]
         )
     caption = (
         f"Every candidate's cross-validated {measure.name}, best first. These scores chose the winner, so its own is "
         "optimistic. A paired test cannot tell those that are about as good from it."
     )
-    header = ["family", "settings", "features offered", measure.name, "standard error", "standing"]
-    return Exhibit("candidates", caption, header, rows, order.index(winner))
+    header = ["family", "settings", "features offered", measure.name, "standard error", "rank"]
+    return Table("candidates", caption, header, rows, order.index(winner))
 
 
-def metrics(result: Result) -> Exhibit | LeftOut:
+def metrics(result: Result) -> Table | LeftOut:
     values, source, data = result["metrics"], result["metrics_source"], result["data"]
     if values is None or source is None:
         return LeftOut("the table of metrics", NOT_KEPT)
     whose = "mean over the classes" if data["positive"] is None else f"{data['target']} = {data['positive']}"
-    rows: list[list[Cell]] = [
+    rows: list[list[Entry]] = [
         [
             f"{metric_name(key)} ({whose})" if key in OF_A_CLASS else metric_name(key),
             Number(value, metric_text(key, value)),
@@ -182,16 +183,16 @@ def metrics(result: Result) -> Exhibit | LeftOut:
         caption += f" Rows are weighted by {data['weight']}."
     if source["uneven_folds"]:
         caption += " The folds' classes differ, so the AUC may be too low."
-    return Exhibit("metrics", caption, ["metric", "value"], rows)
+    return Table("metrics", caption, ["metric", "value"], rows)
 
 
-def coefficients(result: Result) -> Exhibit | LeftOut:
+def coefficients(result: Result) -> Table | LeftOut:
     entries = listed_coefficients(result)
     if not entries:
         reason = NOT_KEPT if lacks_predictions(result) else "the winner is not linear in its features"
         return LeftOut("the table of coefficients", reason)
     by_class, has_odds = are_by_class(entries), entries[0]["link"] == "logit"
-    columns: dict[str, list[Cell]] = {
+    columns: dict[str, list[Entry]] = {
         "class": [str(each["class"]) for each in entries if by_class],
         "term": [term_name(each, _LONGEST_TERM) for each in entries],
         "coefficient": [Number(each["value"], rounded(each["value"])) for each in entries],
@@ -206,4 +207,4 @@ def coefficients(result: Result) -> Exhibit | LeftOut:
         caption += " A date's unit is a day."
     if zeros := len(result["coefficients"] or ()) - len(entries):
         caption += f" Not listed: {counted(zeros, 'term')} with the coefficient 0."
-    return Exhibit("coefficients", caption, list(columns), list(zip(*columns.values(), strict=True)))
+    return Table("coefficients", caption, list(columns), list(zip(*columns.values(), strict=True)))

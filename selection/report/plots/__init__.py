@@ -48,9 +48,9 @@ def pictures(result: Result, tables: StoredTables, wanted: Mapping[str, Sequence
 
 
 def comparison_picture(compared: Compared, formats: Sequence[str]) -> Picture:
-    entrants = compared.standings.entrants
-    names = [entrant.name for entrant in entrants] + [league.label for league in compared.standings.leagues]
-    fonts = _fonts([entrant.result for entrant in entrants], names)
+    runs = compared.leaderboard.runs
+    names = [run.name for run in runs] + [ranking.label for ranking in compared.leaderboard.rankings]
+    fonts = _fonts([run.result for run in runs], names)
     drawn = picture("comparison", partial(comparison.draw_comparison, compared), formats, fonts)
     assert drawn
     return drawn

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from selection.core.json_values import cell_text
+from selection.core.json_values import json_text
 from selection.core.result import CandidateEntry, Result, ranked_places, winner_place
 from selection.report.plots.canvas import (
     GREY,
@@ -184,7 +184,7 @@ def draw_fold_errors(result: Result, tables: StoredTables, canvas: Canvas) -> No
 
 def _fold_errors(candidates: list[CandidateEntry], tables: StoredTables, folds: int) -> np.ndarray:
     """(candidates, some evenly spaced folds). The table can have millions of rows, so only these are read."""
-    keys = [(each["family"], cell_text(each["params"]), cell_text(each["features"])) for each in candidates]
+    keys = [(each["family"], json_text(each["params"]), json_text(each["features"])) for each in candidates]
     some_folds = list(range(0, folds, math.ceil(folds / _MOST_FOLDS)))
     wanted = [("fold", "in", some_folds), ("features", "in", [features for _, _, features in keys])]
     table = tables.read("fold_errors", filters=wanted)

@@ -6,7 +6,7 @@ import numpy as np
 
 from selection.core.result import Result
 from selection.report.compare.comparison import Compared
-from selection.report.compare.ranking import League, differing_settings
+from selection.report.compare.ranking import Ranking, differing_settings
 from selection.report.plots.canvas import (
     BLUE,
     GREY,
@@ -21,19 +21,19 @@ from selection.report.plots.canvas import (
 )
 from selection.report.wording.measure import Measure, loss_words
 
-_MOST_RUNS, _MOST_LEAGUES = 40, 12
+_MOST_RUNS, _MOST_RANKINGS = 40, 12
 
 
 def draw_comparison(compared: Compared, canvas: Canvas) -> None:
     """Curves where one numeric setting varies, such as data.rows; else one row per run."""
-    entrants = compared.standings.entrants
-    settings = differing_settings(entrants)
+    runs = compared.leaderboard.runs
+    settings = differing_settings(runs)
     varying = {key for own in settings for key in own} - {"seed"}
-    key = varying.pop() if len(varying) == 1 and len(compared.standings.leagues) == 1 else ""
+    key = varying.pop() if len(varying) == 1 and len(compared.leaderboard.rankings) == 1 else ""
     values = [own.get(key) for own in settings]
     values = [value[0] if isinstance(value, list) and len(value) == 1 else value for value in values]
     if key and all(type(value) in (int, float) for value in values):
-        _curves(key, np.array(values, dtype=float), [entrant.result for entrant in entrants], canvas)
+        _curves(key, np.array(values, dtype=float), [run.result for run in runs], canvas)
     else:
         _rows(compared, canvas)
 
@@ -78,39 +78,39 @@ def _bound_value(result: Result, name: str) -> float | None:
 
 
 def _rows(compared: Compared, canvas: Canvas) -> None:
-    """Each league has its own panels and scale."""
-    leagues, across = compared.standings.leagues[:_MOST_LEAGUES], 2 if compared.differences else 1
-    heights = [1.2 + 0.26 * min(len(league.entrants), _MOST_RUNS) for league in leagues]
+    """Each ranking has its own panels and scale."""
+    rankings, across = compared.leaderboard.rankings[:_MOST_RANKINGS], 2 if compared.differences else 1
+    heights = [1.2 + 0.26 * min(len(ranking.runs), _MOST_RUNS) for ranking in rankings]
     with canvas.panels(
-        across * len(leagues), 9.6 / 2 if across == 2 else 7, sum(heights) / len(heights), across, heights
+        across * len(rankings), 9.6 / 2 if across == 2 else 7, sum(heights) / len(heights), across, heights
     ) as panels:
-        for place, league in enumerate(leagues):
-            _errors(panels[across * place], league)
+        for place, ranking in enumerate(rankings):
+            _errors(panels[across * place], ranking)
             if compared.differences:
-                _differences(panels[across * place + 1], compared, league)
+                _differences(panels[across * place + 1], compared, ranking)
     canvas.caption = "The error that ranks each run, with one standard error to either side."
     if compared.differences:
         canvas.caption += " Beside it are the paired differences with their intervals, in red where the runs differ."
-    if len(leagues) < len(compared.standings.leagues):
-        canvas.caption += f" Only the first {len(leagues)} data sets are shown."
+    if len(rankings) < len(compared.leaderboard.rankings):
+        canvas.caption += f" Only the first {len(rankings)} data sets are shown."
 
 
-def _errors(axes: Any, league: League) -> None:
-    entrants = league.entrants[:_MOST_RUNS]
-    measure, rows = Measure.of(entrants[0].result), range(len(entrants))
+def _errors(axes: Any, ranking: Ranking) -> None:
+    runs = ranking.runs[:_MOST_RUNS]
+    measure, rows = Measure.of(runs[0].result), range(len(runs))
     middle, low, high = band(
-        measure, [{"cv_error": league.error(each.result), "se": league.se(each.result)} for each in entrants]
+        measure, [{"cv_error": ranking.error(each.result), "se": ranking.se(each.result)} for each in runs]
     )
     axes.hlines(rows, low, high, color=BLUE)
     axes.plot(middle, rows, "o", color=BLUE)
-    name_rows(axes, [f"#{row + 1} {entrant.name}" for row, entrant in enumerate(entrants)], 44)
+    name_rows(axes, [f"#{row + 1} {run.name}" for row, run in enumerate(runs)], 44)
     axes.locator_params("x", nbins=4)
     plain_ticks(axes.xaxis, measure.unit)
-    axes.set(title=label(league.label, 30), xlabel=label(f"{league.error_kind} {measure.name}"))
+    axes.set(title=label(ranking.label, 30), xlabel=label(f"{ranking.error_kind} {measure.name}"))
 
 
-def _differences(axes: Any, compared: Compared, league: League) -> None:
-    pairs = [each for each in compared.differences if each.league is league][:_MOST_RUNS]
+def _differences(axes: Any, compared: Compared, ranking: Ranking) -> None:
+    pairs = [each for each in compared.differences if each.ranking is ranking][:_MOST_RUNS]
     if not pairs:
         axes.set_visible(False)
         return
@@ -122,4 +122,4 @@ def _differences(axes: Any, compared: Compared, league: League) -> None:
     name_rows(axes, [pair.ranks for pair in pairs])
     axes.locator_params("x", nbins=4)
     plain_ticks(axes.xaxis)
-    axes.set_xlabel(label(f"difference in {league.entrants[0].result['loss']}"))
+    axes.set_xlabel(label(f"difference in {ranking.runs[0].result['loss']}"))

@@ -12,11 +12,12 @@ from selection.core.result import (
     EngineUse,
     FoldFacts,
     Result,
-    SealedTest,
+    TestEstimate,
     ranked_places,
     winner_place,
 )
-from selection.report.text import labelled, table
+from selection.report.text import aligned, labelled
+from selection.report.wording.bounds import covered
 from selection.report.wording.measure import loss_text
 from selection.report.wording.metrics import metrics_lines
 from selection.report.wording.models import filter_scores, model_text, settings_text
@@ -78,7 +79,7 @@ def _estimate(result: Result, kind: EstimateKind, part: Any) -> str:
     return f"{error} after the bootstrap bias correction{interval}{_weighting(result, result['cv'])}"
 
 
-def _last_value(part: Baseline | SealedTest) -> str:
+def _last_value(part: Baseline | TestEstimate) -> str:
     return "" if part["last_value_error"] is None else f"; {number(part['last_value_error'])} for the last value seen"
 
 
@@ -102,7 +103,7 @@ def _ranking(result: Result) -> list[str]:
         name = f"{model_text(entry)} ←" if place == winner else model_text(entry)
         size = str(len(entry["features"])) if is_searched else ""  # a lasso may use fewer than it is given
         rows.append([name, size, number(entry["cv_error"]), number(entry["se"])])
-    return table(["candidate", "features", "cv_error", "se"], rows)
+    return aligned(["candidate", "features", "cv_error", "se"], rows)
 
 
 def _claim(bound: Bound) -> str:
@@ -126,11 +127,11 @@ def _remark(bound: Bound) -> str:
 
 def _bounds(result: Result) -> list[str]:
     rows = [
-        [bound["name"], bound["kind"], _claim(bound), bound["covers"] + _remark(bound)]
+        [bound["name"], bound["kind"], _claim(bound), covered(bound) + _remark(bound)]
         for bound in result["bounds"]
         if bound["value"] is not None
     ]
-    lines = table([f"δ={result['delta']}", "kind", "each by itself", "covers"], rows) if rows else []
+    lines = aligned([f"δ={result['delta']}", "kind", "each by itself", "covers"], rows) if rows else []
     lines += [bound["warning"] for bound in result["bounds"] if "warning" in bound]
     return lines + [f"{bound['name']}: {bound['reason']}" for bound in result["bounds"] if bound["value"] is None]
 
@@ -148,7 +149,7 @@ def plan_text(plan: DryRun) -> str:
     if plan["outer"]:
         folds += f", inside {folds_text(plan['outer'])}"
     if plan["test_rows"]:
-        folds += f"; {counted(plan['test_rows'], 'row')} sealed"
+        folds += f"; {counted(plan['test_rows'], 'test row')}"
     refits = plan["fits"] - sum(family["fits"] - family["refitted"] for family in plan["families"])
     fits = f"{plan['fits']:,} over {counted(plan['subsets'], 'subset')}, of which {refits:,} will be refitted"
     return labelled(

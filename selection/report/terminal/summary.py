@@ -5,12 +5,12 @@ import sys
 from selection.base.errors import counted
 from selection.core.result import Result, ranked_places, winner_place
 from selection.report.terminal.details import details
-from selection.report.text import SHORT_ID, for_markdown, labelled, on_one_line, shortened, table
+from selection.report.text import SHORT_ID, aligned, for_markdown, labelled, on_one_line, shortened
 from selection.report.wording import bounds
 from selection.report.wording.finding import Finding, chance_lines, failures, notes
 from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import coefficient_words
-from selection.report.wording.models import feature_words, model_words
+from selection.report.wording.models import feature_words, model_words, rank_remark
 
 _FEWEST_RANKED, _MOST_RANKED = 3, 5
 _LONGEST_CANDIDATE = 70
@@ -56,11 +56,10 @@ def _ranking(result: Result) -> list[str]:
     for place in sorted(shown, key=ranked.index):
         entry = candidates[place]
         size = counted(len(entry["features"]), "feature") if result["path"] else ""
-        standing = "winner" if place == winner else "about as good" if entry["tied_with_best"] else ""
         name = shortened(model_words(entry), _LONGEST_CANDIDATE)
-        rows.append([measure.text(entry["cv_error"], width), name, size, standing])
+        rows.append([measure.text(entry["cv_error"], width), name, size, rank_remark(entry, place == winner)])
     title = f"{len(shown)} of {counted(len(ranked), 'candidate')}, by the {measure.name} that chose among them"
-    return [title, *table([""] * 4, rows)[1:]]
+    return [title, *aligned([""] * 4, rows)[1:]]
 
 
 def markdown_summary(result: Result) -> str:

@@ -41,9 +41,14 @@ def short_lines(result: Result) -> list[str]:
     return [*lines, f"{others} other bounds say nothing here, or do not apply"]  # no run meets all conditions
 
 
+def covered(bound: Bound) -> str:
+    """Return the model that a bound is about, in plain words."""
+    return _MODELS.get(bound["covers"], bound["covers"])
+
+
 def claim(result: Result, bound: Bound) -> str:
     """For a bound that has a value."""
-    text = f"{_limit(result, bound)}, for {_MODELS.get(bound['covers'], bound['covers'])}"
+    text = f"{_limit(result, bound)}, for {covered(bound)}"
     if bound["delta"] is None:
         return text
     level = confidence(bound["delta"])

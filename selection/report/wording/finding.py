@@ -61,7 +61,7 @@ def _new_rows(result: Result) -> str:
 
 def _source(result: Result, estimate: Estimate) -> str:
     if estimate["kind"] == "test" and (test := result["test"]):
-        return f"measured on {counted(test['rows'], 'sealed row')}"
+        return f"measured on {counted(test['rows'], 'test row')}"
     if estimate["kind"] == "nested":
         return "by nested cross-validation"
     how = "on held-out rows" if result["cv"]["folds"] == 1 else "by cross-validation"

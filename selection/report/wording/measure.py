@@ -46,11 +46,11 @@ class Measure:
     def text(self, error: float | None, width: float | None = None) -> str:
         return "–" if error is None else rounded(self.value(error), width) + self.unit
 
-    def cell(self, error: float | None, width: float | None = None) -> Number:
+    def entry(self, error: float | None, width: float | None = None) -> Number:
         """A percentage is a share in CSV, as a spreadsheet holds it."""
         return Number(None if error is None else self.reading.of_error(error), self.text(error, width))
 
-    def se_cell(self, error: float | None, se: float | None) -> Number:
+    def se_entry(self, error: float | None, se: float | None) -> Number:
         """How far one standard error moves the figure."""
         if error is None or se is None:
             return Number(None, "–")

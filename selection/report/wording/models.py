@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from selection.base.errors import counted, listing
-from selection.core.result import Model, PathStep, Result
+from selection.core.result import CandidateEntry, Model, PathStep, Result
 from selection.report.text import told_apart
 
 _COUNTS = {"n_neighbors": "neighbour", "n_components": "component", "n_knots": "knot"}
@@ -40,6 +40,11 @@ def _setting_words(key: str, value: Any) -> str:
 
 def value_text(value: Any) -> str:
     return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
+
+
+def rank_remark(candidate: CandidateEntry, is_winner: bool) -> str:
+    """Return what is said beside a candidate's rank, if anything."""
+    return "winner" if is_winner else "about as good" if candidate["tied_with_best"] else ""
 
 
 def subset_words(result: Result) -> str:

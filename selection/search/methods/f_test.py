@@ -9,7 +9,7 @@ from scipy import stats
 from sklearn.feature_selection import f_classif, f_regression
 
 from selection.base.section import Count, Texts, config_key
-from selection.core.table import Table, densified
+from selection.core.table import FeatureTable, densified
 from selection.search.methods.filter import Filter, Sizes
 
 _PERFECT = 1e15  # stands in for an infinite F
@@ -53,7 +53,7 @@ class FTest(Filter):
     def in_words(self) -> str:
         return self._with_sizes("the F statistic of each by itself")
 
-    def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+    def scores(self, table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
         values = table.values.tocsc() if table.is_sparse else table.values
         step = max(1, _BLOCK_CELLS // table.rows)
         blocks = (densified(values[:, first : first + step]) for first in range(0, table.features, step))

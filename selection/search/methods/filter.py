@@ -12,7 +12,7 @@ from selection.base.progress import with_progress
 from selection.base.ranges import grid_values
 from selection.base.section import Count
 from selection.core.problem import Problem
-from selection.core.table import Subset, Table
+from selection.core.table import FeatureTable, Subset
 from selection.search.methods.base import FeatureMethod, Ranking, SearchSpace, Stage, checked_count
 from selection.search.scoring import Evaluator, Step
 
@@ -27,7 +27,7 @@ class Filter(FeatureMethod):
     k: int | Sequence[int] | None = None
 
     @abstractmethod
-    def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+    def scores(self, table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
         """How much each feature says of y. More is better."""
 
     def _with_sizes(self, ranked_by: str) -> str:

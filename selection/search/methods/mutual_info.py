@@ -9,7 +9,7 @@ from scipy import special
 from sklearn.utils import check_consistent_length, column_or_1d
 
 from selection.base.section import Count, Texts, config_key
-from selection.core.table import Table, as_table
+from selection.core.table import FeatureTable, as_table
 from selection.search.methods.filter import Filter, Sizes
 
 BINS = 10
@@ -50,7 +50,7 @@ class MutualInfo(Filter):
     def in_words(self) -> str:
         return self._with_sizes("their mutual information with the target (Guyon and Elisseeff 2003)")
 
-    def scores(self, table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+    def scores(self, table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
         return _bits(table, y, regression)
 
 
@@ -86,7 +86,7 @@ def mutual_information(X: Any, y: Any, *, regression: bool = False) -> np.ndarra
     return _bits(as_table(X), y, regression)
 
 
-def _bits(table: Table, y: np.ndarray, regression: bool) -> np.ndarray:
+def _bits(table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
     if regression:
         y = _binned(np.asarray(y, dtype=float)[:, None], exact_up_to=0)[:, 0]
     _, labels, totals = np.unique(y, return_inverse=True, return_counts=True)

@@ -77,7 +77,7 @@ def _cut_to_width(row: Row, number: int, layout: Layout, spec: DataSpec, label: 
         last_resort = "delete it" if spec.transpose else f"leave it out with 'data.skip_rows=[{number}]'"
         raise SelectionError(
             f"{label}, row {number}: it has {len(row)} fields where the table has {layout.width} "
-            f"({start!r}). Mend it, quote cells that hold {layout.separator!r}, "
+            f"({start!r}). Correct it, quote cells that hold {layout.separator!r}, "
             f"set data.separator, or {last_resort}."
         )
     return row[: layout.width]
