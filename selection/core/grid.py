@@ -32,9 +32,7 @@ class Grid:
     encode: bool = True
     as_given: bool = False  # it has an encoder of its own, so unless we encode, it gets the columns as they were given
     left_to_it: tuple[str, ...] = ()  # of "impute" and "encode", those that `auto` has turned off
-    encodes_passed_through: bool = (
-        False  # with `as_given`: dates are days, and the categories that it passes on get indicators
-    )
+    encodes_passed_through: bool = False  # with `as_given`: passed-on categories get indicators, and dates are days
     positive: Any = None  # the class that its thresholds are for, if one was named
     columns: tuple[str, ...] = ()  # with `as_given`, the names of all the table's features
     is_refitted: bool = False  # no engine may serve it

@@ -14,7 +14,7 @@ from samples import classes, numbers, run_on
 
 from selection.core.losses import LOSSES
 from selection.report.terminal.summary import markdown_summary, terminal_summary
-from selection.report.text import told_apart
+from selection.report.text import aligned, told_apart
 from selection.report.wording.measure import Measure
 from selection.report.wording.models import model_words
 from selection.report.wording.numbers import percent, rounded, rounded_up
