@@ -7,7 +7,7 @@ from selection.core.strategies.shuffled import KFold
 
 OWN = """
 from selection.core.losses.base import RowLoss
-from selection.core.losses.zero_one import ZeroOne
+from selection.core.losses.classification import ZeroOne
 
 class Vague(RowLoss):
     name = "vague"
