@@ -1,8 +1,10 @@
-"""Imputation, indicators and scaling: all that is learned about columns before a model is fitted.
+"""Impute, one-hot encode and scale the features: all that is learned about columns before a model is fitted.
 
-It equals scikit-learn's SimpleImputer() and StandardScaler() on numeric columns, and
+An `Encoding` is learned on each fold's training rows; `Prepare` wraps one as the first step of the final model.
+The default equals scikit-learn's SimpleImputer() and StandardScaler() on numeric columns, and
 OneHotEncoder(drop="if_binary", handle_unknown="ignore") on categorical ones. Each column is
 learned alone, so a subset's encoding is a choice of columns from the whole table's.
+In a `FeatureTable`, a categorical feature holds integer codes, which index its `levels`.
 """
 
 from typing import Any
@@ -22,19 +24,18 @@ _MILLISECONDS_A_DAY = 86_400_000
 
 
 class Encoding:
-    """Learned from training rows. Stored models hold these attributes, so their names are fixed."""
+    """The means, scales and indicators learned from training rows. Stored models fix the attributes' names."""
 
     empty: np.ndarray | None = None  # features without a value in training; a model of format 1 has no such record
-
     references: dict[int, int] | None = None  # for each feature with two levels, the one that gets no indicator
     impute: Imputes = True
 
     def __init__(self, training: FeatureTable, scale: bool, impute: Imputes = True) -> None:
         self.scale, self.impute = scale, impute
-        seen = {feature: _seen(training.values[:, feature].astype(int)) for feature in training.levels}
+        seen = {feature: _indicated_codes(training.values[:, feature].astype(int)) for feature in training.levels}
         self.indicators = {feature: codes[1:] if len(codes) == 2 else codes for feature, codes in seen.items()}
         self.references = {feature: int(codes[0]) for feature, codes in seen.items() if len(codes) == 2}
-        self.widths = np.ones(training.features, int)
+        self.widths = np.ones(training.features, int)  # each feature's number of columns
         for feature, codes in self.indicators.items():
             self.widths[feature] = len(codes)
         self.fill, self.centre, self.spread = _moments(training, scale)
@@ -42,21 +43,22 @@ class Encoding:
             self.empty = np.isnan(training.values).all(axis=0)
 
     def for_estimator(self, table: FeatureTable) -> Any:
-        """`apply` without the empty features' columns, as SimpleImputer drops them; unless none would be left."""
+        """Return the encoded rows without the empty features, as SimpleImputer drops them; unless all are empty."""
         encoded = self.apply(table.values)
         if self.empty is None or self._passed_on().all():
             return encoded
         return encoded[:, np.repeat(self._passed_on(), self.widths)]
 
     def owners(self) -> np.ndarray:
-        """The feature that each column of `for_estimator` encodes."""
+        """Return the feature that each column of `for_estimator` encodes."""
         return np.repeat(np.arange(len(self.widths)), self.widths * self._passed_on())
 
     def _passed_on(self) -> np.ndarray:
+        """Return a mask of the features that the estimator gets."""
         return np.ones(len(self.widths), bool) if self.empty is None or self.empty.all() else ~self.empty
 
     def apply(self, values: Any) -> Any:
-        """An empty feature keeps its column, and is 0 in every row."""
+        """Return the encoded rows with every feature. An empty one keeps its column, and is 0 in every row."""
         if sparse.issparse(values):
             if self.centre.any():
                 return self.apply(densified(values))
@@ -73,7 +75,7 @@ class Encoding:
         return encoded
 
     def numbers(self, values: np.ndarray) -> np.ndarray:
-        """Every column imputed and scaled, as if it were numeric."""
+        """Return every column imputed and scaled, as if it were numeric."""
         missing = np.isnan(values)
         if self.impute is not True:
             missing &= np.asarray(self.impute)
@@ -87,7 +89,7 @@ class Encoding:
 
 
 class FrameEncoding(Encoding):
-    """For `encode: false`: a DataFrame with names and categories. A level that training lacked is missing."""
+    """The encoding for `encode: false`: a DataFrame with categories. A level that training lacked becomes missing."""
 
     def __init__(self, training: FeatureTable, scale: bool, impute: Imputes, most_levels: int | None) -> None:
         super().__init__(training, scale, impute)
@@ -102,12 +104,12 @@ class FrameEncoding(Encoding):
 
     def for_estimator(self, table: FeatureTable) -> Any:
         values = table.values
-        if table.is_sparse:  # it has neither gaps nor categories
+        if table.is_sparse:  # it has neither missing values nor categories
             return self.apply(values)
         frame = pd.DataFrame(self.numbers(values), columns=self.names)
         for feature, codes in self.codes.items():
-            places = pd.Index(codes).get_indexer(values[:, feature].astype(int))
-            frame.isetitem(feature, pd.Categorical.from_codes(places, self.categories[feature]))
+            positions = pd.Index(codes).get_indexer(values[:, feature].astype(int))
+            frame.isetitem(feature, pd.Categorical.from_codes(positions, self.categories[feature]))
         return frame if self._passed_on().all() else frame.loc[:, self._passed_on()]
 
     def owners(self) -> np.ndarray:
@@ -121,7 +123,7 @@ class FrameEncoding(Encoding):
 
 
 class GivenFrame(Encoding):
-    """For a Pipeline that encodes for itself: every column where it was, with its own type and all its levels."""
+    """The encoding for a Pipeline that encodes for itself: a DataFrame with the original columns, types and levels."""
 
     def __init__(self, training: FeatureTable, scale: bool, impute: Imputes, keeps_dates: bool) -> None:
         super().__init__(training, scale, impute)
@@ -150,6 +152,7 @@ class GivenFrame(Encoding):
         return np.arange(len(self.widths))
 
     def _typed(self, numbers: np.ndarray, feature: int) -> Any:
+        """Return a numeric column as the dates, integers or booleans that it was given as, where it still can be."""
         dtype = self.dtypes[feature]
         if dtype.startswith("datetime") and self.keeps_dates and not self.scale:
             dates = pd.to_datetime(np.round(numbers * _MILLISECONDS_A_DAY), unit="ms", utc=True)
@@ -160,6 +163,7 @@ class GivenFrame(Encoding):
         return typed if (typed == numbers).all() else numbers
 
     def _levels(self, table: FeatureTable, feature: int) -> Any:
+        """Return a categorical column with the values and the type that it was given with."""
         spellings = (table.sources[feature].spellings if table.sources else {}) | self.spellings[feature]
         values = pd.Series([spellings.get(level, np.nan) for level in table.levels[feature]], dtype=object)
         codes = table.values[:, feature].astype(int)
@@ -179,40 +183,42 @@ def learn_encoding(
     as_given: bool,
     keeps_dates: bool,
 ) -> Encoding:
+    """Return the kind of encoding that a family's options ask for, learned on the training rows."""
     if encodes:
         return Encoding(training, scale, imputes)
-    return (
-        GivenFrame(training, scale, imputes, keeps_dates)
-        if as_given
-        else FrameEncoding(training, scale, imputes, most_levels)
-    )
+    if as_given:
+        return GivenFrame(training, scale, imputes, keeps_dates)
+    return FrameEncoding(training, scale, imputes, most_levels)
 
 
 def _most_frequent(counts: np.ndarray, most: int | None) -> np.ndarray:
+    """Return the codes of the `most` most frequent levels that occur, in rising order."""
     seen = np.flatnonzero(counts)
     return np.sort(seen[np.argsort(-counts[seen], kind="stable")[:most]])
 
 
-def _seen(codes: np.ndarray) -> np.ndarray:
+def _indicated_codes(codes: np.ndarray) -> np.ndarray:
     return _most_frequent(np.bincount(codes), limits.LEVELS)
 
 
 def _moments(training: FeatureTable, scale: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each feature's value to impute, centre to subtract, and spread to divide by."""
     values, rows = training.values, training.rows
     zeros, ones = np.zeros(training.features), np.ones(training.features)
     if training.is_sparse:
         mean, variance = mean_variance_axis(values, axis=0)
     else:
         mean = values.mean(axis=0)
-        if (gaps := np.isnan(mean)).any():
-            present = np.maximum((~np.isnan(values[:, gaps])).sum(axis=0), 1)
-            mean[gaps] = np.nansum(values[:, gaps], axis=0) / present
-            # Rounding must not make a column of one value and gaps into two values.
-            least, most = np.fmin.reduce(values[:, gaps]), np.fmax.reduce(values[:, gaps])
-            mean[gaps] = np.where(least == most, least, mean[gaps])
+        has_missing = np.isnan(mean)
+        if has_missing.any():
+            present = np.maximum((~np.isnan(values[:, has_missing])).sum(axis=0), 1)
+            mean[has_missing] = np.nansum(values[:, has_missing], axis=0) / present
+            # Rounding must not make two values of a column that is constant where it is known.
+            least, most = np.fmin.reduce(values[:, has_missing]), np.fmax.reduce(values[:, has_missing])
+            mean[has_missing] = np.where(least == most, least, mean[has_missing])
         if scale:
             centred = values - mean
-            if gaps.any():
+            if has_missing.any():
                 np.nan_to_num(centred, copy=False)
             variance = np.einsum("ij,ij->j", centred, centred) / rows
     if not scale:
@@ -223,9 +229,9 @@ def _moments(training: FeatureTable, scale: bool) -> tuple[np.ndarray, np.ndarra
 
 
 class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
-    """The first step of a winner's pipeline: pick the chosen columns from raw data, and encode them."""
+    """The first step of the final model's pipeline: it picks the chosen columns from raw data, and encodes them."""
 
-    # What a model of format 1 lacks.
+    # Defaults for models stored in format 1, which lack these.
     imputes: Imputes = True
     encodes, as_given, keeps_dates = True, False, False
     most_levels: int | None = None
@@ -254,7 +260,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         return self.learn(as_table(X), column_names(X))
 
     def learn(self, table: FeatureTable, names: list[str] | None) -> "Prepare":
-        """`fit`, for data that are already a table."""
+        """Do as `fit` does, for data that are already a `FeatureTable`."""
         chosen = table.narrowed(tuple(self.subset))
         self.n_features_in_ = table.features
         self.names_ = None if names is None else [names[feature] for feature in self.subset]
@@ -269,7 +275,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         return self.encode(self.chosen_table(X))
 
     def forget_levels(self, unread: list[int]) -> None:
-        """Of the columns at these places, which the estimator drops. They may be people's ids."""
+        """Erase the levels of the `unread` columns, which the estimator drops, since they may be people's ids."""
         if isinstance(self.encoding_, GivenFrame):
             for feature in set(unread).intersection(self.levels_):
                 self.levels_ = self.levels_ | {feature: []}
@@ -277,6 +283,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
                 self.encoding_.categories.pop(feature, None)
 
     def chosen_table(self, X: Any) -> FeatureTable:
+        """Return the chosen columns of raw data as a table, read with the levels and dates of the training rows."""
         return as_table(self._chosen_columns(X), self.levels_, self.dates_)
 
     def encode(self, chosen: FeatureTable) -> Any:
@@ -284,11 +291,11 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         return densified(encoded) if sparse.issparse(encoded) and not self.sparse_ else encoded
 
     def owners(self) -> np.ndarray:
-        """The feature that each column of the output encodes."""
+        """Return the feature that each column of the output encodes."""
         return np.asarray(self.subset)[self.encoding_.owners()]
 
     def indicated_levels(self) -> list[str | None]:
-        """The level that each column of the output stands for, if it is an indicator."""
+        """Return the level that each column of the output stands for, or None where it is no indicator."""
         owners = self.encoding_.owners().tolist()
         if not self.encodes:
             return [None] * len(owners)
@@ -296,7 +303,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         return [self.levels_[owner][next(codes[owner])] if owner in codes else None for owner in owners]
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """An indicator is named as OneHotEncoder names it."""
+        """Return the names of the output's columns. An indicator is named as OneHotEncoder names it."""
         names = self.names_ or [f"x{feature}" for feature in self.subset]
         if input_features is not None:
             names = list(input_features if len(input_features) == len(names) else np.take(input_features, self.subset))
@@ -305,6 +312,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         return np.array(texts, dtype=object)
 
     def _chosen_columns(self, X: Any) -> Any:
+        """Pick the chosen columns: by name if both sides have names of one kind, and else by position."""
         if self.names_ and (given := column_names(X)) and isinstance(given[0], str) == isinstance(self.names_[0], str):
             if absent := [name for name in self.names_ if name not in X.columns]:
                 raise SelectionError(f"X lacks columns that the model uses: {listing(map(repr, absent))}.")
@@ -319,7 +327,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
 
 
 def column_names(X: Any) -> list[Any] | None:
-    """A DataFrame's. They are refused where a column could be taken for another."""
+    """Return a DataFrame's column names, or None for other data. Refuse repeated names, and text mixed with others."""
     if not isinstance(X, pd.DataFrame):
         return None
     names = list(X.columns.tolist())

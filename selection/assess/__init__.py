@@ -1,4 +1,4 @@
-"""What can be said of a run's winner: estimates of its error, and bounds on it."""
+"""The registry of assessments, each of which says one thing of a run's winner: an estimate, a bound, a caution."""
 
 from typing import TYPE_CHECKING
 
@@ -7,7 +7,7 @@ from selection.base.registry import Registry
 if TYPE_CHECKING:  # `compare` uses this package's statistics, and must not load the search code
     from selection.assess.base import Assessment
 
-# In the order of their fields in the result.
+# They run in this order, which is that of their fields in the result. Later ones read what earlier ones found.
 ASSESSMENTS: "Registry[Assessment]" = Registry(
     __name__,
     [

@@ -1,4 +1,4 @@
-"""What an assessment declares."""
+"""The base class of assessments. Each computes one field of a run's result, its "part", from the finished search."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from selection.assess.study import Study
 
 @dataclass(frozen=True)
 class Strictness:
-    """What a replay can be held to."""
+    """How closely a replay, which runs a stored run again, can be expected to match it."""
 
     bit_for_bit: bool
     same_final_fit: bool  # false when an audit has tightened the solver, which moves the final model
@@ -17,18 +17,18 @@ class Strictness:
 
 class Assessment(ABC):
     name: ClassVar[str]  # its field in `Result`, which is None where it does not apply
-    uses_final_fit: ClassVar[bool] = False
+    uses_final_fit: ClassVar[bool] = False  # its part depends on a refitted winner
 
     @abstractmethod
     def applies(self, study: Study) -> bool:
-        """Whether the run asks for it, and it is valid there."""
+        """Whether the run asks for this assessment, and it is valid there."""
 
     @abstractmethod
     def assess(self, study: Study) -> Any:
-        """Its part of the result."""
+        """Return this assessment's part of the result."""
 
     def compared(self, part: Any, strictness: Strictness) -> dict[str, Any]:
-        """What a replay must match in its part, by the name that a difference is reported under."""
+        """Return the values in `part` that a replay must match, by the name that a difference is reported under."""
         if self.uses_final_fit and not strictness.same_final_fit:
             return {}
         return {self.name: part}

@@ -1,4 +1,8 @@
-"""One model's held-out errors, and the interval that they give."""
+"""One model's held-out predictions, with the error, standard error and confidence interval that they give.
+
+A share of wrong answers gets a binomial interval, and any other positive loss a scaled χ² one. A "pooled" loss,
+such as 1 − AUC, is no mean over rows, so its standard error is bootstrapped. Intervals have level 1 − `delta`.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,16 +18,17 @@ from selection.search.cv_error import bootstrap_se, cv_errors
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """`problem` has the folds that held the rows out. Test rows are one fold, which no model is fitted on."""
+    """A model's predictions for the rows that `problem`'s folds hold out. Test rows count as one fold."""
 
     problem: Problem
     loss: Loss
-    predictions: np.ndarray  # (cells, …)
+    predictions: np.ndarray  # (held-out rows, …) each fold's in turn
     time_ordered: bool
     seed: int
 
     @cached_property
     def row_design(self) -> Design:
+        """The held-out rows' weights in the error, and their independent clusters."""
         folds = self.problem.folds
         return Design.of(
             folds.held_out_folds,
@@ -36,14 +41,14 @@ class Evidence:
 
     @cached_property
     def design(self) -> Design:
-        """That of the `terms`."""
+        """The weights and clusters of the `terms`: `row_design`, unless each term is a whole fold's error."""
         if (apart := self.problem.folds_scored_apart) is None:
             return self.row_design
         each = np.arange(apart.sum())
         return Design(each, each, self.row_design.repeats, self.row_design.inflation, is_blocked=True)
 
     def terms_of(self, predictions: np.ndarray) -> np.ndarray | None:
-        """What the error is a mean of: the cells' losses, or the errors of folds that are scored apart."""
+        """Return what the error is a mean of: the rows' losses, or else the folds' errors. None if it is pooled."""
         if isinstance(self.loss, RowLoss):
             return self.loss.per_row(self.problem.held_out_y, predictions)
         if (apart := self.problem.folds_scored_apart) is not None:
@@ -79,13 +84,13 @@ class Evidence:
         return float(1 / np.square(shares).sum())
 
     def interval(self, delta: float, estimate: float | None = None) -> tuple[float, float]:
-        """Around this error, or around an `estimate` that corrects it. NaN if the rows give none."""
+        """Return the interval around the error, or around an `estimate` that corrects it. NaN if there is none."""
         estimate = self.error if estimate is None else estimate
         if not np.isfinite(self.error + self.se):
             return np.nan, np.nan
         if min(self.error, estimate) < 0 or (self.terms is not None and self.terms.min() < 0):
-            reach = inference.t_quantile(self.design.degrees_of_freedom, delta) * self.se
-            return estimate - reach, estimate + reach  # a user's loss that takes either sign has no scale
+            half_width = inference.t_quantile(self.design.degrees_of_freedom, delta) * self.se
+            return estimate - half_width, estimate + half_width  # a user's loss that takes either sign has no scale
         if self.loss.is_share:
             low, high = inference.share_interval(estimate, self._trials(delta), delta)
         elif self.error > 0:
@@ -93,13 +98,13 @@ class Evidence:
         else:
             low, high = 0.0, np.nan
         if ceiling := 1.0 if self.loss.is_share else self.loss.ceiling(self.problem.class_count):
-            # So many rows or groups could all have missed a kind on which the model fails.
+            # A sample of this size could have missed a rare kind of row, on which the loss is at its ceiling.
             unseen = ceiling * inference.share_interval(0, self.independent_units, delta)[1]
             high = min(np.fmax(high, unseen), ceiling)
         return (low, high) if np.isfinite(high) else (np.nan, np.nan)
 
     def _trials(self, delta: float) -> float:
-        """As many independent right-or-wrong trials would say as much (Korn and Graubard 1998)."""
+        """Return the effective sample size of a share, in independent binomial trials (Korn and Graubard 1998)."""
         design, y = self.design, self.problem.held_out_y
         rows = self.loss.trials(y) if isinstance(self.loss, PooledLoss) else len(y)
         if (weights := self.row_design.row_weights) is not None:
@@ -112,10 +117,10 @@ class Evidence:
         return float(np.clip(self.error * (1 - self.error) / variance, min(1, most), most))
 
     def _relative_variance(self, delta: float) -> float:
-        """(se / error)². A small sample of skewed losses tends to lack the large ones, and so to look steady."""
+        """Return (se / error)², raised towards the loss's usual value: a small sample tends to lack large losses."""
         design, usual = self.design, self.loss.usual_variation
-        seen = (self.se / self.error) ** 2
-        expected = inference.shrunk_variance(seen / design.inflation, self.independent_units, usual)
+        observed = (self.se / self.error) ** 2
+        expected = inference.shrunk_variance(observed / design.inflation, self.independent_units, usual)
         if design.is_blocked:
-            seen *= inference.t_penalty(design.degrees_of_freedom, delta)
-        return max(seen, expected)
+            observed *= inference.t_penalty(design.degrees_of_freedom, delta)
+        return max(observed, expected)

@@ -1,4 +1,8 @@
-"""A finished search and its refitted winner: what assessments work on."""
+"""A finished search and its refitted winner: what every assessment works on.
+
+The winner is scored on up to three kinds of held-out rows: "cv" (the folds that chose it), "nested" (the outer
+folds of nested CV) and "test". For each kind, an `Evidence` holds the predictions, and gives their error.
+"""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -22,15 +26,15 @@ from selection.search.procedure import Search
 from selection.search.selection import Candidate, Selection
 from selection.search.winner_outputs import held_out_outputs
 
-_REACH = 2.0  # corrected standard errors
+_CLOSE_WITHIN = 2.0  # standard errors of the winner's error
 
 
 @dataclass(frozen=True)
 class Options:
     """The settings that assessments read."""
 
-    delta: float
-    loss_cap: float | None
+    delta: float  # intervals and bounds have level 1 − delta
+    loss_cap: float | None  # where bounds clip a loss that has no largest value
     bootstrap: bool
     outer: str | None  # the strategy of nested CV
     dependence: str | None  # why the rows cannot be taken as independent
@@ -44,6 +48,8 @@ class Options:
 
 @dataclass(frozen=True)
 class TestPredictions:
+    """The test rows' targets, and the final model's predictions for them."""
+
     y: np.ndarray  # numbers, or class codes
     groups: np.ndarray | None
     weights: Weights
@@ -61,12 +67,11 @@ class Study:
     data: SplitData
     search: Search
     selection: Selection
-    model: Pipeline  # the winner, refitted
+    model: Pipeline  # the final model: the winner, refitted. Its steps are the encoding and the estimator
     options: Options
-    # What the assessments have found so far, by their names. The winner's own folds are "cv".
-    parts: dict[str, Any] = field(default_factory=dict)
-    evidence: dict[str, Evidence] = field(default_factory=dict)
-    outputs: dict[str, Outputs] = field(default_factory=dict)  # on the rows of the evidence of that name
+    parts: dict[str, Any] = field(default_factory=dict)  # what the assessments have found so far, by their names
+    evidence: dict[str, Evidence] = field(default_factory=dict)  # by the kind of held-out rows
+    outputs: dict[str, Outputs] = field(default_factory=dict)  # labels, probabilities and scores, by the same kinds
     outer_importance: pd.DataFrame | None = None  # only nested CV has the models to measure it
     shuffled_errors: np.ndarray | None = None  # the winner's, in each shuffle of the permutation test
 
@@ -83,7 +88,7 @@ class Study:
 
     @property
     def leading(self) -> EstimateKind | None:
-        """The estimate to report, of those that have been made so far."""
+        """The kind of estimate to report, of those that have been made so far."""
         return next(iter(estimates_in(self.parts)), None)
 
     @property
@@ -92,25 +97,25 @@ class Study:
 
     @property
     def training_table(self) -> FeatureTable:
-        """The rows and features that the model was fitted on."""
+        """The rows and features that the final model was fitted on."""
         return self.problem.table.narrowed(self.selection.winner.subset).taking(self.problem.folds.fit_rows)
 
     def file_rows(self, evidence: Evidence) -> np.ndarray:
-        """The number in its file of each of the evidence's rows."""
+        """Return the row number in its data file of each row of the evidence's problem."""
         if self.data.test_rows is not None and evidence is self.evidence.get("test"):
             return np.concatenate([self.data.used.numbers[self.problem.folds.fit_rows], self.data.test_rows.numbers])
         return self.data.with_validation.numbers
 
-    def is_within_reach(self, candidate: Candidate) -> bool:
-        """Whether it is near enough to the winner for other rows to have made it win."""
-        return bool(candidate.error <= self._reach)
+    def is_close_to_winner(self, candidate: Candidate) -> bool:
+        """Whether a candidate's error is so near the winner's that it could have won on other rows."""
+        return bool(candidate.error <= self._highest_close_error)
 
     @cached_property
-    def _reach(self) -> float:
+    def _highest_close_error(self) -> float:
         evidence, error = self.evidence["cv"], self.selection.winner.error
-        # A share has an interval even without errors. An amount's can reach many times as far as the error.
-        reach = evidence.interval(0.05)[1] if self.loss.is_share else error + _REACH * evidence.se
-        return float(np.fmax(reach, error) + self.selection.scoring.rounding(error))
+        # A share has an interval even when it is 0. That of another loss can end at many times the error.
+        limit = evidence.interval(0.05)[1] if self.loss.is_share else error + _CLOSE_WITHIN * evidence.se
+        return float(np.fmax(limit, error) + self.selection.scoring.rounding(error))
 
     @property
     def problem(self) -> Problem:
@@ -126,7 +131,7 @@ class Study:
 
     @cached_property
     def training_predictions(self) -> np.ndarray:
-        """Numbers, or class codes."""
+        """The final model's predictions for its training rows: numbers, or class codes."""
         return self._on_training_rows(self._point_output)
 
     @cached_property
@@ -145,7 +150,7 @@ class Study:
 
     @cached_property
     def hold_out_labels(self) -> np.ndarray:
-        """Under hold-out, the class codes that the model of the training part gives."""
+        """With cv=holdout, the held-out rows' class codes as predicted by the winner, fitted on the other rows."""
         problem = self.problem
         if problem.output == "label":
             return self.selection.winner.predictions

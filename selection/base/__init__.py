@@ -1,1 +1,1 @@
-"""Errors, notices, limits and workers: what every part may use."""
+"""Small tools that every other part may use: errors, notices, limits, interrupts, paths, workers and progress."""

@@ -1,4 +1,4 @@
-"""What we tell users: one error type, notices, and the phrases that both share."""
+"""Messages for users: one error type, notices (warnings that a run stores), and helpers that phrase both."""
 
 import difflib
 import logging
@@ -26,7 +26,7 @@ class SelectionError(ValueError):
 
 
 def notice(message: str) -> None:
-    """Say something that does not stop the run; within `collecting_notices`, only once."""
+    """Log a warning that does not stop the run. Within `collecting_notices`, each message is logged only once."""
     if _muted.get():
         return
     seen = _noticed.get()
@@ -57,22 +57,25 @@ def without_notices() -> Iterator[None]:
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
+    """Return the first `most` items joined by commas, and how many more there are."""
     texts = [str(item) for item in items]
     more = f" and {len(texts) - most} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more
 
 
 def counted(number: int, noun: str) -> str:
+    """Return a phrase such as "1 row" or "1,200 rows"."""
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that names the nearest choice, with a leading space; or nothing."""
+    """Return a sentence that suggests the choice nearest to `word`, with a leading space; or "" if none is near."""
     by_lower = {choice.lower(): choice for choice in choices}
     near = difflib.get_close_matches(word.lower(), by_lower, n=1)
     return f" Did you mean {by_lower[near[0]]!r}?" if near else ""
 
 
 def one_line(error: BaseException) -> str:
+    """Return an error's message on one line. Unless the error is ours, it is cut short and led by its type."""
     text = " ".join(str(error).split())
     return text if isinstance(error, SelectionError) else f"{type(error).__name__}: {text[:500]}"

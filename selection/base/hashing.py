@@ -1,4 +1,4 @@
-"""One hash of several values. Stored runs are matched by such hashes, so the recipe is fixed."""
+"""Hash several values together with SHA-256. Stored runs are matched by these hashes, so the recipe must not change."""
 
 import hashlib
 from typing import Any

@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM must stop the work, whatever an estimator makes of them."""
+"""Make Ctrl-C and SIGTERM stop the work cleanly, even where an estimator catches their KeyboardInterrupt."""
 
 import signal
 import threading
@@ -14,14 +14,14 @@ SIGNALS = (signal.SIGINT, signal.SIGTERM)
 Item = TypeVar("Item")
 Handler = Callable[[int, FrameType | None], Any]
 
-_interrupted = threading.Event()
-_writing = threading.RLock()
-_last_acts: list[Callable[[], object]] = []
+_interrupted = threading.Event()  # set once a signal has raised KeyboardInterrupt
+_writing = threading.RLock()  # lets one thread at a time into `interrupts_held`
+_clean_ups: list[Callable[[], object]] = []
 
 
 @contextmanager
 def interruptible() -> Iterator[None]:
-    """Work that met an interrupt ends in KeyboardInterrupt.
+    """Raise KeyboardInterrupt at the end of the block if one was raised inside it, even if that one was caught.
 
     Numba turns it into a SystemError, and MLPClassifier swallows it and returns a half-trained model.
     """
@@ -46,7 +46,7 @@ def interruptible() -> Iterator[None]:
 
 
 def until_interrupted(items: Iterable[Item]) -> Iterator[Item]:
-    """So that a loop within `interruptible` stops after the item that swallowed the interrupt."""
+    """Yield the items, but within `interruptible` stop after one whose work swallowed an interrupt."""
     for item in items:
         _stop_if_interrupted()
         yield item
@@ -60,7 +60,7 @@ def _stop_if_interrupted() -> None:
 
 @contextmanager
 def without_exit() -> Iterator[None]:
-    """Users' code that calls `sys.exit` has failed, even with status 0."""
+    """Turn a `sys.exit` in users' code into an error: that code has failed, even with status 0."""
     try:
         yield
     except SystemExit as request:
@@ -71,7 +71,7 @@ def without_exit() -> Iterator[None]:
 
 @contextmanager
 def interrupts_held() -> Iterator[None]:
-    """Put off Ctrl-C: inside a statement, it would leave SQLite locked against marking the run."""
+    """Postpone interrupts until the block ends: one inside an SQL statement would leave SQLite locked."""
     held: list[int] = []
     try:
         with _writing, _handling(lambda handler, number, frame: held.append(number)):
@@ -83,24 +83,26 @@ def interrupts_held() -> Iterator[None]:
 
 @contextmanager
 def before_forced_exit(act: Callable[[], object]) -> Iterator[None]:
-    """`act` runs in another thread if the process is ended while this one is stuck in compiled code."""
-    _last_acts.append(act)
+    """Register the clean-up `act` for the block. Another thread runs it if the process must end while stuck there."""
+    _clean_ups.append(act)
     try:
         yield
     finally:
-        _last_acts.remove(act)
+        _clean_ups.remove(act)
 
 
 def perform_last_acts() -> None:
-    for act in reversed(_last_acts.copy()):
+    """Run the clean-ups that `before_forced_exit` has registered, the latest first."""
+    for act in reversed(_clean_ups.copy()):
         act()
 
 
 @contextmanager
 def _handling(wrapper: Callable[[Handler, int, FrameType | None], None]) -> Iterator[None]:
-    """`wrapper` gets each signal that Python handles, with its handler. Only the main thread has any."""
+    """Send the `SIGNALS` that have a Python handler to `wrapper`, with that handler. Only the main thread can."""
     in_main = threading.current_thread() is threading.main_thread()
-    handlers = {number: handler for number in SIGNALS if in_main and callable(handler := signal.getsignal(number))}
+    installed = {number: signal.getsignal(number) for number in SIGNALS if in_main}
+    handlers = {number: handler for number, handler in installed.items() if callable(handler)}
     for number in handlers:
         signal.signal(number, lambda caught, frame: wrapper(handlers[signal.Signals(caught)], caught, frame))
     try:

@@ -1,4 +1,4 @@
-"""Paths that may be on another drive, or written on another system; and folders that may be read-only."""
+"""Handle paths that may be on another drive or from another system, and folders that may be read-only."""
 
 import ntpath
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 def shown(file: os.PathLike[str] | str) -> str:
-    """Relative to the working folder, if it has such a form."""
+    """Return a path for a message: relative to the working folder, if it has such a form."""
     try:
         return os.path.relpath(file)
     except ValueError:  # on another drive
@@ -17,7 +17,7 @@ def shown(file: os.PathLike[str] | str) -> str:
 
 
 def steps_between(folder: str, path: str) -> list[str] | None:
-    """From one stored absolute path to another, whichever system stored them. None if they share no drive."""
+    """Return the parts of `path` relative to `folder`, both absolute on any system. None if they share no drive."""
     system = posixpath if folder.startswith("/") else ntpath
     try:
         return str(system.relpath(path, folder)).split(system.sep)
@@ -26,7 +26,7 @@ def steps_between(folder: str, path: str) -> list[str] | None:
 
 
 def new_folder(wanted: Path) -> Path:
-    """Or a temporary one: the working folder may be read-only while the store is not."""
+    """Create and return the `wanted` folder, or a temporary one if that fails, as in a read-only working folder."""
     try:
         wanted.mkdir(parents=True)
     except OSError:
@@ -35,13 +35,13 @@ def new_folder(wanted: Path) -> Path:
 
 
 def private_cache(name: str) -> Path | None:
-    """A lasting folder for a user who can write only temporary files. None if others could plant files in it."""
+    """Return this user's lasting cache folder among the temporary files. None if others could plant files in it."""
     user = os.getuid() if hasattr(os, "getuid") else 0  # Windows gives each user a temporary folder
     try:
         folder = Path(tempfile.gettempdir(), f"selection-{name}-{user}")
         folder.mkdir(mode=0o700, exist_ok=True)
-        facts = folder.lstat()
+        status = folder.lstat()
     except OSError:
         return None
-    is_closed = os.name == "nt" or not facts.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
-    return folder if stat.S_ISDIR(facts.st_mode) and facts.st_uid == user and is_closed else None
+    is_private = os.name == "nt" or not status.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    return folder if stat.S_ISDIR(status.st_mode) and status.st_uid == user and is_private else None

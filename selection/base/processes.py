@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import psutil
 
-_DYING = 0.5  # seconds
+_WAIT_SECONDS = 0.5  # seconds to wait for killed processes to end
 
 
 def descendants(pid: int | None = None) -> set[psutil.Process]:
@@ -14,6 +14,7 @@ def descendants(pid: int | None = None) -> set[psutil.Process]:
 
 
 def end_descendants(pid: int | None = None, but: Collection[psutil.Process] = ()) -> None:
+    """Kill the descendants of `pid` (by default, of this process) except those in `but`, and wait briefly for them."""
     ended = []
     for process in descendants(pid) - set(but):
         with suppress(psutil.Error):
@@ -21,7 +22,7 @@ def end_descendants(pid: int | None = None, but: Collection[psutil.Process] = ()
             if "resource_tracker" not in " ".join(process.cmdline()):
                 process.kill()
                 ended.append(process)
-    deadline = time.monotonic() + _DYING
+    deadline = time.monotonic() + _WAIT_SECONDS
     for process in ended:
         with suppress(psutil.Error):
             while process.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:

@@ -1,4 +1,4 @@
-"""Grids as people write them."""
+"""Expand a grid's values as users write them, with ranges such as 1..10 and log:0.01..100:5, into a plain list."""
 
 import math
 import re
@@ -9,8 +9,8 @@ from selection.base.errors import SelectionError
 
 FORMS = "A grid is a list, one value, whole numbers 1..10 or 2..20:2, or log-spaced log:0.01..100:5."
 _NUMBER = r"[+-]?(?:\d+(?:\.\d+)?|\.\d+)(?:[eE][+-]?\d+)?"
-_WHOLE = re.compile(r"(-?\d+)\.\.(-?\d+)(?::([1-9]\d*))?")
-_LOG = re.compile(rf"log:({_NUMBER})\.\.({_NUMBER})(?::(\d+))?")
+_WHOLE = re.compile(r"(-?\d+)\.\.(-?\d+)(?::([1-9]\d*))?")  # first..last:step
+_LOG = re.compile(rf"log:({_NUMBER})\.\.({_NUMBER})(?::(\d+))?")  # log:first..last:count
 
 
 def grid_values(written: Any) -> list[Any]:
@@ -21,6 +21,7 @@ def grid_values(written: Any) -> list[Any]:
 
 
 def _from_text(text: str) -> list[Any]:
+    """Return the values that a text stands for: a range, a number, None, or else the text itself."""
     bare = text.replace(" ", "")
     if match := _WHOLE.fullmatch(bare):
         first, last, step = int(match[1]), int(match[2]), int(match[3] or 1)

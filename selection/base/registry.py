@@ -1,4 +1,4 @@
-"""The classes of one kind, by the names that they declare."""
+"""Look up the classes of one kind, such as the losses, by the `name` that each declares."""
 
 import inspect
 from collections.abc import Iterator, Mapping
@@ -10,7 +10,7 @@ Kind = TypeVar("Kind")
 
 
 class Registry(Mapping[str, type[Kind]]):
-    """Each entry is "module.Class", within `package`. They are imported together, on first use."""
+    """A mapping from names to classes. Each entry is "module.Class" within `package`; all are imported on first use."""
 
     def __init__(self, package: str, entries: list[str]) -> None:
         self.package = package
@@ -40,7 +40,7 @@ class Registry(Mapping[str, type[Kind]]):
 
 
 def undeclared(registered: Any) -> list[str]:
-    """The class variables without a value that their type allows, and the methods that are still abstract."""
+    """Return the names that a class has yet to define: abstract methods, and ClassVars without an allowed value."""
     missing = set(getattr(registered, "__abstractmethods__", ()))
     for ancestor in registered.__mro__:
         for name, annotation in inspect.get_annotations(ancestor).items():

@@ -5,6 +5,7 @@ import re
 from urllib.parse import quote
 
 _MASK = "***"
+# Groups 1 and 2 match "://user:" and a password before "@"; groups 3 and 4 match "?password=" and its value.
 _PASSWORD = re.compile(r"(://[^:/@\s]*:)(\S+)(?=@)|([?&](?:password|pwd)=)([^&\s'\"]+)", re.IGNORECASE)
 _VARIABLE = "SELECTION_TRACKING_PASSWORD"
 
@@ -14,7 +15,7 @@ def redact(text: str) -> str:
 
 
 def withhold(text: str) -> str:
-    """Redact, and leave the password in the environment, which launched jobs inherit.
+    """Return the text redacted, and keep its password in the environment, which launched jobs inherit.
 
     Hydra's launchers write configs to disk, so no config may hold it.
     """
@@ -24,5 +25,6 @@ def withhold(text: str) -> str:
 
 
 def restore(uri: str) -> str:
+    """Return a redacted URI with the password that `withhold` kept put back."""
     password = quote(os.environ.get(_VARIABLE, _MASK), safe="%*")
     return uri.replace(f":{_MASK}@", f":{password}@").replace(f"={_MASK}", f"={password}")

@@ -1,4 +1,4 @@
-"""Spread work over workers."""
+"""Run work in parallel with joblib, with BLAS on one thread so that results do not depend on the number of workers."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,7 +15,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _lock = threading.Lock()
-_limits: list[Any] = []
+_limits: list[Any] = []  # one for each open `single_threaded` block; only the first sets a limit, and the rest are None
 
 
 @cache

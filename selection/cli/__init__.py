@@ -1,4 +1,4 @@
-"""The `selection` command."""
+"""The `selection` command: set up the process, and hand the arguments to a sub-command's module or to a run."""
 
 import contextlib
 import gc
@@ -27,7 +27,7 @@ COMMANDS = {
     "ui": "open the store in MLflow's UI",
     "upload": "send results that were kept while the store was down",
 }
-_MANY_MODULES = 50
+_MANY_MODULES = 50  # newly imported, after which their objects are exempted from garbage collection
 _USAGE = """\
 usage: selection [-m] [key=value ...]
        selection COMMAND ...
@@ -56,14 +56,14 @@ groups, to which conf/ and experiments/ in the working folder add:
 
 
 def command() -> int:
-    """`main`, in a process of its own."""
+    """Set up this process's streams, signals and garbage collector, and run `main`. This is the entry point."""
     if sys.stdout and sys.stderr and not any(map(_names_standard_output, sys.argv)):
         _reserve_standard_output()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running job is marked
-    if sys.argv[1:2] != ["ui"]:  # which Ctrl-C ends in order
+    if sys.argv[1:2] != ["ui"]:  # which handles Ctrl-C itself
         stopping.listen()
     if not os.access(os.path.expanduser("~"), os.W_OK) and (folder := private_cache("matplotlib")):
         os.environ.setdefault("MPLCONFIGDIR", str(folder))  # or it complains, and lists all fonts on every run
@@ -76,11 +76,11 @@ def command() -> int:
             end_descendants()
         return status
     finally:
-        gc.freeze()  # or they are searched once more on exit
+        gc.freeze()  # or all objects are searched for cycles once more on exit
 
 
 def _names_standard_output(argument: str) -> bool:
-    """As output=/dev/stdout does."""
+    """Whether the argument's value is the standard output, as in output=/dev/stdout."""
     try:
         return os.path.samestat(os.stat(argument.rpartition("=")[2]), os.fstat(1))
     except (OSError, ValueError):
@@ -88,14 +88,14 @@ def _names_standard_output(argument: str) -> bool:
 
 
 def _reserve_standard_output() -> None:
-    """For results. What compiled code and workers write to descriptor 1 goes to standard error."""
+    """Keep standard output for results: what compiled code and workers write to descriptor 1 goes to standard error."""
     results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
     os.dup2(2, 1)
     sys.stdout = sys.__stdout__ = results  # type: ignore[misc]
 
 
 def _spare_imports_from_collection() -> None:
-    """Imports make a million lasting objects. Searching them for cycles would be a quarter of a run's time."""
+    """Keep the garbage collector off the million lasting objects that imports make: a quarter of a run's time."""
     modules = len(sys.modules)
 
     def freeze_after_imports(phase: str, _: object) -> None:
@@ -109,8 +109,9 @@ def _spare_imports_from_collection() -> None:
 
 
 def main(arguments: list[str]) -> int:
+    """Run the command line, print any error as a short message, and return the exit status."""
     quieten_mlflow()
-    stopping.said.clear()
+    stopping.reported.clear()
     try:
         with notices_to_stderr():
             return _dispatch(arguments)
@@ -119,15 +120,13 @@ def main(arguments: list[str]) -> int:
         return stopping.INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains again on exit
-        return 141
+        return 141  # 128 + SIGPIPE
     except Exception as error:
         if os.environ.get("SELECTION_DEBUG"):
             raise
         unexpected = f"{one_line(error)} (SELECTION_DEBUG=1 shows where)"
-        print(
-            f"error: {for_terminal(redact(str(error) if isinstance(error, SelectionError) else unexpected))}",
-            file=sys.stderr,
-        )
+        message = str(error) if isinstance(error, SelectionError) else unexpected
+        print(f"error: {for_terminal(redact(message))}", file=sys.stderr)
         return 1
 
 

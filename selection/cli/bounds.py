@@ -1,4 +1,4 @@
-"""`selection bounds`"""
+"""`selection bounds`: a calculator for sample sizes and error bounds, which calls `selection.theory`."""
 
 import json
 import math
@@ -38,6 +38,7 @@ rows and gamma take one of k (hypotheses), parameters (64-bit) and vc (dimension
 """
 
 
+# The types of the arguments. argparse shows their names in its errors.
 def whole(text: str) -> int:
     if text.isdecimal():
         return int(text)
@@ -61,13 +62,12 @@ def main(arguments: list[str]) -> int:
     parser = Parser("bounds", f"questions:\n{questions}\n{_EXAMPLES}", store=False, formats=True)
     parser.add_argument("question", nargs="?")
     keys = list(dict.fromkeys(key for _, needs, may in _QUESTIONS.values() for key in needs + may))
+    types = dict.fromkeys(_WHOLE, whole) | dict.fromkeys(("points", "losses"), number_list)
     for key in keys:
-        parser.add_argument(
-            f"--{key}", type=whole if key in _WHOLE else number_list if key in ("points", "losses") else finite
-        )
+        parser.add_argument(f"--{key}", type=types.get(key, finite))
     options = parser.read(arguments)
-    given = {key: value for key in keys if (value := getattr(options, key)) is not None}
-    question = options.question or ("rows" if "gamma" in given else "gamma" if "rows" in given else None)
+    given = {key: getattr(options, key) for key in keys if getattr(options, key) is not None}
+    question = options.question or _implied_question(given)
     if question is None:
         parser.print_help()
         return 0
@@ -82,6 +82,12 @@ def main(arguments: list[str]) -> int:
     )
     print(json.dumps({"question": question, **given, **answer}) if options.format == "json" else text)
     return 0
+
+
+def _implied_question(given: dict[str, Any]) -> str | None:
+    if "gamma" in given:
+        return "rows"
+    return "gamma" if "rows" in given else None
 
 
 def _answerers() -> dict[str, Callable[..., dict[str, Any]]]:

@@ -1,4 +1,4 @@
-"""`selection compare`"""
+"""`selection compare`: print a ranking of stored runs with their paired differences, and optionally plot it."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The sub-commands. Each takes `key=value` as a run does, and `--key value` as well."""
+"""The argument parser of the sub-commands, which takes `key=value` as a run does, and `--key value` as well."""
 
 import argparse
 import re
@@ -8,6 +8,8 @@ from selection.base.errors import SelectionError
 
 
 class Parser(argparse.ArgumentParser):
+    """A parser that raises its errors. `store` adds the option --tracking.uri, and `formats` adds --format."""
+
     def __init__(self, command: str, description: str, *, store: bool = True, formats: bool = False) -> None:
         epilog = "Any --key VALUE can be written key=VALUE."
         formatter = argparse.RawDescriptionHelpFormatter
@@ -25,6 +27,7 @@ class Parser(argparse.ArgumentParser):
         self.add_argument("--allow", action="append", default=[], metavar="MODULE", help=what)
 
     def read(self, arguments: list[str]) -> argparse.Namespace:
+        """Parse the arguments, with each `key=value` of a known option read as `--key=value`."""
         flags = []
         for argument in arguments:
             match = re.fullmatch(r"([\w.]+)=(['\"]?)(.*)\2", argument, re.DOTALL)

@@ -1,4 +1,4 @@
-"""`selection predict`"""
+"""`selection predict`: apply a stored run's final model to a file of new rows, and write the predictions as CSV."""
 
 import csv
 import io
@@ -35,12 +35,8 @@ def main(arguments: list[str]) -> int:
     options = parser.read(arguments)
     if options.interval is not None and not 0 < options.interval < 1:
         parser.error(f"interval is {options.interval:g}, but it must lie strictly between 0 and 1, such as 0.9")
-    if (
-        options.output
-        and options.output.exists()
-        and Path(options.file).exists()
-        and options.output.samefile(options.file)
-    ):
+    output = options.output
+    if output and output.exists() and Path(options.file).exists() and output.samefile(options.file):
         raise SelectionError(f"output={options.output} would overwrite the new data. Name another file.")
     import pandas as pd
 
@@ -71,10 +67,11 @@ def main(arguments: list[str]) -> int:
         for text in notices_on_new_rows(model[0], X):
             notice(text)
     frame = predictions(model, X)
-    point, is_turned_back = frame["prediction"], bool(run.result["data"]["transform"])
-    if is_turned_back:
+    point = frame["prediction"]
+    is_log_target = bool(run.result["data"]["transform"])
+    if is_log_target:
         notice("The predictions are turned back from the log scale, so they are medians, and fall short of the mean.")
-    if half_width is not None and is_turned_back:
+    if half_width is not None and is_log_target:
         frame = frame.assign(low=point / math.exp(half_width), high=point * math.exp(half_width))
     elif half_width is not None:
         frame = frame.assign(low=point - half_width, high=point + half_width)
@@ -93,17 +90,20 @@ def main(arguments: list[str]) -> int:
 
 
 def _half_width(run: Any, coverage: float) -> float:
+    """Return the prediction interval's half-width, from the run's held-out residuals. A notice says what it means."""
     from selection.assess.stats.prediction_interval import prediction_interval
 
     if run.result["data"]["task"] != "regression":
         raise SelectionError(f"interval is for regression, and run {run.id} predicts classes. Remove it.")
     interval = prediction_interval(run.residuals(), coverage)
-    data, are_independent = run.result["data"], not (run.is_time_ordered or run.config["data"]["group"])
+    data = run.result["data"]
+    are_independent = not (run.is_time_ordered or run.config["data"]["group"])
     notice(interval.label(are_independent, on_log_scale=bool(data["transform"]), weighted=bool(data["weight"])))
     return interval.half_width
 
 
 def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
+    """Return how to read the new file: as the run read its own, except for the `data.…` options given here."""
     carried = {key: stored[key] for key in FILE_KEYS if key in stored and key not in _OF_ONE_FILE}
     given = {key: text for key in FILE_KEYS if (text := getattr(options, f"data.{key}")) is not None}
     try:
@@ -125,7 +125,7 @@ def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
 
 
 def _listed(text: str) -> list[str]:
-    """[a,b] or a,b. An item that holds a comma is quoted."""
+    """Return the items of "[a,b]" or "a,b". An item that holds a comma is quoted."""
     inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
     quote = "'" if re.search(r"(^|,) *'", inner) else '"'
     return [item.strip() for item in next(csv.reader([inner], quotechar=quote, skipinitialspace=True), [])]

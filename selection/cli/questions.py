@@ -1,4 +1,4 @@
-"""--cfg, --info, --hydra-help and tab completion: they print, and run nothing."""
+"""Answer the flags that print something and run nothing: --cfg, --info, --hydra-help and tab completion."""
 
 import io
 import os
@@ -19,6 +19,7 @@ _SHELLS = ("bash", "zsh", "fish")
 
 
 def answer(arguments: Arguments, commands: Collection[str]) -> str:
+    """Return the text to print for `arguments.question`, which is one of those flags."""
     if arguments.question == "--shell-completion":
         return _completion(arguments, commands)
     if swept := [override for override in arguments.overrides if parse(override).is_sweep_override()]:
@@ -45,13 +46,17 @@ def _printed_by_hydra(loader: Loader, arguments: Arguments) -> str:
 
 
 def _completion(arguments: Arguments, commands: Collection[str]) -> str:
+    """Return the shell's script to install or remove tab completion, or the completions of the line being typed."""
     action, _, shell = " ".join(arguments.overrides).partition("=")
     if action not in ("install", "uninstall", "query") or shell not in _SHELLS:
         raise SelectionError('For tab completion in bash, zsh or fish: eval "$(selection -sc install=bash)"')
     if action != "query":
         return _printed_by_hydra(Loader(), arguments)
     line = os.environ.get("COMP_LINE", "")
-    *typed, word = [*line.split()[1:], ""] if line.endswith(" ") else line.split()[1:] or [""]
+    words = line.split()[1:]
+    if line.endswith(" ") or not words:
+        words.append("")
+    *typed, word = words  # the last is the one to complete
     if typed and typed[0] in commands:
         return ""
     choices = [] if typed else [command for command in commands if command.startswith(word)]

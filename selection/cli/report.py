@@ -1,4 +1,4 @@
-"""`selection report`"""
+"""`selection report`: write the HTML report of stored runs, or export its tables and figures to a folder."""
 
 from pathlib import Path
 
@@ -16,7 +16,8 @@ def main(arguments: list[str]) -> int:
     )
     options = read_with_runs(parser, arguments)
     folder = options.export and options.export.expanduser()
-    page = options.output.expanduser() if options.output else None if folder else Path("report.html")
+    default_page = None if folder else Path("report.html")
+    page = options.output.expanduser() if options.output else default_page
     if page and (page.suffix.lower() not in (".html", ".htm") or not (page.parent.is_dir() or page.parent == folder)):
         parser.error("output must be an .html file in a folder that exists. For SVG and PDF figures, use export=FOLDER")
     if folder and folder.exists() and not folder.is_dir():

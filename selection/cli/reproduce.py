@@ -1,4 +1,4 @@
-"""`selection reproduce`"""
+"""`selection reproduce`: run a stored run again, and print whether its numbers match."""
 
 import json
 import sys
@@ -29,8 +29,9 @@ def main(arguments: list[str]) -> int:
     from selection.tracking.stored import StoredRun
 
     run = StoredRun.by_id(open_store(options["uri"], create=False), options["run_id"])
-    paths = {key: path for key in PATH_KEYS if (path := options[f"data.{key}"])}
-    tracking = {key: text == "true" for key in ("enabled", "model", "plots") if (text := options[f"tracking.{key}"])}
+    paths = {key: options[f"data.{key}"] for key in PATH_KEYS if options[f"data.{key}"]}
+    switches = {key: options[f"tracking.{key}"] for key in ("enabled", "model", "plots")}
+    tracking = {key: text == "true" for key, text in switches.items() if text}
     places = {"uri": options["uri"], "artifacts": options["tracking.artifacts"]}
     with command_line(), redirect_stdout(sys.stderr):
         verdict, outcome = replay(run, paths, options["engine"], options["n_jobs"], tracking | places, options["allow"])

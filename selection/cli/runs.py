@@ -1,4 +1,4 @@
-"""Name several stored runs: by their ids, an experiment or a sweep."""
+"""The arguments by which `compare` and `report` name stored runs: their ids, an experiment or a sweep."""
 
 import re
 from argparse import Namespace
@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 
 def read_with_runs(parser: Parser, arguments: list[str]) -> Namespace:
+    """Add the arguments that name runs to the parser, and parse."""
     parser.add_argument("run_ids", nargs="*", metavar="RUN_ID", help="or its first few characters")
     parser.add_argument("--experiment", metavar="NAME", help="all finished runs of an experiment")
     parser.add_argument("--sweep", metavar="ID", help="all finished runs of a sweep, by the id that it printed")
@@ -30,7 +31,8 @@ def stored_runs(options: Namespace) -> list["StoredRun"]:
 
     check(options.delta)
     store = open_store(options.uri, create=False)
-    runs, found = [StoredRun.by_id(store, run_id) for run_id in options.run_ids], []
+    runs = [StoredRun.by_id(store, run_id) for run_id in options.run_ids]
+    found = []
     if options.experiment:
         known = {each.name: each.experiment_id for each in store.experiments()}
         if options.experiment not in known:

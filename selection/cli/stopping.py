@@ -17,11 +17,12 @@ from typing import IO, Any
 from selection.base.interrupts import SIGNALS, perform_last_acts
 from selection.base.processes import end_descendants
 
-INTERRUPTED = 130
+INTERRUPTED = 130  # the exit status: 128 + SIGINT
 _GRACE = 0.4  # seconds for the main thread to unwind by itself
-_LAST_ACTS = 1.2  # seconds
+_CLEAN_UP = 1.2  # seconds to end the workers and mark the run
 
-# It passes a signal on to the listening thread, which dismisses it. It ends when we do.
+# The guard's program. It passes a signal on to the listening thread, which then kills the guard. If that has not
+# happened within a second, the guard kills us and our workers. With no signal, it ends when we do.
 _GUARD = f"""
 import os, sys, time
 owner = os.getppid()
@@ -38,20 +39,21 @@ if heard:
                 process.kill()
 """
 
-said = threading.Event()  # that the work was interrupted
+reported = threading.Event()  # "interrupted" has been printed
 
 
 def say_interrupted() -> None:
-    if not said.is_set():
-        said.set()
+    if not reported.is_set():
+        reported.set()
         print("interrupted", file=sys.stderr, flush=True)
 
 
 def listen() -> None:
-    heard, told = socket.socketpair()
-    told.setblocking(False)
-    signal.set_wakeup_fd(told.detach(), warn_on_full_buffer=False)
-    signals: Any = heard.makefile("rb", buffering=0)
+    """Start the guard and the listening thread. Python writes each signal's number to a socket for them."""
+    reader, writer = socket.socketpair()
+    writer.setblocking(False)
+    signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
+    signals: Any = reader.makefile("rb", buffering=0)
     guard = None
     if os.name == "posix":  # Windows cannot pass a socket as standard input
         with suppress(OSError):
@@ -63,26 +65,26 @@ def listen() -> None:
 
 
 def _stop_listening() -> None:
-    """In a forked child, such as one of a `multiprocessing.Pool`: the SIGTERM that ends it is not meant for us."""
+    """Restore the default handling in a forked child, such as a `Pool`'s: the SIGTERM that ends it is not for us."""
     signal.set_wakeup_fd(-1)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _wait_and_stop(signals: IO[bytes], guard: subprocess.Popen[bytes] | None) -> None:
-    while (heard := signals.read(1)) and heard[0] not in SIGNALS:
+    while (received := signals.read(1)) and received[0] not in SIGNALS:
         pass
-    if not heard:
+    if not received:
         return
     if guard:
         guard.kill()
     time.sleep(_GRACE)
-    last_acts = threading.Thread(target=_last_acts, daemon=True)
-    last_acts.start()
-    last_acts.join(_LAST_ACTS)
+    cleaner = threading.Thread(target=_clean_up, daemon=True)
+    cleaner.start()
+    cleaner.join(_CLEAN_UP)
     say_interrupted()
     os._exit(INTERRUPTED)
 
 
-def _last_acts() -> None:
+def _clean_up() -> None:
     end_descendants()
     perform_last_acts()

@@ -1,4 +1,4 @@
-"""`selection ui`"""
+"""`selection ui`: serve MLflow's UI for the store on this machine, and print links to its ranked runs."""
 
 import os
 import socket
@@ -27,23 +27,23 @@ def main(arguments: list[str]) -> int:
 
     store = open_store(options.uri, create=False)
     location = store.location
-    if location.is_server:  # it serves its own
+    if location.is_server:  # a tracking server has its own UI
         print(_links(store))
         return 0
-    if not 0 < options.port < 65536 or _answers(options.port):
+    if not 0 < options.port < 65536 or _is_listening(options.port):
         raise SelectionError(f"Port {options.port} is in use or out of range. Choose another, such as port=5001.")
-    # The store goes by the environment, where other users cannot read its password.
-    lean = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    # The store's URI is passed in the environment, where other users cannot read its password.
+    extra = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = ["-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(options.port), "--workers", "1"]
     server = psutil.Popen(
-        [sys.executable, *command, "--uvicorn-opts", "--log-level warning"], env=os.environ | lean, stdout=sys.stderr
+        [sys.executable, *command, "--uvicorn-opts", "--log-level warning"], env=os.environ | extra, stdout=sys.stderr
     )
     try:
         log.info("Starting MLflow's UI…")
         with location.served_on(options.port):
             store.location = replace(location, port=options.port)
             links = _links(store)
-            while server.poll() is None and not _answers(options.port):
+            while server.poll() is None and not _is_listening(options.port):
                 time.sleep(0.2)
             if server.poll() is None:
                 print(links, flush=True)
@@ -68,6 +68,6 @@ def _links(store: "Store") -> str:
     return for_terminal("\n".join(lines))
 
 
-def _answers(port: int) -> bool:
+def _is_listening(port: int) -> bool:
     with socket.socket() as probe:
         return probe.connect_ex(("127.0.0.1", port)) == 0

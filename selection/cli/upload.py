@@ -1,4 +1,4 @@
-"""`selection upload`"""
+"""`selection upload`: send the results that were kept on disk while the store was down."""
 
 from pathlib import Path
 

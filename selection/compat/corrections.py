@@ -1,4 +1,8 @@
-"""The methods that have been corrected since a format, and what each may change in a replay of such a run."""
+"""List the methods that have been corrected since an earlier release, and what each may change in a replay.
+
+A replay of an old run is compared with it field by field, by paths such as `nested.low`. A difference is excused if
+a correction applies to the run and covers the field. A "format" is the version of the layout of a stored run.
+"""
 
 import re
 from collections.abc import Callable
@@ -14,11 +18,13 @@ _ALL_BUT_THE_WINNER = r"(?!best\.(family|params|features))"
 
 @dataclass(frozen=True)
 class Correction:
-    text: str
+    """One corrected method."""
+
+    text: str  # for the user
     fields: str  # a pattern for the start of each field's path that it may change
     applies: Callable[[Study], bool] = lambda study: True
     changes_search: bool = False  # it may change a fold error or the winner
-    last_format: int = 1  # that was written without it
+    last_format: int = 1  # the last whose runs lack the correction
 
     def explains(self, field: str) -> bool:
         return re.match(self.fields, field) is not None
@@ -28,7 +34,7 @@ def _has_a_column_empty_in_training(study: Study) -> bool:
     table, splits = study.problem.table, study.data.splits
     if not table.has_missing.any():
         return False
-    known = table.values[:, table.has_missing] == table.values[:, table.has_missing]
+    known = table.values[:, table.has_missing] == table.values[:, table.has_missing]  # NaN is unequal to itself
     trainings = [train for train, _ in splits.folds] if not splits.folds.leaves_one_out else []
     if splits.outer:
         for (outer, _), inner in zip(splits.outer, splits.inner, strict=True):
@@ -130,5 +136,5 @@ _CORRECTIONS = [
 
 
 def corrections_since(stored_format: int, study: Study) -> list[Correction]:
-    """Those that can bear on this run."""
+    """Return the corrections that a run of this format lacks, and that apply to its replay, `study`."""
     return [each for each in _CORRECTIONS if stored_format <= each.last_format and each.applies(study)]

@@ -1,6 +1,7 @@
 """Keep the module paths that pickles and stored models of format 1 name.
 
-A pickle finds a class or function by the module that defined it, and not by its public name.
+A pickle finds a class or function by the module that defined it, and not by its public name. So an import hook makes
+up each old module: a name that is still public is today's object, and any other is `Retired`.
 """
 
 import sys
@@ -24,7 +25,7 @@ _MODULES = {
 
 
 class Retired:
-    """Holds the attributes of a private object in such a pickle, for `SelectionCV` to read its results from."""
+    """A stand-in for a private class in such a pickle. It keeps the attributes, for `SelectionCV` to read."""
 
     def __init__(self, *arguments: object) -> None:
         self.arguments = arguments

@@ -25,17 +25,19 @@ def upgraded_state(state: dict[str, Any], findings: type) -> dict[str, Any]:
 
 
 def _row(path: Any, step: Any, point: int, labels: Sequence[Any]) -> Row:
-    scores, place = step.scores, (step.row, point)
-    fold_errors = scores.fold_errors[place].copy()
+    """Return one candidate: a family's `path`, at one `step` of its feature search and one grid `point`."""
+    scores = step.scores
+    index = step.row, point  # into arrays of (subsets, grid points)
+    fold_errors = scores.fold_errors[index].copy()
     return {
         "family": path.grid.name,
         "params": path.grid.points[point],
         "features": [labels[feature] for feature in scores.subsets[step.row]],
-        "cv_error": float(scores.errors[place]),
+        "cv_error": float(scores.errors[index]),
         "se": float(step.se[point]),
         "fold_errors": fold_errors,
-        "engine": "refit" if scores.refitted[place] == len(fold_errors) else path.engine,
-        "failure": scores.failures.get(place),
+        "engine": "refit" if scores.refitted[index] == len(fold_errors) else path.engine,
+        "failure": scores.failures.get(index),
     }
 
 

@@ -1,4 +1,4 @@
-"""Replay a run of format 1 with the engines that it had, and read its fold errors in their order."""
+"""Replay a run of format 1 with the engines (shortcuts to refitting) that it had, and keep its fold errors' order."""
 
 from collections.abc import Collection
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Read a run of an earlier format as one of today's, and say what it lacks."""
+"""Read a run that an earlier release stored (in format 1) as one of today's, and say what it lacks."""
 
 import copy
 from typing import Any, cast
@@ -15,7 +15,7 @@ _RESIDUAL_POWERS = {"squared_error": 0.5, "absolute_error": 1.0}
 
 
 def upgraded(stored: Any, config: dict[str, Any]) -> Result:
-    """With every field of today's result, and None where the run has no value. `format` stays as it was."""
+    """Return the result with all of today's fields, and None where the run has no value. `format` stays as it was."""
     result = copy.deepcopy(stored)
     if result["format"] == 1:
         result["cautions"] = []
@@ -38,7 +38,8 @@ def upgraded(stored: Any, config: dict[str, Any]) -> Result:
             estimate |= {"low": part["low"], "high": part["high"], "per": None}
         for bound in result["bounds"]:
             bound["baseline"] = None
-            if warnings := [text for text in result["notices"] if bound["name"] == "cv_normal" and "cv_normal" in text]:
+            warnings = [text for text in result["notices"] if "cv_normal" in text]
+            if bound["name"] == "cv_normal" and warnings:
                 bound["warning"] = warnings[-1]
     return cast(Result, result)
 
@@ -61,12 +62,12 @@ def outdated_caution(run_id: str) -> str:
 
 
 def residuals_from_losses(held_out: pd.DataFrame, loss: str) -> pd.DataFrame:
-    """Their sizes, from format 1's `tables/held_out`."""
+    """Return format 1's table `held_out` with the absolute residuals, recovered from its losses."""
     return held_out.assign(residual=held_out["loss"] ** _RESIDUAL_POWERS[loss])
 
 
 def upgraded_config(config: dict[str, Any], stored_format: int) -> dict[str, Any]:
-    """With the keys whose defaults are no longer what the run did."""
+    """Return the config with those keys spelled out whose defaults are no longer what the run did."""
     config = copy.deepcopy(config)
     if stored_format == 1:  # it prepared the columns for every estimator
         for family in config["families"].values():

@@ -1,4 +1,4 @@
-"""Overrides → one composed config, as plain data."""
+"""Compose one config from the YAML files and the overrides, and reword Hydra's errors so that they name the fix."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from selection.config.folders import options
 from selection.config.hydra_adapter import Loader
 from selection.config.overrides import key_of
 
-_EXTRAS = {
+_EXTRAS = {  # the pip extra that installs each of Hydra's plugins
     "hydra/launcher/joblib": "joblib",
     "hydra/launcher/submitit_local": "slurm",
     "hydra/launcher/submitit_slurm": "slurm",
@@ -26,13 +26,15 @@ _EXTRAS = {
 
 @dataclass(frozen=True)
 class Composed:
+    """A config that is composed, but not yet validated."""
+
     config: DictConfig
     overrides: list[str]  # as Hydra accepted them
-    problems: list[str]
+    problems: list[str]  # for validation to report along with its own
 
 
 def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -> Composed:
-    """An unknown key is added for now, so that validation can report it together with all else."""
+    """Compose the config. An unknown key is added for now, so that validation can report it with all other problems."""
     overrides, added = list(overrides), []
     while True:
         try:
@@ -42,12 +44,13 @@ def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -
             raise SelectionError("A config includes itself through `defaults`. Remove that entry.") from None
         except HydraException as error:
             unknown = re.match(r"Could not override '([^']+)'\.\nTo append to your config", str(error))
-            plain = [o for o in overrides if unknown and o.partition("=")[0] == unknown[1]]
-            if not plain or plain[0].startswith("hydra"):
+            refused = [each for each in overrides if unknown and each.partition("=")[0] == unknown[1]]
+            if not refused or refused[0].startswith("hydra"):
                 raise SelectionError(_explained(error)) from None
-            added += plain
-            overrides = [f"++{o}" if o in plain else o for o in overrides]
-    problems, keys = [], {key_of(override) for override in overrides}
+            added += refused
+            overrides = [f"++{each}" if each in refused else each for each in overrides]
+    problems = []
+    keys = {key_of(override) for override in overrides}
     if (
         "data" in keys
         and "data.path" not in keys
@@ -55,7 +58,7 @@ def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -
     ):
         problems.append("data=… is given, but the experiment's data.path would replace it. Add data.path=null.")
     for override in added:
-        parts = key_of(override).split(".")
+        parts = key_of(override).split(".")  # such as families.svm.grid.C, which the schema cannot check
         selected = parts[0] == "families" and len(parts) > 3 and _has_estimator(config, parts[1])
         if selected and parts[2] in ("grid", "estimator") and parts[3] != "_target_":
             known = [key for key in config.families[parts[1]][parts[2]] if isinstance(key, str) and key != parts[3]]
@@ -68,7 +71,7 @@ def compose(loader: Loader, overrides: list[str], mode: RunMode = RunMode.RUN) -
 
 @contextmanager
 def explaining_errors() -> Iterator[None]:
-    """For Hydra's own settings, which it reads as it goes."""
+    """Turn Hydra's and OmegaConf's errors into a `SelectionError`. Hydra reads its own settings only as it goes."""
     try:
         yield
     except HydraException as error:
@@ -78,14 +81,12 @@ def explaining_errors() -> Iterator[None]:
 
 
 def plain(config: DictConfig) -> dict[str, Any]:
-    """The job's settings, with interpolations resolved."""
+    """Return the config as plain dicts and lists, with interpolations resolved and without its `hydra` section."""
     try:
+        sections = ((str(key), config[key]) for key in config if key != "hydra")
         return {
-            str(key): OmegaConf.to_container(value, resolve=True)
-            if OmegaConf.is_config(value := config[key])
-            else value
-            for key in config
-            if key != "hydra"
+            key: OmegaConf.to_container(value, resolve=True) if OmegaConf.is_config(value) else value
+            for key, value in sections
         }
     except OmegaConfBaseException as error:
         escape = " To keep ${…} as text, write \\${…}." if isinstance(error, InterpolationResolutionError) else ""

@@ -1,4 +1,8 @@
-"""The families that run when none is named. They follow from counts, never from a clock or a target's values."""
+"""Choose the families that run when the config names none, from those that suit the data and fit a time budget.
+
+Times are "counted seconds": a forecast from the sizes of the data, grids and folds. Neither a clock nor the target's
+values are read, so every machine chooses alike. "Columns" are the features after one-hot encoding.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -54,7 +58,7 @@ _MOST_LEVERAGE = 0.85  # a row left out is then predicted with at most 7 times t
 
 @dataclass(frozen=True)
 class Option:
-    """A family, with what differs from its file."""
+    """A family to try, with the grid values and estimator arguments that differ from its YAML file."""
 
     name: str
     grid: dict[str, list[Any]] = field(default_factory=dict)
@@ -68,7 +72,7 @@ class Option:
 def resolve_families(
     settings: Settings, dataset: Dataset, problem: Callable[[], Problem], method: FeatureMethod, loss: Loss
 ) -> dict[str, FamilySpec]:
-    """The families that run, each with one class and a listed grid."""
+    """Return the families that run, named or default, each with one class and a listed grid."""
     chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
     if not chosen:
         method.check(problem(), [])
@@ -83,18 +87,20 @@ def resolve_families(
 
 
 def _overridden(spec: FamilySpec, given: FamilySpec) -> FamilySpec:
-    grids = [own | more for own in spec.grids for more in given.grids]
+    grids = [grid | more for grid in spec.grids for more in given.grids]
     merged = {"estimator": spec.estimator | given.estimator, "grid": grids if len(grids) > 1 else grids[0]}
     return spec.model_copy(update=given.model_dump(exclude_unset=True) | merged)
 
 
-def _shipped(family: str, key: str, least: float = 0, most: float = math.inf) -> list[Any]:
-    """The values of a shipped grid that lie within these limits."""
+def _shipped_values(family: str, key: str, least: float = 0, most: float = math.inf) -> list[Any]:
+    """Return the values of a shipped family's grid that lie within these limits."""
     return [value for value in Option(family).spec(shipped=True).grid[key] if least <= value <= most]
 
 
 @dataclass(frozen=True)
 class Picker:
+    """The choice of default families for one problem and feature method."""
+
     problem: Problem
     method: FeatureMethod
     space: SearchSpace
@@ -102,14 +108,14 @@ class Picker:
     loss: Loss
 
     def options(self) -> list[Option]:
-        """A penalised linear model comes first. The others join while the budget lasts."""
+        """Return a linear model, the other suitable families while the budget lasts, and boosting if time is left."""
         if self.method.default_family:
             return [Option(self.method.default_family)]
         budget = _BUDGET * max(1, self._rows / _BUDGET_ROWS)
-        picked = [self._plain(budget)]
+        picked = [self._linear_model(budget)]
         share = budget * (_WIDE_SHARE if self._columns > self._rows / 2 else _SHARE)
         left = budget - min(self._seconds(picked[0]), _SHARE * budget)  # a slow one must not crowd out the rest
-        for option in self._suited():
+        for option in self._suitable():
             if (seconds := self._seconds(option)) <= min(left, share):
                 picked.append(option)
                 left -= seconds
@@ -123,12 +129,12 @@ class Picker:
 
     @cached_property
     def _columns(self) -> int:
-        """Of the widest subset that is fitted."""
+        """The number of columns of the widest subset that is fitted."""
         return int(np.sort(self.problem.table.widths)[::-1][: self.method.widest(self.space)].sum())
 
     @cached_property
-    def _curved(self) -> int:
-        """The numeric features with more than two values."""
+    def _nonbinary_features(self) -> int:
+        """The number of numeric features with more than two values, in which a model can be curved."""
         table = self.problem.table
         if table.is_sparse:
             return 0
@@ -136,7 +142,8 @@ class Picker:
         between = ((table.values > low) & (table.values < high)).any(axis=0)
         return int(np.delete(between, list(table.levels)).sum())
 
-    def _plain(self, budget: float) -> Option:
+    def _linear_model(self, budget: float) -> Option:
+        """Return the linear model that always runs, with fewer penalties to try if it would be slow."""
         if not self.problem.class_count and self._columns == 1 and not self.problem.table.is_sparse:
             return Option("linear")
         name, key = ("logistic", "C") if self.problem.class_count else ("ridge", "alpha")
@@ -147,12 +154,12 @@ class Picker:
         fewer = Option(name), Option(name, {key: [0.1, 10]})
         return next((each for each in fewer if self._seconds(each) <= budget / 2), Option(name, {key: [1]}))
 
-    def _suited(self) -> Iterator[Option]:
-        """The most useful first."""
+    def _suitable(self) -> Iterator[Option]:
+        """Yield the further families that suit the data's size and task, the most useful first."""
         problem, rows, columns = self.problem, self._rows, self._columns
         is_small, is_dense = rows <= _MOST_QUADRATIC_ROWS, not problem.table.is_sparse
         keeps_all = min(self.space.sizes) == self.space.features  # else the feature method does a lasso's job
-        strengths = _shipped("lasso", "strength", least=_LEAST_WIDE_STRENGTH if columns > rows else 0)
+        strengths = _shipped_values("lasso", "strength", least=_LEAST_WIDE_STRENGTH if columns > rows else 0)
         if keeps_all and columns > 2:
             yield Option("lasso", {"strength": strengths})
         if keeps_all and columns > rows / 2:
@@ -167,17 +174,17 @@ class Picker:
             yield Option("linear")
         if keeps_all and columns >= 20:
             yield Option("pls")
-        if self._curved and columns <= rows / 2:
-            yield Option("spline", {"alpha": _shipped("spline", "alpha", least=_LEAST_SPLINE_PENALTY * rows)})
-            if degrees := self._tame_degrees():
+        if self._nonbinary_features and columns <= rows / 2:
+            yield Option("spline", {"alpha": _shipped_values("spline", "alpha", least=_LEAST_SPLINE_PENALTY * rows)})
+            if degrees := self._stable_degrees():
                 yield Option("polynomial", {"degree": degrees})
             if is_small and columns <= 4:
                 yield Option("lwr")
 
-    def _tame_degrees(self) -> list[int]:
-        """Those that keep every row's leverage moderate. Past that, a fit swings freely near the outermost rows."""
-        rows, inputs = self._rows, self._curved
-        most_terms = min(rows / 5, 150, 2e7 / rows)
+    def _stable_degrees(self) -> list[int]:
+        """Return the polynomial degrees that keep every leverage moderate. Higher ones swing at the outermost rows."""
+        rows, inputs = self._rows, self._nonbinary_features
+        most_terms = min(rows / 5, 150, 2e7 / rows)  # five rows for each term, and a matrix of 20 million entries
         degrees = [degree for degree in range(2, 11) if math.comb(inputs + degree, degree) <= most_terms]
         if not degrees:
             return []
@@ -186,22 +193,23 @@ class Picker:
         curved = numeric[:, ((numeric > numeric.min(axis=0)) & (numeric < numeric.max(axis=0))).any(axis=0)]
         design = Model(degrees, [0.0]).design(curved, curved[:0])
         q = factorise(design.train).q
-        most = np.square(q).cumsum(axis=1).max(axis=0) + 1 / rows  # with each number of leading terms
+        highest = np.square(q).cumsum(axis=1).max(axis=0) + 1 / rows  # leverage, for each number of terms
         sizes = zip(degrees, design.sizes, strict=True)
-        return [degree for degree, size in sizes if 0 < size <= len(most) and most[size - 1] <= _MOST_LEVERAGE]
+        return [degree for degree, size in sizes if 0 < size <= len(highest) and highest[size - 1] <= _MOST_LEVERAGE]
 
     def _boosting(self) -> Iterator[Option]:
-        """From the most work to the least."""
+        """Yield boosting with ever smaller grids of leaves and trees, from the most work to the least."""
         if self.problem.table.is_sparse or self._rows < _LEAST_BOOSTING_ROWS or self.method.widest(self.space) < 2:
             return
         deep = 16 if self._rows < 10_000 else 31
         tiers = [([4, deep], 400), ([4, deep], 300), ([4, deep], 200), ([deep], 200), ([deep], 150), ([deep], 100)]
         objective = {"loss": self.loss.boosted_as} if self.loss.boosted_as else {}
         for leaves, trees in [*tiers, ([8], 100), ([8], 50)]:
-            grid = {"max_leaf_nodes": leaves, "max_iter": _shipped("boosting", "max_iter", most=trees)}
+            grid = {"max_leaf_nodes": leaves, "max_iter": _shipped_values("boosting", "max_iter", most=trees)}
             yield Option("boosting", grid, objective | (_LONG_STEPS if trees <= 100 else {}))
 
     def _seconds(self, option: Option) -> float:
+        """Return the option's counted seconds, or infinity if it cannot run on this problem."""
         spec = for_task(option.name, option.spec(shipped=True), self.task)
         (grid,) = expand([build_family(option.name, spec, None)], 0)
         if self.problem.weights is not None and not takes_weights(grid.estimator):

@@ -1,4 +1,8 @@
-"""A `_target_` and its arguments → an object. Nothing is interpolated, and imports can be restricted."""
+"""Build the object that a config names by `_target_`, as Hydra's `instantiate` does, but with nothing interpolated.
+
+A stored config may be a stranger's. So `allowed` lists the modules that it may use, beside the harmless parts of
+scikit-learn and of this package; None trusts it wholly. `key` is the config key, for error messages.
+"""
 
 import os
 import pydoc
@@ -13,36 +17,34 @@ from omegaconf import OmegaConf
 from selection.base.errors import SelectionError, did_you_mean, listing, one_line
 
 TRUSTED = ("sklearn", "selection")
-_FORMULAS = (
+_METRIC_MODULES = (
     *(f"sklearn.metrics._{kind}" for kind in ("regression", "classification", "ranking")),
     *(f"sklearn.feature_selection._{kind}" for kind in ("univariate_selection", "mutual_info")),
 )
-_INSTRUCTIONS = ("_target_", "_partial_", "_convert_", "_recursive_")
+_HYDRA_KEYS = ("_target_", "_partial_", "_convert_", "_recursive_")
 _CONVERSIONS = ("none", "partial", "object", "all")
 _COLUMN_SELECTOR = "sklearn.compose._column_transformer.make_column_selector"
 
 
 def within(name: str, modules: Collection[str]) -> bool:
+    """Whether the dotted name is one of the modules, or lies inside one."""
     return any(name == module or name.startswith(f"{module}.") for module in modules)
 
 
 def search_working_folder() -> None:
-    """For modules, and last, so that it shadows nothing."""
+    """Add the working folder to the import path: last, so that it shadows nothing."""
     if os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())
 
 
 def locate(name: str) -> Any:
-    """The object of a dotted name, or None."""
+    """Return the object of a dotted name, or None."""
     search_working_folder()
     return pydoc.locate(name)
 
 
 def build(spec: Any, key: str, allowed: Collection[str] | None, convert: str | None = None) -> Any:
-    """With `allowed`, build only estimators, and only from those modules, scikit-learn and our own.
-
-    `convert` is the `_convert_` of the nearest node above that has one.
-    """
+    """Return `spec` with each `_target_` in it built. `convert` is the nearest `_convert_` above it."""
     if isinstance(spec, list):
         return [build(item, key, allowed, convert) for item in spec]
     if not isinstance(spec, dict):
@@ -72,13 +74,13 @@ def build(spec: Any, key: str, allowed: Collection[str] | None, convert: str | N
 def arguments_of(
     spec: dict[str, Any], key: str, allowed: Collection[str] | None, convert: str | None = None
 ) -> dict[str, Any]:
-    """As Hydra would pass them, but as plain lists and dicts unless the config asks for its own containers."""
+    """Return the target's arguments as Hydra would pass them, but in plain lists and dicts by default."""
     convert, is_recursive = spec.get("_convert_", convert), spec.get("_recursive_", True)
     if convert not in (None, *_CONVERSIONS):
         raise SelectionError(f"{key}._convert_ is {convert!r}, but it should be one of {listing(_CONVERSIONS)}.")
     if not isinstance(is_recursive, bool):
         raise SelectionError(f"{key}._recursive_ is {is_recursive!r}, but it should be true or false.")
-    arguments = {name: value for name, value in spec.items() if name not in _INSTRUCTIONS}
+    arguments = {name: value for name, value in spec.items() if name not in _HYDRA_KEYS}
     if is_recursive:
         arguments = {name: build(value, f"{key}.{name}", allowed, convert) for name, value in arguments.items()}
     if convert == "none" or (convert is None and not is_recursive):
@@ -92,7 +94,7 @@ def _as_container(value: Any) -> Any:
 
 
 def as_text(value: Any) -> Any:
-    """With `${…}` escaped, so that OmegaConf leaves it as it is."""
+    """Return the value with `${…}` escaped, so that OmegaConf does not interpolate it."""
     if isinstance(value, dict):
         return {name: as_text(inner) for name, inner in value.items()}
     if isinstance(value, list):
@@ -101,6 +103,8 @@ def as_text(value: Any) -> Any:
 
 
 def imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
+    """Return the class or function that `target` names, if it is allowed."""
+
     def refusal(module: str) -> SelectionError:
         return SelectionError(
             f"{key} names {target}, which is not an estimator of scikit-learn's or our own. A stored config is "
@@ -121,23 +125,24 @@ def imported(target: str, key: str, allowed: Collection[str] | None) -> Any:
         raise SelectionError(f"{key}._target_: {target} was not found.{hint} Check its name, and that it is installed.")
     # A dotted name can walk from a trusted module into whatever that module imports.
     home = str(getattr(kind, "__module__", target))
-    is_part = isinstance(kind, type) and any(hasattr(kind, method) for method in ("get_params", "get_n_splits"))
+    is_component = isinstance(kind, type) and any(hasattr(kind, method) for method in ("get_params", "get_n_splits"))
     if allowed is not None and not (
-        within(home, allowed) or (within(home, TRUSTED) and is_part) or only_computes(kind)
+        within(home, allowed) or (within(home, TRUSTED) and is_component) or only_computes(kind)
     ):
         raise refusal(home)
     return kind
 
 
 def only_computes(function: Any) -> bool:
-    """scikit-learn's metrics, its scores of features, and its way to pick columns."""
+    """Whether the function is one of scikit-learn's harmless ones: a metric, a feature score or a column selector."""
     home, name = getattr(function, "__module__", ""), getattr(function, "__name__", "_")
-    return (home in _FORMULAS and not name.startswith("_")) or f"{home}.{name}" == _COLUMN_SELECTOR
+    return (home in _METRIC_MODULES and not name.startswith("_")) or f"{home}.{name}" == _COLUMN_SELECTOR
 
 
 def targets_in(spec: Any) -> Iterator[str]:
-    """Every `_target_`, at any depth."""
+    """Yield every `_target_`, at any depth."""
     if isinstance(spec, dict) and isinstance(spec.get("_target_"), str):
         yield spec["_target_"]
-    for inner in spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ():
-        yield from targets_in(inner)
+    if isinstance(spec, dict | list):
+        for inner in spec.values() if isinstance(spec, dict) else spec:
+            yield from targets_in(inner)

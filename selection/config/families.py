@@ -1,4 +1,4 @@
-"""The `families` section → `Family` objects."""
+"""Build a `Family` (an estimator with its grid) from each entry of the config's `families`, and check it."""
 
 from collections.abc import Collection
 from typing import Any
@@ -20,12 +20,8 @@ TASKS = ("regression", "classification")
 _LAST_STEP = "model"
 
 
-def _task(classifies: bool) -> str:
-    return "classification" if classifies else "regression"
-
-
 def for_task(name: str, spec: FamilySpec, task: str) -> FamilySpec:
-    """`_target_` may give one class per task."""
+    """Return the spec with the estimator class for this task, where `_target_` gives one for each task."""
     target = spec.estimator["_target_"]
     if not isinstance(target, dict):
         return spec
@@ -35,6 +31,7 @@ def for_task(name: str, spec: FamilySpec, task: str) -> FamilySpec:
 
 
 def build_family(name: str, spec: FamilySpec, allowed: Collection[str] | None) -> Family:
+    """Build the family. `allowed` lists the modules that a stored config may use; None trusts the config."""
     estimator = build(spec.estimator, f"families.{name}.estimator", allowed)
     grids = [
         {key: build(values, f"families.{name}.grid.{key}", allowed) for key, values in grid.items()}
@@ -70,13 +67,14 @@ def _step(family: str, name: str, written: Any, allowed: Collection[str] | None)
 
 
 def _pipeline(steps: list[tuple[str, Any]], swapped_in: list[Any]) -> Any:
+    """Return a Pipeline: imbalanced-learn's, if a step or a grid value that replaces one is a sampler."""
     if any(map(pipelines.is_sampler, pipelines.parts([steps, swapped_in]))):
         return locate("imblearn.pipeline.Pipeline")(steps)  # the sampler came from that library
     return Pipeline(steps)
 
 
 def problems_of(name: str, spec: FamilySpec, loss: Loss | None, allowed: Collection[str] | None) -> list[str]:
-    """What is wrong with a family whatever the task turns out to be."""
+    """Return what is wrong with a family. If it has a class for each task, the task with fewer problems counts."""
     tasks = TASKS if isinstance(spec.estimator["_target_"], dict) else TASKS[:1]
     return min((_problems(name, spec, task, loss, allowed) for task in tasks), key=len)
 
@@ -88,7 +86,7 @@ def _problems(name: str, spec: FamilySpec, task: str, loss: Loss | None, allowed
         checked_size(family, name)
     except SelectionError as error:
         return [str(error)]
-    found = _refused(family.estimator, {}, f"families.{name}" if spec.steps else f"families.{name}.estimator")
+    found = _invalid_params(family.estimator, {}, f"families.{name}" if spec.steps else f"families.{name}.estimator")
     for axes in listed_grids(family.grid, name):
         found += _grid_problems(name, family.estimator, dict(axes), with_values=not found)
     try:
@@ -104,7 +102,7 @@ def _problems(name: str, spec: FamilySpec, task: str, loss: Loss | None, allowed
 
 
 def _grid_problems(name: str, estimator: Any, axes: dict[str, list[Any]], with_values: bool) -> list[str]:
-    """Each key by itself, beside the steps that the grid swaps in."""
+    """Return what is wrong with each key of a grid, tried by itself beside the steps that the grid swaps in."""
     found, swaps = [], swapping(axes)
     model = with_parts(estimator, {key: next(filter(pipelines.is_estimator, parts)) for key, parts in swaps.items()})
     for key, values in axes.items():
@@ -113,13 +111,14 @@ def _grid_problems(name: str, estimator: Any, axes: dict[str, list[Any]], with_v
         except SelectionError as error:
             found.append(str(error))
             continue
-        refusals = (_refused(model, {key: value}, f"families.{name}.grid.{key}") for value in values)
-        found += next(filter(None, refusals), []) if with_values and not found else []
+        if with_values and not found:
+            refusals = (_invalid_params(model, {key: value}, f"families.{name}.grid.{key}") for value in values)
+            found += next(filter(None, refusals), [])
     return found
 
 
-def _refused(estimator: Any, point: dict[str, Any], key: str) -> list[str]:
-    """scikit-learn's own check of types and ranges, which it would otherwise make at each fit."""
+def _invalid_params(estimator: Any, point: dict[str, Any], key: str) -> list[str]:
+    """Return scikit-learn's own complaint about types and ranges, which it would otherwise make at each fit."""
     try:
         model = clone(estimator).set_params(**{pipelines.qualified(estimator, name): point[name] for name in point})
         for part in (model, *pipelines.first_steps(model), pipelines.last_step(model)):
@@ -132,9 +131,13 @@ def _refused(estimator: Any, point: dict[str, Any], key: str) -> list[str]:
 
 
 def implied_task(settings: Settings, allowed: Collection[str] | None) -> str | None:
-    """The only task that the loss or the named families can serve."""
+    """Return the only task that the loss or the named families can serve, or None if they leave it open."""
     if loss := declared_loss(settings.loss, allowed):
         return _task(loss.classifies())
     fixed = {name: spec for name, spec in settings.families.items() if isinstance(spec.estimator.get("_target_"), str)}
     tasks = {_task(is_classifier(build_family(name, spec, allowed).estimator)) for name, spec in fixed.items()}
     return tasks.pop() if len(tasks) == 1 else None
+
+
+def _task(classifies: bool) -> str:
+    return "classification" if classifies else "regression"

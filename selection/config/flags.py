@@ -1,4 +1,4 @@
-"""A run's arguments: Hydra's flags, anywhere among the overrides."""
+"""Split a run's command line into Hydra's flags, which may stand anywhere, and its `key=value` overrides."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +27,8 @@ _QUESTIONS = ("--cfg", "--info", "--shell-completion", "--hydra-help")  # which 
 
 @dataclass(frozen=True)
 class Arguments:
+    """A parsed command line."""
+
     flags: dict[str, str]  # by their long names
     overrides: list[str]
 
@@ -50,9 +52,11 @@ class Arguments:
 
     @property
     def question(self) -> str | None:
+        """The flag, such as --cfg, that asks to print something instead of running; or None."""
         return next((flag for flag in _QUESTIONS if flag in self.flags), None)
 
     def search_path(self) -> SearchPath:
+        """Return the config folders: --config-path, the working folder, --config-dir, and then hydra.searchpath."""
         search_working_folder()  # for pkg://, and for callbacks
         first, added = (
             [Folder.named(self.flags[flag], flag)] if flag in self.flags else []
@@ -68,10 +72,10 @@ class Arguments:
             )
         # Hydra would add these itself, but would not read them as we read the others.
         listed = [Folder.named(str(place), "hydra.searchpath") for place in self._listed_folders(path)]
-        return SearchPath((*path.own, *listed), primary)
+        return SearchPath((*path.user_folders, *listed), primary)
 
     def _listed_folders(self, path: SearchPath) -> list[str]:
-        """Hydra says what is wrong with anything but a list."""
+        """Return `hydra.searchpath`, from the overrides or the primary config. Hydra reports one that is no list."""
         if given := [each for each in self.overrides if key_of(each) == "hydra.searchpath"]:
             listed = parse(given[0]).value()
         else:
@@ -87,7 +91,7 @@ class Arguments:
 
 
 def _take_flag(word: str, rest: list[str]) -> tuple[str, str]:
-    """Its long name and its value, which is taken from `rest` unless it follows an equals sign."""
+    """Return the flag's long name and its value, which is popped from `rest` unless it follows an equals sign."""
     written, equals, value = word.partition("=")
     flag = _SHORT.get(written, written)
     if flag in _SWITCHES and not equals:

@@ -1,7 +1,7 @@
-"""The one module that touches Hydra's internals. They are why hydra-core is pinned below 1.4.
+"""Load configs, and run jobs and sweeps, through Hydra's internals. No other module touches those.
 
 `hydra.main` would do all this, but it reads `sys.argv`, prints tracebacks and exits; and `hydra.initialize` would
-take over the global instance of a caller that is a Hydra application itself.
+take over the global instance of a caller that is a Hydra application itself. So hydra-core is pinned below 1.4.
 """
 
 import math
@@ -41,7 +41,7 @@ TaskFunction = Callable[[DictConfig], float]
 
 
 class _ProjectSource(ConfigSource):
-    """Shows Hydra one folder, with its files read as people write them."""
+    """A project's folder as a source of configs for Hydra, with our shorthand in its files expanded."""
 
     is_project: ClassVar[bool] = True
 
@@ -77,6 +77,8 @@ class _ProjectSource(ConfigSource):
 
 
 class _FolderSource(_ProjectSource):
+    """The same for a folder that holds the groups directly, as --config-dir names one."""
+
     is_project = False
 
     @staticmethod
@@ -92,6 +94,8 @@ def _top_of(file: Path) -> str:
 
 
 class Loader(ConfigLoaderImpl):
+    """Hydra's config loader, on our search path."""
+
     def __init__(self, path: SearchPath | None = None) -> None:
         self.path = path or search_path()
         for source in (_ProjectSource, _FolderSource):
@@ -117,29 +121,29 @@ def parse(override: str) -> Override:
 
 
 def parse_sweep(loader: Loader, overrides: list[str]) -> list[Override]:
-    """With the loader, `glob` can list a group's options."""
+    """Parse the overrides with a loader, so that `glob` can list a group's options."""
     return OverridesParser.create(loader).parse_overrides(overrides)
 
 
 def combinations(overrides: list[Override]) -> list[list[str]]:
-    """The overrides of each job of a grid sweep."""
+    """Return the overrides of each job of a grid sweep."""
     return BasicSweeper.split_arguments(overrides, None)[0]
 
 
 def hydra_overrides(config: DictConfig) -> list[str]:
-    """Those of Hydra's own settings, as they were written: reading them one by one would resolve them."""
+    """Return the overrides of Hydra's own settings, as written: reading them one by one would resolve them."""
     return cast(list[str], OmegaConf.to_container(config.hydra.overrides.hydra))
 
 
 def job_overrides() -> list[str]:
-    """Inside a job: all that it was composed with, as they were written."""
+    """Return all the overrides of the running job, as written."""
     overrides = cast(dict[str, list[str]], OmegaConf.to_container(current_job().overrides))
     return [*overrides["hydra"], *overrides["task"]]
 
 
 @contextmanager
 def as_job(config: DictConfig, position: int, output_folder: Callable[[], str]) -> Iterator[None]:
-    """What a launcher sets up around a job, so that its config can be resolved beforehand."""
+    """Set up what a launcher does around a job, so that `${hydra:…}` can be resolved before the job runs."""
     with open_dict(config.hydra):
         config.hydra.job.id, config.hydra.job.num = str(position), position
     before = HydraConfig.instance().cfg
@@ -156,7 +160,7 @@ def as_job(config: DictConfig, position: int, output_folder: Callable[[], str]) 
 
 
 def current_job() -> DictConfig:
-    """Inside a job: the `hydra` section of its config."""
+    """Return the `hydra` section of the running job's config."""
     section: Any = HydraConfig.get()
     return section
 
@@ -174,7 +178,7 @@ def run_single(loader: Loader, config: DictConfig, task: TaskFunction) -> None:
 def run_sweep(loader: Loader, config: DictConfig, task: TaskFunction, overrides: list[str]) -> None:
     callbacks, name = Callbacks(config), loader.path.primary
     # Callbacks hear of a job's end in reverse order.
-    callbacks.callbacks = [_AfterCallbacks(forgets=is_grid(config)), *callbacks.callbacks]
+    callbacks.callbacks = [_AfterCallbacks(frees_configs=is_grid(config)), *callbacks.callbacks]
     configure_log(config.hydra.hydra_logging, config.hydra.verbose)
     callbacks.on_multirun_start(config=config, config_name=name)
     context = HydraContext(loader, callbacks)
@@ -184,6 +188,7 @@ def run_sweep(loader: Loader, config: DictConfig, task: TaskFunction, overrides:
 
 
 def is_grid(config: DictConfig) -> bool:
+    """Whether the sweeper is Hydra's basic one, which runs every combination."""
     return bool(config.hydra.sweeper._target_.endswith("BasicSweeper"))
 
 
@@ -193,12 +198,14 @@ class JobFailed(Exception):
 
 @dataclass
 class _AfterCallbacks(Callback):
-    forgets: bool
+    """The last callback to see a job end. It hides a failure from the sweeper, and frees the job's config."""
+
+    frees_configs: bool
 
     def on_job_end(self, config: DictConfig, job_return: JobReturn, **kwargs: Any) -> None:
         if isinstance(job_return._return_value, JobFailed):  # noqa: SLF001
             job_return.status, job_return.return_value = JobStatus.COMPLETED, math.inf  # or the sweeper would stop
-        if self.forgets:  # Hydra keeps every job's config until the sweep ends, which for a large one is gigabytes
+        if self.frees_configs:  # Hydra keeps them all until the sweep ends, which can take gigabytes
             job_return.cfg = job_return.hydra_cfg = None
 
 
@@ -207,7 +214,7 @@ def job_returned(value: float) -> JobReturn:
 
 
 def print_answer(loader: Loader, question: str, flags: dict[str, str], overrides: list[str]) -> None:
-    """Hydra's own answer to --cfg, --info, --shell-completion or --hydra-help."""
+    """Print Hydra's own answer to --cfg, --info, --shell-completion or --hydra-help."""
     app, name, before = Hydra(PRIMARY, loader), loader.path.primary, HydraConfig.instance().cfg
     try:
         if question == "--cfg":

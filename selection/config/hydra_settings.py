@@ -1,4 +1,4 @@
-"""Hydra's own settings: those that need our help to work, and those that we do not honour."""
+"""Check the config's `hydra` section: turn on the logging that it needs, and report settings that cannot work here."""
 
 from functools import cache
 from importlib import metadata, resources
@@ -15,7 +15,7 @@ _LOGS = {"hydra/hydra_logging": "default", "hydra/job_logging": "stdout"}
 
 
 def logging_wanted(config: DictConfig, overrides: list[str]) -> list[str]:
-    """Overrides that turn Hydra's logging on. We leave it off, but callbacks and `hydra.verbose` speak through it."""
+    """Return overrides that turn Hydra's logging on, if callbacks or `hydra.verbose` need it. It is off by default."""
     hydra, chosen = config.hydra, {key_of(override) for override in overrides}
     if not (hydra.callbacks or hydra.verbose):
         return []
@@ -24,6 +24,7 @@ def logging_wanted(config: DictConfig, overrides: list[str]) -> list[str]:
 
 
 def notice_unhonoured(config: DictConfig, is_sweep: bool) -> None:
+    """Give a notice for each of Hydra's settings that is ignored here, or is likely a mistake."""
     hydra = config.hydra
     given = [key_of(override) for override in hydra_overrides(config)]
 
@@ -57,7 +58,9 @@ def _hydras_help() -> dict[str, Any]:
 
 
 def check_sweeper(config: DictConfig, arguments: list[str]) -> None:
-    sweeper, globs = config.hydra.sweeper, [each for each in arguments if each.partition("=")[2].startswith("glob(")]
+    """Refuse what the Optuna sweeper cannot do."""
+    sweeper = config.hydra.sweeper
+    globs = [each for each in arguments if each.partition("=")[2].startswith("glob(")]
     if "optuna" in sweeper._target_ and globs:
         raise SelectionError(f"{globs[0]}: the Optuna sweeper cannot expand it. List the options, as in choice(a,b).")
     if "optuna" in sweeper._target_ and sweeper.get("storage") and metadata.version("optuna").startswith("2."):

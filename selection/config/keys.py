@@ -1,4 +1,4 @@
-"""Facts about the config's keys, for parts that need no schema."""
+"""Facts about the config's top-level keys, for modules that need them without importing the schema."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ INCIDENTAL = ("n_jobs", "dask", "tracking", "format", "verbose", "dry_run", "res
 
 
 def check_single(group: str, option: Any) -> None:
-    """Hydra would silently merge a list of options."""
+    """Refuse a list of options for any group but `families`. Hydra would silently merge them."""
     if isinstance(option, list) and group != "families":
         each = ",".join(map(str, option))
         raise SelectionError(f"{group} takes one option, not a list. For one run of each, use -m {group}={each}")

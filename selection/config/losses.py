@@ -1,4 +1,8 @@
-"""The `loss` key → a loss: ours by name, one of scikit-learn's scorers, or the user's function."""
+"""Build the loss that the config's `loss` names: one of ours, a scikit-learn scorer, or the user's function.
+
+`written` is that key's value: a name, a dict with the function's `_target_`, or None for the task's default.
+`allowed` lists the modules that a stored config may import from; None trusts the config.
+"""
 
 from collections.abc import Collection
 from typing import Any, get_args
@@ -24,12 +28,14 @@ def build_loss(written: Any, classifies: bool, allowed: Collection[str] | None) 
 
 
 def declared_loss(written: Any, allowed: Collection[str] | None) -> Loss | None:
-    """Checked before any data are read. None if it would serve either task."""
+    """Check the loss before any data are read, and return it; or None if it does not settle the task."""
     if isinstance(written, dict):
         loss = _function_loss(written, "value", allowed)
         return loss if "needs" in written else None
-    if written is None or (named := registered(written) or scorer_named(written)):
-        return None if written is None else named
+    if written is None:
+        return None
+    if named := registered(written) or scorer_named(written):
+        return named
     hint = did_you_mean(str(written), LOSSES) or did_you_mean(str(written), get_scorer_names())
     raise SelectionError(
         f"loss is {written!r}, but it should be one of {listing(LOSSES, 20)}, the name of a scikit-learn scorer, "
@@ -37,9 +43,9 @@ def declared_loss(written: Any, allowed: Collection[str] | None) -> Loss | None:
     )
 
 
-def _function_loss(written: dict[str, Any], default: Output, allowed: Collection[str] | None) -> FunctionLoss:
+def _function_loss(written: dict[str, Any], default_needs: Output, allowed: Collection[str] | None) -> FunctionLoss:
     given = {key: value for key, value in written.items() if key != "_partial_"}
-    target, needs = given.pop("_target_", None), given.pop("needs", default)
+    target, needs = given.pop("_target_", None), given.pop("needs", default_needs)
     is_score = given.pop("greater_is_better", False)
     if not isinstance(target, str):
         raise SelectionError("loss has settings, but no _target_. Name your function, as my_module.my_function.")

@@ -1,4 +1,4 @@
-"""Command-line overrides, made fit for Hydra's grammar."""
+"""Make the command line's `key=value` overrides fit Hydra's grammar, and shorten them into a run's name."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from selection.base.secrets import withhold
 from selection.config.hydra_adapter import parse
 from selection.config.keys import GROUPS, INCIDENTAL, check_single
 
-_TEXT_KEYS = {
+_TEXT_KEYS = {  # whose values are text, even if they look like numbers
     *("name", "tracking.uri", "dask", "data.path", "data.valid_path", "data.test_path", "data.target"),
     *("data.group", "data.sheet", "data.separator", "data.decimal", "data.date_format"),
     *("data.weight", "data.positive", "test.column", "test.value", "tracking.artifacts"),
@@ -26,10 +26,12 @@ def key_of(override: str) -> str:
 
 
 def quoted(text: str) -> str:
+    """Return the text in single quotes, escaped as Hydra's grammar needs."""
     return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + ("\\'" if m[2] else ""), text) + "'"
 
 
 def quoted_form(override: str) -> str:
+    """Return the override with its value quoted, or with each item quoted if it is a list."""
     key, _, value = override.partition("=")
     if key.lstrip("+") not in _TEXT_KEYS and value.startswith("[") and value.endswith("]"):
         return f"{key}=[{','.join(quoted(item.strip()) for item in value[1:-1].split(','))}]"
@@ -50,12 +52,12 @@ def normalise(override: str) -> str:
         key = GROUPS.get(bare, bare)
         value = re.sub(r"\bnull\b", "none", value)  # Hydra cannot override a group with null
     override = f"{key}{equals}{withhold(value) if bare == 'tracking.uri' else value}"
-    is_text = bare in _TEXT_KEYS | LIST_KEYS and not re.search("^['\"]|[\\[,] *['\"]", value)
+    is_unquoted_text = bare in _TEXT_KEYS | LIST_KEYS and not re.search("^['\"]|[\\[,] *['\"]", value)
     try:
         parsed = parse(override)
     except HydraException:
         # Commas could be meant as a sweep, so then the user must say which.
-        if is_text and ("," not in value or value == "," or (bare in LIST_KEYS and value.count("[") == 1)):
+        if is_unquoted_text and ("," not in value or value == "," or (bare in LIST_KEYS and value.count("[") == 1)):
             return quoted_form(override)
         raise SelectionError(
             f'Hydra cannot parse {override}. If the value is text, quote it inside: "{quoted_form(override)}"'
@@ -65,12 +67,12 @@ def normalise(override: str) -> str:
     if key in (*GROUPS.values(), "experiments"):
         check_single(key, parsed.value())
     values = parsed.value() if isinstance(parsed.value(), list) else [parsed.value()]
-    changed = any(isinstance(item, int | float) for item in values)  # type: ignore[union-attr]
-    return quoted_form(override) if is_text and changed else override
+    has_numbers = any(isinstance(item, int | float) for item in values)  # type: ignore[union-attr]
+    return quoted_form(override) if is_unquoted_text and has_numbers else override
 
 
 def run_name(overrides: Sequence[str]) -> str:
-    """The overrides that can change a number, in short."""
+    """Return a run's name: the overrides that can change a number, shortened."""
     parts = []
     for override in overrides:
         key, value = key_of(override), override.partition("=")[2].replace("'", "")

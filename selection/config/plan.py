@@ -1,4 +1,4 @@
-"""Validated settings → a `Plan`: data, splits and a search, all checked and nothing fitted."""
+"""Turn validated settings into a `Plan`: load the data, split them, and set up the search. Nothing is fitted."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -45,7 +45,7 @@ from selection.search.procedure import Procedure, Search, build_problem
 
 # The sections whose `name` picks a registered class, and whose other keys are that class's.
 _REGISTRIES: dict[str, Mapping[str, type]] = {"cv": STRATEGIES, "outer": STRATEGIES, "features": METHODS}
-_NOT_THE_OPTIONS = ("name", "keep_repeats_together")
+_COMMON_KEYS = ("name", "keep_repeats_together")  # which are not passed to that class
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,12 @@ class StoredInputs:
 
 @dataclass(frozen=True)
 class Plan:
+    """All that a run needs, checked and ready to run."""
+
     settings: Settings  # resolved: families, loss and paths are spelled out
     data: SplitData
     search: Search
-    options: Options
+    options: Options  # for the assessments
 
     @property
     def further_searches(self) -> float:
@@ -83,6 +85,7 @@ class Plan:
 
 
 def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
+    """Return the plan for these settings. A replay passes `stored`, and gets the stored run's splits."""
     allowed = stored.allowed if stored else None
     settings = _without_unused_keys(settings)
     precedent = stored.precedent if stored else None
@@ -116,7 +119,7 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     specs = resolve_families(settings, dataset, problem, method, loss)
     settings, families = _resolved(settings, dataset, specs, loss, allowed)
     procedure = _procedure(settings, families, method, loss, stored)
-    settings = _without_idle_samples(settings, procedure)
+    settings = _without_unused_samples(settings, procedure)
     grids = [replace(grid, positive=dataset.positive) for grid in procedure.grids]
     search = replace(procedure, grids=grids, positive=dataset.positive).on_problem(problem(), column_names(rows.X))
     _warn_of_unaimed_thresholds(search)
@@ -156,21 +159,21 @@ def _without_unused_keys(settings: Settings) -> Settings:
 
 
 def _given(section: OuterSpec | FeaturesSpec) -> dict[str, Any]:
-    """The option's keys that are set. The others take its class's defaults."""
-    return {key: value for key, value in section if key not in _NOT_THE_OPTIONS and value is not None}
+    """Return the section's keys that are set, as arguments for its class. The others take that class's defaults."""
+    return {key: value for key, value in section if key not in _COMMON_KEYS and value is not None}
 
 
-def _with_the_inner_order(settings: Settings) -> OuterSpec:
-    """The outer folds stand for the model's later use, so `cv`'s gap and window are their defaults."""
+def _outer_spec(settings: Settings) -> OuterSpec:
+    """Return `outer` with `cv`'s gap and window as its defaults, as its folds stand for the model's later use."""
     outer, used = settings.outer, config_keys(STRATEGIES[settings.outer.name])
     unset = [key for key in ("gap", "window") if key in used and getattr(outer, key) is None]
     return outer.model_copy(update={key: getattr(settings.cv, key) for key in unset})
 
 
 def strategies_of(settings: Settings) -> dict[str, Strategy]:
-    """By their Hydra groups."""
+    """Return the CV strategy under the key "cv", and nested CV's outer one, if any, under "cv@outer"."""
     cv = {"cv": _strategy(settings.cv)}
-    return cv | {"cv@outer": _strategy(_with_the_inner_order(settings))} if settings.outer.name else cv
+    return cv | {"cv@outer": _strategy(_outer_spec(settings))} if settings.outer.name else cv
 
 
 def is_time_ordered(settings: Settings, strategies: dict[str, Strategy]) -> bool:
@@ -186,6 +189,7 @@ def _strategy(section: OuterSpec) -> Strategy:
 
 
 def _method(section: FeaturesSpec, dataset: Dataset) -> FeatureMethod:
+    """Return the feature method, with the names in `features.keep` turned into column indices."""
     if section.keep is None:
         return feature_method(section)
     label = f"{dataset.label}, among its features,"  # by the rules for a file's column names
@@ -194,7 +198,7 @@ def _method(section: FeaturesSpec, dataset: Dataset) -> FeatureMethod:
 
 
 def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> None:
-    """A replay finds its files by their hashes. Embedded data have one only once they are made."""
+    """Refuse a replay whose embedded data have changed. A file's hash was checked when the file was found."""
     if not spec.path and dataset.hashes["path"] != stored.data_hash:
         raise SelectionError(
             f"The embedded data {spec.source} have another hash than when run {stored.run_id} was made."
@@ -204,7 +208,8 @@ def _check_same_data(dataset: Dataset, spec: DataSpec, stored: StoredInputs) -> 
 def _procedure(
     settings: Settings, families: list[Family], method: FeatureMethod, loss: Loss, stored: StoredInputs | None
 ) -> Procedure:
-    n_jobs, is_automatic = settings.n_jobs, settings.n_jobs == "auto" and not settings.dask
+    n_jobs = settings.n_jobs
+    is_automatic = n_jobs == "auto" and not settings.dask
     if settings.dask:
         n_jobs = -1
     elif n_jobs == "auto":  # a launcher's jobs and a user's program share the cores with others
@@ -218,8 +223,8 @@ def _procedure(
     return replace(procedure, grids=grids, spares_short_work=is_automatic, keeps_outputs=True)
 
 
-def _without_idle_samples(settings: Settings, procedure: Procedure) -> Settings:
-    """A stored config has `sample` only where points were left out, so that the report and a replay can rely on it."""
+def _without_unused_samples(settings: Settings, procedure: Procedure) -> Settings:
+    """Unset `sample` in families whose whole grid runs, as the report and a replay take it to mean a draw."""
     families = dict(settings.families)
     for grid in procedure.grids:
         if not grid.draws:
@@ -230,7 +235,7 @@ def _without_idle_samples(settings: Settings, procedure: Procedure) -> Settings:
 def _resolved(
     settings: Settings, dataset: Dataset, specs: dict[str, FamilySpec], loss: Loss, allowed: Collection[str] | None
 ) -> tuple[Settings, list[Family]]:
-    """The settings with the families, the loss and the paths spelled out; and those families."""
+    """Return the settings with the families, the loss and the paths spelled out; and those families, built."""
     families = [build_family(name, spec, allowed) for name, spec in specs.items()]
     _check_task(families, dataset)
     # Validation could not see the families that the task has picked, nor know which class it would take.
@@ -266,7 +271,7 @@ def _check_task(families: list[Family], dataset: Dataset) -> None:
 
 
 def _warn_of_unaimed_thresholds(search: Search) -> None:
-    """They follow only a class that is named, so that an older config keeps its numbers."""
+    """Warn of a decision threshold that is not for the positive class. Only `data.positive` changes that."""
     positive, classes = search.procedure.positive, search.problem.classes
     if classes is None or positive is None:
         return
@@ -285,6 +290,7 @@ def _warn_of_time_order(settings: Settings, dataset: Dataset, strategies: dict[s
 
 
 def _dependence(strategies: dict[str, Strategy], time_ordered: bool) -> str | None:
+    """Return why the rows cannot be taken as independent, or None if they can."""
     if time_ordered:
         return "time-ordered rows are not independent"
     for key, strategy in strategies.items():

@@ -1,4 +1,4 @@
-"""Every config key, with its type and range."""
+"""Every config key, with its type and range, as pydantic models. `Settings`, at the end, is the whole config."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -29,7 +29,7 @@ def _one_of(registry: Mapping[str, type]) -> Any:
 
 
 def _section_for(registry: Mapping[str, type], default: str | None) -> Any:
-    """A section with a `name` from the registry, and every key that one of its classes declares."""
+    """Return a model with a `name` from the registry, and every key that one of its classes declares."""
     types: dict[str, Any] = {}
     for option in registry.values():
         types |= config_keys(option)
@@ -39,7 +39,7 @@ def _section_for(registry: Mapping[str, type], default: str | None) -> Any:
 
 
 def _workers(given: Any, check: ValidatorFunctionWrapHandler) -> Any:
-    """One message, where a union would give one for each of its types."""
+    """Validate `n_jobs` with one message, where a union would give one for each of its types."""
     with suppress(ValidationError):
         if (count := check(given)) != 0:
             return count
@@ -51,35 +51,38 @@ def _grids(given: Any, check: ValidatorFunctionWrapHandler) -> Any:
 
 
 _AS_IT_IS = PlainSerializer(lambda value: value)
-_Axes = dict[str, Annotated[list[Any], BeforeValidator(grid_values)]]
+_Axes = dict[str, Annotated[list[Any], BeforeValidator(grid_values)]]  # one grid: the values of each parameter
+_Grids = Annotated[Any, GetPydanticSchema(lambda _, make: make(_Axes)), WrapValidator(_grids), _AS_IT_IS]
 
 
 class FamilySpec(Section):
+    """One entry of `families`: an estimator, the pipeline steps before it, and the grid to try."""
+
     estimator: dict[str, Any] = Field(default_factory=dict)
     steps: Annotated[dict[str, Any], BeforeValidator(lambda steps: steps or {})] = Field(default_factory=dict)
-    grid: Annotated[Any, GetPydanticSchema(lambda _, make: make(_Axes)), WrapValidator(_grids), _AS_IT_IS] = Field(
-        default_factory=dict
-    )
+    grid: _Grids = Field(default_factory=dict)
     scale: bool = False
     impute: Literal["auto"] | bool = "auto"
     encode: Literal["auto"] | bool = "auto"
-    sample: Annotated[int, Field(ge=1, le=limits.GRID_POINTS)] | None = None
+    sample: Annotated[int, Field(ge=1, le=limits.GRID_POINTS)] | None = None  # how many grid points to draw
 
     @property
     def grids(self) -> list[dict[str, list[Any]]]:
-        """`grid` is one of these, or a list of them."""
+        """`grid` as a list, whether it holds one grid or several."""
         return self.grid if isinstance(self.grid, list) else [self.grid]
 
 
 class FeaturesSpec(_section_for(METHODS, default="all")):  # type: ignore[misc]
-    pass
+    """The feature method, and its keys."""
 
 
 class OuterSpec(_section_for(STRATEGIES, default=None)):  # type: ignore[misc]
-    pass
+    """The CV strategy of nested CV's outer folds, and its keys. Without a `name`, there is no nested CV."""
 
 
 class CvSpec(OuterSpec):
+    """The CV strategy that chooses the winner, and its keys."""
+
     keep_repeats_together: bool = False  # in every split, whatever the strategy
 
 
@@ -97,7 +100,7 @@ class TrackingSpec(Section):
 
 
 class Settings(Section):
-    """A new key needs a default here that keeps old behaviour: stored configs lack it."""
+    """The whole config. A new key needs a default here that keeps old behaviour, as stored configs lack it."""
 
     name: Text = "selection"
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0

@@ -1,4 +1,8 @@
-"""Read one config file, as people write it. An experiment may be written as the command line is."""
+"""Read one config file, and rewrite the shorthand that we allow into what Hydra expects.
+
+An experiment may choose options as the command line does (`cv: loo`), a user's primary config may hold only what it
+changes, and a family's file may leave out its name. "Shipped" configs are those that come with the package.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -9,20 +13,20 @@ from selection.config.folders import PRIMARY, SHIPPED, options, search_path, top
 from selection.config.keys import GROUPS, check_single
 from selection.config.yaml_file import read_yaml
 
-_OWN_PACKAGES = (None, "_group_", "families")  # `# @package` headers that do not name the family
+_UNNAMED_PACKAGES = (None, "_group_", "families")  # `# @package` headers that do not name the family
 _FAMILY_KEYS = {"estimator", "grid", "_target_"}
 Content = dict[Any, Any]
 Choices = dict[str, Any]  # the option of each group, or a list of families
 
 
 def read_config(file: Path, config_path: str, package: str | None) -> Content:
-    """`package` is what the file's `# @package` header says, if it has one."""
+    """Return the file's content for Hydra. `package` is what its `# @package` header says, if it has one."""
     content, group = read_yaml(file), top_group(config_path)
     if without_suffix(config_path) == search_path().primary != PRIMARY:
         _build_on_shipped(content)
     elif group == "experiments" or ("/" not in config_path and _changes_the_shipped(config_path, content)):
         expand_shorthand(content)
-    if group == "families" and package in _OWN_PACKAGES:
+    if group == "families" and package in _UNNAMED_PACKAGES:
         content = _under_its_name(content, file.stem)
     tracking = content.get("tracking")
     if isinstance(tracking, dict) and isinstance(tracking.get("uri"), str):
@@ -31,7 +35,7 @@ def read_config(file: Path, config_path: str, package: str | None) -> Content:
 
 
 def family_file(name: str, shipped: bool = False) -> dict[str, Any]:
-    """A family's settings as `families=[name]` would give them; or as `shipped`, whatever the user's own file says."""
+    """Return a family's settings as `families=[name]` would; with `shipped`, ignoring the user's file of that name."""
     file = (SHIPPED if shipped else search_path()).file_of(f"families/{name}")
     assert file
     content = _under_its_name(read_yaml(file), name)
@@ -39,7 +43,7 @@ def family_file(name: str, shipped: bool = False) -> dict[str, Any]:
 
 
 def _build_on_shipped(primary: Content) -> None:
-    """A primary config need hold only what it changes, unless it lists the groups itself."""
+    """Make a user's primary config inherit from the shipped one, in place, unless it lists the groups itself."""
     if _lists_groups(primary):
         return
     if isinstance(defaults := primary.get("defaults") or [], list) and not _inherits_groups(primary):
@@ -48,7 +52,7 @@ def _build_on_shipped(primary: Content) -> None:
 
 
 def _changes_the_shipped(config_path: str, content: Content) -> bool:
-    """For a config that a primary one inherits from."""
+    """Whether a top-level config, which a primary one inherits from, holds only changes to the shipped one."""
     return without_suffix(config_path) != PRIMARY and not _lists_groups(content)
 
 
@@ -57,7 +61,7 @@ def _defaults_of(content: Content) -> list[Any]:
 
 
 def _lists_groups(content: Content) -> bool:
-    """Without `override`, and without inheriting them."""
+    """Whether the config's `defaults` choose any of our groups, without `override` and without inheriting them."""
     listed = {key for entry in _defaults_of(content) if isinstance(entry, dict) for key in entry}
     return bool(listed & set(GROUPS.values())) and not _inherits_groups(content)
 
@@ -68,7 +72,7 @@ def _inherits_groups(content: Content) -> bool:
 
 
 def _under_its_name(content: Content, name: str) -> Content:
-    """A family's file may leave out its name, and the keys that have defaults."""
+    """Return a family's settings under its name and with defaults filled in, if its file leaves the name out."""
     if content.keys() & _FAMILY_KEYS:
         return {name: {"grid": {}, "scale": False, "impute": "auto", "encode": "auto", "sample": None} | content}
     return content
@@ -119,7 +123,7 @@ def _nest_dotted_keys(experiment: Content) -> None:
 
 
 def _take_choices_from_defaults(defaults: list[Any]) -> Choices:
-    """Entries for our groups, with or without Hydra's `override` and slash."""
+    """Remove and return the entries that choose for our groups, with or without Hydra's `override` and slash."""
     choices = {}
     for entry in list(defaults):
         if not isinstance(entry, dict) or len(entry) != 1:
@@ -133,7 +137,7 @@ def _take_choices_from_defaults(defaults: list[Any]) -> Choices:
 
 
 def _take_choices_from_keys(experiment: Content) -> Choices:
-    """`cv: loo`, and also `cv: {name: loo}`, which as a mere value would outrank the command line's choice."""
+    """Remove and return choices like `cv: loo`; also `cv: {name: loo}`, which would outrank the command line."""
     choices = {}
     for key, group in (GROUPS | {"cv@outer": "cv@outer"}).items():
         value = experiment.get(key)

@@ -18,12 +18,12 @@ from selection.core.strategies import STRATEGIES
 
 
 def validate(raw: dict[str, Any], problems: Collection[str] = (), allowed: Collection[str] | None = None) -> Settings:
-    """`allowed` are the modules that estimators may come from; None trusts the config."""
+    """Return the settings, or raise all problems. With `allowed`, objects are built only from trusted modules."""
     found, settings = list(problems), None
     try:
         settings = Settings.model_validate(raw)
     except ValidationError as error:
-        found += map(_worded, error.errors())
+        found += map(_message_for, error.errors())
     found += _conflicts(raw)
     try:
         loss = declared_loss(raw.get("loss"), allowed)
@@ -36,7 +36,7 @@ def validate(raw: dict[str, Any], problems: Collection[str] = (), allowed: Colle
     return settings
 
 
-def _worded(error: Mapping[str, Any]) -> str:
+def _message_for(error: Mapping[str, Any]) -> str:
     if error["type"] != "extra_forbidden":
         return bad_value(error)
     path = key_path(error)
@@ -73,15 +73,15 @@ def _family_problems(raw: dict[str, Any], loss: Loss | None, allowed: Collection
                 yield f"families.{name} has no estimator._target_, and is no family's file.{did_you_mean(name, known)}"
             continue
         steps, grid = family.get("steps"), family.get("grid")
-        grids = [_readable(each) for each in (grid if grid and isinstance(grid, list) else [grid])]
+        grids = [_valid_axes(each) for each in (grid if grid and isinstance(grid, list) else [grid])]
         sample = None if family.get("sample") is None else 1  # the schema checks the number
         steps = steps if isinstance(steps, dict) else {}
         spec = FamilySpec.model_construct(estimator=estimator, steps=steps, grid=grids, sample=sample)
         yield from problems_of(name, spec, loss, allowed)
 
 
-def _readable(grid: Any) -> dict[str, list[Any]]:
-    """Without what the schema reports."""
+def _valid_axes(grid: Any) -> dict[str, list[Any]]:
+    """Return the grid without the keys whose values cannot be read, which the schema reports."""
     axes = {}
     for key, written in grid.items() if isinstance(grid, dict) else ():
         with suppress(SelectionError):
@@ -90,7 +90,7 @@ def _readable(grid: Any) -> dict[str, list[Any]]:
 
 
 def raise_problems(problems: Iterable[str]) -> None:
-    """All of them in one error, if there are any."""
+    """Raise one error that lists the problems, if there are any."""
     distinct = list(dict.fromkeys(problems))
     if len(distinct) == 1:
         raise SelectionError(distinct[0])
@@ -100,7 +100,7 @@ def raise_problems(problems: Iterable[str]) -> None:
 
 
 def key_path(error: Mapping[str, Any]) -> list[str]:
-    """The key of one of pydantic's errors, without positions in lists."""
+    """Return the parts of the key of one of pydantic's errors, without positions in lists."""
     return [part for part in error["loc"] if isinstance(part, str)]
 
 
@@ -112,6 +112,7 @@ def keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
 
 
 def unknown_key(error: Mapping[str, Any], known: list[str]) -> str:
+    """Return the message for pydantic's error about an unknown key, with the nearest of the `known` ones."""
     path, given = key_path(error), error["input"]
     if len(path) == 1 and path != ["experiment"]:  # a misspelt section: name the whole key that was written
         while isinstance(given, dict) and len(given) == 1:
@@ -127,6 +128,7 @@ def unknown_key(error: Mapping[str, Any], known: list[str]) -> str:
 
 
 def bad_value(error: Mapping[str, Any], prefix: str = "") -> str:
+    """Return the message for pydantic's error about a value."""
     key, given = prefix + ".".join(key_path(error)), error["input"]
     if error["type"] in ("model_type", "dict_type"):
         choose = f" To choose an option, write {GROUPS[key]}=NAME." if key in GROUPS else ""

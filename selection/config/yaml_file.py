@@ -1,4 +1,4 @@
-"""A YAML file → plain data, within limits."""
+"""Read a YAML file as plain data, unless it is too large or too deeply nested. An error names the file and line."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,10 +14,10 @@ from selection.base.errors import SelectionError
 
 @dataclass
 class _Node:
-    """A list or a mapping."""
+    """The size of a YAML list or mapping."""
 
-    anchor: str | None
-    values: int
+    anchor: str | None  # the &name by which an alias can repeat it
+    values: int  # how many it holds, with itself; until it ends, minus the count before it
     depth: int = 0  # of what is inside it
 
 
@@ -40,12 +40,14 @@ def read_yaml(file: Path) -> dict[Any, Any]:
 
 
 def _check_size(stream: IO[bytes], shown: str) -> None:
-    """From the parser's events, before anything is built: aliases of aliases grow exponentially."""
-    values, anchored = 0, dict[str | None, _Node]()
+    """Check the limits from the parser's events, before anything is built: aliases of aliases grow exponentially."""
+    values = 0
+    anchored: dict[str | None, _Node] = {}
     unfinished = [_Node(None, 0)]
     for event in yaml.parse(stream, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
         assert event.start_mark
-        where, below = f"{shown}, line {event.start_mark.line + 1}", 0
+        where = f"{shown}, line {event.start_mark.line + 1}"
+        below = 0  # the depth of the list or mapping that this event ends or repeats
         if isinstance(event, yaml.CollectionStartEvent):
             unfinished.append(_Node(event.anchor, -values))
             values += 1
@@ -71,7 +73,7 @@ def _check_size(stream: IO[bytes], shown: str) -> None:
 
 
 def _located(error: yaml.MarkedYAMLError) -> str:
-    """The problem with its line, and where the construct that it breaks began."""
+    """Return the problem with its line, and the line where the construct that it breaks began."""
     line = error.problem_mark.line + 1 if error.problem_mark else "?"
     text = f"line {line}: {error.problem}"
     if error.context and error.context_mark:

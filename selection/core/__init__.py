@@ -1,1 +1,1 @@
-"""What a selection is made of: a table, folds, losses, families, and the result."""
+"""The objects that a search is made of: the feature table, folds, losses, model families, and the result's record."""

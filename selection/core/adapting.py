@@ -1,4 +1,4 @@
-"""Changes to a copy of a user's estimator, so that it meets a file's columns and classes as ours do."""
+"""Adjust a copy of a user's estimator, so that it handles categories and the positive class as our own families do."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from selection.core.pipelines import column_pickers, parts
 
 
 def allow_unseen_levels(model: Any) -> None:
-    """It changes only what would have been an error."""
+    """Make the model's encoders accept a category that training did not have, where they would raise an error."""
     for part in list(parts(model)):
         if type(part) is OneHotEncoder and part.handle_unknown == "error":
             part.set_params(handle_unknown="ignore")
@@ -35,7 +35,7 @@ def encode_passed_through(model: Any) -> None:
 
 
 def unaimed_thresholds(model: Any) -> list[Any]:
-    """The parts whose threshold depends on which class is of interest, and that do not say which."""
+    """Return the model's threshold classifiers that depend on which class is positive, and do not say which."""
     return [
         part
         for part in parts(model)
@@ -45,6 +45,7 @@ def unaimed_thresholds(model: Any) -> list[Any]:
 
 
 def aim_thresholds(model: Any, positive: Any) -> None:
+    """Set the positive class of the model's `unaimed_thresholds`."""
     for part in unaimed_thresholds(model):
         if isinstance(part, FixedThresholdClassifier):
             part.set_params(pos_label=positive)

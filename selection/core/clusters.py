@@ -4,9 +4,9 @@ import numpy as np
 
 
 def clustered_se(values: np.ndarray, weights: np.ndarray, clusters: np.ndarray) -> float:
-    """For Σ weights · values, with weights that sum to 1 and `clusters` coded from 0; NaN for one cluster.
+    """Return the standard error of Σ weights · values, or NaN for one cluster. Weights sum to 1; codes start at 0.
 
-    It is the jackknife's, which leaves out each cluster in turn, and so allows for a large one's pull on
+    This is the jackknife's, which leaves out each cluster in turn, and so allows for a large one's pull on
     the mean. For clusters of equal weight it is their means' sd / √clusters.
     """
     shares = np.bincount(clusters, weights)

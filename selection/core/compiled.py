@@ -1,4 +1,7 @@
-"""Loops that the solvers share, written so that LLVM vectorises them."""
+"""Numba's decorators as we use them, and the small numerical loops that the engines' solvers share.
+
+The loops are written so that LLVM vectorises them. `compiled` lets it reorder sums, and `in_order` does not.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,6 +18,8 @@ from selection.base.progress import work_clock
 
 
 class _PausesWorkClock(event.Listener):
+    """A listener that keeps the time spent compiling out of the progress bar's measure of the work."""
+
     def on_start(self, _: event.Event) -> None:
         work_clock.pause()
 
@@ -26,6 +31,7 @@ event.register("numba:compiler_lock", _PausesWorkClock())
 
 
 def _jit(function: Callable[..., Any], fastmath: set[str]) -> Any:
+    """Return the function compiled, and cached on disk if any folder can be written."""
     # Unless it is inlined, a helper is optimised again with each caller, and that copy may sum in another order.
     # Which copy runs would then depend on whether the caller was just compiled or came from the cache.
     jit = partial(njit, function, nogil=True, error_model="numpy", fastmath=fastmath, forceinline=True)
@@ -42,11 +48,15 @@ def _jit(function: Callable[..., Any], fastmath: set[str]) -> Any:
 compiled: Any = partial(_jit, fastmath={"reassoc", "contract", "nsz"})
 in_order: Any = partial(_jit, fastmath={"contract"})
 
-_EVEN, _ODD = (tuple(1 / math.factorial(power) for power in range(top, 0, -2)) for top in (12, 11))  # of Taylor
+# The Taylor coefficients of exp, from the highest power down.
+_EVEN = tuple(1 / math.factorial(power) for power in range(12, 0, -2))
+_ODD = tuple(1 / math.factorial(power) for power in range(11, 0, -2))
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the low bits
 
 
 def _bitcast(source: Any, target: Any) -> Any:
+    """Return a function for compiled code that reads the bits of a `source` value as the type `target`."""
+
     def typer(typing_context: Any, value: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             return builder.bitcast(arguments[0], context.get_value_type(target))
@@ -63,16 +73,17 @@ single_bits_of = _bitcast(types.float32, types.int32)
 
 @in_order
 def decay(values: np.ndarray, rate: float, cutoff: float, out: np.ndarray) -> None:
-    """out = exp(−rate · values) to 1e-15, and 0 where the exponent passes `cutoff` (at most 700).
+    """Set out = exp(−rate · values) to 1e-15, and to 0 where the exponent passes `cutoff` (at most 700).
 
-    libm's exp takes one value at a time, and would be most of every engine's work.
+    libm's exp takes one value at a time, and would be most of every engine's work. Here x = twos · ln 2 + rest, so
+    exp(x) is 2 to the whole power `twos`, built from its bits, times a Taylor series in the small `rest`.
     """
     for i in range(len(values)):
         exponent = rate * values[i]
         x = -exponent if exponent < cutoff else 0.0
-        shifted = x * 1.4426950408889634 + _ROUNDER
+        shifted = x * 1.4426950408889634 + _ROUNDER  # x / ln 2
         twos = shifted - _ROUNDER
-        rest = (x - twos * 0.6931471803691238) - twos * 1.9082149292705877e-10
+        rest = (x - twos * 0.6931471803691238) - twos * 1.9082149292705877e-10  # ln 2 in two parts, for accuracy
         square, even, odd = rest * rest, _EVEN[0], _ODD[0]
         for k in range(1, 6):  # two short chains, which the processor overlaps
             even, odd = even * square + _EVEN[k], odd * square + _ODD[k]
@@ -91,7 +102,7 @@ def dot(a: np.ndarray, b: np.ndarray) -> float:
 
 @compiled
 def weighted_moments(columns: np.ndarray, weights: np.ndarray, out: np.ndarray) -> None:
-    """out[a, b] = Σᵢ weights[i] · columns[a, i] · columns[b, i]."""
+    """Set out[a, b] = Σᵢ weights[i] · columns[a, i] · columns[b, i]."""
     size, rows = columns.shape
     if size > 14:  # below this, BLAS spends longer packing than multiplying
         weighted = np.empty_like(columns)
@@ -120,7 +131,7 @@ def weighted_moments(columns: np.ndarray, weights: np.ndarray, out: np.ndarray) 
 
 @compiled
 def cholesky(matrix: np.ndarray) -> bool:
-    """Overwrite the lower triangle with its factor L. False if it is not positive definite."""
+    """Overwrite the lower triangle with its Cholesky factor L. Return False if the matrix is not positive definite."""
     for a in range(len(matrix)):
         for b in range(a + 1):
             rest = matrix[a, b]
@@ -137,7 +148,7 @@ def cholesky(matrix: np.ndarray) -> bool:
 
 @compiled
 def solve_lower(factor: np.ndarray, vector: np.ndarray) -> None:
-    """vector ← L⁻¹ vector."""
+    """Overwrite `vector` with L⁻¹ vector, where L is the lower triangle of `factor`."""
     for a in range(len(vector)):
         rest = vector[a]
         for k in range(a):
@@ -147,7 +158,7 @@ def solve_lower(factor: np.ndarray, vector: np.ndarray) -> None:
 
 @compiled
 def solve_upper(factor: np.ndarray, vector: np.ndarray) -> None:
-    """vector ← L⁻ᵀ vector."""
+    """Overwrite `vector` with L⁻ᵀ vector, where L is the lower triangle of `factor`."""
     for a in range(len(vector) - 1, -1, -1):
         vector[a] /= factor[a, a]
         for k in range(a):

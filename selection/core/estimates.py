@@ -14,16 +14,16 @@ class HeldOutRows:
 
     kind: RowsKind  # in `metrics_source`
     level: str  # in the stored tables
-    words: str
+    words: str  # how a report names the rows
     estimate: EstimateKind  # its field in a result
-    estimate_words: str
+    estimate_words: str  # how a report names the estimate
 
 
 TEST_ROWS = HeldOutRows("test", "test", "the test rows", "test", "test rows")
 OUTER_FOLDS = HeldOutRows("nested", "outer", "the outer folds", "nested", "nested")
 OWN_FOLDS = HeldOutRows("cv", "cv", "the held-out rows", "bootstrap", "bias-corrected")
 
-# Those that flatter the winner least come first: test rows score the final model itself, outer folds score the
+# The least optimistic come first: test rows score the final model itself, outer folds score the
 # same procedure on fewer rows, and the run's own folds chose the winner.
 PREFERRED = (TEST_ROWS, OUTER_FOLDS, OWN_FOLDS)
 BY_KIND = {rows.kind: rows for rows in PREFERRED}

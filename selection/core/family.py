@@ -1,4 +1,8 @@
-"""A model family as users declare it, and its checks."""
+"""Define `Family`, a model family as users declare it, and check it and expand it into a `Grid` of points.
+
+"Axes" are one grid as a dict of each parameter's values; a family may list several. A "point" is one combination of
+those values. A key "swaps" a part of the estimator, such as a Pipeline's step, if its values are estimators.
+"""
 
 import itertools
 import math
@@ -18,7 +22,7 @@ from selection.core.grid import Grid
 from selection.core.losses.base import Loss
 from selection.core.sampling import Axes, Draw
 
-PathParameters = Callable[[Any], Collection[str]]  # of an estimator: those whose values one fit serves
+PathParameters = Callable[[Any], Collection[str]]  # gives an estimator's parameters whose values all share one fit
 
 
 @dataclass
@@ -37,7 +41,7 @@ class Family:
     name : str, optional
         How results name the family. The default is the estimator's class.
     impute : "auto" or bool, default="auto"
-        With False, the estimator gets the gaps as NaN. "auto" leaves them to a Pipeline that has an imputer.
+        With False, the estimator gets missing values as NaN. "auto" leaves them to a Pipeline that has an imputer.
     encode : "auto" or bool, default="auto"
         With False, it gets a DataFrame with the columns' names, and categories in place of indicators.
         "auto" leaves them to a Pipeline that has an encoder or a ColumnTransformer.
@@ -73,7 +77,7 @@ def expand(
     path_parameters: PathParameters = lambda estimator: (),
     draws: Mapping[str, list[Draw]] | None = None,
 ) -> list[Grid]:
-    """`draws` are a stored run's, by family."""
+    """Check the families, and return a `Grid` for each. In a replay, `draws` are the stored run's, by family."""
     if isinstance(families, Family):
         families = [families]
     if not isinstance(families, list | tuple) or not families:
@@ -92,7 +96,7 @@ def expand(
 
 
 def family_names(families: Sequence[Family]) -> list[str]:
-    """A name that is taken gets a number."""
+    """Return each family's name. One that is already taken gets a number, as in Ridge_2."""
     names: list[str] = []
     for family in families:
         stem = family.name or type(family.estimator).__name__
@@ -102,6 +106,7 @@ def family_names(families: Sequence[Family]) -> list[str]:
 
 
 def _expanded(family: Family, name: str, seed: int, path_parameters: PathParameters, draws: list[Draw] | None) -> Grid:
+    """Check one family, draw its sample if it asks for one, and return its `Grid`."""
     estimator = family.estimator
     if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
         raise SelectionError(f"families.{name}.estimator must be an instance of a scikit-learn estimator.")
@@ -123,6 +128,7 @@ def _expanded(family: Family, name: str, seed: int, path_parameters: PathParamet
     points = [point for axes in tried for point in _points(axes)]
     everything = [estimator, *(values for axes in all_axes for values in axes.values())]
     imputes, encodes = pipelines.holds_imputer(everything), pipelines.holds_encoder(everything)
+    # Under "auto", the preparation that the estimator can do for itself is left to it.
     left = [key for key, does in (("impute", imputes), ("encode", encodes)) if does and getattr(family, key) == "auto"]
     grid = Grid(
         name,
@@ -148,7 +154,7 @@ def listed_grids(grid: Any, name: str) -> list[Mapping[str, Any]]:
 
 
 def checked_size(family: Family, name: str) -> list[Axes]:
-    """The values of each key. Their count comes before any other check, since those go point by point."""
+    """Return the axes of a family's grids, unless they are too large. This precedes checks that go point by point."""
     all_axes = [{key: _values(values) for key, values in grid.items()} for grid in listed_grids(family.grid, name)]
     most, sample = limits.GRID_POINTS, family.sample
     if sample is not None and (isinstance(sample, bool) or not isinstance(sample, Integral) or not 0 < sample <= most):
@@ -157,7 +163,8 @@ def checked_size(family: Family, name: str) -> list[Axes]:
         if long := [key for key, values in axes.items() if len(values) > most]:
             raise SelectionError(f"families.{name}.grid.{long[0]} is past the limit of {most:,} values. Use fewer.")
     if (size := _size(all_axes if sample is None else map(swapping, all_axes))) > most:
-        what, fix = ("choices of steps", "") if sample else ("points", f", or try some: families.{name}.sample=50")
+        what = "choices of steps" if sample else "points"
+        fix = "" if sample else f", or try some: families.{name}.sample=50"
         raise SelectionError(
             f"families.{name}.grid has {size:,} {what}, past the limit of {most:,}. Use fewer values{fix}."
         )
@@ -169,14 +176,14 @@ def _size(all_axes: Iterable[Axes]) -> int:
 
 
 def _along_path(estimator: Any, axes: Axes, path_parameters: PathParameters) -> list[str]:
-    """The keys whose values share one fit. No engine serves a grid that swaps the last step."""
+    """Return the keys whose values all share one fit, as ridge's alpha does. There are none if the last step swaps."""
     last = pipelines.last_step(estimator)
     parts = estimator.get_params()
     swapped = [parts.get(pipelines.qualified(estimator, key)) for key in swapping(axes)]
     if "steps" in axes or any(pipelines.last_step(part) is last for part in swapped):
         return []
     owners = {key: pipelines.owner_of(estimator, key) for key in axes}
-    return [key for key, (owner, own_name) in owners.items() if owner is last and own_name in path_parameters(last)]
+    return [key for key, (owner, parameter) in owners.items() if owner is last and parameter in path_parameters(last)]
 
 
 def _check_drawn_size(tried: list[Axes], kept: list[list[str]], name: str) -> None:
@@ -193,11 +200,12 @@ def _points(axes: Axes) -> list[dict[str, Any]]:
 
 
 def swapping(axes: Axes) -> Axes:
-    """The keys whose values are estimators, and so decide what other keys there are."""
+    """Return the axes whose values are estimators, and so decide what other keys there are."""
     return {key: values for key, values in axes.items() if any(map(pipelines.is_estimator, values))}
 
 
 def _check_axes(estimator: Any, axes: Axes, name: str) -> None:
+    """Refuse a key that has no values, or that is no parameter under some choice of the swapped parts."""
     for key, values in axes.items():
         if not values:
             raise SelectionError(f"families.{name}.grid.{key} is empty. Give it at least one value.")
@@ -207,7 +215,7 @@ def _check_axes(estimator: Any, axes: Axes, name: str) -> None:
 
 
 def with_parts(estimator: Any, swapped: Mapping[str, Any]) -> Any:
-    """A copy, with those of the `swapped` parts that it has a place for."""
+    """Return a copy of the estimator with the `swapped` parts set, skipping keys that it does not have."""
     model = clone(estimator)
     for key in sorted(swapped, key=len):
         if (full := pipelines.qualified(model, key)) in model.get_params():
@@ -222,15 +230,15 @@ def _check_parameter(estimator: Any, key: str, where: str) -> None:
     owner, parameter = pipelines.owner_of(estimator, key)
     if not pipelines.is_estimator(owner):
         owner, parameter = estimator, key
-    kind, own = type(owner).__name__, list(owner.get_params())
-    hint = did_you_mean(parameter, own)
+    kind, parameters = type(owner).__name__, list(owner.get_params())
+    hint = did_you_mean(parameter, parameters)
     if pipelines.takes_any_parameter(owner):
         if hint:
             notice(f"{where}: {kind} does not list this parameter, and passes it on as it is.{hint}")
         return
     if elsewhere := [other for other in known if other.endswith(f"__{key}")]:
         hint = f" Did you mean {elsewhere[0]!r}?"
-    raise SelectionError(f"{where}: {kind} has no such parameter.{hint or f' It has: {listing(own, 20)}.'}")
+    raise SelectionError(f"{where}: {kind} has no such parameter.{hint or f' It has: {listing(parameters, 20)}.'}")
 
 
 def _refuse_pairwise(grid: Grid) -> None:
@@ -242,6 +250,7 @@ def _refuse_pairwise(grid: Grid) -> None:
 
 
 def _values(values: Any) -> list[Any]:
+    """Return a key's values as a list of plain values, cut off just past the limit."""
     if isinstance(values, str | Mapping) or not isinstance(values, Iterable) or hasattr(values, "fit"):
         values = [values]
     first = itertools.islice(values, limits.GRID_POINTS + 1)
@@ -249,6 +258,7 @@ def _values(values: Any) -> list[Any]:
 
 
 def classifying(grids: list[Grid]) -> bool:
+    """Whether the families are classifiers. A mix of classifiers and regressors is refused."""
     classifiers = [grid.name for grid in grids if is_classifier(grid.estimator)]
     if regressors := [grid.name for grid in grids if grid.name not in classifiers]:
         if classifiers:
@@ -282,13 +292,14 @@ def check_takes_weights(grid: Grid) -> None:
 
 
 def check_class_names(grid: Grid, classes: list[Any]) -> None:
-    """YAML reads the labels yes and no as true and false."""
+    """Refuse true or false as the name of a class that is text: YAML reads a bare yes or no that way."""
     if not isinstance(classes[0], str):
         return
     for settings in (grid.estimator.get_params(), *grid.points):
         for key, value in settings.items():
-            named = list(value) if key.endswith("class_weight") and isinstance(value, Mapping) else []
-            if any(isinstance(label, bool) for label in ([value] if key.endswith("pos_label") else named)):
+            weighted = list(value) if key.endswith("class_weight") and isinstance(value, Mapping) else []
+            labels = [value] if key.endswith("pos_label") else weighted
+            if any(isinstance(label, bool) for label in labels):
                 raise SelectionError(
                     f"families.{grid.name}: {key} names a class as true or false, but the classes are "
                     f"{listing(map(repr, classes))}. YAML reads a bare yes or no that way, so quote them, "

@@ -1,4 +1,4 @@
-"""Which rows each fold trains on and holds out."""
+"""Record which rows each cross-validation fold trains on and holds out."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -26,17 +26,17 @@ class Scheme(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Folds:
-    """A "cell" is one held-out row of one fold. Predictions are stored in the order of `held_out`."""
+    """The folds of one cross-validation. Held-out predictions are always stored in the order of `held_out`."""
 
     rows: int
-    held_out: np.ndarray  # (cells,) each fold's rows in turn
-    starts: np.ndarray  # (folds + 1,)
-    training: dict[int, np.ndarray] = field(default_factory=dict)  # only where it is not all other rows
+    held_out: np.ndarray  # the rows that each fold holds out, one fold after another
+    starts: np.ndarray  # (folds + 1,) where each fold begins in `held_out`
+    training: dict[int, np.ndarray] = field(default_factory=dict)  # by fold, unless it trains on all other rows
     scheme: Scheme = Scheme.CUSTOM
     repeats: int = 1
     stratified: bool = False
-    score_only: int = 0  # the last rows, from a validation file, which no model is fitted on
-    scored_apart: bool = False  # a pooled loss is the mean over the folds that hold every class
+    score_only: int = 0  # how many of the last rows are a validation file's, which no model is fitted on
+    scored_apart: bool = False  # a loss such as AUC is averaged over the folds that hold every class, and not pooled
     window: int | None = None  # the most rows that a model is fitted on, which are the latest
 
     def __len__(self) -> int:
@@ -51,10 +51,11 @@ class Folds:
 
     @property
     def held_out_folds(self) -> np.ndarray:
+        """The fold of each entry of `held_out`."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
     def class_counts(self, labels: np.ndarray) -> np.ndarray:
-        """(folds, classes): how many rows of a class a fold holds out, for the classes that any fold does."""
+        """Return how many rows of each class each fold holds out, (folds, classes that any fold holds out)."""
         present, codes = np.unique(labels[self.held_out], return_inverse=True)
         counts = np.bincount(self.held_out_folds * len(present) + codes, minlength=len(self) * len(present))
         return counts.reshape(len(self), len(present))
@@ -65,11 +66,12 @@ class Folds:
 
     @property
     def fit_rows(self) -> slice:
-        """Those that the winner is refitted on."""
+        """The rows that the final model is fitted on."""
         end = self.rows - self.score_only
         return slice(max(0, end - (self.window or end)), end)
 
     def span(self, fold: int) -> slice:
+        """Return the fold's part of `held_out`."""
         return slice(self.starts[fold], self.starts[fold + 1])
 
     def test(self, fold: int) -> np.ndarray:
@@ -88,14 +90,15 @@ class Folds:
 
     @classmethod
     def of(cls, rows: int, splits: Iterable[Split], **facts: Any) -> "Folds":
+        """Return the folds of some (train, test) splits. `facts` are values for the other fields."""
         tests, training = [], {}
         for fold, (train, test) in enumerate(splits):
             train, test = np.arange(rows)[train], np.arange(rows)[test]  # masks and lists too
             if not len(train) or not len(test):
                 raise _empty_side(fold)
             tests.append(test)
-            # The order of training rows is kept too: it decides a forest's bootstrap samples.
-            # So are those of a split that holds out a row twice, as sums could not be downdated by it.
+            # Training rows in another order are stored, since the order decides a forest's bootstrap samples. So are
+            # those of a split that holds out a row twice: engines could not subtract its rows from sums over all rows.
             if len(train) + len(test) != rows or not np.array_equal(train, _others(rows, test)):
                 training[fold] = train
         if not tests:
@@ -104,7 +107,7 @@ class Folds:
 
     @classmethod
     def holding_out(cls, rows: int, tests: list[np.ndarray], **facts: Any) -> "Folds":
-        """Each fold trains on all other rows."""
+        """Return folds that each hold out one of `tests`, and train on all other rows."""
         for fold, test in enumerate(tests):
             if not 0 < len(test) < rows:
                 raise _empty_side(fold)
@@ -126,9 +129,9 @@ def weights_of(weights: Weights, rows: np.ndarray | slice) -> Weights:
 
 
 def held_out_shares(fold: np.ndarray, weights: Weights) -> np.ndarray:
-    """What each cell counts for in a cross-validation error, given its fold and its row's weight.
+    """Return each held-out row's share of the cross-validation error, given its `fold` and its weight.
 
-    Each fold counts the same. Folds of one row would so lose the weights, and are taken together.
+    Each fold counts the same. Folds of one row would then lose the weights, so they are pooled.
     """
     sizes = np.bincount(fold)
     if weights is None:
@@ -153,7 +156,7 @@ class Splits:
     """Every division of a run's rows."""
 
     used: np.ndarray  # positions in the dataset of the rows that select and fit
-    test_rows: np.ndarray  # and of the test rows
+    test_rows: np.ndarray  # positions in the dataset of the test rows
     folds: Folds  # within `used`, then the validation file's rows
-    outer: Folds | None = None
+    outer: Folds | None = None  # of nested cross-validation
     inner: list[Folds] = field(default_factory=list)  # within each outer fold's training rows

@@ -1,4 +1,8 @@
-"""A checked family: its grid's points, how each is built, and what preparation it gets."""
+"""Define `Grid`, a checked family: its points, how the estimator of each is built, and how its columns are prepared.
+
+A "point" is one combination of parameter values, and is passed around as its position in `points`. "Preparation" is
+the imputing, encoding and scaling done before the estimator. Under `auto`, a Pipeline is left to do what it can.
+"""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -27,13 +31,13 @@ class Grid:
     scale: bool
     seed: int = 0
     draws: list[Draw] | None = None  # if the points are only a sample of the declared grid
-    is_ranked: bool = False  # the loss ranks its scores
+    is_ranked: bool = False  # the loss ranks rows by their scores, as AUC does
     impute: bool = True
     encode: bool = True
-    as_given: bool = False  # it has an encoder of its own, so unless we encode, it gets the columns as they were given
+    as_given: bool = False  # the estimator has an encoder, so unless we encode, it gets the columns as they were given
     left_to_it: tuple[str, ...] = ()  # of "impute" and "encode", those that `auto` has turned off
     encodes_passed_through: bool = False  # with `as_given`: passed-on categories get indicators, and dates are days
-    positive: Any = None  # the class that its thresholds are for, if one was named
+    positive: Any = None  # the class that decision thresholds are for, if one was named
     columns: tuple[str, ...] = ()  # with `as_given`, the names of all the table's features
     is_refitted: bool = False  # no engine may serve it
     takes_new_shortcuts: bool = True  # false in the replay of an old run: see `compat.replays`
@@ -43,7 +47,7 @@ class Grid:
 
     @cached_property
     def settings(self) -> list[dict[str, Any]]:
-        """Every parameter of the estimator, at each point."""
+        """For each point, the estimator's own parameters with the point's values on top."""
         fixed = self.estimator.get_params(deep=False)
         return [fixed | point for point in self.points]
 
@@ -71,14 +75,14 @@ class Grid:
 
     @property
     def innermost(self) -> "Grid":
-        """`last_step` through Pipelines within Pipelines; itself where there is none."""
+        """The grid of the last step, through Pipelines within Pipelines; this grid itself if `last_step` is None."""
         return self if self.last_step is None else self.last_step.innermost
 
     @cached_property
     def kinds_of_points(self) -> list[int]:
-        """One point for each choice of what is no number, such as a step or a kernel."""
+        """One point for each combination of the values that are not numbers, such as steps or kernels."""
         kinds = [tuple(id(value) for value in point.values() if not isinstance(value, Real)) for point in self.points]
-        return sorted({kind: place for place, kind in enumerate(kinds)}.values())
+        return sorted({kind: point for point, kind in enumerate(kinds)}.values())
 
     @cached_property
     def takes_sparse(self) -> bool:
@@ -87,13 +91,13 @@ class Grid:
 
     @cached_property
     def most_levels(self) -> int | None:
-        """Of a category that the estimator gets as such. Histogram boosting refuses more than it has bins."""
+        """The most levels that an unencoded category may have, since histogram boosting refuses more than its bins."""
         bins = [settings.get("max_bins") for settings in (self.last_step or self).settings]
         return min((count for count in bins if isinstance(count, int)), default=None)
 
     @property
     def unordered_parameters(self) -> list[str]:
-        """Those whose declared order must stand for their simplicity."""
+        """The parameters whose simpler direction is unknown, so that their declared order must stand for it."""
         unknown = [key for part in self._parts for key, known in self._complexities(part).items() if known is None]
         return list(dict.fromkeys(unknown)) + (["list of grids"] if len(self._parts) > 1 else [])
 
@@ -106,13 +110,13 @@ class Grid:
         return replace(self, points=[self.points[point] for point in points])
 
     def on(self, table: FeatureTable) -> "Grid":
-        """With what it must know of the whole table, when it is fitted on some of the features."""
+        """Return the grid with the whole table's column names, which it needs to be fitted on a subset `as_given`."""
         if not self.as_given:
             return self
         return replace(self, columns=table.names or tuple(f"x{feature}" for feature in range(table.features)))
 
     def fallbacks(self, table: FeatureTable) -> list["Grid"]:
-        """With more and more of the preparation that `auto` has left to the estimator done for it."""
+        """Return grids to try if this one fails, each with more of the preparation that `auto` left out done by us."""
         grids = [self]
         if "encode" in self.left_to_it and (table.dates or (table.levels and self.picks_columns)):
             grids.append(replace(self, encodes_passed_through=True))
@@ -124,11 +128,11 @@ class Grid:
 
     @cached_property
     def picks_columns(self) -> bool:
-        """By their names or places, which encoding would change."""
+        """Whether a ColumnTransformer picks the input's columns by name or position, which encoding would change."""
         return bool(list(pipelines.column_pickers([self.estimator, *self.swapped])))
 
     def preparation(self, table: FeatureTable) -> dict[str, Any]:
-        """The arguments of `Prepare` and `learn_encoding`, for this part of the whole table."""
+        """Return the arguments of `Prepare` and `learn_encoding`, for a table that may have only some features."""
         imputes: Any = self.impute
         if self._self_imputed is not None:
             imputes = (~self._self_imputed[list(table.places) or slice(None)]).tolist()
@@ -136,7 +140,7 @@ class Grid:
         return {"scale": self.scale, "imputes": imputes, "keeps_dates": not self.encodes_passed_through, **options}
 
     def build(self, point: int, places: Subset = ()) -> Any:
-        """`places` are the features that it will get, if not all."""
+        """Return the unfitted estimator of a point. `places` are the features that it will get, if not all."""
         model = clone(self.estimator).set_params(**clone(self.assignments[point], safe=False))
         if self.swapped:
             pipelines.seed_parts(model, self.seed)
@@ -162,13 +166,13 @@ class Grid:
 
     @cached_property
     def swapped(self) -> list[Any]:
-        """The values that are, or hold, an estimator or a splitter."""
+        """The grid's values that are, or hold, an estimator or a splitter."""
         values = {id(value): value for point in self.points for value in point.values()}.values()
         return [value for value in values if hasattr(value, "get_n_splits") or list(pipelines.parts(value))]
 
     @cached_property
     def _self_imputed(self) -> np.ndarray | None:
-        """The columns whose gaps are left to the estimator, where that may differ between them."""
+        """A mask of the columns that the estimator imputes itself. None if `impute` decides for all columns alike."""
         if self.impute or self.encode or "impute" not in self.left_to_it or not self.columns:
             return None
         try:
@@ -179,14 +183,14 @@ class Grid:
 
     @cached_property
     def _parts(self) -> list[list[int]]:
-        """The points that have the same keys."""
+        """The points, grouped by which keys they have: one group for each grid in a list of grids."""
         parts: dict[frozenset[str], list[int]] = {}
-        for place, point in enumerate(self.points):
-            parts.setdefault(frozenset(point), []).append(place)
+        for index, point in enumerate(self.points):
+            parts.setdefault(frozenset(point), []).append(index)
         return list(parts.values())
 
     def _complexities(self, part: list[int]) -> dict[str, list[float] | None]:
-        """For each parameter that varies, each point's complexity; None where the direction is not known."""
+        """Return each point's complexity in each parameter that varies; None where the direction is not known."""
         axes = {key: [self.points[point][key] for point in part] for key in self.points[part[0]]}
         varying = {key: values for key, values in axes.items() if any(value is not values[0] for value in values)}
         model = self.build(part[0]) if self.swapped else self.estimator
@@ -197,7 +201,7 @@ class Grid:
         for key, known in self._complexities(part).items():
             declared: dict[int, float] = {}  # values need not be hashable, and each is one object in all its points
             columns.append(known or [declared.setdefault(id(self.points[each][key]), len(declared)) for each in part])
-        return [part[place] for place in sorted(range(len(part)), key=lambda at: [column[at] for column in columns])]
+        return [part[index] for index in sorted(range(len(part)), key=lambda at: [column[at] for column in columns])]
 
 
 def is_positive(value: Any) -> bool:

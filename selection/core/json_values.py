@@ -1,4 +1,4 @@
-"""Any value → what JSON can hold."""
+"""Convert any value to one that JSON can hold."""
 
 import json
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 
 def as_json(value: Any) -> Any:
-    """Plain types only, and null for NaN."""
+    """Return the value in plain types: None for NaN and infinity, and one line of text for any other object."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):
@@ -26,7 +26,7 @@ def as_json(value: Any) -> Any:
 
 
 def params_as_json(params: Mapping[str, Any]) -> dict[str, Any]:
-    """An infinite setting, such as C, is a value and not a gap."""
+    """Return an estimator's parameters in plain types. An infinite one, such as C, becomes "inf" and not None."""
     return {
         key: str(value) if isinstance(value, float) and math.isinf(value) else as_json(value)
         for key, value in params.items()
@@ -34,5 +34,5 @@ def params_as_json(params: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def json_text(value: Any) -> str:
-    """A list or a mapping as one cell of a table."""
+    """Return a list or a mapping as JSON text, to be one entry of a table."""
     return json.dumps(value, ensure_ascii=False)

@@ -1,4 +1,4 @@
-"""What is known of scikit-learn's parameters and ours: which way is simpler, and where their range ends."""
+"""Facts about estimators' parameters: which direction is simpler (for rule=one_se), and where their range ends."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ def _in(*modules: str) -> tuple[str, ...]:
     return tuple(f"sklearn.{module}" for module in modules)
 
 
-# name: the simpler way, and the modules in which the name has that meaning
+# For each parameter: which values are simpler, and the modules in which the name has that meaning
 _SIMPLER = {
     "C": (_LOWER, _ANYWHERE),
     "alpha": (_HIGHER, (*_in(*_PENALISED), "selection.")),
@@ -48,7 +48,7 @@ _NONE_IS_UNLIMITED = ("max_depth", "max_leaf_nodes", "n_components")
 
 
 def magnitudes(key: str, values: Sequence[Any]) -> list[float] | None:
-    """A parameter's values on a line, or None if they are not all numbers."""
+    """Return a parameter's values as floats, with infinity for "no limit". None if they are not all numbers."""
     name = key.rpartition("__")[2]
     if name == "random_state":  # a seed names a draw, and has no size
         return None
@@ -60,7 +60,7 @@ def magnitudes(key: str, values: Sequence[Any]) -> list[float] | None:
 
 
 def complexities(estimator: Any, key: str, values: Sequence[Any]) -> list[float] | None:
-    """A number for each value that is lower for a simpler model; None if the direction is not known."""
+    """Return a number for each value that is lower for a simpler model; None if the direction is not known."""
     owner, name = owner_of(estimator, key)
     sizes = magnitudes(key, values)
     if name not in _SIMPLER or sizes is None:
@@ -72,7 +72,7 @@ def complexities(estimator: Any, key: str, values: Sequence[Any]) -> list[float]
 
 
 def can_go_further(estimator: Any, key: str, value: float, downwards: bool) -> bool:
-    """Whether the parameter takes values beyond this one."""
+    """Whether the parameter takes values beyond this one, by scikit-learn's `_parameter_constraints`."""
     if value == 0 or math.isinf(value):
         return False
     owner, name = owner_of(estimator, key)

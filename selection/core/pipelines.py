@@ -1,4 +1,4 @@
-"""What can be read from a composite estimator: its parts, and the preparation that they do for themselves."""
+"""Inspect and adjust a composite estimator, such as a Pipeline: its parts, seeds, and what they impute or encode."""
 
 import copy
 import inspect
@@ -15,7 +15,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
-# The endings of their classes' names.
+# Imputers and encoders are known by how their class names end.
 IMPUTERS, ENCODERS = ("Imputer", "MissingIndicator"), ("Encoder", "Vectorizer")
 
 
@@ -24,7 +24,7 @@ def is_estimator(value: Any) -> bool:
 
 
 def is_sampler(step: Any) -> bool:
-    """imbalanced-learn's steps change the training rows, and leave new rows alone."""
+    """Whether the step is one of imbalanced-learn's, which change the training rows and leave new rows alone."""
     return hasattr(step, "fit_resample")
 
 
@@ -35,7 +35,7 @@ def last_step(model: Any) -> Any:
 
 
 def first_steps(model: Any) -> list[Any]:
-    """Those before `last_step`, in order."""
+    """Return the steps before `last_step`, in order."""
     steps = []
     while isinstance(model, Pipeline):
         steps += [step for _, step in model.steps[:-1] if is_estimator(step)]
@@ -44,7 +44,7 @@ def first_steps(model: Any) -> list[Any]:
 
 
 def parts(value: Any) -> Iterator[Any]:
-    """Every estimator in an estimator or in a grid's value, itself included."""
+    """Yield every estimator within an estimator or a list, the outermost included."""
     if is_estimator(value):
         yield value
         value = list(value.get_params(deep=False).values())
@@ -54,7 +54,7 @@ def parts(value: Any) -> Iterator[Any]:
 
 
 def qualified(model: Any, key: str) -> str:
-    """A key that names no step of a Pipeline is its last step's."""
+    """Return a grid's key as `set_params` takes it. A key that names no step of a Pipeline is its last step's."""
     if not isinstance(model, Pipeline) or key in model.get_params(deep=False):
         return key
     if key.partition("__")[0] in model.named_steps:
@@ -63,19 +63,19 @@ def qualified(model: Any, key: str) -> str:
 
 
 def owner_of(model: Any, key: str) -> tuple[Any, str]:
-    """The estimator or step that has a parameter, if there is one, and the parameter's name there."""
+    """Return the estimator or step that a key belongs to, if there is one, and the parameter's name there."""
     path, _, name = qualified(model, key).rpartition("__")
     return model.get_params().get(path) if path else model, name
 
 
 def takes_any_parameter(model: Any) -> bool:
-    """XGBoost and LightGBM pass on to their library what they do not list."""
+    """Whether the constructor takes **kwargs, as XGBoost's and LightGBM's do for their library's parameters."""
     arguments = inspect.signature(type(model).__init__).parameters.values()
     return is_estimator(model) and any(each.kind == each.VAR_KEYWORD for each in arguments)
 
 
 def takes_weights(model: Any) -> bool:
-    """They go to a Pipeline's last step, which a sampler would hand other rows."""
+    """Whether the model can be fitted with row weights. They go to the last step, so no sampler may precede it."""
     if any(map(is_sampler, first_steps(model))):
         return False
     model = last_step(model)
@@ -103,7 +103,7 @@ def seed_parts(model: Any, seed: int) -> None:
 
 
 def _shuffles_unseeded(part: Any) -> bool:
-    """A TargetEncoder takes a seed only through a splitter."""
+    """Whether the part is a TargetEncoder that shuffles without a seed, which only a splitter can give it."""
     if not isinstance(part, TargetEncoder) or not isinstance(part.cv, Integral):
         return False
     return getattr(part, "random_state", "deprecated") == "deprecated" and bool(getattr(part, "shuffle", True))
@@ -122,7 +122,7 @@ def holds_encoder(values: Any) -> bool:
 
 
 def column_pickers(model: Any) -> Iterator[ColumnTransformer]:
-    """The ColumnTransformers that get the model's own input."""
+    """Yield the ColumnTransformers that get the model's input directly, with no step before them."""
     inner: Iterable[Any] = ()
     if isinstance(model, ColumnTransformer):
         yield model
@@ -139,7 +139,7 @@ def column_pickers(model: Any) -> Iterator[ColumnTransformer]:
 
 
 def self_imputed(model: Any, names: Sequence[str]) -> np.ndarray:
-    """A mask of the columns that reach one of the model's imputers."""
+    """Return a mask of the columns that reach one of the model's imputers."""
     pickers = list(column_pickers(model))
     inside = {id(part) for part in parts(pickers)}
     if any(_is_imputer(part) and id(part) not in inside for part in parts(model)):
@@ -148,7 +148,7 @@ def self_imputed(model: Any, names: Sequence[str]) -> np.ndarray:
     for picker in pickers:
         rest = np.ones(len(names), bool)
         for _, branch, columns in picker.transformers:
-            picked = np.arange(len(names)) if callable(columns) else _places(columns, names)
+            picked = np.arange(len(names)) if callable(columns) else _positions(columns, names)
             reached[picked] |= holds_imputer(branch)
             rest[picked] = callable(columns)
         reached[rest] |= holds_imputer(picker.remainder)
@@ -162,16 +162,17 @@ def restrict_columns(model: Any, names: Sequence[str], subset: Sequence[int]) ->
     def within_subset(columns: Any) -> Any:
         if callable(columns):
             return columns
-        places = [moved[place] for place in _places(columns, names).tolist() if place in moved]
-        return places[0] if places and np.isscalar(columns) else places  # a lone column is passed on as a vector
+        positions = [moved[position] for position in _positions(columns, names).tolist() if position in moved]
+        return positions[0] if positions and np.isscalar(columns) else positions  # a lone column stays a vector
 
     for picker in column_pickers(model):
         picker.transformers = [(name, branch, within_subset(columns)) for name, branch, columns in picker.transformers]
 
 
-def _places(columns: Any, names: Sequence[str]) -> np.ndarray:
-    """Of a ColumnTransformer's columns: a name, a position, a list of them, a mask or a slice."""
-    places = pd.Series(range(len(names)), index=list(names))
+def _positions(columns: Any, names: Sequence[str]) -> np.ndarray:
+    """Return the positions of a ColumnTransformer's `columns`: a name, a position, a list, a mask or a slice."""
+    positions = pd.Series(range(len(names)), index=list(names))
     ends = [columns.start, columns.stop] if isinstance(columns, slice) else np.atleast_1d(columns).tolist()
     key = columns if isinstance(columns, slice) else ends
-    return np.asarray(places.loc[key] if any(isinstance(end, str) for end in ends) else places.iloc[key], dtype=int)
+    by_name = any(isinstance(end, str) for end in ends)
+    return np.asarray(positions.loc[key] if by_name else positions.iloc[key], dtype=int)

@@ -14,17 +14,19 @@ from selection.core.table import FeatureTable, Subset
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """A search's features, targets and folds. Its `held_out_*` arrays follow the order of `folds.held_out`."""
+
     table: FeatureTable
     y: np.ndarray  # numbers, or positions in `classes`
     classes: np.ndarray | None
     folds: Folds
-    output: Output
+    output: Output  # the kind of prediction that the loss needs
     groups: np.ndarray | None = None  # a code for each row
     n_jobs: int | None = None
     weights: Weights = None
-    averages_folds: bool = False  # the loss does
+    averages_folds: bool = False  # the loss is computed in each fold by itself, though it is no mean over rows
     model_scorer: Callable[..., float] | None = None  # scores each fitted model, in place of any `output`
-    keeps_outputs: bool = False  # a fit that gives other outputs for nothing also keeps those
+    keeps_outputs: bool = False  # fits also keep the other kinds of prediction, for the metrics
 
     @property
     def class_count(self) -> int:
@@ -44,29 +46,29 @@ class Problem:
 
     @property
     def held_out_units(self) -> np.ndarray:
-        """What is independent: the group of each held-out cell, or else its row."""
+        """The independent unit that each held-out row belongs to: its group, or else the row itself."""
         return self.folds.held_out if self.groups is None else self.groups[self.folds.held_out]
 
     @cached_property
     def has_every_class(self) -> np.ndarray:
-        """The folds on which a pooled loss is defined."""
+        """A mask of the folds that hold out every class, as a loss such as AUC needs."""
         return np.asarray(self.folds.class_counts(self.y).all(axis=1))
 
     @cached_property
     def folds_scored_apart(self) -> np.ndarray | None:
-        """Those whose mean is the error, for a loss that is no mean over rows. None if it pools them."""
+        """For a loss that is no mean over rows: a mask of the folds to average. None if all their rows are pooled."""
         if self.averages_folds:
             return np.ones(len(self.folds), bool) if 1 < len(self.folds) < len(self.folds.held_out) else None
         return self.has_every_class if self.folds.scored_apart else None
 
     @property
     def training_rows(self) -> int:
-        """Of a typical fold."""
+        """The number of rows that a typical fold trains on."""
         return len(self.folds.train(len(self.folds) // 2))
 
     @property
     def fit_y(self) -> np.ndarray:
-        """The targets of the rows that the winner is refitted on."""
+        """The targets of the rows that the final model is fitted on."""
         return self.y[self.folds.fit_rows]
 
     @property
@@ -77,13 +79,14 @@ class Problem:
         return replace(self, folds=self.folds.only(chosen))
 
     def targets(self, rows: np.ndarray | slice) -> np.ndarray:
-        """The targets as the user gave them, since `class_weight` names classes that way."""
+        """Return these rows' targets as the user gave them, since `class_weight` names classes that way."""
         return self.labelled(self.y[rows])
 
     def labelled(self, y: np.ndarray) -> np.ndarray:
         return y if self.classes is None else self.classes[y]
 
     def baseline(self, loss: Loss) -> float:
+        """Return the cross-validation error of the best constant prediction."""
         return loss.baseline(self.y, self.folds, self.class_count, self.weights)
 
     def has_stable_encoding(self, subset: Subset) -> bool:
@@ -91,7 +94,7 @@ class Problem:
         return not self._row_sensitive[list(subset)].any()
 
     def alone_in_a_level(self, subset: Subset) -> np.ndarray:
-        """Held-out rows that take a level, and so an indicator, away with them."""
+        """Return a mask of the held-out rows that are the only row of some level, whose indicator leaves with them."""
         alone = np.zeros(self.table.rows, bool)
         for feature in self.table.levels.keys() & subset:
             codes = self.table.values[:, feature].astype(int)
@@ -100,7 +103,7 @@ class Problem:
 
     @cached_property
     def _row_sensitive(self) -> np.ndarray:
-        """Features with an imputed mean, or with a choice of the most frequent levels."""
+        """A mask of the features whose encoding one row can change: by an imputed mean, or the most frequent levels."""
         sensitive = self.table.has_missing.copy()
         for feature, levels in self.table.levels.items():
             sensitive[feature] = len(levels) > limits.LEVELS

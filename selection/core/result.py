@@ -17,6 +17,8 @@ BoundKind = Literal["guarantee", "approximate", "diagnostic"]
 
 
 class DataFacts(TypedDict):
+    """What a run read, and what it made of the columns."""
+
     rows: int
     dropped_rows: int
     task: str
@@ -55,12 +57,16 @@ class Model(TypedDict):
 
 
 class Scored(Model):
+    """A model with its cross-validation error, that error's standard error, and the engine that computed it."""
+
     cv_error: float | None
     se: float | None
     engine: str | None
 
 
 class Best(Model):
+    """The winner. `used_features` leaves out those of its `features` that the final model ignores."""
+
     cv_error: float
     se: float | None
     engine: str
@@ -76,10 +82,14 @@ class CandidateEntry(Scored):
 
 
 class PathStep(Scored):
+    """One step of a feature search. `changed` is the feature that it added or removed."""
+
     changed: str | None
 
 
 class Baseline(TypedDict):
+    """The errors of guessing without features: the best constant and, for rows in time order, the last value seen."""
+
     cv_error: float
     last_value_error: float | None
     guess: Any  # the best constant on all fitted rows, if it is one number or class
@@ -88,19 +98,21 @@ class Baseline(TypedDict):
 class EngineUse(TypedDict):
     family: str
     engine: str
-    cells: int
-    refitted: int
+    cells: int  # the number of fits
+    refitted: int  # how many of those the engine left to plain refitting
     reason: str | None
 
 
 class RankedFeature(TypedDict):
     feature: str
-    # One of them, as the filter has it.
+    # A filter gives one of these: mutual information, or the F statistic.
     bits: NotRequired[float]
     f: NotRequired[float]
 
 
 class Bootstrap(TypedDict):
+    """The bias-corrected estimate of the winner's error, with its interval."""
+
     error: float
     low: float | None
     high: float | None
@@ -108,10 +120,12 @@ class Bootstrap(TypedDict):
 
 class Frequency(TypedDict):
     feature: str
-    share: float
+    share: float  # of the outer folds whose winner uses the feature
 
 
 class OuterFold(TypedDict):
+    """The winner within one outer fold of nested cross-validation, and its error on that fold's held-out rows."""
+
     error: float | None
     family: str
     params: Params
@@ -122,6 +136,8 @@ class OuterFold(TypedDict):
 
 
 class Nested(TypedDict):
+    """The estimate from nested cross-validation, and how much the outer folds' winners agree."""
+
     error: float | None
     se: float | None
     low: float | None
@@ -146,6 +162,8 @@ class TestEstimate(TypedDict):
 
 
 class Permutation(TypedDict):
+    """The permutation test: the search repeated on `count` shuffles of the target."""
+
     count: int
     p: float
     shuffled: Shuffled
@@ -156,7 +174,7 @@ ClassCount = TypedDict("ClassCount", {"class": Any, "rows": int, "predicted": in
 
 
 class MetricsSource(TypedDict):
-    kind: RowsKind
+    kind: RowsKind  # which rows the result's `metrics` are computed on
     rows: int
     optimistic: bool
     uneven_folds: bool  # their classes differ so much that scores do not rank well across them
@@ -177,6 +195,8 @@ Coefficient = TypedDict(
 
 
 class Bound(TypedDict):
+    """One theoretical bound on an error, or the reason why it does not apply."""
+
     name: str
     kind: BoundKind
     value: float | None
@@ -213,6 +233,8 @@ class Environment(TypedDict):
 
 
 class Estimate(TypedDict):
+    """The estimate to report, with its interval: the first that the run has of `estimates.PREFERRED`."""
+
     kind: EstimateKind
     error: float | None
     low: float | None
@@ -260,12 +282,12 @@ class Result(TypedDict):
 
 
 def fitted_target(data: DataFacts) -> str:
-    """The target's name on the scale that the models see, such as log(price)."""
+    """Return the target's name on the scale that the models see, such as log(price)."""
     return f"{data['transform']}({data['target']})" if data["transform"] else data["target"]
 
 
 def winner_place(result: Result) -> int:
-    """The winner's position among the candidates."""
+    """Return the winner's position among the candidates."""
     best = result["best"]
     identity = best["family"], best["params"], best["cv_error"]
     return [(each["family"], each["params"], each["cv_error"]) for each in result["candidates"]].index(identity)
@@ -277,7 +299,7 @@ def is_a_choice(result: Result) -> bool:
 
 
 def baselines(result: Result) -> tuple[float, float | None]:
-    """The errors of the best constant and of the last value seen, on the rows of the leading estimate."""
+    """Return the errors of the best constant and of the last value seen, on the rows of the estimate to report."""
     part: Any = next(iter(estimates_in(result).values()), {})
     if "baseline_error" in part:  # an estimate on the run's own folds has none of its own
         return part["baseline_error"], part["last_value_error"]
@@ -285,9 +307,9 @@ def baselines(result: Result) -> tuple[float, float | None]:
 
 
 def ranked_places(result: Result) -> list[int]:
-    """The positions of the candidates that did not fail, by rising error."""
+    """Return the positions of the candidates that did not fail, by rising error."""
     errors = {
-        place: each["cv_error"] for place, each in enumerate(result["candidates"]) if each["cv_error"] is not None
+        index: each["cv_error"] for index, each in enumerate(result["candidates"]) if each["cv_error"] is not None
     }
     return sorted(errors, key=errors.__getitem__)
 
@@ -335,6 +357,8 @@ Pairing = TypedDict(
 
 
 class ComparedRun(TypedDict):
+    """One run in a comparison. `paired` is a paired test of its error against another run's."""
+
     run_id: str
     name: str
     settings: dict[str, Any]

@@ -1,4 +1,4 @@
-"""A random part of a grid that is too large to list."""
+"""Draw a random sample of a family's grid, as RandomizedSearchCV does, in a form that a run can store and replay."""
 
 import math
 import random
@@ -15,16 +15,16 @@ class Draw(TypedDict):
     """One drawn setting, as a run stores it. A key that it leaves out keeps all its values."""
 
     grid: int  # which of a list of grids
-    drawn: dict[str, Any]  # a place among the key's values, or the value that its distribution gave
+    drawn: dict[str, Any]  # by key: an index into its values, or the value that its distribution gave
 
 
 def is_distribution(value: Any) -> bool:
-    """Of SciPy's older kind, or of its newer."""
+    """Whether the value is a SciPy distribution, of the older interface or the newer."""
     return hasattr(value, "rvs") or (hasattr(value, "sample") and hasattr(value, "icdf"))
 
 
 def draw(grids: list[Axes], kept: list[list[str]], count: int, seed: int) -> list[Draw] | None:
-    """`count` distinct settings in the declared order, or None if there are no more than that.
+    """Return `count` distinct random settings in the declared order, or None if the grids have no more than that.
 
     Every setting is as likely as any other; where there are distributions, every grid is. `kept` holds the keys
     of each grid that are not drawn, unless they have a distribution.
@@ -38,7 +38,9 @@ def draw(grids: list[Axes], kept: list[list[str]], count: int, seed: int) -> lis
         sizes = [1] * len(grids)
     elif sum(sizes) <= count:
         return None
-    generator, draws, shares = random.Random(seed), dict[str, Draw](), [size / sum(sizes) for size in sizes]
+    generator = random.Random(seed)
+    shares = [size / sum(sizes) for size in sizes]
+    draws: dict[str, Draw] = {}
     for _ in range(_TRIES * count):
         (grid,) = generator.choices(range(len(grids)), shares)
         one = Draw(grid=grid, drawn={key: _pick(values, generator) for key, values in drawn[grid].items()})
@@ -49,7 +51,7 @@ def draw(grids: list[Axes], kept: list[list[str]], count: int, seed: int) -> lis
 
 
 def narrowed(grids: list[Axes], one: Draw) -> Axes:
-    """The grid that a draw stands for."""
+    """Return the grid that a draw stands for: one value of each drawn key, and all values of the others."""
     axes = grids[one["grid"]]
     return axes | {
         key: [pick if _has_distribution(axes[key]) else axes[key][pick]] for key, pick in one["drawn"].items()

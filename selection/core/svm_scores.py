@@ -1,8 +1,8 @@
-"""An SVM's scores, made fit to be ranked.
+"""Remove the solver's noise from an SVM's decision scores, so that a loss such as AUC can rank them.
 
 On discrete data many rows have the same score in theory, such as all that lie on the margin. The solver
 leaves them apart by its tolerance, in an order that means nothing. So for a loss that ranks, an SVM is
-solved tightly, and in the folds its scores are tied where they differ by what is then left.
+solved tightly, and its held-out scores are rounded, to tie those that differ only by the remaining noise.
 """
 
 from typing import Any
@@ -16,11 +16,11 @@ from selection.core.pipelines import last_step
 # the simple fractions lie far from where rounding turns.
 _RBF = 1e-6, 2.0**-13
 _OTHER_KERNELS = 1e-4, 2.0**-10  # their matrices are singular, and libsvm can cycle for ever at a tighter tolerance
-_MOST_TIED = 8  # distinct scores in one step, away from the margin
+_MOST_TIED = 8  # the most distinct scores that one step may tie, away from the margin
 
 
 def final_svm(model: Any) -> Any:
-    """The SVM that gives the model's scores, or None."""
+    """Return the SVM that gives the model's scores, or None."""
     model = last_step(model)
     return model if isinstance(model, SVC | NuSVC) else None
 
@@ -32,7 +32,7 @@ def solve_tightly(model: Any) -> None:
 
 
 def without_solver_noise(scores: np.ndarray, kernel: Any) -> np.ndarray:
-    """One model's scores."""
+    """Return one model's scores rounded to the kernel's step, with those on the margin set to exactly ±1."""
     tolerance, step = _precision(kernel)
     scores = np.where(np.abs(np.abs(scores) - 1) < 10 * tolerance, np.sign(scores), scores)
     steps = np.round(np.unique(scores) / step)

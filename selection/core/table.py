@@ -1,4 +1,7 @@
-"""Features as one matrix of numbers, the form that folds and engines work on."""
+"""Hold the features as one matrix of numbers, the form that folds and engines work on.
+
+A "level" is one of a categorical feature's values, as text. Its "code" is its position among that feature's levels.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -15,12 +18,12 @@ from selection.base import limits
 from selection.base.errors import SelectionError
 
 Subset = tuple[int, ...]  # positions of features, ascending
-MISSING_LEVEL = ""
+MISSING_LEVEL = ""  # a missing category is a level of its own
 
 
 @dataclass(frozen=True)
 class Source:
-    """A DataFrame's column as it was given."""
+    """What is needed to rebuild a DataFrame's column as it was given."""
 
     dtype: Any
     spellings: dict[str, Any]  # the value that each level stands for
@@ -28,17 +31,17 @@ class Source:
 
 @dataclass(frozen=True)
 class FeatureTable:
-    """A numeric column holds NaN where missing; a categorical one holds positions in its `levels`.
+    """The features of some rows. A numeric column holds NaN where missing, and a categorical one holds codes.
 
     The codes are only names. Which levels get an indicator is learned inside each fold.
     """
 
     values: Any  # (rows, features), a float array or CSR
-    levels: dict[int, list[str]] = field(default_factory=dict)
+    levels: dict[int, list[str]] = field(default_factory=dict)  # of each categorical feature, by its position
     dates: tuple[int, ...] = ()  # features that were dates, and are now elapsed days
     names: tuple[str, ...] = ()  # if the data have them
     sources: tuple[Source, ...] = ()  # if they were a DataFrame
-    places: Subset = ()  # if it was narrowed: where its features are among all
+    places: Subset = ()  # after `narrowed`: its features' positions in the whole table
 
     @property
     def rows(self) -> int:
@@ -58,13 +61,14 @@ class FeatureTable:
 
     @cached_property
     def widths(self) -> np.ndarray:
-        """The most columns that any fold encodes each feature to."""
+        """For each feature, the most columns that any fold encodes it to."""
         widths = np.ones(self.features, int)
         for feature, levels in self.levels.items():
             widths[feature] = 1 if len(levels) <= 2 else min(len(levels), limits.LEVELS)
         return widths
 
     def narrowed(self, subset: Subset) -> "FeatureTable":
+        """Return the table with only these features."""
         if len(subset) == self.features:
             return self
         levels = {new: self.levels[old] for new, old in enumerate(subset) if old in self.levels}
@@ -79,7 +83,10 @@ class FeatureTable:
 
 
 def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[int] = ()) -> FeatureTable:
-    """Code a DataFrame or matrix. With `known` levels, others get the codes after them; `dates` may be ISO text."""
+    """Return a DataFrame or matrix as a `FeatureTable`.
+
+    For new rows, `known` holds the training levels, which keep their codes, and the `dates` columns may be ISO text.
+    """
     if not isinstance(X, pd.DataFrame):
         return FeatureTable(_checked_matrix(X))
     if 0 in X.shape:
@@ -93,7 +100,7 @@ def as_table(X: Any, known: dict[int, list[str]] | None = None, dates: Sequence[
         else:
             values[:, feature] = _numbers(column, name, feature in dates)
         sources.append(Source(column.dtype, spellings))
-    dates = tuple(place for place, dtype in enumerate(X.dtypes) if dtype.kind == "M")
+    dates = tuple(feature for feature, dtype in enumerate(X.dtypes) if dtype.kind == "M")
     names = tuple(map(str, X.columns))
     return FeatureTable(values, levels, dates, names if len(set(names)) == len(names) else (), tuple(sources))
 
@@ -106,13 +113,14 @@ def is_categorical(column: pd.Series) -> bool:
 
 
 def level_name(value: object) -> str:
-    """The same name for 1, 1.0 and "1", since readers differ in which they give."""
+    """Return a value as a level: the same text for 1, 1.0 and "1", since file readers differ in which they give."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value).strip()
 
 
 def number_key(level: str) -> object:
+    """Return a level as a number if it is one, so that "01" and "1" compare equal."""
     try:
         return float(level)
     except ValueError:
@@ -124,12 +132,13 @@ def _typed_key(level: str) -> object:
 
 
 def sole_by(key: Callable[[str], object], levels: Sequence[str]) -> dict[object, str]:
-    """The levels by their keys, without those that share one."""
+    """Return the levels by their `key`, leaving out any that share a key."""
     counts = Counter(map(key, levels))
     return {key(level): level for level in levels if counts[key(level)] == 1}
 
 
 def elapsed_days(dates: pd.Series) -> np.ndarray:
+    """Return the days since the start of 1970, in UTC."""
     since = pd.to_datetime(dates, utc=True, format="ISO8601") - pd.Timestamp(0, unit="s", tz="UTC")
     return np.asarray(since / pd.Timedelta(days=1), dtype=float)
 
@@ -162,13 +171,14 @@ def _checked_matrix(X: Any) -> Any:
 
 
 def _coded(column: pd.Series, known: Sequence[str] | None) -> tuple[np.ndarray, list[str], dict[str, Any]]:
+    """Return a categorical column's codes, its levels, and the value that each level stands for."""
     codes, distinct = pd.factorize(column)  # missing gets -1, and so the last name
     names = [level_name(value) for value in distinct]
     if (codes < 0).any():
         names.append(MISSING_LEVEL)
     if known is not None and not set(known).issuperset(names):  # a reader may have made 01 into 1, or TRUE into True
-        exact, only = set(known), sole_by(_typed_key, known)
-        names = [name if name in exact else only.get(_typed_key(name), name) for name in names]
+        exact, by_key = set(known), sole_by(_typed_key, known)
+        names = [name if name in exact else by_key.get(_typed_key(name), name) for name in names]
     levels = [*(known or ()), *sorted(set(names).difference(known or ()))]
     position = {name: code for code, name in enumerate(levels)}
     return np.array([position[name] for name in names])[codes], levels, dict(zip(names, distinct, strict=False))

@@ -1,1 +1,1 @@
-"""A file or an embedded set → a `Dataset`."""
+"""Read a file or an embedded data set into a `Dataset`, and split its rows. `load.py` is the way in."""

@@ -1,4 +1,4 @@
-"""Data that are ready for selection."""
+"""`Dataset` and its `Rows`: data that have been read and checked, and are ready for model selection."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +12,8 @@ from selection.data.parsing.reader import Schema
 
 @dataclass(frozen=True)
 class Rows:
+    """Features `X` and targets `y`, with any other arrays that have one value for each row."""
+
     X: Any  # a DataFrame or CSR
     y: np.ndarray
     groups: np.ndarray | None
@@ -23,10 +25,11 @@ class Rows:
         return len(self.y)
 
     def take(self, chosen: np.ndarray) -> "Rows":
+        """Return the rows at the `chosen` positions."""
         if len(chosen) == len(self) and np.array_equal(chosen, np.arange(len(self))):
             return self
         X = self.X[chosen] if sparse.issparse(self.X) else self.X.iloc[chosen].reset_index(drop=True)
-        arrays: dict[str, Any] = {name: own if own is None else own[chosen] for name, own in _arrays(self).items()}
+        arrays: dict[str, Any] = {name: None if a is None else a[chosen] for name, a in _arrays(self).items()}
         return Rows(X, **arrays)
 
     def followed_by(self, more: "Rows") -> "Rows":
@@ -44,24 +47,26 @@ def _arrays(rows: Rows) -> dict[str, Any]:
 
 @dataclass
 class Dataset:
-    label: str
+    """A run's rows, with a record of how they were read. `valid` and `test` hold rows that the user set apart."""
+
+    label: str  # how messages name the data, such as the file's name
     rows: Rows  # in time order, if there is a time column
     features: list[str]
     target: str
     task: str
-    schema: Schema
+    schema: Schema  # how each column was parsed
     hashes: dict[str, str] = field(default_factory=dict)  # by config key: path, valid_path, test_path
     dropped: dict[str, int] = field(default_factory=dict)  # rows, by reason
     left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reason
-    guessed: dict[str, str] = field(default_factory=dict)
+    guessed: dict[str, str] = field(default_factory=dict)  # how the file is written, such as its separator
     valid: Rows | None = None
     test: Rows | None = None
-    groups_are_repeats: bool = False  # the user named none: each is a set of equal rows
-    test_is_flagged: bool = False  # by test.column, so its rows are of the first file
-    group: str | None = None  # the column
-    weight: str | None = None  # the column
+    groups_are_repeats: bool = False  # the user named no groups, so each is a set of duplicate rows
+    test_is_flagged: bool = False  # test.column marks the test rows, so they come from data.path
+    group: str | None = None  # a column's name
+    weight: str | None = None  # a column's name
     positive: Any = None  # the class of interest, if it was named
-    transform: str | None = None  # that the targets have been through
+    transform: str | None = None  # "log" if `y` holds the target's logarithm
 
     @property
     def classifies(self) -> bool:
@@ -69,7 +74,7 @@ class Dataset:
 
     @property
     def further_rows(self) -> dict[str, Rows]:
-        """The validation and test rows, by the key that gave them."""
+        """The validation and test rows, by the config key that gave them."""
         parts = {"data.valid_path": self.valid, self.test_key: self.test}
         return {key: rows for key, rows in parts.items() if rows is not None}
 

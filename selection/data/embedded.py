@@ -1,4 +1,4 @@
-"""scikit-learn's bundled sets, and seeded synthetic ones."""
+"""The data sets that need no file: those bundled with scikit-learn, and seeded synthetic ones."""
 
 import hashlib
 
@@ -18,7 +18,7 @@ def task_of(source: str) -> str:
 
 
 def embedded_sheet(source: str, seed: int) -> tuple[Sheet, str]:
-    """The data, and their hash."""
+    """Return the data set named `source` as a `Sheet`, and the hash of its values."""
     frame = _frame(source, np.random.RandomState(seed))  # the one NumPy stream that never changes
     digest = hashlib.sha256(frame.to_numpy(dtype=float).tobytes()).hexdigest()
     columns = [pa.array(column) for _, column in frame.items()]
@@ -39,6 +39,6 @@ def _frame(source: str, random: np.random.RandomState) -> pd.DataFrame:
         from sklearn import datasets
 
         return getattr(datasets, f"load_{source}")(as_frame=True).frame
-    names = ["x"] if X.shape[1] == 1 else [f"x{place + 1}" for place in range(X.shape[1])]
+    names = ["x"] if X.shape[1] == 1 else [f"x{index + 1}" for index in range(X.shape[1])]
     # Rounded, so that the last bit of another machine's sine or logarithm cannot change the hash.
     return pd.DataFrame(np.column_stack([X, y]).round(6), columns=[*names, TARGET])

@@ -1,4 +1,4 @@
-"""A caller's DataFrame → a Parquet file, so that workers, replays and the reader treat it as any other data."""
+"""Save a caller's DataFrame as a Parquet file, so that workers and replays read it like any other data file."""
 
 from numbers import Number
 from pathlib import Path
@@ -22,6 +22,7 @@ def is_saved_frame(path: str | None) -> bool:
 
 
 def save_frame(frame: Any, folder: Path) -> Path:
+    """Write the DataFrame to `ARTIFACT` within `folder`, and return that file's path."""
     from pyarrow import parquet
 
     table, file = _table(frame), folder / ARTIFACT
@@ -34,12 +35,12 @@ def save_frame(frame: Any, folder: Path) -> Path:
 
 
 def _table(frame: Any) -> pa.Table:
-    """Numbers with a "?" among them must be stored as text, which the reader would take for codes."""
+    """Convert to Arrow. Numbers with a "?" among them become text, marked `MIXED` so as not to be read as codes."""
     table = pa.Table.from_pandas(_storable(frame))
-    for place in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():
-        field = table.field(place)
-        if is_text(field.type) and any(map(_is_number, frame.iloc[:, place].dropna())):
-            table = table.set_column(place, field.with_metadata(MIXED), table.column(place))
+    for position in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():
+        field = table.field(position)
+        if is_text(field.type) and any(map(_is_number, frame.iloc[:, position].dropna())):
+            table = table.set_column(position, field.with_metadata(MIXED), table.column(position))
     return table
 
 
@@ -48,6 +49,7 @@ def _is_number(cell: object) -> bool:
 
 
 def _storable(frame: Any) -> pd.DataFrame:
+    """Check the DataFrame, and return a copy with text for names and only types that Arrow can store."""
     if not isinstance(frame, pd.DataFrame):
         kind = f"{type(frame).__module__.partition('.')[0]}.{type(frame).__name__}".removeprefix("builtins.")
         raise SelectionError(f"data takes a pandas DataFrame, not a {kind}. Convert it, or name a file in data.path=…")
@@ -65,19 +67,20 @@ def _storable(frame: Any) -> pd.DataFrame:
 
 
 def _index(index: pd.Index, columns: pd.Index) -> dict[str, pd.Series]:
-    """The levels that a key such as data.time could name. The reader keeps them from being features."""
+    """Return the index levels that a key such as data.time could name. They are not features by default."""
     levels = {}
-    for place, name in enumerate(index.names):
-        values = index.get_level_values(place)
+    for position, name in enumerate(index.names):
+        values = index.get_level_values(position)
         is_numbering = name is None and pd.api.types.is_integer_dtype(values)
-        name = str(name) if name is not None else "index" if index.nlevels == 1 else f"level_{place}"  # as reset_index
+        default = "index" if index.nlevels == 1 else f"level_{position}"  # as reset_index names it
+        name = default if name is None else str(name)
         if not is_numbering and name not in columns:
             levels[name] = _column(values.to_series())
     return levels
 
 
 def _column(column: pd.Series) -> pd.Series:
-    """What Arrow has no type for becomes the text that a CSV file would hold."""
+    """Return the column in a type that Arrow has; failing that, as the text that a CSV file would hold."""
     column = column.reset_index(drop=True)
     if isinstance(column.dtype, pd.SparseDtype):
         return column.sparse.to_dense()

@@ -1,4 +1,4 @@
-"""The `data` section → a `Dataset`."""
+"""Load the `Dataset` that the config's `data` section describes, or new rows for a stored model to predict."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
@@ -25,8 +25,13 @@ def load(
     test: TestSpec | None = None,
     precedent: Precedent | None = None,
 ) -> Dataset:
-    """`implied_task` is the only task that the families or the loss can serve, if so."""
-    implied, test = implied_task or _task_of_keys(spec), test or TestSpec()
+    """Read and check a run's data.
+
+    `implied_task` is set if the model families or the loss can serve only one task. `precedent` is set when a stored
+    run is replayed, and says how that run read the data.
+    """
+    implied = implied_task or _task_of_keys(spec)
+    test = test or TestSpec()
     if spec.path:
         dataset = _load_file(spec.path, spec, implied, test, precedent)
     else:
@@ -39,13 +44,15 @@ def load(
 
 
 def _task_of_keys(spec: DataSpec) -> str | None:
-    return "regression" if spec.transform else "classification" if spec.positive else None
+    if spec.transform:
+        return "regression"
+    return "classification" if spec.positive else None
 
 
 def load_like(
     path: str, spec: DataSpec, schema: Schema, features: list[str], kept: list[str]
 ) -> tuple[pd.DataFrame | csr_matrix, pd.DataFrame]:
-    """The `features` of new rows, read as the training file was; and the `kept` columns, as they are written."""
+    """Return the `features` of new rows, read as the training file was; and the `kept` columns, as written."""
     key = "the new data"
     if schema.sparse_indices is None:
         return table_like(path, key, spec, schema, features, kept)
@@ -75,11 +82,12 @@ def _load_file(
 
 
 def _with_stored_guesses(spec: DataSpec, precedent: Precedent | None) -> DataSpec:
+    """Return the spec with the worksheet and separator that the replayed run used, if there is one."""
     if not precedent:
         return spec
     guessed = precedent.guessed
     if not spec.transpose and guessed.keys().isdisjoint({"sheet", "separator", "skip_rows"}):
-        return spec.model_copy(update={"skip_rows": None})  # the run kept every row of a format that stores types
+        return spec.model_copy(update={"skip_rows": None})  # that run skipped no row of a format such as Parquet
     return spec.model_copy(update={key: guessed[key] for key in ("sheet", "separator") if key in guessed})
 
 
@@ -110,6 +118,7 @@ def _check_files_differ(hashes: dict[str, str]) -> None:
 
 
 def _check_classes(dataset: Dataset) -> None:
+    """Warn of classes with one row. Refuse a single class, or one that only validation or test rows have."""
     counts = pd.Series(dataset.rows.y).value_counts()
     classes = set(counts.index)
     lone = counts.index[counts == 1].tolist()

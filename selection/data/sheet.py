@@ -1,4 +1,4 @@
-"""Named columns of cells, before anything is known of what they mean."""
+"""`Sheet`, a file's named columns before their cells are parsed; and how a name in the config finds its column."""
 
 import unicodedata
 from collections import Counter
@@ -25,7 +25,7 @@ TRANSPOSE_ADVICE = "If the features are in rows, set data.transpose=true."
 
 @dataclass(frozen=True)
 class Declared:
-    """What a format says of its columns, beside their cells."""
+    """What a format such as Parquet or Stata declares about its columns, by their names."""
 
     categories: Collection[str] = ()
     texts: Collection[str] = ()  # stored as text, where they could have been stored as numbers
@@ -35,21 +35,23 @@ class Declared:
 
 @dataclass
 class Sheet:
+    """A table as the reader of a file format found it."""
+
     label: str  # how messages name the file
     names: list[str]  # which may repeat
     columns: list[Cells]
     row_numbers: np.ndarray  # as an editor or a spreadsheet counts them
-    facts: dict[str, str] = field(default_factory=dict)  # what was guessed
+    facts: dict[str, str] = field(default_factory=dict)  # how the file is written: separator, encoding, worksheet
     declared: Declared = field(default_factory=Declared)
     is_padded: bool = False  # spaces around a cell are layout, and no part of it
-    has_typed_numbers: bool = False  # among its text, and written with a point whatever data.decimal says
-    shows_decimal_point: bool = False  # in cells that are numbers by now
+    has_typed_numbers: bool = False  # some text was stored as numbers, so has a point whatever data.decimal says
+    shows_decimal_point: bool = False  # columns already parsed as numbers prove that the decimal mark is a point
     unnamed: int = 0  # how many of the first columns the header leaves without a name
     header_is_suspect: bool = False  # the header looks like a row of data
-    part: str | None = None  # its name, if it is not the first table of its file
+    part: str | None = None  # the worksheet's name, unless it is the workbook's first
 
     def find(self, name: str, key: str) -> str:
-        """`find_name` among this sheet's columns."""
+        """Return the one column that the config `key` means by `name`, or raise an error with advice."""
         if len(matches := self.matches(name)) == 1:
             return matches[0]
         advice = f" {NO_HEADER_ADVICE}" if self.header_is_suspect else ""
@@ -58,11 +60,13 @@ class Sheet:
         return find_name(name, self.names, key, self.label, advice=advice)
 
     def matches(self, name: str) -> list[str]:
+        """Return the column with exactly this name, or else all that differ from it only in letter case."""
         return _matching_names(name, self._by_folded_name.get(tidy(name).casefold(), []))
 
     def _starts_a_row(self, name: str) -> bool:
-        places = [place for place, own in enumerate(self.names) if place == 0 or own in self.declared.index]
-        texts = [self.columns[place] for place in places if self.columns[place].type in _TEXT_TYPES]
+        """Whether `name` is a cell of the first column or of an index, as it is in a transposed table."""
+        indices = [index for index, other in enumerate(self.names) if index == 0 or other in self.declared.index]
+        texts = [self.columns[index] for index in indices if self.columns[index].type in _TEXT_TYPES]
         return any(pc.index(cells, name).as_py() >= 0 for cells in texts)
 
     @cached_property
@@ -71,7 +75,7 @@ class Sheet:
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
-        """Searching all names for each of them would take seconds in a wide table."""
+        """The names by their case-folded form. Without this index, look-ups take seconds in a wide table."""
         names: dict[str, list[str]] = {}
         for name in self.names:
             names.setdefault(name.casefold(), []).append(name)
@@ -79,7 +83,7 @@ class Sheet:
 
 
 def find_name(name: str, names: Sequence[str], key: str, label: str, *, advice: str = "") -> str:
-    """The one of `names` that the config `key` means by `name`, allowing another letter case where only one matches.
+    """Return the one of `names` that the config `key` means by `name`. Letter case may differ if only one matches.
 
     If there is none, the error says that `label` has no such column, and adds the `advice`.
     """
@@ -100,20 +104,20 @@ def _matching_names(name: str, names: Sequence[str]) -> list[str]:
 
 
 def list_names(names: Iterable[str]) -> str:
-    """A file's columns or sheets, for a message."""
+    """List the names of a file's columns or worksheets, shortened for a message."""
     return listing((repr(name[:_CHARACTERS_SHOWN]) for name in names), _NAMES_SHOWN)
 
 
 def tidy(text: str) -> str:
-    """The text with its accents composed and single spaces, so that what looks equal is equal."""
+    """Return the text with composed accents and single spaces, so that what looks equal is equal."""
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
 def count_unnamed(header: Sequence[str]) -> int:
-    """How many blank names it starts with."""
-    return next((place for place, name in enumerate(header) if tidy(name)), len(header))
+    """Count the blank names at the start of a header."""
+    return next((index for index, name in enumerate(header) if tidy(name)), len(header))
 
 
-def default_name(place: int) -> str:
-    """The name of a column that the file does not name."""
-    return f"c{place}"
+def default_name(index: int) -> str:
+    """Return the name for a column that the file does not name."""
+    return f"c{index}"

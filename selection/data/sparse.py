@@ -1,4 +1,4 @@
-"""A LIBSVM file → a sparse `Dataset`; and further files, read as that one was."""
+"""Build a sparse `Dataset` from a LIBSVM file, and read validation, test and new rows into the same columns."""
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ _QUERY = "qid"
 
 
 def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None, test: TestSpec) -> Dataset:
+    """Build the dataset. The feature with index 7 in the file is named c7, and query ids (qid) can be the groups."""
     _check_keys(spec, test, file.label)
     first_index = 0 if (file.X.indices == 0).any() else 1
     names = [default_name(index) for index in range(first_index, file.X.shape[1])]
@@ -30,7 +31,7 @@ def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None, t
 
     def rows_of(part: SparseFile) -> Rows:
         row_numbers = 1 + np.arange(len(part.y))
-        groups = _queries(part) if spec.group else None
+        groups = _query_groups(part) if spec.group else None
         return Rows(_columns(part, indices), target_type.convert(part.y), groups, row_numbers)
 
     schema = Schema(sparse_indices=indices)
@@ -50,13 +51,14 @@ def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None, t
 
 
 def sparse_like(path: str, key: str, spec: DataSpec, indices: list[int]) -> csr_matrix:
-    """The features of rows to predict."""
+    """Return the features of new rows to predict: the columns at the training file's `indices`."""
     return _columns(_further_file(path, key, spec), indices)
 
 
 def _check_keys(spec: DataSpec, test: TestSpec, label: str) -> None:
-    of_columns = {f"data.{key}": getattr(spec, key) for key in ("time", "weight", "categorical")}
-    for key, value in (of_columns | {"test.column": test.column}).items():
+    """Refuse, or warn of, the config keys that do not apply to a LIBSVM file."""
+    column_keys = {f"data.{key}": getattr(spec, key) for key in ("time", "weight", "categorical")}
+    for key, value in (column_keys | {"test.column": test.column}).items():
         if value:
             raise SelectionError(f"{key} does not apply to {label}, a LIBSVM file. Remove it, or use a table.")
     if spec.group and spec.group.casefold() != _QUERY:
@@ -67,7 +69,7 @@ def _check_keys(spec: DataSpec, test: TestSpec, label: str) -> None:
         notice(f"{label} is LIBSVM, so its target is the first field, and data.target is ignored.")
 
 
-def _queries(file: SparseFile) -> np.ndarray:
+def _query_groups(file: SparseFile) -> np.ndarray:
     if len(file.queries) != len(file.y):
         raise SelectionError(
             f"data.group: only {len(file.queries):,} of the {len(file.y):,} rows of {file.label} have a {_QUERY}. "

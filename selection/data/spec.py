@@ -1,4 +1,4 @@
-"""The `data` and `test` sections of the config."""
+"""The `data` and `test` sections of the config. The manual, in docs/, explains their keys."""
 
 from typing import Annotated, Any, Literal
 
@@ -18,6 +18,8 @@ def _one_name_or_several(given: Any) -> str | list[str]:
 
 
 class DataSpec(Section):
+    """Where the data are, which role each column has, and how the file is written."""
+
     source: Source | None = None
     path: Text | None = None
     target: Text | None = None
@@ -50,7 +52,7 @@ class DataSpec(Section):
 
     @property
     def time_columns(self) -> list[str]:
-        """The first orders the rows, and each further one breaks ties."""
+        """data.time as a list. The first column orders the rows, and each further one breaks ties."""
         return [self.time] if isinstance(self.time, str) else self.time or []
 
     @property
@@ -60,12 +62,14 @@ class DataSpec(Section):
 
 
 class TestSpec(Section):
+    """Which rows are test rows: a `fraction` of all, or those that hold `value` in `column`."""
+
     fraction: Annotated[float, Field(ge=0, lt=1)] = 0
     column: Text | None = None
     value: Text | None = None
 
 
-FILE_KEYS = (
+FILE_KEYS = (  # how a file is written, so `selection predict` takes these too
     *("format", "header", "header_row", "skip_rows", "na_values", "default_na"),
     *("separator", "decimal", "encoding", "sheet", "date_format", "transpose"),
 )

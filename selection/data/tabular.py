@@ -1,4 +1,8 @@
-"""A sheet → a `Dataset`; and further files, read as that sheet was."""
+"""Build a `Dataset` from a `Sheet`: give the columns their roles, parse them, and keep the usable rows.
+
+Each column is parsed as one kind: number, category, date or clock (a time of day). The `Schema` records this for the
+first file, and further files (validation rows, test rows, new rows to predict) are parsed the same way.
+"""
 
 from collections.abc import Sequence
 from functools import partial
@@ -16,7 +20,13 @@ from selection.data.parsing.categories import holds_class_codes, holds_text_code
 from selection.data.parsing.column import Column
 from selection.data.parsing.dates import are_clock_times, disguised_date
 from selection.data.parsing.reader import Precedent, Reader, Schema, Values
-from selection.data.roles.columns import Roles, as_before, assign_roles, check_has_features, without_target_copies
+from selection.data.roles.columns import (
+    Roles,
+    assign_roles,
+    check_has_features,
+    with_stored_features,
+    without_target_copies,
+)
 from selection.data.roles.rows import usable_rows, with_flagged_test
 from selection.data.roles.target import TargetType, choose_target_type
 from selection.data.sheet import Sheet, default_name, list_names
@@ -35,7 +45,7 @@ def table_dataset(
     reader = Reader(sheet, spec, schema)
     roles = assign_roles(reader, spec, test.column)
     if precedent:
-        roles = as_before(roles, precedent)
+        roles = with_stored_features(roles, precedent)
     if sheet.header_is_suspect:
         notice(
             f"{sheet.label}: the first row looks like data, and was read as the header. "
@@ -78,7 +88,7 @@ def table_dataset(
 def table_like(
     path: str, key: str, spec: DataSpec, schema: Schema, features: list[str], kept: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The `features` of rows to predict, and their `kept` columns as text."""
+    """Return the `features` of new rows to predict, and their `kept` columns as text."""
     reader = _further_reader(path, key, spec, schema, features, kept)
     values = reader.follow(features, "the model uses")
     notice_numbers(reader, values)
@@ -91,7 +101,7 @@ def table_like(
 
 
 def _asked_kinds(reader: Reader, roles: Roles, implied_task: str | None) -> dict[str, str]:
-    """For a regression, the target's digits are numbers, even if they are padded, labelled or stored as text."""
+    """Return the kinds that the task fixes: a regression's target is a number, even if padded or stored as text."""
     task = implied_task if reader.spec.task == "auto" else reader.spec.task
     if task == "regression" and roles.target not in roles.categorical and reader.columns[roles.target].is_numeric:
         return {roles.target: "number"}
@@ -99,6 +109,7 @@ def _asked_kinds(reader: Reader, roles: Roles, implied_task: str | None) -> dict
 
 
 def _learn_column(name: str, reader: Reader, roles: Roles, known_kinds: dict[str, str]) -> Values:
+    """Parse one column of the first file, and record its kind in the schema."""
     reader.check_named_once(name)
     kind = known_kinds.get(name) or _kind(name, reader, roles)
     if name == roles.target and kind == "date":
@@ -109,7 +120,7 @@ def _learn_column(name: str, reader: Reader, roles: Roles, known_kinds: dict[str
 
 
 def _kind(name: str, reader: Reader, roles: Roles) -> str:
-    """A column's role may settle its kind. Else its cells do."""
+    """Choose a column's kind: by its role if that settles it, and else by its cells."""
     column = reader.columns[name]
     if name in roles.times[:1]:
         return _time_kind(column, reader.spec.date_format)
@@ -127,6 +138,7 @@ def _kind(name: str, reader: Reader, roles: Roles) -> str:
 
 
 def _time_kind(column: Column, date_format: str | None) -> str:
+    """Choose the kind of the first data.time column, refusing numbers that may be dates, like 01.2000."""
     if not column.is_numeric or date_format:
         return "date"
     texts = column.distinct.texts
@@ -140,9 +152,10 @@ def _time_kind(column: Column, date_format: str | None) -> str:
 
 
 def _finer_time_kind(column: Column, first: Column) -> str:
+    """Choose the kind of a later data.time column, which breaks ties in the `first`."""
     if column.is_numeric:
         return "number"
-    if column.typed_date or (column.is_date and not are_clock_times(column.distinct.texts)):
+    if column.is_typed_date or (column.is_date and not are_clock_times(column.distinct.texts)):
         if first.is_numeric:
             raise SelectionError(f"{column} holds dates, so it must come first in data.time.")
         return "date"
@@ -159,8 +172,8 @@ def _guesses(sheet: Sheet, schema: Schema) -> dict[str, str]:
 
 
 def _held_out_rows(path: str, key: str, first: Reader, roles: Roles, target_type: TargetType) -> Rows:
-    """The rows of a validation or test file."""
-    spec = first.spec.model_copy(update={"skip_rows": None})  # they are rows of the first file
+    """Read the rows of a validation or test file."""
+    spec = first.spec.model_copy(update={"skip_rows": None})  # it numbers the rows of the first file
     reader = _further_reader(path, key, spec, first.schema, roles.columns)
     sheet = reader.sheet
     values = reader.follow(roles.columns, f"{first.sheet.label} has and {key} needs")
@@ -177,6 +190,7 @@ def _held_out_rows(path: str, key: str, first: Reader, roles: Roles, target_type
 def _further_reader(
     path: str, key: str, spec: DataSpec, schema: Schema, wanted: list[str], as_text: Sequence[str] = ()
 ) -> Reader:
+    """Open a further file, and return a reader that follows the first file's `schema`."""
     # Levels must be read as they are spelled, even if in this file they all look like numbers.
     with_levels = spec.model_copy(update={"categorical": [*schema.levels, *as_text]})
     sheet = read_file(path, key, with_levels, wanted)

@@ -1,4 +1,8 @@
-"""Held-out predictions for subsets × grid × folds, by the fastest exact way."""
+"""Choose the fastest exact way to get a family's held-out predictions, and run it.
+
+An engine is a shortcut to the predictions that fitting every feature subset and grid point anew on every fold would
+give. It may decline a family, or leave single fits pending; `refit` then fits those plainly.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -33,7 +37,7 @@ ENGINES = Registry[Engine](
 
 @dataclass(frozen=True)
 class Choice:
-    """The engine for a family, and why it is not a faster one, or why it may hand cells back."""
+    """A family's engine (None for `refit`), and the reason: why there is none, or why it may leave fits pending."""
 
     engine: Engine | None
     reason: str
@@ -44,7 +48,7 @@ class Choice:
 
 
 def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
-    """The cheapest engine that serves the family and does not decline. `mode` is the config's `engine`."""
+    """Return the cheapest engine that serves the family and does not decline. `mode` is the config's `engine`."""
     if mode == refit.NAME:
         return Choice(None, "engine=refit was asked for")
     if grid.is_refitted:
@@ -68,28 +72,32 @@ def choose_engine(problem: Problem, grid: Grid, mode: str) -> Choice:
 
 
 def _for_last_step(problem: Problem, grid: Grid) -> Choice:
+    """Choose the engine for a Pipeline's last step."""
     if grid.last_step is None:
         return Choice(None, "the grid swaps the last step")
     table = problem.table
     if table.is_sparse:  # a step may make it dense
         table = FeatureTable(np.zeros((table.rows, 1)))
-    distinct = {repr(point): place for place, point in enumerate(grid.last_step.points)}
+    distinct = {repr(point): index for index, point in enumerate(grid.last_step.points)}
     last = choose_engine(replace(problem.on_folds([0]), table=table), grid.last_step.only(distinct.values()), "auto")
     return last if last.name != refit.NAME else Choice(None, last.reason)  # a Pipeline in turn, with no shortcut
 
 
 def path_parameters(estimator: Any) -> set[str]:
-    """By its class alone, so that neither the data nor `engine` changes which points a sampled grid has."""
+    """Return the estimator's parameters for which an engine gets every value from one fit.
+
+    Only its class counts, so that neither the data nor `engine` changes which points a sampled grid has.
+    """
     return {name for engine in ENGINES.values() if type(estimator) in engine.serves for name in engine.path_parameters}
 
 
 def audit_tolerance(name: str) -> float:
-    """How far the errors of the engine that a result names may be from refitting's."""
+    """Return how far the errors of the named engine may be from refitting's, relatively."""
     return ENGINES[name].audit_tolerance if name in ENGINES else EXACT
 
 
 def predict(problem: Problem, grid: Grid, engine: Engine | None, batch: Batch) -> HeldOut:
-    """All held-out predictions. The result's `pending` marks the cells that were refitted."""
+    """Return the batch's held-out predictions. In the result, `pending` marks the fits that were refitted."""
     out = HeldOut.blank(problem, len(batch.subsets), len(grid))
     if engine:
         with np.errstate(all="ignore"):

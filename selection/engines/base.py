@@ -1,4 +1,9 @@
-"""The seam: an engine returns held-out predictions, and never scores, chooses or logs."""
+"""The base class of engines, with what they take (`Batch`) and what they fill in (`HeldOut`).
+
+An engine returns held-out predictions, and never scores, chooses or logs. A "point" is an index into the family's
+grid, and a "fit" is one feature subset and point on one fold. A fit is "safe" if the shortcut gives what refitting
+would, and stays "pending" until then. A feature is encoded as one column, or as one for each level of a category.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -19,12 +24,12 @@ from selection.encoding import Encoding
 from selection.engines.work import fit_seconds
 
 EXACT = 1e-8  # the relative difference that rounding explains
-_DENSE_WORK_CELLS = 20_000_000  # sparse data larger than this are better left sparse, to `refit`
+_MOST_DENSE_ENTRIES = 20_000_000  # sparse data larger than this are better left sparse, to `refit`
 
 
 @dataclass(frozen=True)
 class Batch:
-    """Subsets to evaluate. In a search step, each is `base` with one of `changed` added or removed."""
+    """Feature subsets to evaluate. In a search step, each is `base` with one of `changed` added or removed."""
 
     subsets: list[Subset]
     base: Subset | None = None
@@ -32,6 +37,7 @@ class Batch:
 
     @property
     def adds(self) -> bool:
+        """Whether this is a search step that adds a feature to the base."""
         return self.base is not None and len(self.subsets[0]) > len(self.base)
 
     def part(self, start: int, stop: int) -> "Batch":
@@ -40,7 +46,9 @@ class Batch:
 
 @dataclass
 class HeldOut:
-    predictions: np.ndarray  # (subsets, grid, cells), and classes last for probabilities
+    """A batch's held-out predictions, with each fold's rows in turn, and which fits are pending or have failed."""
+
+    predictions: np.ndarray  # (subsets, grid, held-out rows), and classes last for probabilities
     pending: np.ndarray  # (subsets, grid, folds): not yet predicted, or not safely
     failures: dict[tuple[int, int], str] = field(default_factory=dict)  # by subset and grid point
     outputs: dict[tuple[int, int], Outputs] = field(default_factory=dict)  # by grid point and fold, where they are kept
@@ -55,12 +63,12 @@ class HeldOut:
 
 @dataclass(frozen=True)
 class Encoded:
-    """Rows encoded as refitting would encode them, with every feature."""
+    """One fold's training and held-out rows, encoded as refitting would encode them, with every feature."""
 
     train: np.ndarray
     test: np.ndarray
     y: np.ndarray  # of the training rows
-    widths: np.ndarray
+    widths: np.ndarray  # each feature's number of columns
     empty: np.ndarray | None  # features that are 0 throughout, and that refitting drops
     weights: Weights = None  # of the training rows
 
@@ -75,12 +83,13 @@ class Encoded:
         return np.flatnonzero(chosen[self.owners])
 
     def without_empty(self, subset: Subset) -> Subset:
-        """The features that refitting passes on."""
+        """Return the features that refitting passes on to the estimator."""
         if self.empty is None:
             return subset
         return tuple(feature for feature in subset if not self.empty[feature]) or subset
 
     def narrowed(self, subset: Subset) -> tuple[np.ndarray, np.ndarray]:
+        """Return the training and held-out rows, with only the subset's columns."""
         if len(subset) == len(self.widths):
             return self.train, self.test
         columns = self.columns(subset)
@@ -88,6 +97,7 @@ class Encoded:
 
 
 def encode(problem: Problem, scale: bool, train: np.ndarray | slice, test: np.ndarray | slice) -> Encoded:
+    """Learn the encoding on the rows `train`, and apply it to those and to the rows `test`."""
     training = problem.table.taking(train)
     encoding = Encoding(training, scale)
     train_matrix = densified(encoding.apply(training.values))
@@ -107,14 +117,14 @@ class Engine(ABC):
 
     name: ClassVar[str]
     serves: ClassVar[tuple[type, ...]]  # exact classes, since a subclass may fit differently
-    unsafe_because: ClassVar[str]  # why cells are left pending
+    unsafe_because: ClassVar[str]  # why it may leave fits pending
     # The estimator's options that it models, each with a test of the value. Any other must be at its default.
     options: ClassVar[Mapping[str, Callable[[Any], bool]]] = {}
     ignored_options: ClassVar[tuple[str, ...]] = ()  # those that cannot change a prediction
     passes_options_on: ClassVar[bool] = False  # it fits the estimator itself, so any other option may be set
     path_parameters: ClassVar[tuple[str, ...]] = ()  # one fit serves all their values
     audit_tolerance: ClassVar[float] = EXACT  # how far its errors may be from refitting's, relatively
-    ships_converged: ClassVar[bool] = True  # its winner is refitted with `converged_options`
+    ships_converged: ClassVar[bool] = True  # the final model is fitted with `converged_options`
     encodes_as_refit: ClassVar[bool] = False  # so it serves large sparse data
     takes_raw_columns: ClassVar[bool] = False  # it serves `impute: false` and `encode: false`
     takes_weights: ClassVar[bool] = False  # of rows
@@ -128,7 +138,7 @@ class Engine(ABC):
         self._can_cache = all_folds_bytes < limits.CACHE_BYTES
 
     def on(self, problem: Problem, grid: Grid) -> "Engine":
-        """An engine like it, for other rows or fewer points."""
+        """Return an engine of the same kind, for other rows or fewer points."""
         return type(self)(problem, grid)
 
     @abstractmethod
@@ -140,47 +150,47 @@ class Engine(ABC):
         return self.name
 
     def obstacle(self) -> str | None:
-        """A reason of the engine's own to decline, such as a problem that is too large for it."""
+        """Return a reason to decline that is particular to this engine, such as too large a problem; or None."""
         return None
 
     def can_solve(self, subset: Subset) -> bool:
-        """False if it would leave all of this subset pending, though it serves smaller ones."""
+        """Whether it can solve this subset. One that is too large is left pending, while smaller ones are served."""
         return True
 
     def for_other_targets(self) -> Callable[[np.ndarray], np.ndarray] | None:
-        """Targets (targets, rows) → predictions (targets, grid, cells) from all features, without weights.
+        """Return a function that cross-validates other targets, such as shuffled ones; None if that is not safe.
 
-        None where the folds' work cannot be shared safely.
+        It takes (targets, rows) and gives predictions (targets, grid, held-out rows), from all features and no weights.
         """
         return None
 
     def cost(self) -> int:
-        """Roughly how many fits one subset takes. Refitting takes one for each grid point and fold."""
+        """Return roughly how many fits one subset takes. Refitting takes one for each grid point and fold."""
         return len(self.paths()) * len(self.problem.folds)
 
     @classmethod
     def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        """What to set, in an estimator with the `given` options, for refitting to reach the engine's solution."""
+        """Return what to set, on top of the `given` options, for refitting to reach the engine's solution."""
         return {}
 
     def seconds(self, is_step: bool) -> float:
-        """About how long all the table's features take, as one subset. It counts work, and reads no clock."""
+        """Estimate the time for one subset of all features, by counting work. `is_step`: as part of a search step."""
         return self.cost() * max(fit_seconds(self.problem, self.grid))
 
     @classmethod
     def as_scored(cls, model: Any) -> Any:
-        """The model, set so that its own `fit` gives what was scored."""
+        """Return the model, with its options set so that its own `fit` gives what was scored."""
         if cls.ships_converged:
             model.set_params(**cls.converged_options(model.get_params(deep=False)))
         return model
 
     @classmethod
     def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
-        """The model that was scored, fitted in place on these rows without weights. `X` may be overwritten."""
+        """Fit the final model in place, as it was scored, on these rows without weights. `X` may be overwritten."""
         return cls.as_scored(model).fit(X, y)
 
     def decline(self) -> str | None:
-        """Why the engine cannot serve this family on this problem, if it cannot."""
+        """Return why the engine cannot serve this family on this problem, or None if it can."""
         if reason := self._unmodelled_option() or self.obstacle():
             return reason
         if self.problem.weights is not None and not self.takes_weights:
@@ -188,12 +198,12 @@ class Engine(ABC):
         if not (self.takes_raw_columns or (self.grid.impute and self.grid.encode)):
             return "it needs imputed and encoded columns"
         table = self.problem.table
-        if table.is_sparse and not self.encodes_as_refit and table.rows * table.features > _DENSE_WORK_CELLS:
+        if table.is_sparse and not self.encodes_as_refit and table.rows * table.features > _MOST_DENSE_ENTRIES:
             return "the sparse data are too large to work on densely"
         return None
 
     def paths(self, order: Callable[[int], float] | None = None) -> list[list[int]]:
-        """The grid points in groups that differ only in path parameters and ignored options, each by `order`."""
+        """Group the grid points that differ only in path parameters and ignored options, each sorted by `order`."""
         free = {*self.path_parameters, *self.ignored_options}
         groups: dict[str, list[int]] = {}
         for point in sorted(range(len(self.grid)), key=order):
@@ -202,6 +212,7 @@ class Engine(ABC):
         return list(groups.values())
 
     def encoded(self, fold: int, keep: bool) -> Encoded:
+        """Return one fold's encoded rows. With `keep`, they are cached if all folds would fit in memory."""
         if (found := self._encoded.get(fold)) is None:
             folds = self.problem.folds
             found = encode(self.problem, self.grid.scale, folds.train(fold), folds.test(fold))
@@ -221,7 +232,10 @@ class Engine(ABC):
         out: HeldOut,
         n_jobs: int | None,
     ) -> None:
-        """Call `work(fold, encoded, batch, wanted)` on each fold that has something pending."""
+        """Call `work(fold, encoded, batch, wanted)` on each fold with pending fits, and store the safe results.
+
+        `wanted` is a mask, (subsets, grid), of the fold's pending fits.
+        """
         todo = [(int(fold), out.pending[:, :, fold].copy()) for fold in np.flatnonzero(out.pending.any((0, 1)))]
         outcomes = parallel_map(partial(self._one_fold, work, batch), todo, n_jobs, self.grid.name, threads=True)
         for (fold, wanted), (predictions, safe) in zip(todo, outcomes, strict=True):
@@ -237,11 +251,11 @@ class Engine(ABC):
     def _unmodelled_option(self) -> str | None:
         for settings in self.grid.settings:
             for key, value in settings.items():
-                if not self._models(key, value):
+                if not self._models_option(key, value):
                     return f"it does not model {key}={value!r}"
         return None
 
-    def _models(self, key: str, value: Any) -> bool:
+    def _models_option(self, key: str, value: Any) -> bool:
         if key in self.ignored_options:
             return True
         if key in self.options:

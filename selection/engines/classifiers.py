@@ -11,28 +11,33 @@ from selection.core.problem import Problem
 
 
 def is_class_weight(value: Any) -> bool:
+    """Whether the value is a `class_weight` that the engines model."""
     return value is None or isinstance(value, dict) or (isinstance(value, str) and value == "balanced")
 
 
-def row_weights(class_weight: Any, y: np.ndarray, classes: np.ndarray | None, own: Weights = None) -> np.ndarray | None:
-    """Each row's weight, times its `own`; or None where the estimator would refuse or ignore a class."""
-    own = np.ones(len(y)) if own is None else own
-    if not np.bincount(y, own)[np.bincount(y) > 0].all():
+def row_weights(class_weight: Any, y: np.ndarray, classes: np.ndarray | None, weights: Weights = None) -> Weights:
+    """Return each row's weight times its class's; or None where the estimator would refuse or ignore a class."""
+    weights = np.ones(len(y)) if weights is None else weights
+    if not np.bincount(y, weights)[np.bincount(y) > 0].all():
         return None
     if class_weight is None:
-        return own
+        return weights
     assert classes is not None
     present, codes = np.unique(y, return_inverse=True)
     labels = classes[present]
     try:
-        weights = compute_class_weight(class_weight, classes=labels, y=labels[codes], sample_weight=own)
+        by_class = compute_class_weight(class_weight, classes=labels, y=labels[codes], sample_weight=weights)
     except ValueError:
         return None
-    return own * weights[codes] if (weights > 0).all() else None
+    return weights * by_class[codes] if (by_class > 0).all() else None
 
 
 def outputs_of(problem: Problem, margins: np.ndarray, present: np.ndarray, boundary: float) -> tuple[np.ndarray, Any]:
-    """Margins are (…, rows, outputs). Also whether all rows' labels are clear of a tie by `boundary`."""
+    """Turn logistic margins, (…, rows, outputs), into the scores, labels or probabilities that the loss needs.
+
+    Also return whether every label is further than `boundary` from a tie. `present` is the codes of the classes
+    in the training rows. Two classes have one output, and more have one each.
+    """
     if problem.output == "score":
         return margins[..., 0], True
     if len(present) == 2 and problem.output == "label":

@@ -1,4 +1,4 @@
-"""One plain fit: a fold's rows as the estimator gets them, and the estimator's own `fit`."""
+"""One plain fit: prepare a fold's rows for the estimator, call its own `fit`, and collect its warnings."""
 
 import warnings
 from collections.abc import Iterator
@@ -24,19 +24,22 @@ from selection.models.wrappers import CodedLabels
 
 @dataclass(frozen=True)
 class FoldRows:
+    """One fold's training and held-out rows, as the estimator gets them."""
+
     train: Any
     test: Any
     y: np.ndarray  # of the training rows: numbers, or class codes
     weights: Weights = None  # of the training rows
-    places: Subset = ()  # the features that they have, if not all
+    places: Subset = ()  # the indices of their features in the whole table, if they lack some
     outputs: dict[int, Outputs] = field(default_factory=dict)  # by grid point, where a fit has kept them
 
     def copy(self) -> "FoldRows":
-        """An estimator may be set to overwrite its input."""
+        """Return a copy of the rows, since an estimator may be set to overwrite its input."""
         return replace(self, train=self.train.copy(), test=self.test.copy())
 
 
 def prepared(problem: Problem, grid: Grid, subset: Subset, fold: int) -> FoldRows:
+    """Return a fold's rows for a subset, imputed, encoded and scaled as the family asks."""
     table, rows = problem.table.narrowed(subset), problem.folds.train(fold)
     training = table.taking(rows)
     encoding = learn_encoding(training, **grid.preparation(table))
@@ -47,7 +50,7 @@ def prepared(problem: Problem, grid: Grid, subset: Subset, fold: int) -> FoldRow
 
 
 def fit(model: Any, X: Any, targets: np.ndarray, weights: Weights) -> Any:
-    """The weights go to a Pipeline's last step."""
+    """Fit the model and return it, wrapped if its labels must be recoded. The weights go to a Pipeline's last step."""
     if is_classifier(model) and not (targets.dtype.kind in "iu" and _count_from_zero(targets)):
         model = _taking_any_labels(model)
     return model.fit(X, targets, **({} if weights is None else {pipelines.qualified(model, "sample_weight"): weights}))
@@ -58,6 +61,7 @@ def _count_from_zero(labels: np.ndarray) -> bool:
 
 
 def _taking_any_labels(model: Any) -> Any:
+    """Return the model with any XGBoost classifier wrapped, since that takes only the labels 0, 1, …."""
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         model.steps[-1] = name, _taking_any_labels(last)
@@ -67,17 +71,16 @@ def _taking_any_labels(model: Any) -> Any:
 
 
 def held_out_predictions(problem: Problem, fold: int, model: Any, rows: FoldRows, point: int) -> np.ndarray:
-    """Fit the model of a grid point, and give what the loss needs."""
-    own = rows.copy()
-    model = fit(model, own.train, problem.labelled(rows.y), rows.weights)
+    """Fit a grid point's model on the training rows, and return what the loss needs for the held-out rows."""
+    copied = rows.copy()
+    model = fit(model, copied.train, problem.labelled(rows.y), rows.weights)
     if problem.model_scorer:
         held_out = problem.folds.test(fold)
         weights = {} if problem.weights is None else {"sample_weight": problem.weights[held_out]}
-        predicted = np.full(
-            len(held_out), float(problem.model_scorer(model, own.test, problem.targets(held_out), **weights))
-        )
+        score = float(problem.model_scorer(model, copied.test, problem.targets(held_out), **weights))
+        predicted = np.full(len(held_out), score)
     else:
-        predicted = model_output(model, own.test, problem.output, problem.classes)
+        predicted = model_output(model, copied.test, problem.output, problem.classes)
     if not np.isfinite(predicted).all():
         raise ValueError("the model predicted a value that is not finite")
     if problem.output == "score" and (svm := final_svm(model)) is not None:
@@ -89,7 +92,7 @@ def held_out_predictions(problem: Problem, fold: int, model: Any, rows: FoldRows
 
 @contextmanager
 def caught_warnings(warned: dict[str, None]) -> Iterator[None]:
-    """An estimator repeats its warning at every fit, and with a source line."""
+    """Collect each warning's first line as a key of `warned`, since an estimator would print it at every fit."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("once", UserWarning)
         yield

@@ -1,7 +1,8 @@
-"""L1 penalties along one exact path in each fold: see `models.lasso`.
+"""The engines for L1 penalties: one exact path in each fold serves every penalty. The solver is in `models.lasso`.
 
-The objective is convex, so a path reaches the solution that a fit from nothing converges to. Where
-scikit-learn's estimators have several solutions, as with equal columns, the choice is left to them.
+The objective is convex, so a path reaches the solution that a fit from scratch converges to. Where scikit-learn's
+estimators have several solutions, as with equal columns, the choice is left to them. Their penalty is `alpha` or `C`.
+That of our own estimators is `strength`, a share of `top`, the least penalty at which every coefficient is zero.
 """
 
 import warnings
@@ -27,9 +28,9 @@ from selection.models.lasso.penalty import Penalty
 if TYPE_CHECKING:
     from selection.models.lasso.path import Solution
 
-_ON_THE_BOUNDARY = 1e-6
-_MOST_SPARSE = 1_000  # rows and columns: a path is cubic in its non-zero coefficients, and blind to zero cells
-_LARGE, _FEW_PENALTIES = 300, 4
+_ON_THE_BOUNDARY = 1e-6  # a margin this near a tie could give either label
+_MOST_SPARSE = 1_000  # rows and columns: a path is cubic in its non-zero coefficients, and gains nothing from zeros
+_LARGE, _FEW_PENALTIES = 300, 4  # past so many rows and columns, so few penalties are quicker to fit one by one
 _CONVERGED = {"tol": 1e-12, "max_iter": 100_000}
 _SHARED_OPTIONS = {
     "strength": is_positive,
@@ -39,6 +40,8 @@ _SHARED_OPTIONS = {
 
 
 class _L1Path(PathEngine):
+    """What the two engines share. Their paths run from the strongest penalty to the weakest."""
+
     audit_tolerance = 1e-5
 
     @classmethod
@@ -55,7 +58,7 @@ class _L1Path(PathEngine):
             return "on sparse data this large, the estimator's own solver is faster"
         return None
 
-    def place(self, point: int) -> float:
+    def position_on_path(self, point: int) -> float:
         return -_strength(self.grid.settings[point])
 
     def failure(self, point: int) -> str | None:
@@ -63,11 +66,13 @@ class _L1Path(PathEngine):
 
     @property
     def _is_ours(self) -> bool:
-        """So refitting would walk the same path."""
+        """Whether the estimator is from `models.lasso`, so that refitting would walk the same path."""
         return isinstance(self.grid.estimator, ElasticNetRegressor | ElasticNetClassifier)
 
 
 class LassoPath(_L1Path, LinearPathEngine):
+    """The engine for lasso and elastic-net regression."""
+
     name = "lasso"
     serves = (ElasticNetRegressor, Lasso, ElasticNet)
     unsafe_because = "a fit that failed"
@@ -116,13 +121,15 @@ class LassoPath(_L1Path, LinearPathEngine):
         margins, safe = _margins(found, rows.test, len(points), outputs=1)
         predictions = margins[:, :, 0]
         if not self._is_ours:  # its own solver picks one of several solutions, and must converge as the path does
-            for place in np.flatnonzero(~(safe & np.isfinite(predictions).all(axis=1))).tolist():
-                model = self.grid.build(points[place]).set_params(**self.converged_options(settings[place]))
-                predictions[place], safe[place] = model.fit(rows.train.copy(), rows.y).predict(rows.test), True
+            for index in np.flatnonzero(~(safe & np.isfinite(predictions).all(axis=1))).tolist():
+                model = self.grid.build(points[index]).set_params(**self.converged_options(settings[index]))
+                predictions[index], safe[index] = model.fit(rows.train.copy(), rows.y).predict(rows.test), True
         return predictions, safe
 
 
 class L1Logistic(_L1Path):
+    """The engine for logistic regression with an L1 or elastic-net penalty."""
+
     name = "l1_logistic"
     serves = (ElasticNetClassifier, LogisticRegression)
     unsafe_because = "several solutions, a row on the boundary, a fold with one class, or no convergence"
@@ -140,7 +147,8 @@ class L1Logistic(_L1Path):
     def fit_winner(cls, model: Any, X: Any, y: np.ndarray) -> Any:
         if isinstance(model, ElasticNetClassifier):
             return model.fit(X, y)
-        settings, (classes, codes) = model.get_params(), np.unique(y, return_inverse=True)
+        settings = model.get_params()
+        classes, codes = np.unique(y, return_inverse=True)
         weights = row_weights(settings["class_weight"], codes, classes)
         found = [] if weights is None else _solutions(X, likelihoods.for_classes(codes, weights), [settings], 1.0)
         if not found:
@@ -165,19 +173,21 @@ class L1Logistic(_L1Path):
         found = _solutions(rows.train, likelihoods.for_classes(codes, weights), settings, 1.0)
         margins, safe = _margins(found, rows.test, len(points), outputs=len(present) if len(present) > 2 else 1)
         predictions, clear = outputs_of(self.problem, margins, present, _ON_THE_BOUNDARY)
-        predictions, is_past_the_end = predictions.astype(float), np.arange(len(points)) >= len(found)
+        predictions = predictions.astype(float)
+        is_past_the_end = np.arange(len(points)) >= len(found)
         predictions[is_past_the_end] = np.nan
         return predictions, safe & (clear | is_past_the_end)
 
 
 def _strength(settings: Mapping[str, Any]) -> float:
-    """Of the penalty, in the estimator's own terms."""
+    """Return the penalty's strength in the estimator's own terms: 1/C, `strength` or `alpha`."""
     if is_positive(settings.get("C")):
         return 1 / float(settings["C"])
     return float(settings["strength"] if "strength" in settings else settings["alpha"])
 
 
 def _penalty(settings: Mapping[str, Any], top: float, rows: int, spread: float) -> Penalty:
+    """Convert an estimator's settings to the solver's penalty. `spread` is the target's standard deviation."""
     strength, ratio = _strength(settings), float(settings.get("l1_ratio", 1))
     if "strength" in settings:
         return Penalty.as_share(strength, ratio, top, spread)
@@ -189,6 +199,7 @@ def _penalty(settings: Mapping[str, Any], top: float, rows: int, spread: float) 
 def _solutions(
     X: Any, likelihood: likelihoods.Likelihood, settings: list[dict[str, Any]], spread: float
 ) -> "list[Solution]":
+    """Return the solution for each of the settings in turn; fewer if the path ends early."""
     from selection.models.lasso.path import Path
 
     path = Path(X, likelihood)
@@ -196,7 +207,7 @@ def _solutions(
 
 
 def _coefficients(X: Any, y: np.ndarray, settings: dict[str, Any]) -> np.ndarray | None:
-    """The solution, if there is just one."""
+    """Return a regressor's coefficients, or None unless a unique solution is found."""
     from selection.models.lasso.path import gram_path
 
     rows, columns = X.shape
@@ -211,23 +222,23 @@ def _coefficients(X: Any, y: np.ndarray, settings: dict[str, Any]) -> np.ndarray
 
 
 def _margins(found: "list[Solution]", test: Any, points: int, outputs: int) -> PathOutcome:
-    """(points, rows, outputs). Past the path's end they are NaN."""
+    """Return the held-out margins, (points, rows, outputs), NaN past the path's end; and which points are safe."""
     margins, safe = np.full((points, test.shape[0], outputs), np.nan), np.ones(points, bool)
-    for place, solution in enumerate(found):
-        margins[place], safe[place] = solution.margins(test), solution.is_unique
+    for index, solution in enumerate(found):
+        margins[index], safe[index] = solution.margins(test), solution.is_unique
     return margins, safe
 
 
 def _path_seconds(engine: Engine, steps: int) -> float:
-    """`steps` is the Newton steps for each penalty."""
+    """Estimate the time of all folds' paths, at `steps` Newton steps for each penalty. The rates are empirical."""
     problem = engine.problem
     rows, columns = problem.training_rows, float(problem.table.widths.sum())
     outputs = problem.class_count if problem.class_count > 2 else 1
-    cells = 3 * problem.table.values.nnz if problem.table.is_sparse else rows * columns
+    entries = 3 * problem.table.values.nnz if problem.table.is_sparse else rows * columns
     ratios = np.array([float(settings.get("l1_ratio", 1)) for settings in engine.grid.settings])
     most_non_zero = 1.4 * rows * np.sqrt(outputs) / ratios ** (2 / 3)  # an L2 part lets more in
     working = np.minimum(0.7 * columns * outputs, most_non_zero)
     step = 6e-5 + outputs * rows * (2e-8 + 6e-10 * working) + 2e-9 * working**2
     hessian = (steps > 1) * working**2 * (4e-11 * rows * min(outputs, 3) + 1e-10 * working)
-    each_penalty = steps * step + hessian + 2e-10 * cells * outputs
-    return float(engine.cost() * 2e-8 * cells + len(problem.folds) * each_penalty.sum())
+    each_penalty = steps * step + hessian + 2e-10 * entries * outputs
+    return float(engine.cost() * 2e-8 * entries + len(problem.folds) * each_penalty.sum())

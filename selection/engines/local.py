@@ -1,4 +1,4 @@
-"""Locally weighted regression: one pass over the distances serves every τ.
+"""The engine for locally weighted regression: one pass over the distances serves every bandwidth τ.
 
 On ordinary folds this is the estimator's own arithmetic (see `models.local_fit`). Under
 leave-one-out, each row is a query that gives itself no weight. A local linear fit does not depend on
@@ -35,6 +35,7 @@ class Local(Engine):
 
     @property
     def _magnifies_rounding(self) -> np.ndarray:
+        """A mask of the grid points whose τ is too small to trust on scaled columns."""
         return np.array([self.grid.scale and tau < _LEAST_SCALED_TAU for tau in self.taus])
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
@@ -54,22 +55,24 @@ class Local(Engine):
             taus = np.array(self.taus)[wanted[s]].tolist()
             predicted, condition = predict_locally(train, encoded.y, independent_columns(train), test, taus)
             predictions[s, wanted[s]] = predicted
-            # Unless these are the very numbers that refitting sees: column sums round differently in a subset.
+            # With all features, refitting sees these very numbers. In a subset, its column sums round differently.
             if len(batch.subsets[s]) < len(encoded.widths):
                 safe[s, wanted[s]] = ~(_is_borderline(condition).any(axis=1) | self._magnifies_rounding[wanted[s]])
         return predictions, safe & np.isfinite(predictions).all(axis=2)
 
     def _leave_one_out(self, subset: Subset) -> tuple[np.ndarray, np.ndarray]:
+        """Return the predictions, (grid, held-out rows), and a mask of those that are not safe."""
         problem, whole = self.problem, self.whole
-        X, rows = whole.narrowed(subset)[0], problem.folds.held_out
-        sloped, count = independent_columns(X), len(X)
+        X = whole.narrowed(subset)[0]
+        rows, count = problem.folds.held_out, len(X)
+        sloped = independent_columns(X)  # the columns that get a slope
         deviation = X - X.mean(axis=0)
         # A row that alone keeps a column independent has leverage 1.
         leverage = np.square(np.linalg.qr(deviation[:, sloped])[0]).sum(axis=1) + 1 / count
         unsafe = (leverage[rows] > 0.99) | problem.alone_in_a_level(subset)
         # Whether a nearly dependent column gets a slope can turn on any one row.
         unsafe |= not np.array_equal(independent_columns(X, 1e-5), independent_columns(X, 1e-9))
-        metric = np.ones((len(rows), X.shape[1]))
+        metric = np.ones((len(rows), X.shape[1]))  # each query's weight on each column's squared distance
         if self.grid.scale:
             numeric = ~np.isin(whole.owners[whole.columns(subset)], list(problem.table.levels))
             scaled = numeric & (np.ptp(X, axis=0) > 0)
@@ -80,15 +83,14 @@ class Local(Engine):
             (rows[i : i + _QUERIES_PER_TASK], metric[i : i + _QUERIES_PER_TASK])
             for i in range(0, len(rows), _QUERIES_PER_TASK)
         ]
-        work = partial(_without_themselves, X, whole.y, sloped, self.taus)
+        work = partial(_predict_left_out, X, whole.y, sloped, self.taus)
         parts = list(parallel_map(work, tasks, problem.n_jobs, self.grid.name, threads=True))
         predicted, condition = (np.hstack(arrays) for arrays in zip(*parts, strict=True))
-        return predicted, unsafe | self._magnifies_rounding[:, None] | _is_borderline(condition) | ~np.isfinite(
-            predicted
-        )
+        unsafe = unsafe | self._magnifies_rounding[:, None] | _is_borderline(condition)
+        return predicted, unsafe | ~np.isfinite(predicted)
 
 
-def _without_themselves(
+def _predict_left_out(
     X: np.ndarray, y: np.ndarray, sloped: np.ndarray, taus: list[float], task: tuple[np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     from selection.models.local_fit import predict_locally
@@ -98,7 +100,7 @@ def _without_themselves(
 
 
 def _is_borderline(condition: np.ndarray) -> np.ndarray:
-    """Neither well conditioned nor clearly singular."""
+    """Return where a local system is neither well conditioned nor clearly singular."""
     from selection.models.local_fit import SINGULAR_CONDITION
 
     return (condition > _MOST_CONDITION) & (condition < 2 * SINGULAR_CONDITION)

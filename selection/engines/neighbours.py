@@ -1,6 +1,6 @@
-"""Nearest neighbours: one query for the largest k, in order of distance, holds the answer for every smaller k.
+"""The engine for nearest neighbours: one query for the largest k, in order of distance, answers every smaller k.
 
-Where the k-th neighbour is as far as the next, which of them counts is the search's own affair. That
+Where the k-th neighbour is as far as the next, which of them counts depends on scikit-learn's search. That
 matters only if their targets differ, and then the estimator is asked again, for those rows and that k.
 """
 
@@ -15,7 +15,7 @@ from selection.core.outputs import model_output
 from selection.engines.fitting import FoldRows
 from selection.engines.paths import PathEngine, PathOutcome
 
-_TIED = 1e-9
+_TIED = 1e-9  # squared distances or shares of the vote that are this close, relatively, count as equal
 
 
 class Neighbours(PathEngine):
@@ -38,31 +38,29 @@ class Neighbours(PathEngine):
         # From half of the rows on, scikit-learn searches in another way.
         safe = counts < len(rows.y) // 2
         most = int(counts[safe].max())
-        model = self.grid.build(points[0]).set_params(n_neighbors=most).fit(rows.train, self._labels(rows.y))
+        model = self.grid.build(points[0]).set_params(n_neighbors=most).fit(rows.train, self.problem.labelled(rows.y))
         distances, nearest = model.kneighbors(rows.test, most + 1)
-        targets, places = rows.y[nearest], np.minimum(counts, most) - 1
+        targets = rows.y[nearest]
+        last = np.minimum(counts, most) - 1  # the index of each point's last neighbour
         weights = _weights(distances) if model.weights == "distance" else np.ones(distances.shape)
-        predictions, unclear = self._outputs(targets, weights, places, model.weights == "distance")
-        unclear |= _ties_that_matter(distances, targets, _squared_norms(rows.test))[:, places].T
-        for place in np.flatnonzero(safe & unclear.any(axis=1)).tolist():
+        predictions, unclear = self._outputs(targets, weights, last, model.weights == "distance")
+        unclear |= _ties_that_matter(distances, targets, _squared_norms(rows.test))[:, last].T
+        for index in np.flatnonzero(safe & unclear.any(axis=1)).tolist():
             # A tree answers each row by itself, while brute force rounds by blocks of rows.
-            asked = unclear[place] if model._fit_method != "brute" else slice(None)
-            model.set_params(n_neighbors=int(counts[place]))
-            predictions[place, asked] = model_output(model, rows.test[asked], self.problem.output, self.problem.classes)
+            asked = unclear[index] if model._fit_method != "brute" else slice(None)
+            model.set_params(n_neighbors=int(counts[index]))
+            predictions[index, asked] = model_output(model, rows.test[asked], self.problem.output, self.problem.classes)
         return predictions, safe
 
-    def _labels(self, y: np.ndarray) -> np.ndarray:
-        return y if self.problem.classes is None else self.problem.classes[y]
-
     def _outputs(
-        self, targets: np.ndarray, weights: np.ndarray, places: np.ndarray, is_weighted: bool
+        self, targets: np.ndarray, weights: np.ndarray, last: np.ndarray, is_weighted: bool
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The predictions, (points, rows, …); and where rounding decides a vote."""
-        problem, totals = self.problem, weights.cumsum(axis=1)[:, places].T
+        """Return the predictions, (points, rows, …), and a mask of the votes that rounding decides."""
+        problem, totals = self.problem, weights.cumsum(axis=1)[:, last].T
         unclear = np.zeros(totals.shape, bool)
         if not problem.class_count:
-            return (weights * targets).cumsum(axis=1)[:, places].T / totals, unclear
-        shares = _votes(targets, weights, places, problem.class_count)
+            return (weights * targets).cumsum(axis=1)[:, last].T / totals, unclear
+        shares = _votes(targets, weights, last, problem.class_count)
         shares /= totals[:, :, None]
         if problem.output != "label":
             return shares[:, :, 1] if problem.output == "score" else shares, unclear
@@ -71,18 +69,18 @@ class Neighbours(PathEngine):
         return shares.argmax(axis=-1).astype(float), unclear
 
 
-def _votes(targets: np.ndarray, weights: np.ndarray, places: np.ndarray, classes: int) -> np.ndarray:
-    """(places, rows, classes): each class's weight among the neighbours up to that place."""
-    votes, so_far = np.empty((len(places), len(targets), classes)), np.zeros((len(targets), classes))
+def _votes(targets: np.ndarray, weights: np.ndarray, last: np.ndarray, classes: int) -> np.ndarray:
+    """Return each class's weight among the neighbours up to each index in `last`: (points, rows, classes)."""
+    votes, so_far = np.empty((len(last), len(targets), classes)), np.zeros((len(targets), classes))
     rows = np.arange(len(targets))
-    for place in range(places.max() + 1):
-        so_far[rows, targets[:, place]] += weights[:, place]
-        votes[places == place] = so_far
+    for index in range(last.max() + 1):
+        so_far[rows, targets[:, index]] += weights[:, index]
+        votes[last == index] = so_far
     return votes
 
 
 def _weights(distances: np.ndarray) -> np.ndarray:
-    """As scikit-learn's: neighbours at no distance take all the weight."""
+    """Return inverse distances, as scikit-learn does: neighbours at distance zero take all the weight."""
     return np.where(distances[:, :1] == 0, distances == 0, 1 / distances)
 
 
@@ -91,7 +89,7 @@ def _squared_norms(X: Any) -> np.ndarray:
 
 
 def _ties_that_matter(distances: np.ndarray, targets: np.ndarray, norms: np.ndarray) -> np.ndarray:
-    """(rows, k): whether the k-th neighbour ties with the next, in a run of ties whose targets may differ."""
+    """Return a mask, (rows, k): the k-th neighbour ties with the next, in a run of ties whose targets may differ."""
     squares = np.square(distances)
     tied = np.diff(squares) <= _TIED * squares[:, 1:] + 1e-13 * norms
     if not tied.any():

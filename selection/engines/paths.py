@@ -1,4 +1,8 @@
-"""Engines that make one fit in each fold, and read a whole path of grid points from it."""
+"""Base classes for engines that make one fit in each fold, and read a whole path of grid points from it.
+
+A path is a list of grid points that differ only in the engine's `path_parameters`, such as a penalty. A result is
+"safe" if it is what refitting would give; the others stay pending in `HeldOut`, and are refitted.
+"""
 
 from abc import abstractmethod
 from functools import cached_property, partial
@@ -20,22 +24,24 @@ MOST_GRAM_COLUMNS = 3_000
 
 
 class PathEngine(Engine):
+    """An engine whose subclass gives `along_path`. This class prepares the folds and spreads them over workers."""
+
     encodes_as_refit = True
 
     @abstractmethod
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
-        """`points` is one of `self.paths(self.place)`."""
+        """Fit once, and predict the held-out rows at each of `points`, which are one path in order."""
 
-    def place(self, point: int) -> float:
-        """Where a grid point comes along its path."""
+    def position_on_path(self, point: int) -> float:
+        """Return the key by which the grid points of a path are sorted."""
         return point
 
     def failure(self, point: int) -> str | None:
-        """Why a safe prediction is NaN, where refitting would only fail again. Without a reason, it is refitted."""
+        """Return why a safe prediction is NaN, if refitting would only fail again. With None, it is refitted."""
         return None
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
-        paths = self.paths(self.place)
+        paths = self.paths(self.position_on_path)
         fits = [
             (subset, fold, path)
             for subset, fold in np.argwhere(out.pending.any(axis=1)).tolist()
@@ -58,14 +64,15 @@ class PathEngine(Engine):
         report_warnings(all_warned, self.grid)
 
     def write(self, out: HeldOut, subset: int, fold: int, points: list[int], outcome: PathOutcome) -> None:
+        """Store a path's safe predictions in `out`, or the reason why they failed."""
         predictions, safe = outcome
         done = safe & out.pending[subset, points, fold]
         is_finite = np.isfinite(predictions).reshape(len(points), -1).all(axis=1)
-        for place in np.flatnonzero(done & ~is_finite).tolist():
-            if reason := self.failure(points[place]):
-                out.failures.setdefault((subset, points[place]), f"fold {fold}: {reason}")
+        for index in np.flatnonzero(done & ~is_finite).tolist():
+            if reason := self.failure(points[index]):
+                out.failures.setdefault((subset, points[index]), f"fold {fold}: {reason}")
             else:
-                done[place] = False
+                done[index] = False
         written = np.array(points)[done]
         out.predictions[subset, written, self.problem.folds.span(fold)] = predictions[done]
         out.pending[subset, written, fold] = False
@@ -73,6 +80,7 @@ class PathEngine(Engine):
     def _fit(
         self, batch: Batch, paths: list[list[int]], task: list[list[int]]
     ) -> tuple[list[PathOutcome | None], dict[tuple[int, int], Outputs], dict[str, None]]:
+        """Fit each (subset, fold, path) of a task. Return the outcomes, the kept outputs and the warnings."""
         prepared_for = None
         outputs: dict[tuple[int, int], Outputs] = {}
         found: list[PathOutcome | None] = []
@@ -80,7 +88,8 @@ class PathEngine(Engine):
         with caught_warnings(warned), np.errstate(all="ignore"):
             for subset, fold, path in task:
                 if prepared_for != (subset, fold):
-                    prepared_for, rows = (subset, fold), prepared(self.problem, self.grid, batch.subsets[subset], fold)
+                    prepared_for = subset, fold
+                    rows = prepared(self.problem, self.grid, batch.subsets[subset], fold)
                 try:
                     found.append(self.along_path(rows, paths[path]))
                 except (ValueError, TypeError, ArithmeticError):  # refitting fails too, and records why
@@ -89,16 +98,16 @@ class PathEngine(Engine):
         return found, outputs, warned
 
     def __getstate__(self) -> dict[str, Any]:
-        """A worker gets no caches."""
+        """Leave the caches out of what is sent to a worker."""
         return {"problem": self.problem, "grid": self.grid}
 
 
 class LinearPathEngine(PathEngine):
-    """For linear regressors. With more rows than columns, it first tries the folds' downdated Gram matrices."""
+    """A path engine for linear regressors. With more rows than columns, it first tries each fold's XᵀX and Xᵀy."""
 
     @abstractmethod
     def from_sums(self, sums: FoldSums, points: list[int]) -> PathOutcome:
-        """As `along_path`. A column that the fold lacks is zero throughout."""
+        """Do as `along_path` does, from the fold's sums. A column that the fold lacks is zero throughout."""
 
     @property
     def uses_sums(self) -> bool:
@@ -107,14 +116,14 @@ class LinearPathEngine(PathEngine):
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.uses_sums:
-            paths = self.paths(self.place)
+            paths = self.paths(self.position_on_path)
             chosen = [np.isin(self._sums.owners, subset) for subset in batch.subsets]
             for fold in with_progress(range(len(self.problem.folds)), self.grid.name, len(self.problem.folds)):
                 sums = self._sums_of(fold, keep=batch.base is not None)
                 for subset, columns in enumerate(chosen):
                     for points in paths:
                         predictions, safe = self.from_sums(sums.narrowed(columns), points)
-                        safe &= np.isfinite(predictions).all(axis=1)  # the rows get a second try
+                        safe &= np.isfinite(predictions).all(axis=1)  # `along_path` gives the others a second try
                         self.write(out, subset, fold, points, (predictions, safe))
         super().predict(batch, out)
 

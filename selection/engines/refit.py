@@ -1,4 +1,4 @@
-"""One fresh fit per subset, grid point and fold: the meaning that every other engine must match."""
+"""Fit every pending subset, grid point and fold afresh. This defines the result that every engine must match."""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -20,39 +20,42 @@ TASKS = 64  # enough to balance workers and move a progress bar; few enough to s
 
 @dataclass
 class Fitted:
-    """What one task found."""
+    """The predictions, failures and warnings of one worker's task. A fit's key is (subset, fold, point)."""
 
     predictions: dict[tuple[int, int, int], np.ndarray] = field(default_factory=dict)  # by subset, fold and point
     outputs: dict[tuple[int, int], Outputs] = field(default_factory=dict)
     failures: dict[tuple[int, int], str] = field(default_factory=dict)
     warned: dict[str, None] = field(default_factory=dict)
 
-    def attempt(self, problem: Problem, grid: Grid, rows: FoldRows, cell: tuple[int, int, int]) -> None:
-        subset, fold, point = cell
+    def attempt(self, problem: Problem, grid: Grid, rows: FoldRows, key: tuple[int, int, int]) -> None:
+        """Make one fit and record its predictions or its error, unless the candidate has already failed."""
+        subset, fold, point = key
         if (subset, point) in self.failures:
             return
         try:
-            self.predictions[cell] = held_out_predictions(problem, fold, grid.build(point, rows.places), rows, point)
+            self.predictions[key] = held_out_predictions(problem, fold, grid.build(point, rows.places), rows, point)
         except Exception as error:  # any estimator may fail in any way, and the others must go on
-            self.fail(cell, error)
+            self.fail(key, error)
         if point in rows.outputs:
             self.outputs[point, fold] = rows.outputs[point]
 
-    def fail(self, cell: tuple[int, int, int], error: Exception) -> None:
-        subset, fold, point = cell
+    def fail(self, key: tuple[int, int, int], error: Exception) -> None:
+        subset, fold, point = key
         self.failures.setdefault((subset, point), f"fold {fold}: {one_line(error)}")
 
 
 def predict(problem: Problem, grid: Grid, batch: Batch, out: HeldOut) -> None:
-    cells = np.argwhere(out.pending.transpose(0, 2, 1))  # subset, fold, point: neighbours share an encoding
-    tasks = np.array_split(cells, min(len(cells), TASKS))
+    """Make every fit that is pending in `out`, in parallel, and fill in its predictions."""
+    keys = np.argwhere(out.pending.transpose(0, 2, 1))  # subset, fold, point: neighbours share an encoding
+    tasks = np.array_split(keys, min(len(keys), TASKS))
     seconds = np.array(fit_seconds(problem, grid))
     sizes = [seconds[task[:, 2]].sum() for task in tasks]
-    work = partial(_fit_cells, problem, grid, batch)
+    work = partial(_fit_all, problem, grid, batch)
     collect(problem, grid, list(parallel_map(work, tasks, problem.n_jobs, grid.name, threads=False, sizes=sizes)), out)
 
 
 def collect(problem: Problem, grid: Grid, outcomes: list[Fitted], out: HeldOut) -> None:
+    """Merge the tasks' results into `out`. A candidate that failed on any fold is NaN on all."""
     warned: dict[str, None] = {}
     for fitted in outcomes:
         for (subset, fold, point), predicted in fitted.predictions.items():
@@ -65,11 +68,12 @@ def collect(problem: Problem, grid: Grid, outcomes: list[Fitted], out: HeldOut) 
     report_warnings(warned, grid)
 
 
-def _fit_cells(problem: Problem, grid: Grid, batch: Batch, cells: np.ndarray) -> Fitted:
+def _fit_all(problem: Problem, grid: Grid, batch: Batch, keys: np.ndarray) -> Fitted:
     fitted, prepared_for = Fitted(), None
     with caught_warnings(fitted.warned):
-        for subset, fold, point in cells.tolist():
+        for subset, fold, point in keys.tolist():
             if prepared_for != (subset, fold) and (subset, point) not in fitted.failures:
-                prepared_for, rows = (subset, fold), prepared(problem, grid, batch.subsets[subset], fold)
+                prepared_for = subset, fold
+                rows = prepared(problem, grid, batch.subsets[subset], fold)
             fitted.attempt(problem, grid, rows, (subset, fold, point))
     return fitted

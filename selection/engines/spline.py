@@ -1,4 +1,4 @@
-"""Additive splines: one basis and one decomposition in each fold serve every penalty."""
+"""The engine for additive splines: ridge on a spline basis, so one decomposition in each fold serves every penalty."""
 
 from numbers import Integral
 from typing import ClassVar
@@ -23,7 +23,8 @@ class Spline(PathEngine):
 
     def seconds(self, is_step: bool) -> float:
         table, rows = self.problem.table, self.problem.training_rows
-        curved, knots = table.features - len(table.levels), max(each["n_knots"] for each in self.grid.settings)
+        curved = table.features - len(table.levels)  # the numeric features
+        knots = max(each["n_knots"] for each in self.grid.settings)
         terms = float(table.widths.sum()) + curved * knots
         least = min(rows, terms)
         basis = curved * (2e-4 + 3e-7 * rows)
@@ -32,10 +33,8 @@ class Spline(PathEngine):
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
         settings = [self.grid.settings[point] for point in points]
         counted = rows.train if rows.weights is None else rows.train[rows.weights > 0]
-        basis, alphas = (
-            SplineBasis(counted, settings[0]["n_knots"]),
-            np.array([float(each["alpha"]) for each in settings]),
-        )
+        basis = SplineBasis(counted, settings[0]["n_knots"])
+        alphas = np.array([float(each["alpha"]) for each in settings])
         design, y = centred(basis(rows.train), rows.weights), centred(rows.y, rows.weights)
         coefficients, safe = ridge_coefficients(design.rows, y.rows, alphas, rows.weights)
         return y.mean + coefficients @ (basis(rows.test) - design.mean).T, safe

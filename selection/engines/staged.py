@@ -52,16 +52,16 @@ class Staged(PathEngine):
     def obstacle(self) -> str | None:
         return "the grid has one number of trees" if len(self.paths()) == len(self.grid) else None
 
-    def place(self, point: int) -> float:
+    def position_on_path(self, point: int) -> float:
         settings = self.grid.settings[point]
         return float(settings.get("max_iter") or settings["n_estimators"])
 
     def seconds(self, is_step: bool) -> float:
         each = fit_seconds(self.problem, self.grid)
-        return len(self.problem.folds) * sum(each[points[-1]] for points in self.paths(self.place))
+        return len(self.problem.folds) * sum(each[points[-1]] for points in self.paths(self.position_on_path))
 
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
-        problem, sizes = self.problem, [int(self.place(point)) for point in points]
+        problem, sizes = self.problem, [int(self.position_on_path(point)) for point in points]
         model = fit(self.grid.build(points[-1]), rows.train, problem.labelled(rows.y), rows.weights)
         is_boosted = hasattr(model, "staged_predict")
         stages = self._stages(model, rows.test, sizes) if is_boosted else _first_trees(model, sizes)
@@ -85,7 +85,7 @@ class Staged(PathEngine):
 
 
 class _Stage:
-    """Stands in for the model that ends at one stage, on the held-out rows."""
+    """A stand-in for the model that ends at one stage. It returns stored outputs for the held-out rows."""
 
     def __init__(self, model: Any) -> None:
         self.classes_ = getattr(model, "classes_", None)

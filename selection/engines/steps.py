@@ -1,4 +1,4 @@
-"""A Pipeline's steps, each fitted once for a fold and a setting. The last step then meets what they give.
+"""The engine for Pipelines: fit each step once for a fold and a setting, and pass its output on to the next.
 
 A step's output depends only on its own settings and on those before it, since every part is seeded. So the
 grid is a tree. At each leaf, the last step's engine gets the transformed rows as a problem of one split.
@@ -29,7 +29,7 @@ _STEP_SECONDS = 2e-3  # of scikit-learn's checks
 
 
 def has_steps(grid: Grid) -> bool:
-    """Whether it is a Pipeline that fits as scikit-learn's does, and whose grid leaves its outline alone."""
+    """Whether the estimator is a plain scikit-learn or imblearn Pipeline, and the grid sets only its named steps."""
     estimator, kind = grid.estimator, type(grid.estimator)
     if kind is not Pipeline and (kind.__module__, kind.__name__) != ("imblearn.pipeline", "Pipeline"):
         return False
@@ -37,7 +37,7 @@ def has_steps(grid: Grid) -> bool:
 
 
 def fit_step(step: Any, X: Any, targets: np.ndarray) -> tuple[Any, np.ndarray]:
-    """The training rows after it."""
+    """Fit a transformer or resampler, and return the training rows and targets that it gives."""
     if pipelines.is_sampler(step):
         X, targets = step.fit_resample(X, targets)
         return X, np.asarray(targets)
@@ -48,17 +48,17 @@ def fit_step(step: Any, X: Any, targets: np.ndarray) -> tuple[Any, np.ndarray]:
 
 @dataclass
 class _Fitted(refit.Fitted):
-    by_engine: list[tuple[int, int, int]] = field(default_factory=list)  # the cells that needed no fit of their own
+    by_engine: list[tuple[int, int, int]] = field(default_factory=list)  # (subset, fold, point) that the engine served
 
 
 class Stepped(Engine):
-    """It leaves nothing to `refit`. The cells that stay pending are those whose last step it has fitted plainly."""
+    """The engine for a Pipeline. It leaves nothing to `refit`: a fit stays pending if its last step was refitted."""
 
     completes = True
 
     def __init__(self, problem: Problem, grid: Grid, last: Engine | None) -> None:
         super().__init__(problem, grid)
-        self.last = last  # on the columns before any step, which is enough for its kind and a forecast
+        self.last = last  # the last step's engine, made on the untransformed columns: enough to forecast its time
 
     def on(self, problem: Problem, grid: Grid) -> Engine:
         return Stepped(problem, grid, self.last)
@@ -68,13 +68,13 @@ class Stepped(Engine):
         return self.last.reported_name if self.last else refit.NAME
 
     def decline(self) -> str | None:
-        """Never: what its last step's engine declines, it fits plainly."""
+        """Return None, since what the last step's engine declines is fitted plainly here."""
         return None
 
     def seconds(self, is_step: bool) -> float:
         table, folds = self.problem.table, len(self.problem.folds)
-        cells = table.values.nnz if table.is_sparse else table.values.size
-        steps = folds * self._leaves * (len(self.grid.estimator) - 1) * (_STEP_SECONDS + 3e-8 * cells)
+        entries = table.values.nnz if table.is_sparse else table.values.size
+        steps = folds * self._leaves * (len(self.grid.estimator) - 1) * (_STEP_SECONDS + 3e-8 * entries)
         if self.last is None:
             return float(steps + folds * sum(fit_seconds(self.problem, self.grid)))
         return float(steps + folds * self._leaves * self.last.seconds(False))
@@ -86,30 +86,31 @@ class Stepped(Engine):
         work = partial(self._fit, batch)
         outcomes = list(parallel_map(work, tasks, self.problem.n_jobs, self.grid.name, threads=False, sizes=sizes))
         refit.collect(self.problem, self.grid, list(outcomes), out)
-        for subset, fold, point in (cell for fitted in outcomes for cell in fitted.by_engine):
+        for subset, fold, point in (key for fitted in outcomes for key in fitted.by_engine):
             out.pending[subset, point, fold] = False
 
     @cached_property
     def _leaves(self) -> int:
+        """The number of distinct settings of the steps before the last."""
         names = [name for name, _ in self.grid.estimator.steps[:-1]]
         return len(self._sharing(list(range(len(self.grid))), *names))
 
     @cached_property
     def _last_steps(self) -> Grid:
-        """For plain fits. A grid that swaps the last step has a Pipeline of it alone."""
+        """The grid of the last step alone. Where the grid swaps that step, it is a Pipeline of one step."""
         name = self.grid.estimator.steps[-1][0]
         if self.grid.last_step is not None:
             return self.grid.last_step
         alone = Pipeline(self.grid.estimator.steps[-1:])
-        points = [_of_steps(point, name) for point in self.grid.assignments]
+        points = [_settings_of_steps(point, name) for point in self.grid.assignments]
         return replace(self.grid, estimator=alone, points=points)
 
     def _sharing(self, points: list[int], *names: str) -> list[list[int]]:
-        """The points in groups that set these steps alike."""
+        """Group the points that set the named steps alike."""
         groups: dict[Any, list[int]] = {}
         for point in points:
-            own = _of_steps(self.grid.assignments[point], *names)
-            groups.setdefault(frozenset((key, id(value)) for key, value in own.items()), []).append(point)
+            settings = _settings_of_steps(self.grid.assignments[point], *names)
+            groups.setdefault(frozenset((key, id(value)) for key, value in settings.items()), []).append(point)
         return list(groups.values())
 
     def _fit(self, batch: Batch, task: list[list[int]]) -> _Fitted:
@@ -128,6 +129,7 @@ class Stepped(Engine):
     def _through_steps(
         self, rows: FoldRows, points: list[int], depth: int
     ) -> Iterator[tuple[list[int], FoldRows | Exception]]:
+        """Fit the steps from `depth` on, but for the last. Yield each leaf's points, with its rows or its error."""
         steps = self.grid.estimator.steps
         if depth == len(steps) - 1:
             yield points, rows
@@ -141,44 +143,47 @@ class Stepped(Engine):
                 yield from self._through_steps(after, alike, depth + 1)
 
     def _after(self, step: Any, rows: FoldRows) -> FoldRows:
+        """Fit one step, and return the fold's rows as it leaves them."""
         if not pipelines.is_estimator(step):  # it is "passthrough"
             return rows
-        own, classes = rows.copy(), self.problem.classes
-        train, targets = fit_step(step, own.train, self.problem.labelled(rows.y))
+        copied, classes = rows.copy(), self.problem.classes
+        train, targets = fit_step(step, copied.train, self.problem.labelled(rows.y))
         if not pipelines.is_sampler(step):
-            return replace(rows, train=train, test=step.transform(own.test))
+            return replace(rows, train=train, test=step.transform(copied.test))
         return replace(rows, train=train, y=targets if classes is None else pd.Index(classes).get_indexer(targets))
 
     def _fit_last_step(self, rows: FoldRows, subset: int, fold: int, points: list[int], fitted: _Fitted) -> None:
-        left, grid = points, self._last_steps
+        """Predict at one leaf's points: by the last step's engine where it can, and else by plain fits."""
+        unserved, grid = points, self._last_steps
         if len(self.grid.estimator) > 1:  # else it is the first step too, and may pick columns itself
             rows = replace(rows, places=())
         if self.last and (split := _as_one_split(self.problem, rows, grid)):
-            engine, out = self.last.on(split, grid.only(points)), HeldOut.blank(split, 1, len(points))
+            engine = self.last.on(split, grid.only(points))
+            out = HeldOut.blank(split, 1, len(points))
             if not engine.decline():
                 with np.errstate(all="ignore"):
                     engine.predict(Batch([tuple(range(split.table.features))]), out)
-            left = [
-                point for place, point in enumerate(points) if out.pending[0, place, 0] or (0, place) in out.failures
-            ]
-            for place, point in enumerate(points):
-                if point not in left:
-                    fitted.predictions[subset, fold, point] = out.predictions[0, place]
+            unserved = []
+            for index, point in enumerate(points):
+                if out.pending[0, index, 0] or (0, index) in out.failures:
+                    unserved.append(point)
+                else:
+                    fitted.predictions[subset, fold, point] = out.predictions[0, index]
                     fitted.by_engine.append((subset, fold, point))
-            fitted.outputs |= {(points[place], fold): outputs for (place, _), outputs in out.outputs.items()}
-        for point in left:
+            fitted.outputs |= {(points[index], fold): outputs for (index, _), outputs in out.outputs.items()}
+        for point in unserved:
             fitted.attempt(self.problem, grid, rows, (subset, fold, point))
 
     def __getstate__(self) -> dict[str, Any]:
         return {"problem": self.problem, "grid": self.grid, "last": self.last}
 
 
-def _of_steps(point: dict[str, Any], *names: str) -> dict[str, Any]:
+def _settings_of_steps(point: dict[str, Any], *names: str) -> dict[str, Any]:
     return {key: value for key, value in point.items() if key.partition("__")[0] in names}
 
 
 def _as_one_split(problem: Problem, rows: FoldRows, grid: Grid) -> Problem | None:
-    """None unless they are plain numbers, which our preparation would leave as they are."""
+    """Return the rows as a problem with one fold; None unless they are plain numbers, which need no preparation."""
     if sparse.issparse(rows.train):
         if not (grid.takes_sparse and sparse.issparse(rows.test)):
             return None

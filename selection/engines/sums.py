@@ -1,4 +1,4 @@
-"""Each fold's Gram matrix XᵀX and moment Xᵀy, on its centred training rows.
+"""Compute each fold's "sums": the Gram matrix XᵀX and the moment Xᵀy of its centred training rows.
 
 Where a fold's encoding only shifts and scales the columns, its sums come from those of all rows by
 downdating. Let Z = [X, y], let T be its held-out rows, and let the other m rows have the mean μ. Then
@@ -6,7 +6,7 @@ downdating. Let Z = [X, y], let T be its held-out rows, and let the other m rows
     μ = (Σ Z − Σ T) / m,    and their centred products are    ZᵀZ − TᵀT − m μμᵀ.
 
 That costs time in proportion to the held-out rows. A fold that imputes another mean has the columns X + Mδ,
-where M marks the gaps, so Z holds M too. Any other fold is encoded and summed directly.
+where M marks the missing values, so Z holds M too. Any other fold is encoded and summed directly.
 """
 
 from dataclasses import dataclass, replace
@@ -28,24 +28,24 @@ _LEAST_RELATIVE_VARIANCE = 1e-14  # over its squared mean: below this, it may be
 
 @dataclass(frozen=True)
 class FoldSums:
-    """One fold. Where it lacks a column, or does without one, it has zeros in that place."""
+    """One fold's sums and held-out rows. A column that the fold lacks, or leaves out as redundant, is all zeros."""
 
     gram: np.ndarray  # (columns, columns)
     moment: np.ndarray  # (columns,)
     mean_y: float
     test: np.ndarray  # (columns + 1, held-out rows): centred, then ones for the intercept
     rows: int  # that it trains on
-    spread_y: float
+    spread_y: float  # the standard deviation
 
     def narrowed(self, chosen: np.ndarray) -> "FoldSums":
-        """With the columns of this mask."""
+        """Return the sums of the columns in the mask `chosen`."""
         if chosen.all():
             return self
         gram, test = self.gram[np.ix_(chosen, chosen)], self.test[np.append(chosen, True)]
         return replace(self, gram=gram, moment=self.moment[chosen], test=test)
 
     def predict(self, coefficients: np.ndarray) -> np.ndarray:
-        """(models, columns) → (models, held-out rows)"""
+        """Return the predictions, (models, held-out rows), for coefficients of shape (models, columns)."""
         return np.asarray(self.mean_y + coefficients @ self.test[:-1])
 
 
@@ -62,7 +62,9 @@ class StackedSums:
 
 @dataclass(frozen=True)
 class FullRankForm:
-    live: np.ndarray  # (columns,) a mask of those that matter
+    """The columns that a linear model needs beside its intercept, and the held-out rows to go with them."""
+
+    live: np.ndarray  # (columns,) a mask of those that are needed
     test: np.ndarray  # (held-out rows, columns), adjusted to do without the others
 
 
@@ -93,7 +95,7 @@ def full_rank_form(encoded: Encoded, penalised: bool) -> FullRankForm:
 
 
 class SumsCache:
-    """Computes the sums of consecutive folds, and keeps the latest for the next search step."""
+    """The source of each fold's sums. It keeps the latest stack of them for the next search step."""
 
     def __init__(self, engine: Engine, penalised: bool) -> None:
         self.engine = engine
@@ -136,7 +138,7 @@ class SumsCache:
 
 
 class _Totals:
-    """Sums over all rows of Z = [X, y, M], which is first shifted by its mean so that less cancels."""
+    """Sums over all rows of Z = [X, y, M], which is first shifted by its mean to lose fewer digits to cancellation."""
 
     def __init__(self, problem: Problem, owners: np.ndarray, penalised: bool) -> None:
         table, y = problem.table, problem.y
@@ -147,21 +149,22 @@ class _Totals:
             live = full_rank_form(whole, penalised).live
             X = np.zeros((len(y), self.size))
             X[:, _common_columns(whole.owners, owners)[live]] = whole.train[:, live]
-        gapped = np.flatnonzero(table.has_missing[owners])
-        self.gapped = gapped[X[:, gapped].any(axis=0)]  # a column that was left out needs no fill
-        self.shifted = np.empty((len(y), self.size + 1 + len(self.gapped)))
+        imputed = np.flatnonzero(table.has_missing[owners])
+        self.imputed = imputed[X[:, imputed].any(axis=0)]  # a column that was left out needs no imputing
+        self.shifted = np.empty((len(y), self.size + 1 + len(self.imputed)))
         self.shift = np.append(X.mean(axis=0), y.mean())
         np.subtract(X, self.shift[:-1], out=self.shifted[:, : self.size])
         self.shifted[:, self.size] = y - self.shift[-1]
-        if len(self.gapped):
-            self.shifted[:, self.size + 1 :] = np.isnan(table.values[:, owners[self.gapped]])
+        if len(self.imputed):
+            self.shifted[:, self.size + 1 :] = np.isnan(table.values[:, owners[self.imputed]])
         self.sums = self.shifted.sum(axis=0)
-        self.folds, self.blocks = problem.folds, _held_out_products(self.shifted, problem.folds)
+        self.folds = problem.folds
+        self.blocks = _held_out_products(self.shifted, problem.folds)
         self.products = self.shifted.T @ self.shifted if self.blocks is None else self.blocks.sum(axis=0)
-        self.is_dead = (self.products.diagonal()[: self.size + 1] == 0) & (self.shift == 0)
+        self.is_zero = (self.products.diagonal()[: self.size + 1] == 0) & (self.shift == 0)
 
     def without(self, fold: int, scale: bool) -> FoldSums | None:
-        """The sums of this fold, or None if too much cancels."""
+        """Return the sums of a fold's training rows, by taking its held-out rows away; None if that is not accurate."""
         removed = self.shifted[self.folds.test(fold)]
         rows, size = len(self.shifted) - len(removed), self.size
         mean = (self.sums - removed.sum(axis=0)) / rows
@@ -169,14 +172,14 @@ class _Totals:
         root = np.sqrt(rows) * mean
         products = blas.dger(-1.0, root, root, a=products.T, overwrite_a=True).T  # less m μμᵀ, in place
         test = np.subtract(removed, mean, out=removed).T
-        if len(self.gapped):
+        if len(self.imputed):
             marks = slice(size + 1, None)
             if (rows * (1 - mean[marks]) < 0.5).any():  # the training rows hold no value of some column
                 return None
-            change = mean[self.gapped] / (1 - mean[marks])  # δ, from the mean of all rows to that of these
-            products[self.gapped] += change[:, None] * products[marks]
-            products[:, self.gapped] += products[:, marks] * change
-            test[self.gapped] += change[:, None] * test[marks]
+            change = mean[self.imputed] / (1 - mean[marks])  # δ, from the mean of all rows to that of these
+            products[self.imputed] += change[:, None] * products[marks]
+            products[:, self.imputed] += products[:, marks] * change
+            test[self.imputed] += change[:, None] * test[marks]
         squares = products.diagonal()[: size + 1].copy()
         if not self._accurate(squares, rows):
             return None
@@ -184,7 +187,7 @@ class _Totals:
         test[size] = 1  # the intercept takes the place of y
         gram, moment = products[:size, :size], products[size, :size]
         if scale:
-            is_scaled = self.is_numeric & ~self.is_dead[:size]
+            is_scaled = self.is_numeric & ~self.is_zero[:size]
             scaling = np.sqrt(rows / np.where(is_scaled, squares[:size], rows))  # to unit variance
             test[:size] *= scaling[:, None]
             gram, moment = gram * np.outer(scaling, scaling), moment * scaling
@@ -193,11 +196,11 @@ class _Totals:
     def _accurate(self, squares: np.ndarray, rows: int) -> bool:
         cancelled = _LEAST_SHARE_LEFT * self.products.diagonal()[: self.size + 1]
         constant = _LEAST_RELATIVE_VARIANCE * rows * self.shift**2
-        return bool(((squares > np.maximum(cancelled, constant)) | self.is_dead).all())
+        return bool(((squares > np.maximum(cancelled, constant)) | self.is_zero).all())
 
 
 def _held_out_products(Z: np.ndarray, folds: Folds) -> np.ndarray | None:
-    """Each fold's TᵀT, where every row is held out once. They then add up to ZᵀZ, which halves the work."""
+    """Return each fold's TᵀT if every row is held out once, else None. They add up to ZᵀZ, which halves the work."""
     columns = Z.shape[1]
     if len(folds) * columns > 2 * len(Z) or not np.array_equal(np.sort(folds.held_out), np.arange(len(Z))):
         return None  # the first test keeps them within twice the memory of Z
@@ -225,6 +228,6 @@ def _summed_directly(encoded: Encoded, owners: np.ndarray, penalised: bool) -> F
 
 
 def _common_columns(fold_owners: np.ndarray, owners: np.ndarray) -> np.ndarray:
-    """Where a fold's columns go in the layout that all folds share, in which a feature may be wider."""
+    """Return the indices of a fold's columns in the layout that all folds share, where a feature may be wider."""
     within_feature = np.arange(len(fold_owners)) - np.searchsorted(fold_owners, fold_owners)
     return np.searchsorted(owners, fold_owners) + within_feature

@@ -1,4 +1,7 @@
-"""About how long one fit takes, counted from the sizes. The rates are those of one core of a recent server."""
+"""Estimate how long a fit or a prediction takes, from the sizes of the data and the estimator's settings.
+
+No clock is read. The constants are seconds for each unit of work, on one core of a recent server.
+"""
 
 import math
 from typing import Any
@@ -7,25 +10,27 @@ from selection.core.grid import Grid
 from selection.core.pipelines import last_step
 from selection.core.problem import Problem
 
-_OVERHEAD = 1.5e-3  # of scikit-learn's checks
+_OVERHEAD = 1.5e-3  # seconds, for scikit-learn's checks
+# Estimators by how their time grows with the rows.
 _QUADRATIC = ("SVC", "SVR", "NuSVC", "NuSVR", "LocallyWeightedRegression")
 _CUBIC = ("KernelRidge", "GaussianProcessRegressor", "GaussianProcessClassifier")
 
 
 def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
-    """For each grid point: a fit on one fold's training rows, and its predictions."""
+    """Return, for each grid point, the seconds to fit one fold's training rows and predict its held-out rows."""
     table, rows = problem.table, problem.training_rows
     columns = float(table.widths.sum()) if grid.encode else table.features
     if table.is_sparse and grid.takes_sparse:
         columns = 3 * table.values.nnz / table.rows
-    held_out, outputs = float(problem.folds.sizes.mean()), problem.class_count if problem.class_count > 2 else 1
+    held_out = float(problem.folds.sizes.mean())
+    outputs = problem.class_count if problem.class_count > 2 else 1
     grid = grid.innermost
-    kind, each = type(last_step(grid.estimator)).__name__, grid.settings
-    return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in each]
+    kind = type(last_step(grid.estimator)).__name__
+    return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in grid.settings]
 
 
 def prediction_seconds(problem: Problem, grid: Grid, point: int, features: int) -> float:
-    """For one row, by the point's model of all rows, which is given so many of the features."""
+    """Return the seconds to predict one row, for a grid point's model fitted on all rows and so many `features`."""
     table = problem.table
     columns = float(table.widths.mean() if grid.encode else 1) * features
     grid = grid.innermost
@@ -44,16 +49,16 @@ def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, hel
         value = settings.get(key)
         return value if isinstance(value, int) else otherwise
 
-    cells, depth = rows * columns, math.log2(rows + 1)
+    entries, depth = rows * columns, math.log2(rows + 1)
     if kind.startswith("HistGradientBoosting"):
         leaves = min(count("max_leaf_nodes", rows), 2 ** min(count("max_depth", 30), 30))
         leaves = max(1, min(leaves, rows / count("min_samples_leaf", 20) / 1.5))
-        tree = 3e-4 + leaves * (5e-5 + 1.7e-6 * columns) + (1e-8 * rows + 5.4e-10 * cells) * math.log2(2 * leaves)
+        tree = 3e-4 + leaves * (5e-5 + 1.7e-6 * columns) + (1e-8 * rows + 5.4e-10 * entries) * math.log2(2 * leaves)
         if settings.get("loss") in ("absolute_error", "quantile"):  # each leaf takes a median
             tree += leaves * 1e-4 + 5e-8 * rows
-        return count("max_iter", 100) * outputs * tree + 3e-4 * columns + 1.5e-7 * cells
+        return count("max_iter", 100) * outputs * tree + 3e-4 * columns + 1.5e-7 * entries
     if kind.startswith(("XGB", "LGBM")):
-        return count("n_estimators", 100) * outputs * (3e-4 + 5e-9 * cells)
+        return count("n_estimators", 100) * outputs * (3e-4 + 5e-9 * entries)
     if "n_estimators" in settings or "DecisionTree" in kind:
         tried = math.sqrt(columns) if settings.get("max_features") == "sqrt" else columns
         tree = 7e-4 + 6e-9 * rows * tried * depth * min(depth, count("max_depth", depth)) / 1.5
@@ -67,4 +72,4 @@ def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, hel
     if kind.startswith("MLP"):
         return count("max_iter", 200) * rows * (3e-6 + 3e-8 * columns)
     passes = 2.5 if kind == "LogisticRegression" and outputs > 1 else 1  # many classes converge slowly
-    return passes * outputs * cells * (5e-8 + 1e-10 * min(rows, columns))
+    return passes * outputs * entries * (5e-8 + 1e-10 * min(rows, columns))

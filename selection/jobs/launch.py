@@ -77,7 +77,7 @@ def run(overrides: Sequence[str] = (), *, data: pd.DataFrame | None = None) -> A
 
 @contextmanager
 def _saved(frame: pd.DataFrame) -> Iterator[Path]:
-    """In the working folder if it can be written, since a launcher's jobs on other machines see that."""
+    """Save the frame to a temporary file: in the working folder if possible, where jobs on other machines see it."""
     folder = new_folder(Path(f".selection-data-{launch_id()}").absolute())
     try:
         yield save_frame(frame, folder)
@@ -86,7 +86,7 @@ def _saved(frame: pd.DataFrame) -> Iterator[Path]:
 
 
 def launch(arguments: Arguments, show: Callable[[str], None] | None) -> Any:
-    """`show` gets what belongs on standard output, as it becomes known."""
+    """Compose the config, run it once or as a sweep, and return the results. `show` gets the text to print."""
     with explaining_errors():
         path, overrides = arguments.search_path(), arguments.overrides
     with path.in_use(), root_logger_restored(), explaining_errors():
@@ -101,7 +101,7 @@ def launch(arguments: Arguments, show: Callable[[str], None] | None) -> Any:
         is_sweep = "--multirun" in arguments.flags or bool(declared and "--run" not in arguments.flags)
         if swept and not is_sweep:
             raise SelectionError(
-                f"{swept[0]} gives several values. For one run of each, add -m. {_other_form(swept[0])}".strip()
+                f"{swept[0]} gives several values. For one run of each, add -m. {_hint_on_commas(swept[0])}".strip()
             )
         hydra.mode = RunMode.MULTIRUN if is_sweep else RunMode.RUN
         notice_unhonoured(composed.config, is_sweep)
@@ -111,13 +111,15 @@ def launch(arguments: Arguments, show: Callable[[str], None] | None) -> Any:
 
 
 def _single(loader: Loader, composed: Composed, name: str, show: Callable[[str], None] | None) -> Any:
-    config, home, outcomes = composed.config, Path.cwd(), list[Outcome]()
+    config, home = composed.config, Path.cwd()
+    outcomes: list[Outcome] = []
 
     def task(_: DictConfig) -> float:
         prints_summary = show is not None and settings.format == "table"
         job = Job(settings, name, prints_summary=prints_summary, variables=dict(config.hydra.job.env_set))
         with chdir(home):
-            outcomes.append(outcome := execute(job, lambda outcome: show(outcome.text(settings)) if show else None))
+            outcome = execute(job, lambda outcome: show(outcome.text(settings)) if show else None)
+        outcomes.append(outcome)
         if outcome.unstored:
             raise SelectionError(outcome.unstored)
         return objective(outcome.result)
@@ -131,8 +133,8 @@ def _single(loader: Loader, composed: Composed, name: str, show: Callable[[str],
     return outcomes[0].result
 
 
-def _other_form(override: str) -> str:
-    """What else the commas may have been meant as."""
+def _hint_on_commas(override: str) -> str:
+    """Return how to write the override if its commas were meant as a list or as text, and not as a sweep."""
     key, _, value = override.partition("=")
     if ".grid." in key or key in ("families", "features.k", *LIST_KEYS):
         return FORMS if "(" in value else f"For a list, write '{key}=[{value}]'."
@@ -143,7 +145,7 @@ def _other_form(override: str) -> str:
 
 @contextmanager
 def environment_restored() -> Iterator[None]:
-    """The variables, the import path and the loggers' levels."""
+    """On leaving, restore the environment variables, the import path and the levels of MLflow's loggers."""
     variables, path = dict(os.environ), list(sys.path)
     levels = {name: logging.getLogger(name).level for name in LOGGERS}
     had_mlflow = "mlflow" in sys.modules
@@ -162,7 +164,7 @@ def environment_restored() -> Iterator[None]:
 
 @contextmanager
 def root_logger_restored() -> Iterator[None]:
-    """Hydra's logging configs replace its level and handlers."""
+    """On leaving, restore the root logger's level and handlers, which Hydra's logging configs replace."""
     root = logging.getLogger()
     level, handlers = root.level, list(root.handlers)
     try:

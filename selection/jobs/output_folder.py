@@ -1,4 +1,4 @@
-"""Hydra's folder for a launch. Results go to the store, so by default it stays only if something was put in it."""
+"""Make Hydra's output folder for a run or a sweep, and tidy it afterwards."""
 
 import os
 import secrets
@@ -16,7 +16,7 @@ from selection.base.paths import new_folder, shown
 from selection.config.estimators import as_text
 
 _DEFAULTS = (".selection/outputs", ".selection/sweeps")
-_HYDRAS_OWN = ("multirun.yaml", ".submitit")
+_HYDRA_FILES = ("multirun.yaml", ".submitit")
 
 
 def launch_id() -> str:
@@ -24,12 +24,14 @@ def launch_id() -> str:
 
 
 class OutputFolder:
+    """The folder. Results go to the store, so a default one is removed unless something else was put in it."""
+
     def __init__(self, section: DictConfig, key: str, launch: str) -> None:
-        """`section` is `hydra.run` or `hydra.sweep`, which then names this folder."""
+        """Make the folder that `section` (`hydra.run` or `hydra.sweep`) names; under a default one, a new subfolder."""
         self.keeps_logs = False
         self.is_default = OmegaConf.to_container(section)["dir"] in _DEFAULTS  # type: ignore[index, call-overload]
         self.path = Path(section.dir, launch if self.is_default else "").absolute()
-        self._made = [folder for folder in self.path.parents if not folder.exists()]
+        self._new_parents = [folder for folder in self.path.parents if not folder.exists()]
         if self.is_default:
             self.path = new_folder(self.path)
             section.dir = as_text(str(self.path))
@@ -50,9 +52,10 @@ class OutputFolder:
     def _tidy(self) -> None:
         if not self.is_default:
             return
-        for litter in () if self.keeps_logs else (self.path / name for name in _HYDRAS_OWN):
-            shutil.rmtree(litter, ignore_errors=True) if litter.is_dir() else litter.unlink(missing_ok=True)
-        for folder in [*(Path(folder) for folder, _, _ in os.walk(self.path, topdown=False)), *self._made]:
+        if not self.keeps_logs:
+            for path in (self.path / name for name in _HYDRA_FILES):
+                shutil.rmtree(path, ignore_errors=True) if path.is_dir() else path.unlink(missing_ok=True)
+        for folder in [*(Path(folder) for folder, _, _ in os.walk(self.path, topdown=False)), *self._new_parents]:
             with suppress(OSError):
                 folder.rmdir()  # only if it is empty
         if self.path.exists():

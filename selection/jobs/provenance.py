@@ -1,4 +1,8 @@
-"""What a result depends on besides its config and data: libraries, our code, users' own code and the machine."""
+"""Record what a result depends on besides its config and data: libraries, our code, the user's code and the machine.
+
+An installed library is known by its version, and the user's code by a digest of its files. A replay says which of
+these have changed, and a sweep reuses a finished run only if the code is the same.
+"""
 
 import ast
 import platform
@@ -26,9 +30,9 @@ from selection.config.estimators import targets_in
 from selection.config.schema import Settings
 from selection.core.result import Environment
 
-OWN_CODE = "code "  # starts the version of a user's own module, before its digest
+USER_CODE = "code "  # starts the version of a user's own module, before its digest
 _NUMERICAL = ("numpy", "scipy", "scikit-learn", "pandas", "numba", "pyarrow")
-_ALWAYS_THERE = {"sklearn", "selection", "hydra"}
+_ALWAYS_RECORDED = {"sklearn", "selection", "hydra"}
 _BOOKKEEPING = ("hydra-core", "mlflow")
 _SITES = {"site-packages", "dist-packages"}
 
@@ -48,18 +52,18 @@ def environment(settings: Settings) -> Environment:
 
 
 def code_identity(settings: Settings) -> str:
-    """Differs if any code differs that can move a number."""
+    """Return a digest that changes with any code that can change a number."""
     ours = code_hash(Path(selection.__file__).parent)
     return digest(platform.python_version_tuple()[:2], ours, _numerical_versions(settings))
 
 
 def note_imported_code(settings: Settings) -> None:
-    """Call it once validation has imported the user's modules, so that an edit before their job is seen as one."""
+    """Remember the digests of the user's modules, just after validation has imported them, to detect a later edit."""
     code_behind(_declared_modules(settings))
 
 
 def estimator_libraries(settings: Settings) -> list[str]:
-    """The distributions, other than ours and scikit-learn, that any part of a family or the loss comes from."""
+    """Return the distributions, other than ours and scikit-learn, that any part of a family or the loss comes from."""
     return distributions_of(_declared_modules(settings))
 
 
@@ -67,21 +71,22 @@ def _numerical_versions(settings: Settings) -> dict[str, str]:
     declared = _declared_modules(settings)
     code = code_behind(declared)
     libraries = {name: _version(name) for name in (*_NUMERICAL, *distributions_of(declared | code.installed))}
-    own = {name: f"{OWN_CODE}{code.own[name]}" for name in sorted(code.own)}
+    own = {name: f"{USER_CODE}{code.own[name]}" for name in sorted(code.own)}
     return libraries | own
 
 
 def _declared_modules(settings: Settings) -> set[str]:
     declared = settings.model_dump(include={"families", "loss"})
-    return {name.split(".")[0] for name in (*targets_in(declared), *_fetched(declared))} - _ALWAYS_THERE
+    return {name.split(".")[0] for name in (*targets_in(declared), *_fetched_names(declared))} - _ALWAYS_RECORDED
 
 
-def _fetched(spec: Any) -> Iterator[str]:
-    """The names that `hydra.utils.get_method` and its like are given."""
+def _fetched_names(spec: Any) -> Iterator[str]:
+    """Yield the dotted names that `hydra.utils.get_method` and its like are given, at any depth."""
     if isinstance(spec, dict) and str(spec.get("_target_")).startswith("hydra.utils.get_"):
         yield from (name for name in (spec.get("path"), *spec.get("_args_", ())) if isinstance(name, str))
-    for inner in spec.values() if isinstance(spec, dict) else spec if isinstance(spec, list) else ():
-        yield from _fetched(inner)
+    if isinstance(spec, dict | list):
+        for inner in spec.values() if isinstance(spec, dict) else spec:
+            yield from _fetched_names(inner)
 
 
 _version = cache(metadata.version)
@@ -108,44 +113,46 @@ def _git(*arguments: str) -> str:
 
 @dataclass
 class Code:
-    own: dict[str, str] = field(default_factory=dict)  # a digest for each top-level module or package
+    """The top-level modules that a config depends on."""
+
+    own: dict[str, str] = field(default_factory=dict)  # the user's, each with a digest of its files
     installed: set[str] = field(default_factory=set)  # whose versions stand for their code
 
 
 def code_behind(modules: Iterable[str]) -> Code:
-    """Imports are read, not run, so those inside functions count too."""
+    """Return these modules and all that the user's import. Imports are parsed, so those inside functions count too."""
     code, waiting, seen = Code(), list(modules), {"selection"}
     while waiting:
         if (name := waiting.pop()) in seen:
             continue
         seen.add(name)
-        places = _places(name)
-        if not places and name == "__main__":
+        paths = _paths_of(name)
+        if not paths and name == "__main__":
             code.own[name] = uuid.uuid4().hex[:12]  # a notebook's classes, which no later run can be shown to share
-        elif any(map(_is_installed, places)) and not _is_from_source(name):
+        elif any(map(_is_installed, paths)) and not _is_from_source(name):
             code.installed.add(name)
-        elif places:
-            files = sorted(file for place in places for file in _code_files(place))
-            code.own[name] = _as_running(name, digest(*(file.read_bytes() for file in files))[:12])
+        elif paths:
+            files = sorted(file for path in paths for file in _code_files(path))
+            code.own[name] = _digest_as_running(name, digest(*(file.read_bytes() for file in files))[:12])
             waiting += [module for file in files if file.suffix == ".py" for module in _imported_by(file)]
     return code
 
 
-def _places(name: str) -> list[Path]:
-    """A module's file, or a package's folders."""
+def _paths_of(name: str) -> list[Path]:
+    """Return a module's file, or a package's folders."""
     if file := getattr(sys.modules.get(name), "__file__", None):
-        places = getattr(sys.modules[name], "__path__", [file])
+        paths = getattr(sys.modules[name], "__path__", [file])
     else:
         try:
             spec = find_spec(name)
         except (ImportError, ValueError):
             spec = None
-        places = (spec.submodule_search_locations or [spec.origin]) if spec else []
-    return [Path(place) for place in places if place and Path(place).exists()]
+        paths = (spec.submodule_search_locations or [spec.origin]) if spec else []
+    return [Path(path) for path in paths if path and Path(path).exists()]
 
 
-def _is_installed(place: Path) -> bool:
-    return bool(_SITES & set(place.parts)) or place.is_relative_to(sysconfig.get_path("stdlib"))
+def _is_installed(path: Path) -> bool:
+    return bool(_SITES & set(path.parts)) or path.is_relative_to(sysconfig.get_path("stdlib"))
 
 
 def distributions_of(modules: Iterable[str]) -> list[str]:
@@ -157,7 +164,7 @@ _providers = cache(metadata.packages_distributions)
 
 @cache
 def _is_from_source(module: str) -> bool:
-    """Installed from a folder or a repository, so that its code can change while its version stays."""
+    """Whether the module was installed from a folder or a repository, so that it can change under one version."""
     origins = [metadata.distribution(name) for name in distributions_of([module])]
     return any(
         re.search('"(dir|vcs)_info"', each.read_text("direct_url.json") or "")
@@ -166,12 +173,12 @@ def _is_from_source(module: str) -> bool:
     )
 
 
-def _code_files(place: Path) -> Iterator[Path]:
-    if place.is_file():
-        yield place
-    for file in place.rglob("*"):
+def _code_files(path: Path) -> Iterator[Path]:
+    if path.is_file():
+        yield path
+    for file in path.rglob("*"):
         is_code = file.suffix in all_suffixes() and file.suffix != ".pyc" and file.is_file()
-        if is_code and not _SITES & set(file.relative_to(place).parts):
+        if is_code and not _SITES & set(file.relative_to(path).parts):
             yield file
 
 
@@ -184,8 +191,8 @@ def _imported_by(file: Path) -> Iterator[str]:
                 yield node.module.split(".")[0]
 
 
-def _as_running(name: str, on_disk: str) -> str:
-    """After an edit, this process still runs the old code. Its results must not pass for the new code's."""
+def _digest_as_running(name: str, on_disk: str) -> str:
+    """Return `on_disk`; or another digest if the module was edited since its import, as its old code still runs."""
     if name not in sys.modules:
         return on_disk
     spec = sys.modules[name].__spec__

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 def stored_document(runs: list["StoredRun"], delta: float, formats: Sequence[str]) -> Document:
+    """Return one run's report, or the comparison of several, with plots in the given file `formats`."""
     from selection.jobs.compare import compare
     from selection.report import plots
 
@@ -31,7 +32,7 @@ def stored_document(runs: list["StoredRun"], delta: float, formats: Sequence[str
 
 
 def protocol(result: Result, stored_config: dict[str, Any]) -> Protocol:
-    """It builds nothing that the config names."""
+    """Return how the run was carried out, for its report. No estimator is built, so an untrusted config is safe."""
     config = upgraded_config(stored_config, result["format"])
     settings, data = Settings.model_validate(config), result["data"]
     strategies = strategies_of(settings)
@@ -52,5 +53,6 @@ def protocol(result: Result, stored_config: dict[str, Any]) -> Protocol:
 
 
 def _foreign_modules(config: Mapping[str, Any]) -> list[str]:
+    """Return the modules that a replay of this config would need `--allow` for."""
     targets = targets_in([config["families"], config["loss"]])
     return sorted({target.partition(".")[0] for target in targets if not within(target, TRUSTED)})

@@ -1,4 +1,4 @@
-"""Least squares with an intercept and row weights, as plain least squares.
+"""Centre and weight the rows, which reduces least squares with an intercept and row weights to plain least squares.
 
 The intercept takes the weighted means, and Σ w r² is the squared length of √w · r.
 """
@@ -20,6 +20,7 @@ class Centred:
 
 
 def centred(rows: np.ndarray, weights: Weights) -> Centred:
+    """Subtract the weighted mean from a matrix's rows or a vector's values, and multiply each by √w."""
     if weights is None:
         mean = rows.mean(axis=0)
         return Centred(mean, rows - mean)
@@ -28,12 +29,12 @@ def centred(rows: np.ndarray, weights: Weights) -> Centred:
 
 
 def intercept_leverage(rows: int, weights: Weights) -> Any:
-    """Of each row; one number where it is the same for all."""
+    """Return the part of each row's leverage that is due to the intercept; one number without weights."""
     return 1 / rows if weights is None else weights / weights.sum()
 
 
 def along_intercept(rows: int, weights: Weights) -> Any:
-    """The projection on the direction that centred columns lack; one number where every entry is the same."""
+    """Return the matrix that projects on the intercept's direction; without weights, the one value of its entries."""
     return 1 / rows if weights is None else np.sqrt(np.outer(weights, weights)) / weights.sum()
 
 

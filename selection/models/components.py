@@ -1,4 +1,7 @@
-"""Regression on a few components of the columns: partial least squares, and principal components."""
+"""Regression on a few components of the columns: partial least squares, and principal components.
+
+Each estimator's `path` gives the coefficients for many numbers of components at once, which its engine uses too.
+"""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +15,7 @@ from sklearn.utils.validation import validate_data
 from selection.models.linear import LinearRegressor
 
 _LEAST_SINGULAR_VALUE = 1e-9  # of the largest: below it, a direction is rounding
-_EXPLAINED = 1e-13  # of Xᵀy: with less left, the fit is least squares already
+_EXPLAINED = 1e-13  # a share of ‖Xᵀy‖: with less left, the fit is least squares already
 
 
 @dataclass(frozen=True)
@@ -31,31 +34,33 @@ class Spectrum:
 
 
 def pls_path(gram: np.ndarray, moment: np.ndarray, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """The coefficients with 0 to `most` components, and each component's variance per unit of length.
+    """Return the PLS coefficients with 0 to `most` components, and each component's variance per unit of length.
 
-    It is the kernel algorithm of Dayal and MacGregor (1997). A vector `gram` stands for a diagonal matrix.
+    This is the kernel algorithm of Dayal and MacGregor (1997), on XᵀX (`gram`, or its diagonal) and Xᵀy (`moment`).
     """
     coefficients, variances = np.zeros((most + 1, len(moment))), np.full(most + 1, np.inf)
     rotations, loadings = np.zeros((2, most, len(moment)))
-    left, least = moment.copy(), _EXPLAINED * np.linalg.norm(moment)
+    unexplained, least = moment.copy(), _EXPLAINED * np.linalg.norm(moment)
     for k in range(min(most, len(moment))):
-        if not (norm := math.sqrt(left @ left)) > least:
+        if not (norm := math.sqrt(unexplained @ unexplained)) > least:
             break
-        rotation, earlier_loadings, earlier_rotations = left / norm, loadings[:k], rotations[:k]
+        rotation, earlier_loadings, earlier_rotations = unexplained / norm, loadings[:k], rotations[:k]
         for _ in range(2):  # the second pass restores what rounding took from the components' orthogonality
             rotation -= earlier_loadings.dot(rotation).dot(earlier_rotations)
         image = gram @ rotation if gram.ndim == 2 else gram * rotation
         if not (variance := rotation @ image) > 0:
             variances[k + 1] = 0
             break
-        slope = (rotation @ left) / variance
-        left -= slope * image
+        slope = (rotation @ unexplained) / variance
+        unexplained -= slope * image
         rotations[k], loadings[k] = rotation, image / variance
         coefficients[k + 1], variances[k + 1] = slope * rotation, variance / (rotation @ rotation)
     return coefficients.cumsum(axis=0), variances
 
 
 class ComponentRegressor(LinearRegressor):
+    """The base of both estimators. A subclass gives `path`."""
+
     _parameter_constraints: ClassVar = {"n_components": [Interval(Integral, 1, None, closed="left")]}
 
     def __init__(self, n_components: int = 2) -> None:
@@ -63,15 +68,15 @@ class ComponentRegressor(LinearRegressor):
 
     @staticmethod
     def path(spectrum: Spectrum, counts: np.ndarray) -> np.ndarray:
-        """(counts, columns): the coefficients with each count of components."""
+        """Return the coefficients for each count of components, (counts, columns)."""
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any) -> "ComponentRegressor":
         self._validate_params()
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
-        centre, level = X.mean(axis=0), y.mean(dtype=float)
-        (self.coef_,) = self.path(Spectrum.of(X - centre, y - level), np.array([self.n_components]))
-        self.intercept_ = float(level - centre @ self.coef_)
+        centre, mean_y = X.mean(axis=0), y.mean(dtype=float)
+        (self.coef_,) = self.path(Spectrum.of(X - centre, y - mean_y), np.array([self.n_components]))
+        self.intercept_ = float(mean_y - centre @ self.coef_)
         return self
 
 

@@ -1,4 +1,4 @@
-"""What our linear regressors share."""
+"""The base class that gives this package's linear regressors their `predict`."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 class LinearRegressor(RegressorMixin, BaseEstimator):
-    """A subclass's `fit` sets `coef_` and `intercept_`."""
+    """A regressor that predicts X · `coef_` + `intercept_`. A subclass's `fit` sets both."""
 
     coef_: np.ndarray
     intercept_: float

@@ -1,4 +1,4 @@
-"""Locally weighted linear regression."""
+"""The estimator for locally weighted linear regression. Its arithmetic is in `local_fit`."""
 
 from numbers import Real
 from typing import Any, ClassVar
@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 
 def independent_columns(X: np.ndarray, tolerance: float = 1e-7) -> np.ndarray:
-    """The columns that are not constant, nor an affine function of earlier ones."""
+    """Return the indices of the columns that are not constant, nor an affine function of earlier ones."""
     basis, kept = np.empty((0, len(X))), []
     for position in np.flatnonzero(np.ptp(X, axis=0) > 1e-14 * np.abs(X).max(axis=0)):
         column = X[:, position] - X[:, position].mean()

@@ -1,8 +1,8 @@
-"""Local linear fits for many bandwidths from one pass over the distances.
+"""Compute locally weighted linear fits for many bandwidths τ, from one pass over the distances.
 
-With weights w, weighted means μ and ȳ, covariance C and covariance with the target c, the fit at
-a query q is ȳ + (q − μ)ᵀ C⁻¹ c. Moments are taken about the nearest row, which has the largest
-weight, so that little cancels in C however small τ is.
+At a query q, row x has the weight exp(−‖x − q‖² / 2τ²). With the weighted means μ and ȳ, covariance C and
+covariance with the target c, the fit is ȳ + (q − μ)ᵀ C⁻¹ c. Moments are taken about the nearest row, which has
+the largest weight, so that little cancels in C however small τ is.
 
 The system's condition is measured by trace(C⁻¹), once each column has a unit weighted second moment
 about the query. That is within a factor of the dimension of the condition number.
@@ -15,7 +15,7 @@ import numpy as np
 
 from selection.core.compiled import cholesky, compiled, decay, dot, solve_lower, weighted_moments
 
-SINGULAR_CONDITION = 1e12
+SINGULAR_CONDITION = 1e12  # from here on, the prediction is the weighted mean
 _NEGLIGIBLE = 200.0  # weights below exp(−200) of the largest count as zero
 _WORK_PER_CALL = 20_000_000  # Ctrl-C is only seen between calls
 
@@ -29,8 +29,9 @@ def predict_locally(
     left_out: np.ndarray | None = None,
     metric: np.ndarray | None = None,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Predictions and conditions, both (taus, queries).
+    """Return the predictions and the local systems' conditions, both (taus, queries).
 
+    Only the columns `sloped` get a slope, though all count in the distance.
     Each query may ignore one row, `left_out`, and weigh the squared differences by its row of `metric`.
     """
     left_out = np.full(len(queries), -1) if left_out is None else left_out
@@ -55,6 +56,7 @@ def _fit(
     left_out: np.ndarray,
     metric: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
+    """The compiled loop of `predict_locally`. `columns` is X transposed, and `rates` is 1/2τ² for each τ."""
     rows, slopes = len(y), len(sloped)
     predicted, condition = np.empty((len(rates), len(queries))), np.empty((len(rates), len(queries)))
     distance, weights = np.empty(rows), np.empty(rows)
@@ -103,7 +105,7 @@ def _summarise(shifted: np.ndarray, weights: np.ndarray, means: np.ndarray, mome
 
 @compiled
 def _excess_distance(columns: np.ndarray, query: np.ndarray, metric: np.ndarray, left_out: int, out: np.ndarray) -> int:
-    """Squared distances less the smallest, which divides weights by the largest; returns that row."""
+    """Fill `out` with the squared distances less the smallest, so the largest weight is 1. Return the nearest row."""
     out[:] = 0.0
     for a in range(len(query)):
         column, at, weight = columns[a], query[a], metric[a]
@@ -125,17 +127,17 @@ def _excess_distance(columns: np.ndarray, query: np.ndarray, metric: np.ndarray,
 def _along_the_slope(
     moments: np.ndarray, total: float, means: np.ndarray, offset: np.ndarray, work: np.ndarray
 ) -> tuple[float, float]:
-    """(q − μ)ᵀ C⁻¹ c, or 0 where C is singular; and the condition."""
+    """Return (q − μ)ᵀ C⁻¹ c, or 0 where C is singular; and the condition."""
     slopes = len(offset)
-    system, unit, reach, pull, probe = work[:slopes], work[-4], work[-3], work[-2], work[-1]
+    system, scaling, from_mean, with_target, probe = work[:slopes], work[-4], work[-3], work[-2], work[-1]
     for a in range(slopes):
         about_query = moments[a, a] / total - means[a] ** 2 + (offset[a] - means[a]) ** 2
-        # A column on which every weighted row equals the query has no say in the prediction.
-        unit[a] = 1 / math.sqrt(about_query) if about_query > 0 else 0.0
-        reach[a] = (offset[a] - means[a]) * unit[a]
-        pull[a] = (moments[a, slopes] / total - means[a] * means[slopes]) * unit[a]
+        # A column on which every weighted row equals the query has no effect on the prediction.
+        scaling[a] = 1 / math.sqrt(about_query) if about_query > 0 else 0.0
+        from_mean[a] = (offset[a] - means[a]) * scaling[a]
+        with_target[a] = (moments[a, slopes] / total - means[a] * means[slopes]) * scaling[a]
         for b in range(a + 1):
-            system[a, b] = (moments[a, b] / total - means[a] * means[b]) * unit[a] * unit[b]
+            system[a, b] = (moments[a, b] / total - means[a] * means[b]) * scaling[a] * scaling[b]
         if about_query <= 0:
             system[a, a] = 1.0
     if not cholesky(system):
@@ -148,6 +150,6 @@ def _along_the_slope(
         condition += dot(probe, probe)
     if not condition < SINGULAR_CONDITION:
         return 0.0, condition
-    solve_lower(system, reach)
-    solve_lower(system, pull)
-    return dot(reach, pull), condition
+    solve_lower(system, from_mean)
+    solve_lower(system, with_target)
+    return dot(from_mean, with_target), condition

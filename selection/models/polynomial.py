@@ -1,4 +1,4 @@
-"""Least squares on all monomials up to a degree."""
+"""Polynomial regression: least squares on all monomials up to a degree, in a well-conditioned basis."""
 
 import itertools
 import math
@@ -18,6 +18,7 @@ from selection.models.centring import centred, checked_weights
 
 
 def check_size(rows: int, inputs: int, indicators: int, degree: int) -> None:
+    """Refuse a polynomial that is too large. `inputs` columns enter with powers, and `indicators` only linearly."""
     terms = math.comb(inputs + degree, inputs) + indicators
     if terms > limits.POLYNOMIAL_TERMS:
         fitting = itertools.takewhile(
@@ -33,6 +34,7 @@ def check_size(rows: int, inputs: int, indicators: int, degree: int) -> None:
 
 
 def distinct_counts(X: np.ndarray) -> np.ndarray:
+    """Return the number of distinct values in each column."""
     return np.asarray(1 + (np.diff(np.sort(X, axis=0), axis=0) > 0).sum(axis=0))
 
 

@@ -19,7 +19,7 @@ _SLOPE_PENALTY = 0.1  # beside that on curvature, so that a useless column flatt
 
 
 class SplineBasis:
-    """Columns on which a ridge penalty is one on the splines' roughness. Stored models hold `knots`."""
+    """Each column's spline terms, on which a ridge penalty is a penalty on roughness. Stored models hold `knots`."""
 
     def __init__(self, X: np.ndarray, n_knots: int) -> None:
         self.knots = [_knots(column, n_knots) for column in np.sort(X, axis=0).T]
@@ -30,12 +30,13 @@ class SplineBasis:
 
 
 def _knots(ordered: np.ndarray, count: int) -> np.ndarray:
-    """At quantiles of the distinct values, so that neither a long tail nor a common value takes them all."""
+    """Return knots at quantiles of the distinct values, so that neither a long tail nor a common value takes all."""
     distinct = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     return np.asarray(distinct[np.linspace(0, len(distinct) - 1, min(count, len(distinct))).round().astype(int)])
 
 
 def _expanded(column: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """Return one column's terms, (rows, terms). With two knots or fewer, the only term is a line."""
     inside = np.clip(column, knots[0], knots[-1])
     if len(knots) <= 2:
         return np.asarray((inside[:, None] - knots[0]) / (np.ptp(knots) or 1.0))
@@ -45,7 +46,7 @@ def _expanded(column: np.ndarray, knots: np.ndarray) -> np.ndarray:
 
 @cache
 def _whitening(size: int) -> np.ndarray:
-    """B-spline coefficients in which the penalty on their differences is the identity. The constant is left out."""
+    """Return a basis of B-spline coefficients in which the roughness penalty is the identity, without the constant."""
     slopes, curves = (np.diff(np.eye(size), order, axis=0) for order in (1, 2))
     values, vectors = np.linalg.eigh(curves.T @ curves + _SLOPE_PENALTY * slopes.T @ slopes)
     return np.ascontiguousarray(vectors[:, 1:] / np.sqrt(values[1:]))

@@ -1,4 +1,4 @@
-"""What stands around a user's estimator in a winner's pipeline. Stored models hold these classes."""
+"""Wrappers around the estimator in a final model. Stored models hold these classes."""
 
 from typing import Any
 
@@ -11,10 +11,10 @@ from selection.core.pipelines import first_steps, is_sampler
 
 
 class WinnerPipeline(Pipeline):
-    """From raw columns to predictions."""
+    """The final model: a Pipeline from raw columns to predictions."""
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the columns that the final estimator gets."""
+        """Return the names of the columns that the final estimator gets."""
         names = input_features
         for step in first_steps(self) if hasattr(self, "predict") else [step for _, step in self.steps]:
             if not is_sampler(step):
@@ -27,7 +27,7 @@ def _inner_has(method: str) -> Any:
 
 
 class CodedLabels(ClassifierMixin, BaseEstimator):
-    """For a classifier that takes only the labels 0, 1, …, as XGBoost's does. It is fitted in place."""
+    """A wrapper that recodes labels as 0, 1, … for a classifier that needs it, as XGBoost's does. It fits in place."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
@@ -54,7 +54,7 @@ class CodedLabels(ClassifierMixin, BaseEstimator):
 
 
 class FromLog(RegressorMixin, BaseEstimator):
-    """A fitted regressor of the target's log, whose predictions are turned back."""
+    """A wrapper for a fitted regressor of the target's logarithm, which predicts in the target's own units."""
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator

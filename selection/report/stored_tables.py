@@ -1,4 +1,4 @@
-"""Tables as files: Parquet to keep and read back, and CSV to preview."""
+"""A run's tables as files: Parquet to keep and read back, and CSV to preview."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class StoredTables:
     """The `tables` folder among a run's artifacts."""
 
     folder: Path
-    has_plot_tables: bool = True
+    has_plot_tables: bool = True  # the run computed the tables that only plots need
 
     def write(self, tables: Mapping[str, pd.DataFrame], previews: bool) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
@@ -31,19 +31,19 @@ class StoredTables:
                 write_csv(frame, self.folder / f"{name}.csv")
 
     def read(self, name: str, **options: Any) -> pd.DataFrame | None:
-        """None if the run did not store it. `options` are those of `pandas.read_parquet`."""
+        """Return a table, or None if the run did not store it. `options` are those of `pandas.read_parquet`."""
         file = self.folder / f"{name}.parquet"
         return pd.read_parquet(file, **options) if file.exists() else None
 
     def absence(self, result: Result) -> str | None:
-        """Why all the tables that only plots show are absent, if they are."""
+        """Return why the run stored none of the tables that only plots need; None if it did store them."""
         if lacks_predictions(result):
             return NOT_KEPT
         return None if self.has_plot_tables else "the run had tracking.plots=false, and so did not compute it"
 
 
 def write_sections(result: Result, folder: Path) -> None:
-    """The result's lists, each as a CSV."""
+    """Write each of the result's lists, such as its candidates, as a CSV file."""
     sections: dict[str, Sequence[Any]] = {
         "candidates": result["candidates"],
         "path": result["path"],
@@ -59,6 +59,7 @@ def write_sections(result: Result, folder: Path) -> None:
 
 
 def write_csv(frame: pd.DataFrame, target: Path | TextIO, header: bool = True) -> None:
+    """Write a CSV file with lists and dicts as JSON, and with no text that a spreadsheet would run as a formula."""
     safe = frame.rename(columns=for_spreadsheet)
     for name in safe.select_dtypes(exclude=["number", "bool"]):
         safe[name] = safe[name].map(
@@ -68,7 +69,7 @@ def write_csv(frame: pd.DataFrame, target: Path | TextIO, header: bool = True) -
 
 
 def _csv_cells(frame: pd.DataFrame) -> float:
-    """A long list of features takes the room of many cells."""
+    """Return the size of a table's CSV file in cells, where a long list of features counts as many."""
     width = frame.shape[1]
     if "features" in frame:
         width += frame["features"].cat.categories.str.len().max() / _CHARACTERS_PER_CELL

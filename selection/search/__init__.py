@@ -1,4 +1,4 @@
-"""Score subsets and grid points, and choose the winner."""
+"""Score subsets of the features and grid points by cross-validation, and choose the winner."""
 
 from selection.compat import old_paths
 

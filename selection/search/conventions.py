@@ -1,4 +1,4 @@
-"""scikit-learn's conventions for `SelectionCV`: nested parameter keys, and metadata requests."""
+"""Make `SelectionCV` follow scikit-learn's conventions: nested parameter keys, and metadata routing's requests."""
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
@@ -12,6 +12,7 @@ from selection.core.pipelines import is_estimator
 
 
 def get_nested(search: Any) -> dict[str, Any]:
+    """Return a `SelectionCV`'s nested parameters, by keys such as families__ridge__estimator__alpha."""
     params = {}
     for key, holder, name in _attributes(search):
         params[key] = value = getattr(holder, name)
@@ -32,7 +33,7 @@ def set_nested(search: Any, key: str, value: Any) -> None:
 
 
 def _attributes(search: Any) -> Iterator[tuple[str, Any, str]]:
-    """Each key, with the object that holds its value and the name there. The arguments are not checked yet."""
+    """Yield each nested key, with the object that holds its value and the attribute's name. Nothing is checked yet."""
     listed = search.families if isinstance(search.families, list | tuple) else [search.families]
     families = [each for each in listed if isinstance(each, Family)]
     holders = {f"families__{name}": family for name, family in zip(family_names(families), families, strict=True)}
@@ -44,6 +45,7 @@ def _attributes(search: Any) -> Iterator[tuple[str, Any, str]]:
 
 
 def check_weight_requests(grids: list[Grid], scoring: Any) -> None:
+    """Refuse a routing request for sample_weight that differs from what we do: weight the last step and scorer."""
     asked = [("the scorer", _request(scoring, "score"), True)]
     for model in (grid.build(point) for grid in grids for point in grid.kinds_of_points):
         last = pipelines.last_step(model)
@@ -59,5 +61,6 @@ def check_weight_requests(grids: list[Grid], scoring: Any) -> None:
 
 
 def _request(consumer: Any, method: str) -> Any:
+    """Return what the consumer's method has requested of sample_weight, or None if it has not said."""
     routing = consumer.get_metadata_routing() if hasattr(consumer, "get_metadata_routing") else None
     return getattr(getattr(routing, method, None), "requests", {}).get("sample_weight")

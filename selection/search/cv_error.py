@@ -1,4 +1,9 @@
-"""Held-out predictions → fold errors, the cross-validation error and its standard error."""
+"""Compute fold errors, the cross-validation error and its standard error from held-out predictions.
+
+`predictions` is (candidates, held-out rows), with classes last for probabilities. A `RowLoss` is averaged within each
+fold and then over the folds. A `PooledLoss`, such as AUC, takes all rows at once, unless the folds are "scored apart".
+A "unit" is a group of rows, or a row if there are no groups.
+"""
 
 import math
 
@@ -9,13 +14,13 @@ from selection.core.folds import Weights
 from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
 
-PREDICTIONS_AT_ONCE = 4_000_000
-_CELLS_IN_CACHE = 32_768
+PREDICTIONS_AT_ONCE = 4_000_000  # to limit memory
+_LOSSES_IN_CACHE = 32_768  # that the processor's cache holds
 _SE_RESAMPLES = 200
 
 
 def cv_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Predictions (candidates, cells, …) → cv_error (candidates,) and fold errors (candidates, folds)."""
+    """Return the cross-validation errors (candidates,) and the fold errors (candidates, folds)."""
     folds, y = problem.folds, problem.held_out_y
     if isinstance(loss, RowLoss):
         by_fold = _fold_means(problem, loss, predictions)
@@ -24,10 +29,12 @@ def cv_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np
     weights = np.ones((1, len(y))) if problem.held_out_weights is None else problem.held_out_weights[None]
     present, apart = np.unique(y), problem.folds_scored_apart
     by_fold = np.full((len(predictions), len(folds)), np.nan)
-    fewest = len(present) if problem.class_count and not loss.averages_folds else 1 if apart is not None else 2
-    for fold in np.flatnonzero(folds.sizes >= fewest).tolist():
-        cells = folds.span(fold)
-        by_fold[:, fold] = loss.weighted(y[cells], predictions[:, cells], weights[:, cells], present)[0]
+    fewest_rows = 1 if apart is not None else 2
+    if problem.class_count and not loss.averages_folds:
+        fewest_rows = len(present)  # a smaller fold cannot hold every class
+    for fold in np.flatnonzero(folds.sizes >= fewest_rows).tolist():
+        span = folds.span(fold)
+        by_fold[:, fold] = loss.weighted(y[span], predictions[:, span], weights[:, span], present)[0]
     if apart is not None:
         return by_fold[:, apart].mean(axis=1), by_fold
     return loss.weighted(y, predictions, weights, present)[0], by_fold
@@ -36,6 +43,7 @@ def cv_errors(problem: Problem, loss: Loss, predictions: np.ndarray) -> tuple[np
 def standard_errors(
     problem: Problem, loss: Loss, predictions: np.ndarray, by_fold: np.ndarray, seed: int
 ) -> np.ndarray:
+    """Return each candidate's standard error: from the spread of its fold errors, or else of its rows or groups."""
     folds, y = problem.folds, problem.held_out_y
     if len(y) < 2:
         return np.full(len(predictions), np.nan)
@@ -54,12 +62,12 @@ def standard_errors(
 
 
 def _pools_weighted_rows(problem: Problem) -> bool:
-    """A plain mean over folds of one row would lose the weights."""
+    """Whether the rows have weights and each fold holds one, so that a plain mean over folds would lose them."""
     return problem.weights is not None and len(problem.folds) == len(problem.folds.held_out)
 
 
 def resampled_counts(random: np.random.Generator, units: int, samples: int) -> np.ndarray:
-    """How often each unit is drawn in each bootstrap sample."""
+    """Return how often each unit is drawn in each bootstrap sample, (samples, units)."""
     drawn = random.integers(units, size=(samples, units)) + units * np.arange(samples)[:, None]
     return np.bincount(drawn.ravel(), minlength=samples * units).reshape(samples, units).astype(float)
 
@@ -68,7 +76,8 @@ def _fold_means(problem: Problem, loss: RowLoss, predictions: np.ndarray) -> np.
     folds, y = problem.folds, problem.held_out_y
     if len(folds) == len(y):
         return loss.per_row(y, predictions)
-    at_once, weights, sums = max(1, _CELLS_IN_CACHE // len(y)), problem.held_out_weights, []
+    at_once = max(1, _LOSSES_IN_CACHE // len(y))
+    weights, sums = problem.held_out_weights, []
     for first in range(0, len(predictions), at_once):
         losses = loss.per_row(y, predictions[first : first + at_once])
         sums.append(np.add.reduceat(losses if weights is None else losses * weights, folds.starts[:-1], axis=1))
@@ -83,7 +92,7 @@ def _unit_codes(problem: Problem) -> np.ndarray:
 def bootstrap_se(
     loss: Loss, y: np.ndarray, predictions: np.ndarray, units: np.ndarray, seed: int, weights: Weights = None
 ) -> np.ndarray:
-    """A pooled loss's standard error for each candidate, from resampling the `units`, which are coded from 0."""
+    """Return each candidate's standard error of a pooled loss, by resampling the `units`, which are coded from 0."""
     random = np.random.default_rng(seed)
     at_once = max(1, min(_SE_RESAMPLES, PREDICTIONS_AT_ONCE // len(y)))
     samples = []

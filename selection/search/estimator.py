@@ -23,12 +23,14 @@ from selection.search.procedure import Procedure
 
 
 def _estimators(families: Any) -> list[Any]:
-    """Of families that are not checked yet, as tags are asked for before `fit`."""
+    """Return the estimators of families that are not checked yet, since tags are asked for before `fit`."""
     listed = families if isinstance(families, list | tuple) else [families]
     return [family.estimator for family in listed if isinstance(family, Family)]
 
 
 def _winner_has(method: str) -> Any:
+    """Return a decorator that offers a method only if the winner has it or, before `fit`, every family does."""
+
     def check(search: "SelectionCV") -> bool:
         if hasattr(search, "best_estimator_"):
             return hasattr(search.best_estimator_, method)
@@ -254,7 +256,7 @@ class SelectionCV(BaseEstimator):
         return findings.frame(self._findings.steps)
 
     def get_support(self, indices: bool = False) -> np.ndarray:
-        """Which columns are in `best_features_`.
+        """Return which columns are in `best_features_`.
 
         Parameters
         ----------
@@ -280,7 +282,7 @@ class SelectionCV(BaseEstimator):
         return chosen if indices else np.isin(np.arange(self.n_features_in_), chosen)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments.
+        """Return the constructor's arguments.
 
         Parameters
         ----------
@@ -299,8 +301,8 @@ class SelectionCV(BaseEstimator):
         >>> SelectionCV([Family(Ridge(), name="ridge")]).get_params()["families__ridge__estimator__alpha"]
         1.0
         """
-        own = super().get_params(deep=False)
-        return own | conventions.get_nested(self) if deep else own
+        arguments = super().get_params(deep=False)
+        return arguments | conventions.get_nested(self) if deep else arguments
 
     def set_params(self, **params: Any) -> "SelectionCV":
         """Change arguments, or what they hold.
@@ -324,16 +326,16 @@ class SelectionCV(BaseEstimator):
         >>> search.set_params(features__max_features=2, estimator__alpha=5).families[0].estimator
         Ridge(alpha=5)
         """
-        own = super().get_params(deep=False)
+        arguments = super().get_params(deep=False)
         for key in sorted(params, key=lambda key: key.count("__")):  # what holds a value is set before it
-            if key in own:
+            if key in arguments:
                 setattr(self, key, params[key])
             else:
                 conventions.set_nested(self, key, params[key])
         return self
 
     def predict(self, X: Any) -> np.ndarray:
-        """The winner's predictions.
+        """Return the winner's predictions.
 
         Parameters
         ----------
@@ -359,7 +361,7 @@ class SelectionCV(BaseEstimator):
 
     @_winner_has("predict_proba")
     def predict_proba(self, X: Any) -> np.ndarray:
-        """The winner's class probabilities, if it gives any.
+        """Return the winner's class probabilities, if it gives any.
 
         Parameters
         ----------
@@ -385,7 +387,7 @@ class SelectionCV(BaseEstimator):
 
     @_winner_has("decision_function")
     def decision_function(self, X: Any) -> np.ndarray:
-        """The winner's decision values, if it gives any.
+        """Return the winner's decision values, if it gives any.
 
         Parameters
         ----------
@@ -410,7 +412,7 @@ class SelectionCV(BaseEstimator):
         return self._call_winner("decision_function", X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """The winner's score by `scoring`; or else its accuracy or R², as for any scikit-learn estimator.
+        """Return the winner's score by `scoring`; or else its accuracy or R², as for any scikit-learn estimator.
 
         Parameters
         ----------

@@ -13,12 +13,12 @@ from selection.models import polynomial
 
 
 def check_feasible(problem: Problem, grids: list[Grid], loss: Loss, subsets: int, widest: int) -> None:
-    """Each family will score that many `subsets`, of up to `widest` features."""
+    """Raise an error unless each family can score that many `subsets`, of up to `widest` features."""
     table, points = problem.table, sum(map(len, grids))
-    if (cells := subsets * points * len(problem.folds)) > limits.FOLD_ERRORS:
+    if (entries := subsets * points * len(problem.folds)) > limits.FOLD_ERRORS:
         raise SelectionError(
             f"{subsets:,} subsets × {points:,} grid points × {len(problem.folds):,} folds is a table "
-            f"of {cells:,} fold errors, past the limit of {limits.FOLD_ERRORS:,}. Use fewer folds "
+            f"of {entries:,} fold errors, past the limit of {limits.FOLD_ERRORS:,}. Use fewer folds "
             "(cv=kfold), a smaller grid, or features=forward with features.max_features."
         )
     columns = int(np.sort(table.widths)[::-1][:widest].sum())
@@ -38,7 +38,7 @@ def check_feasible(problem: Problem, grids: list[Grid], loss: Loss, subsets: int
 
 
 def _curved_features(problem: Problem) -> int:
-    """How many features a polynomial would raise to powers."""
+    """Return how many features a polynomial would raise to powers: the numeric ones, except those with two values."""
     table = problem.table
     if table.is_sparse:
         values = table.values

@@ -9,16 +9,16 @@ import pandas as pd
 
 from selection.search.selection import Candidate, Selection
 
-Row = dict[str, Any]
+Row = dict[str, Any]  # of `SelectionCV.results_` or `path_`
 
 
 @dataclass(frozen=True)
 class Findings:
-    """Users' pickles hold this class."""
+    """The rows of `results_` and `path_`. Users' pickles hold this class, so its module and fields must stay."""
 
     candidates: list[Row]
     steps: list[Row]
-    winner: int  # among the candidates
+    winner: int  # its index among the candidates
     top: float  # a score is this minus an error
 
     @property
@@ -26,7 +26,7 @@ class Findings:
         return float(self.top - self.candidates[self.winner]["cv_error"])
 
     def as_scores(self) -> dict[str, Any]:
-        """Under the names of GridSearchCV's `cv_results_`."""
+        """Return the candidates' scores in the form of GridSearchCV's `cv_results_`."""
         params = [dict(row["params"]) for row in self.candidates]
         means = self.top - np.array([row["cv_error"] for row in self.candidates])
         by_fold = self.top - np.array([row["fold_errors"] for row in self.candidates])
@@ -43,12 +43,14 @@ class Findings:
 
 
 def frame(rows: list[Row]) -> pd.DataFrame:
+    """Return the rows as a DataFrame, with copies of what a user could otherwise change in them."""
     return pd.DataFrame(row | {"params": dict(row["params"]), "features": list(row["features"])} for row in rows)
 
 
 def of_selection(selection: Selection, labels: Sequence[Any], top: float) -> Findings:
+    """Return the findings of a search, with the features named by their `labels`."""
     steps = [selection.best_at(path, step) for path in selection.paths for step in path.steps]
-    winner = next(place for place, each in enumerate(selection.candidates) if each.same_as(selection.winner))
+    winner = next(index for index, each in enumerate(selection.candidates) if each.same_as(selection.winner))
     return Findings(_rows(selection.candidates, labels), _step_rows(steps, labels), winner, top)
 
 
@@ -76,10 +78,11 @@ def _step_rows(steps: list[Candidate], labels: Sequence[Any]) -> list[Row]:
 
 
 def _masked(params: list[Row], key: str) -> np.ma.MaskedArray:
+    """Return one parameter's value at each point, masked where the point does not have it."""
     given = [point[key] for point in params if key in point]
     are_numbers = all(isinstance(value, int | float) for value in given)
     column = np.ma.masked_all(len(params), dtype=np.array(given).dtype if are_numbers else object)
-    for place, point in enumerate(params):
+    for index, point in enumerate(params):
         if key in point:
-            column[place] = point[key]
+            column[index] = point[key]
     return column

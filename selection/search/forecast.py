@@ -1,4 +1,8 @@
-"""What a family's search will cost, counted before it runs."""
+"""Forecast how long a family's search will take, before it runs.
+
+The feature method lists its "stages": so many subsets of one size. A few sizes are sampled, and the engine for each
+counts its work. The fits that an engine "hands back" as unsafe go to plain `refit`, which is slower.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,7 +17,7 @@ from selection.engines.work import fit_seconds
 from selection.search.methods.base import Stage
 
 _SIZES_SAMPLED = 6
-_QUICK = 1.0  # seconds for which an engine may be tried
+_QUICK = 1.0  # the most forecast seconds of a trial run of an engine
 
 
 @dataclass(frozen=True)
@@ -21,10 +25,10 @@ class Forecast:
     problem: Problem
     grid: Grid
     stages: list[Stage]
-    mode: str
+    mode: str  # the `engine` setting: "auto" or "refit"
 
     def seconds(self) -> float:
-        """On one core. The same sizes always give the same number."""
+        """Return the seconds on one core. No clock is read, so the same sizes always give the same number."""
         total = 0.0
         for stage, problem in self._samples():
             engine = engines.choose_engine(problem, self.grid, self.mode).engine
@@ -33,14 +37,15 @@ class Forecast:
         return total
 
     def refits(self) -> tuple[float, float, engines.Choice]:
-        """The share of the fits that go to `refit`, the seconds that an engine's hand-backs add, and its choice.
+        """Return the share of fits that go to `refit`, the seconds that those handed back add, and the engine chosen.
 
         An engine that is quick is tried on one subset of each size, since only the numbers show what it hands back.
         """
         refitted = added = 0.0
         choices = []
         for stage, problem in self._samples():
-            choices.append(choice := engines.choose_engine(problem, self.grid, self.mode))
+            choice = engines.choose_engine(problem, self.grid, self.mode)
+            choices.append(choice)
             if choice.engine is None or not choice.engine.can_solve(tuple(range(problem.table.features))):
                 refitted += stage.subsets
                 continue
@@ -51,29 +56,29 @@ class Forecast:
         return refitted / sum(stage.subsets for stage in self.stages), added, serving
 
     def _share_handed_back(self, problem: Problem) -> float:
-        """On as many folds as are quick. An engine that is slow on one is taken to hand nothing back."""
+        """Return the share of fits handed back in a trial on as many folds as are quick; 0 if even one is slow."""
         count = len(problem.folds)
         for folds in (count, 20, 1):
             few = problem.on_folds(list(range(min(folds, count))))
             choice = engines.choose_engine(few, self.grid, self.mode)
             if choice.engine and choice.engine.seconds(False) <= _QUICK:
-                return _tried(few, self.grid, choice)
+                return _pending_share(few, self.grid, choice)
         return 0.0
 
     def _refitting_seconds(self, problem: Problem) -> float:
         return len(problem.folds) * sum(fit_seconds(problem, self.grid))
 
     def _samples(self) -> Iterator[tuple[Stage, Problem]]:
-        """Runs of stages, each as its middle one, with a table of that many features."""
+        """Yield a stage for each run of stages, with its middle size and all its subsets, and a problem that wide."""
         table = self.problem.table
         for run in np.array_split(np.arange(len(self.stages)), min(len(self.stages), _SIZES_SAMPLED)):
             middle = self.stages[run[len(run) // 2]]
             subset = tuple(np.linspace(0, table.features - 1, middle.size).round().astype(int).tolist())
-            stage = replace(middle, subsets=sum(self.stages[place].subsets for place in run))
+            stage = replace(middle, subsets=sum(self.stages[index].subsets for index in run))
             yield stage, replace(self.problem, table=table.narrowed(subset), n_jobs=1)
 
 
-def _tried(problem: Problem, grid: Grid, choice: engines.Choice) -> float:
+def _pending_share(problem: Problem, grid: Grid, choice: engines.Choice) -> float:
     assert choice.engine
     out = HeldOut.blank(problem, 1, len(grid))
     with np.errstate(all="ignore"):

@@ -1,4 +1,4 @@
-"""An engine judges the subsets in hand, and not the table.
+"""Give an engine only the columns that a batch of feature subsets uses, in position of a very wide table.
 
 On a wide table, a batch is cut into parts that each touch few columns. A part then gets a table of only
 those, so that its Gram matrices stay small, and an engine that the whole table is too large for can serve it.
@@ -10,27 +10,27 @@ from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.engines.base import Batch
 
-_WIDE = 300  # features
-_ADDED_AT_ONCE = 128
+_WIDE = 300  # features; a table with no more is never narrowed
+_ADDED_AT_ONCE = 128  # features that one part of a forward step tries
 
 
 def largest_part(problem: Problem, batch: Batch) -> int:
-    """How many of the batch's subsets to score together."""
+    """Return how many of the batch's subsets to score together."""
     is_cut = batch.adds and _is_narrow_enough(problem, len(batch.subsets[0]) + _ADDED_AT_ONCE)
     return _ADDED_AT_ONCE if is_cut else len(batch.subsets)
 
 
 def narrowed(problem: Problem, batch: Batch) -> tuple[Problem, Batch] | None:
-    """The same work on a table of the features that it touches, or None if that gains little."""
+    """Return the problem and the batch on a table of only the features in use, or None if that gains little."""
     if not _is_narrow_enough(problem, len(batch.subsets[0])):
         return None
     used = sorted({*(batch.base or ()), *batch.changed} if batch.base is not None else set().union(*batch.subsets))
     if not _is_narrow_enough(problem, len(used)):
         return None
-    place = {feature: new for new, feature in enumerate(used)}
+    position = {feature: new for new, feature in enumerate(used)}
 
     def moved(subset: Subset) -> Subset:
-        return tuple(map(place.__getitem__, subset))
+        return tuple(map(position.__getitem__, subset))
 
     base = None if batch.base is None else moved(batch.base)
     part = Batch(list(map(moved, batch.subsets)), base, moved(tuple(batch.changed)))

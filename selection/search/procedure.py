@@ -1,4 +1,8 @@
-"""A way to choose a model, and that procedure applied to data."""
+"""Run a model selection. A `Procedure` says what competes and how; applied to data, it gives a `Search` to run.
+
+In `Search.run`, the feature method "walks" each family: it scores some subsets of the features at every grid point.
+The outcome is a `Selection`. `SelectionCV`, the command line and each outer fold of nested CV all go this way.
+"""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -36,7 +40,7 @@ from selection.search.methods.base import FeatureMethod, SearchSpace
 from selection.search.scoring import Evaluator, Scoring
 from selection.search.selection import Path, Selection
 
-_WORTH_WORKERS = 5.0  # seconds on one core
+_WORTH_WORKERS = 5.0  # seconds on one core, from which work is worth starting workers for
 
 
 @dataclass(frozen=True)
@@ -50,9 +54,9 @@ class Procedure:
     engine: str
     seed: int
     n_jobs: int | None
-    spares_short_work: bool = False  # from the workers, which take seconds to start
+    spares_short_work: bool = False  # short work is done without workers, which take seconds to start
     positive: Any = None  # the label of the class of interest
-    keeps_outputs: bool = False  # for metrics, where that saves fitting the winner again
+    keeps_outputs: bool = False  # fits keep all their outputs, to save fitting the winner again for metrics
 
     @classmethod
     def of(
@@ -67,7 +71,7 @@ class Procedure:
         random_state: Any = 0,
         draws: Mapping[str, list[Draw]] | None = None,
     ) -> "Procedure":
-        """Check the arguments, which are `SelectionCV`'s. `draws` are those of a run that is replayed."""
+        """Return the procedure for `SelectionCV`'s arguments, checked. `draws` are a replayed run's sampled points."""
         _check_choice("rule", rule, ("best", "one_se"))
         _check_choice("engine", engine, ("auto", "refit"))
         if not isinstance(random_state, Integral):
@@ -87,21 +91,22 @@ class Procedure:
         return sum(map(len, self.grids))
 
     def on(self, X: Any, y: Any, groups: Any, cv: Any, weights: Any = None) -> "Search":
-        """Code the data and make the folds. Whatever cannot work is refused here, before any fit."""
+        """Return the search on these data, with its folds. Whatever cannot work is refused here, before any fit."""
         names = column_names(X)
         return self.on_problem(build_problem(X, y, groups, cv, self.loss, self.seed, weights), names)
 
     def on_problem(self, problem: Problem, names: list[Any] | None) -> "Search":
         self.method.check(problem, self.grids)
         space = self.method.space(problem.table.features, names)
-        procedure, subsets = self._for(problem), self.method.evaluations(space)
+        procedure = self._for(problem)
+        subsets = self.method.evaluations(space)
         check_feasible(problem, procedure.grids, procedure.loss, subsets, self.method.widest(space))
         outputs_bytes = 8 * self.grid_points * len(problem.folds.held_out) * (1 + problem.class_count)
         keeps = self.keeps_outputs and subsets == 1 and problem.class_count > 0 and outputs_bytes < limits.CACHE_BYTES
         return Search(procedure, replace(problem, n_jobs=self.n_jobs, keeps_outputs=keeps), space, names)
 
     def _for(self, problem: Problem) -> "Procedure":
-        """With the class of interest settled, so that nested CV keeps it whatever a fold's counts are."""
+        """Return a copy with the positive class settled (by default the rarer of two), so that nested CV keeps it."""
         labels = [] if problem.classes is None else problem.classes.tolist()
         code = labels.index(self.positive) if self.positive in labels else None
         if self.positive is None and len(labels) == 2:
@@ -116,6 +121,7 @@ class Procedure:
 
 
 def build_problem(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int, weights: Any = None) -> Problem:
+    """Return the `Problem` of raw data: features, targets and groups coded as numbers, and the folds of `cv`."""
     table, classifies = as_table(X), loss.classifies()
     y, classes = _coded_targets(y, classifies)
     check_consistent_length(table.values, y, groups)
@@ -150,7 +156,7 @@ class Search:
 
     @property
     def contenders(self) -> int:
-        """The candidates that could have won on the held-out rows, which is a union bound's k."""
+        """The number of candidates that could have won on the held-out rows, which is a union bound's k."""
         return self.procedure.method.contenders(self.space) * self.procedure.grid_points
 
     def forecast(self, grid: Grid) -> Forecast:
@@ -158,7 +164,7 @@ class Search:
 
     @cached_property
     def seconds(self) -> list[float]:
-        """Each family's forecast, on one core."""
+        """Each family's forecast time, on one core."""
         return [self.forecast(grid).seconds() for grid in self.procedure.grids]
 
     @cached_property
@@ -170,7 +176,7 @@ class Search:
 
     @property
     def seconds_on_workers(self) -> list[float]:
-        """Each family's forecast, when its folds are spread over its workers."""
+        """Each family's forecast time, when its folds are spread over its workers."""
         at_once = [min(effective_n_jobs(n_jobs), len(self.problem.folds)) for n_jobs in self.workers]
         return [seconds / workers for seconds, workers in zip(self.seconds, at_once, strict=True)]
 
@@ -181,18 +187,18 @@ class Search:
             space = replace(self.space, ranking=procedure.method.rank(problem, self.space))
             paths = []
             for grid, n_jobs in zip(each_family(procedure.grids, lambda: self.seconds), self.workers, strict=True):
-                own = problem if n_jobs == problem.n_jobs else replace(problem, n_jobs=n_jobs)
-                paths.append(self._path(own, grid, scoring, space))
+                with_workers = problem if n_jobs == problem.n_jobs else replace(problem, n_jobs=n_jobs)
+                paths.append(self._path(with_workers, grid, scoring, space))
             selection = Selection(problem, scoring, space, procedure.rule, paths, self.names)
             winner = selection.winner
             if winner.failure:
                 cause = f"The first, of {winner.family}: {winner.failure}"
-                raise SelectionError(f"Every candidate failed. {cause}{_unprepared(winner.path.grid, problem)}")
+                raise SelectionError(f"Every candidate failed. {cause}{_preparation_hints(winner.path.grid, problem)}")
             self._restore_predictions(selection)
         return selection
 
     def _path(self, problem: Problem, grid: Grid, scoring: Scoring, space: SearchSpace) -> Path:
-        """A Pipeline that fails on the columns that were left to it gets them prepared."""
+        """Walk one family. If its Pipeline fails on columns that were left unprepared, retry on prepared ones."""
 
         def walked(grid: Grid) -> Path:
             evaluator = Evaluator(problem, grid, scoring, self.procedure.engine)
@@ -212,7 +218,7 @@ class Search:
         return best
 
     def _restore_predictions(self, selection: Selection) -> None:
-        """A walk keeps only its best step's predictions, and `one_se` may choose another."""
+        """Recompute the predictions that a walk dropped: it keeps its best step's, but `one_se` may pick another."""
         for candidate in selection.candidates:
             if candidate.step.predictions is None:
                 evaluator = Evaluator(self.problem, candidate.path.grid, selection.scoring, self.procedure.engine)
@@ -220,10 +226,12 @@ class Search:
 
 
 def _unscored_subsets(path: Path) -> int:
+    """Return the number of subsets that failed at every grid point."""
     return sum(int(np.isnan(scores.errors).all(axis=1).sum()) for scores in path.archive)
 
 
 def _help_given(grid: Grid) -> str:
+    """Return the end of a notice that says what preparation a fallback grid was given."""
     done = [f"{key}=true" for key in grid.left_to_it if getattr(grid, key)]
     parts = [f"it runs as with {' and '.join(done)}. Set that, or false to see it fail"] if done else []
     if grid.encodes_passed_through:
@@ -233,8 +241,8 @@ def _help_given(grid: Grid) -> str:
     return "; ".join(parts)
 
 
-def _unprepared(grid: Grid, problem: Problem) -> str:
-    """The keys that may be why a family fails."""
+def _preparation_hints(grid: Grid, problem: Problem) -> str:
+    """Return hints for an error message, if the family was given missing values or categories as they are."""
     hints = ""
     if not grid.impute and problem.table.has_missing.any():
         hints += f"\nIt was given missing values. families.{grid.name}.impute=true fills them."
@@ -283,7 +291,7 @@ def _coded_groups(groups: Any) -> np.ndarray | None:
 
 
 def _coded_targets(y: Any, classifies: bool) -> tuple[np.ndarray, np.ndarray | None]:
-    """Numbers, or class codes; and the classes."""
+    """Return the targets as numbers or class codes, and the classes if there are any."""
     if y is None:
         raise SelectionError("SelectionCV requires y to be passed, but the target y is None.")
     y = column_or_1d(y, warn=True)

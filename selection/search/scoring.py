@@ -1,4 +1,8 @@
-"""Score subsets for one family, with an archive of every evaluation."""
+"""Score subsets of the features for one family, at every point of its grid.
+
+A feature method hands subsets to an `Evaluator`, which gets their held-out predictions from an engine and computes
+their errors. An engine is a shortcut for some estimators; the fits that it leaves "pending" go to plain `refit`.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -20,25 +24,25 @@ from selection.search.narrowing import largest_part, narrowed
 
 @dataclass(frozen=True)
 class Scores:
-    """A batch of subsets at every grid point. A failed fit has the error NaN."""
+    """The errors of a batch of subsets at every grid point. A failed fit has the error NaN."""
 
     subsets: list[Subset]
     errors: np.ndarray  # (subsets, grid)
     fold_errors: np.ndarray  # (subsets, grid, folds)
     refitted: np.ndarray  # (subsets, grid) how many folds went to `refit`
-    failures: dict[tuple[int, int], str]
+    failures: dict[tuple[int, int], str]  # the cause, by subset and grid point
 
 
 @dataclass
 class Step:
-    """One subset on a family's path."""
+    """One subset that a feature method chose on its way, with its errors at every grid point."""
 
     scores: Scores
-    row: int
-    se: np.ndarray  # (grid,)
-    predictions: np.ndarray | None  # (grid, cells, …), kept while they may be needed
+    row: int  # the subset's index in `scores`
+    se: np.ndarray  # (grid,) standard errors
+    predictions: np.ndarray | None  # (grid, held-out rows, …), kept while they may be needed
     changed: int | None = None  # the feature that was added or removed
-    fold_subsets: list[Subset] | None = None  # the filter's subset in each fold
+    fold_subsets: list[Subset] | None = None  # if each fold chose its own subset, as under a filter
     outputs: dict[tuple[int, int], Outputs] = field(default_factory=dict)  # by grid point and fold, if they were kept
 
     def subset_of(self, fold: int) -> Subset:
@@ -54,7 +58,7 @@ class Step:
 
     @property
     def least_error(self) -> float:
-        """Infinite if every grid point failed."""
+        """The error at the best grid point; infinite if every point failed."""
         return float(np.fmin.reduce(self.errors, initial=np.inf))
 
 
@@ -67,23 +71,23 @@ class Scoring:
     seed: int
 
     def rounding(self, error: float) -> float:
-        """How far above `error` is still a tie. The second term ties fits that are both perfect."""
+        """Return how far above `error` is still a tie. The second term ties fits that are both perfect."""
         return 1e-9 * abs(error) + self.loss.rounding * abs(np.nan_to_num(self.baseline))
 
     def first_best(self, errors: np.ndarray, allowance: float = 0.0) -> int:
-        """The first of those tied with the least; 0 if all failed."""
+        """Return the index of the first error within rounding and `allowance` of the least; 0 if all are NaN."""
         least = np.fmin.reduce(errors)
         return int(np.argmax(errors <= least + allowance + self.rounding(least)))
 
 
 @dataclass
 class Evaluator:
-    """Scores subsets for one family, through its engine."""
+    """One family's engine and loss, to score subsets with. Every error that it computes is kept in `archive`."""
 
     problem: Problem
     grid: Grid
     scoring: Scoring
-    mode: str
+    mode: str  # the `engine` setting: "auto" or "refit"
     archive: list[Scores] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -91,6 +95,7 @@ class Evaluator:
         self._engine = self.choice.engine  # for the whole table
 
     def predict(self, batch: Batch) -> HeldOut:
+        """Return the batch's held-out predictions. On a wide table, the engine is chosen for the columns in use."""
         if (narrow := narrowed(self.problem, batch)) is None:
             return engines.predict(self.problem, self.grid, self._engine, batch)
         problem, part = narrow
@@ -113,14 +118,16 @@ class Evaluator:
             row = self.scoring.first_best(errors)
             if best is None or errors[row] + self.scoring.rounding(errors[row]) < least:
                 kept = held_out.predictions[row]
-                best, least = (scores, row, kept.copy() if len(errors) > 1 else kept, first), errors[row]
+                if len(errors) > 1:
+                    kept = kept.copy()  # a view would keep every subset's predictions alive
+                best, least = (scores, row, kept, first), errors[row]
         assert best
         scores, row, predictions, first = best
         step = self._step(scores, row, predictions, batch.changed[first + row] if batch.changed else None)
         return replace(step, outputs=held_out.outputs) if len(batch.subsets) == 1 else step
 
-    def with_own_subsets(self, fold_subsets: list[Subset], final: Subset, are_cheap: bool = False) -> Step:
-        """Score a rule that gives each fold its own subset, and file it under the `final` one.
+    def with_fold_subsets(self, fold_subsets: list[Subset], final: Subset, are_cheap: bool = False) -> Step:
+        """Score a rule that gives each fold its own subset, and return it as a step with the `final` model's subset.
 
         If subsets `are_cheap` once an engine has seen the folds, each is predicted in all of them.
         """
@@ -128,23 +135,24 @@ class Evaluator:
             narrow = replace(self.problem, table=self.problem.table.narrowed(final))
             self.choice = engines.choose_engine(narrow, self.grid, self.mode)
         together = self._picked_from_all_folds(fold_subsets) if are_cheap and self._engine else None
-        whole = together or self.predict_with_own_subsets(fold_subsets)
+        whole = together or self.predict_with_fold_subsets(fold_subsets)
         step = self._step(self._score([final], whole), 0, whole.predictions[0], None)
         return replace(step, fold_subsets=fold_subsets, outputs=whole.outputs)
 
     def _picked_from_all_folds(self, fold_subsets: list[Subset]) -> HeldOut | None:
-        """None if the engine leaves any that are needed to `refit`."""
+        """Predict every subset in all folds, and return each fold's for its own. None if any of those is pending."""
         assert self._engine
         distinct, folds = sorted(set(fold_subsets)), self.problem.folds
         every = HeldOut.blank(self.problem, len(distinct), len(self.grid))
         with np.errstate(all="ignore"):
             self._engine.predict(Batch(distinct), every)
-        own = np.array([distinct.index(subset) for subset in fold_subsets])
-        pending = every.pending[own, :, np.arange(len(folds))].T
-        predictions = every.predictions[own[folds.held_out_folds], :, np.arange(len(folds.held_out))].T
+        of_fold = np.array([distinct.index(subset) for subset in fold_subsets])
+        pending = every.pending[of_fold, :, np.arange(len(folds))].T
+        predictions = every.predictions[of_fold[folds.held_out_folds], :, np.arange(len(folds.held_out))].T
         return None if pending.any() else HeldOut(np.ascontiguousarray(predictions[None]), pending[None])
 
-    def predict_with_own_subsets(self, fold_subsets: list[Subset]) -> HeldOut:
+    def predict_with_fold_subsets(self, fold_subsets: list[Subset]) -> HeldOut:
+        """Return the held-out predictions of each fold from its own subset. Folds that share one go together."""
         sharing: dict[Subset, list[int]] = {}
         for fold, subset in enumerate(fold_subsets):
             sharing.setdefault(subset, []).append(fold)
@@ -154,24 +162,27 @@ class Evaluator:
         work = partial(_predict_on_folds, inner, self.grid, self.mode)
         outcomes = parallel_map(work, list(sharing.items()), problem.n_jobs, self.grid.name, threads=False)
         for chosen, part in zip(sharing.values(), outcomes, strict=True):
-            cells = np.concatenate([np.arange(folds.starts[fold], folds.starts[fold + 1]) for fold in chosen])
-            whole.predictions[:, :, cells], whole.pending[:, :, chosen] = part.predictions, part.pending
+            rows = np.concatenate([np.arange(folds.starts[fold], folds.starts[fold + 1]) for fold in chosen])
+            whole.predictions[:, :, rows] = part.predictions
+            whole.pending[:, :, chosen] = part.pending
             whole.failures = part.failures | whole.failures
             whole.outputs |= {(point, chosen[fold]): outputs for (point, fold), outputs in part.outputs.items()}
         return whole
 
     def _score(self, subsets: list[Subset], held_out: HeldOut) -> Scores:
+        """Return the errors of these predictions, and add them to the archive."""
         shape, predictions = held_out.pending.shape, held_out.predictions
         with np.errstate(all="ignore"):
             errors, by_fold = cv_errors(
                 self.problem, self.scoring.loss, predictions.reshape(-1, *predictions.shape[2:])
             )
-        errors, by_fold, failures = errors.reshape(shape[:2]), by_fold.reshape(shape), held_out.failures
+        errors, by_fold = errors.reshape(shape[:2]), by_fold.reshape(shape)
+        failures = held_out.failures
         if not np.isfinite(errors).all():
-            for s, point in np.argwhere(~np.isfinite(errors)).tolist():
-                failures.setdefault((s, point), f"its {self.scoring.loss.name} is undefined or not finite")
-        for s, point in failures:
-            errors[s, point] = by_fold[s, point] = np.nan
+            for row, point in np.argwhere(~np.isfinite(errors)).tolist():
+                failures.setdefault((row, point), f"its {self.scoring.loss.name} is undefined or not finite")
+        for row, point in failures:
+            errors[row, point] = by_fold[row, point] = np.nan
         self.archive.append(Scores(subsets, errors, by_fold, held_out.pending.sum(axis=2), failures))
         return self.archive[-1]
 

@@ -1,4 +1,8 @@
-"""What a search found: every family's path, and the winner."""
+"""Hold what a search found, choose the winner from it, and fit the final model.
+
+Each family has a "path" of "steps": the subsets of the features that its feature method chose, scored at every grid
+point. A candidate is one step at one point.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -32,13 +36,15 @@ class Path:
 
     grid: Grid
     steps: list[Step]
-    archive: list[Scores]
+    archive: list[Scores]  # of every subset that was scored, on the path or not
     engine: str
-    reason: str  # why not a faster engine, or why cells may have gone to `refit`
+    reason: str  # why not a faster engine, or why fits may have gone to `refit`
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """One model that could be chosen: a family, a subset of the features, and a grid point."""
+
     path: Path
     step: Step
     point: int
@@ -82,7 +88,7 @@ class Candidate:
         return refit.NAME if refitted == len(self.fold_errors) else self.path.engine
 
     def along(self, key: str) -> list["Candidate"]:
-        """The grid points that differ from it in this parameter alone, itself among them."""
+        """Return the candidates that differ from this one in the parameter `key` alone, itself among them."""
 
         def others(params: dict[str, Any]) -> str:
             return repr({name: value if name != key else None for name, value in params.items()})
@@ -96,6 +102,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Selection:
+    """The outcome of a search: every family's path, and the `rule` ("best" or "one_se") that picks the winner."""
+
     problem: Problem
     scoring: Scoring
     space: SearchSpace
@@ -109,7 +117,7 @@ class Selection:
 
     @cached_property
     def candidates(self) -> list[Candidate]:
-        """One per family and grid point, with the subset that its family chose."""
+        """One candidate per family and grid point, with the subset that its family chose."""
         found: list[Candidate] = []
         for path in self.paths:
             step = (self.winner if path is self.winner.path else self._winner_among([path])).step
@@ -117,7 +125,7 @@ class Selection:
         return found
 
     def contenders(self, paths: list[Path] | None = None) -> list[Candidate]:
-        """All that may win, in the order that breaks ties: fewer features, then as declared, or by simplicity."""
+        """Return all that may win, in the order that breaks ties: fewer features, then as declared or simplest."""
         most = self.space.largest
         steps = [(path, step) for path in paths or self.paths for step in path.steps if len(step.subset) <= most]
         steps.sort(key=lambda pair: len(pair[1].subset))
@@ -127,11 +135,11 @@ class Selection:
         return Candidate(path, step, self.scoring.first_best(step.errors))
 
     def is_solved_further(self, candidate: Candidate) -> bool:
-        """Whether its engine went on where its estimator would stop short."""
+        """Whether the candidate's engine solves to convergence where its estimator would stop short."""
         return bool(_converged_options(candidate))
 
     def refit(self, fold: int | None = None, point: int | None = None) -> Pipeline:
-        """The winner as a pipeline from raw columns to predictions: fitted on all rows, or as in one `fold`.
+        """Return the winner as a pipeline from raw columns to predictions: the final model, or as fitted in `fold`.
 
         With a `point`, it has that grid point's settings.
         """
@@ -140,14 +148,16 @@ class Selection:
         rows = problem.folds.fit_rows if fold is None else problem.folds.train(fold)
         subset = winner.subset if fold is None else winner.step.subset_of(fold)
         table = problem.table.taking(rows)
-        chosen, dense = table.narrowed(subset), not (table.is_sparse and grid.takes_sparse)
+        chosen = table.narrowed(subset)
+        dense = not (table.is_sparse and grid.takes_sparse)
         warned: dict[str, None] = {}
         with single_threaded():
             prepare = Prepare(list(subset), dense=dense, **grid.preparation(chosen)).learn(table, self.names)
             encoded = prepare.encode(chosen).copy()  # an estimator may overwrite its input
             try:
                 with caught_warnings(warned):
-                    engine, model = ENGINES.get(winner.engine, Engine), grid.build(winner.point, chosen.places)
+                    engine = ENGINES.get(winner.engine, Engine)
+                    model = grid.build(winner.point, chosen.places)
                     weights = weights_of(problem.weights, rows)
                     model = _fit_as_scored(engine, model, encoded, problem.targets(rows), weights)
             except Exception as error:
@@ -157,7 +167,7 @@ class Selection:
         return WinnerPipeline([("prepare", prepare), ("model", model)])
 
     def choose(self, contenders: list[Candidate], errors: np.ndarray) -> int:
-        """The position of the contender that the rule picks, were these their errors."""
+        """Return the position of the contender that the rule picks, were these their errors."""
         best = self.scoring.first_best(errors)
         if self.rule == "one_se" and np.isfinite(contenders[best].se):
             return self.scoring.first_best(errors, allowance=contenders[best].se)
@@ -172,6 +182,7 @@ class Selection:
 
 
 def _fit_as_scored(engine: type[Engine], model: Any, X: Any, targets: np.ndarray, weights: Weights) -> Any:
+    """Return the model fitted so that it matches what its engine scored. The base `Engine` stands for none."""
     if engine is Engine or weights is not None or isinstance(model, Pipeline) or isinstance(X, pd.DataFrame):
         engine.as_scored(last_step(model))
         return fit(model, X, targets, weights)
@@ -179,7 +190,7 @@ def _fit_as_scored(engine: type[Engine], model: Any, X: Any, targets: np.ndarray
 
 
 def _converged_options(candidate: Candidate) -> dict[str, Any]:
-    """What makes a refit the model that was scored."""
+    """Return the parameters to set for a refit to reach the solution that the candidate's engine scored."""
     engine = ENGINES.get(candidate.engine)
     if engine is None or not engine.ships_converged:
         return {}

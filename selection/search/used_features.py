@@ -1,4 +1,4 @@
-"""The features that a fitted winner depends on, traced back from its last step to its columns."""
+"""Find the features that a fitted winner depends on, by tracing a mask of used columns back from its last step."""
 
 from typing import Any
 
@@ -17,8 +17,8 @@ _LINEAR = ("sklearn.linear_model", "sklearn.svm", "selection.models.lasso")
 
 
 def used_features(model: Pipeline) -> Subset:
-    """Without those that a step drops, or that a linear model gives the coefficient zero."""
-    prepare, owners = model[0], model[0].owners()
+    """Return the final model's features, without those that a step drops or a linear model gives a zero coefficient."""
+    prepare, owners = model[0], model[0].owners()  # the feature that each encoded column comes from
     used = _before(first_steps(model[-1]), _with_coefficients(last_step(model)))
     if used is None or len(used) != len(owners):
         return tuple(prepare.subset)
@@ -26,16 +26,17 @@ def used_features(model: Pipeline) -> Subset:
 
 
 def unread_columns(estimator: Any) -> list[int]:
-    """The places of the input columns that a fitted ColumnTransformer at its start drops."""
+    """Return the positions of the input columns that a fitted ColumnTransformer at the estimator's start drops."""
     first = next(iter(first_steps(estimator)), None)
     if not isinstance(first, ColumnTransformer):
         return []
-    places = first._transformer_to_input_indices
-    read = {place for name, branch, _ in first.transformers_ if branch != "drop" for place in places[name]}
+    inputs = first._transformer_to_input_indices
+    read = {column for name, branch, _ in first.transformers_ if branch != "drop" for column in inputs[name]}
     return sorted(set(range(first.n_features_in_)) - read)
 
 
 def _with_coefficients(estimator: Any) -> Mask:
+    """Return a mask of the columns to which a linear model gives a non-zero coefficient."""
     coefficients = getattr(estimator, "coef_", None) if type(estimator).__module__.startswith(_LINEAR) else None
     if coefficients is None:
         return None
@@ -43,13 +44,14 @@ def _with_coefficients(estimator: Any) -> Mask:
 
 
 def _before(steps: list[Any], used: Mask) -> Mask:
-    """The inputs of these steps that their `used` outputs depend on."""
+    """Return a mask of the inputs of these steps that their `used` outputs depend on."""
     for step in reversed(steps):
         used = _inputs(step, used)
     return used
 
 
 def _inputs(step: Any, used: Mask) -> Mask:
+    """Return a mask of the inputs of one step that its `used` outputs depend on."""
     if isinstance(step, Pipeline):
         return _before([each for _, each in step.steps], used)
     if isinstance(step, ColumnTransformer):
@@ -67,11 +69,11 @@ def _inputs(step: Any, used: Mask) -> Mask:
 
 
 def _kept_columns(step: Any) -> Mask:
-    """For a step that passes some columns on, each by itself."""
+    """Return a mask of the columns that a feature selector or a SimpleImputer passes on. None for other steps."""
     if hasattr(step, "get_support"):
         return np.array(step.get_support(), dtype=bool)
     if type(step) is SimpleImputer and not step.add_indicator:
-        return np.asarray(step.statistics_ == step.statistics_)  # it drops a column without values
+        return np.asarray(step.statistics_ == step.statistics_)  # False for NaN: it drops a column without values
     return None
 
 
@@ -80,6 +82,6 @@ def _through_branches(picker: ColumnTransformer, used: Mask) -> Mask:
     for name, branch, _ in picker.transformers_:
         outputs = picker.output_indices_[name]
         if outputs.stop > outputs.start and (used is None or used[outputs].any()):
-            own = _inputs(branch, None if used is None else used[outputs])
-            inputs[picker._transformer_to_input_indices[name]] |= True if own is None else own
+            needed = _inputs(branch, None if used is None else used[outputs])
+            inputs[picker._transformer_to_input_indices[name]] |= True if needed is None else needed
     return inputs

@@ -1,4 +1,4 @@
-"""All that the winner says of its held-out rows, of which the loss has needed only a part."""
+"""Collect every kind of held-out output of the winner (classes, probabilities, scores), where the loss needed one."""
 
 from dataclasses import replace
 
@@ -9,17 +9,18 @@ from selection.search.selection import Selection
 
 
 def held_out_outputs(selection: Selection, mode: str) -> Outputs:
-    """What the search has not kept takes one more pass over the folds, for the winner alone."""
+    """Return the winner's outputs on its held-out rows. A kind that the search did not keep takes another pass."""
     problem, winner = selection.problem, selection.winner
     folds, step = len(problem.folds), winner.step
     if kept := _of_all_folds(step.outputs, winner.point, folds):
         return kept
-    grid, found = winner.path.grid.only([winner.point]), {problem.output: winner.predictions}
+    grid = winner.path.grid.only([winner.point])
+    found = {problem.output: winner.predictions}
     for output in reported_outputs(grid.build(0), problem.class_count):
         if output not in found:
             evaluator = Evaluator(replace(problem, output=output, keeps_outputs=True), grid, selection.scoring, mode)
             if step.fold_subsets:
-                held_out = evaluator.predict_with_own_subsets(step.fold_subsets)
+                held_out = evaluator.predict_with_fold_subsets(step.fold_subsets)
             else:
                 held_out = evaluator.predict(Batch([winner.subset]))
             if kept := _of_all_folds(held_out.outputs, 0, folds):
@@ -29,6 +30,7 @@ def held_out_outputs(selection: Selection, mode: str) -> Outputs:
 
 
 def _of_all_folds(outputs: dict[tuple[int, int], Outputs], point: int, folds: int) -> Outputs | None:
+    """Return one grid point's outputs joined over the folds, or None if some fold's were not kept."""
     if all((point, fold) in outputs for fold in range(folds)):
         return Outputs.joined([outputs[point, fold] for fold in range(folds)])
     return None

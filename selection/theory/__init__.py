@@ -1,4 +1,4 @@
-"""Learning theory as pure functions. Logarithms are natural, and each bound fails with probability δ.
+"""Bounds from learning theory, as pure functions. Logarithms are natural, and each bound fails with probability δ.
 
 `k` counts the candidates that could have won, and may be an integer of any size.
 """

@@ -60,7 +60,7 @@ def betting_bound(losses: ArrayLike, cap: float = 1.0, delta: float = 0.05) -> f
 
 
 def would_rule_out(mean: float, x: np.ndarray, rows: int, delta: float) -> bool:
-    """For planning: whether that many rows with losses like `x`, in [0, 1], would bring the bound below `mean`."""
+    """Whether `rows` rows with losses like `x`, in [0, 1], would bring the bound below `mean`. Used for planning."""
     stake = _stakes(x.var() + 0.25 / rows, rows, delta)
     with np.errstate(divide="ignore"):
         return bool(rows * np.log1p(stake * (mean - x)).mean() > -math.log(delta))

@@ -9,10 +9,11 @@ from scipy import special
 
 from selection.base.errors import SelectionError
 
-LN_FLOAT64 = 64 * math.log(2)
+LN_FLOAT64 = 64 * math.log(2)  # the logarithm of the number of values that a double can take
 
 
 def check(delta: float = 0.5, **at_least_one: float) -> None:
+    """Refuse a `delta` outside (0, 1), and any other argument that is below 1 or not finite."""
     if not 0 < delta < 1:
         raise SelectionError(f"delta is {delta}, but it must lie strictly between 0 and 1, such as 0.05.")
     for name, value in at_least_one.items():
@@ -54,7 +55,7 @@ def finite_class_gap(rows: int, k: int = 1, delta: float = 0.05) -> float:
 def float64_gap(rows: int, parameters: int, delta: float = 0.05, k: int = 1) -> float:
     """How far true error can lie from training error, for a model of d real parameters.
 
-    This is `finite_class_gap` for the 2⁶⁴ᵈ models that d doubles can spell, in each of k classes:
+    This is `finite_class_gap` for the 2⁶⁴ᵈ models that d doubles can represent, in each of k classes:
 
         γ = √((ln(2k/δ) + 64 d ln 2) / 2m).
 
@@ -124,7 +125,7 @@ def binomial_bound(errors: int, rows: int, k: int = 1, delta: float = 0.05) -> f
     ln_risk = math.log(delta) - math.log(k)
     if ln_risk > -200:
         return float(special.betainccinv(errors + 1, rows - errors, math.exp(ln_risk)))
-    counts = np.arange(errors + 1)
+    counts = np.arange(errors + 1)  # δ/k is too small for that function, so bisect the binomial tail in logarithms
     ways = _ln_choose(rows, counts)
 
     def plausible(rate: float) -> bool:
@@ -346,7 +347,7 @@ def empirical_bernstein_bound(losses: ArrayLike, cap: float = 1.0, delta: float 
 
 
 def scaled_losses(losses: ArrayLike, cap: float, delta: float) -> np.ndarray:
-    """Checked, clipped at `cap`, and divided by it."""
+    """Check the arguments, and return the losses clipped at `cap` and divided by it."""
     check(delta)
     if not cap > 0 or np.size(losses) < 2 or not (np.asarray(losses) >= 0).all():
         raise SelectionError("The bound needs a cap above 0, and at least 2 losses, none negative.")
@@ -426,7 +427,7 @@ def _ln_choose(total: int, chosen: np.ndarray) -> np.ndarray:
 
 
 def _largest(holds: Callable[[float], bool], low: float) -> float:
-    """The largest rate in [low, 1] at which `holds`, rounded up."""
+    """Return the largest rate in [low, 1] at which `holds` is true, by bisection, rounded up."""
     high = 1.0
     while high - low > 1e-14:
         middle = (low + high) / 2

@@ -1,4 +1,4 @@
-"""How many rows an accuracy takes, and what accuracy some rows give."""
+"""Sample-size planning: how many rows a bound needs to reach an accuracy, and what accuracy some rows give."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ _MOST_ROWS = 10**15
 def accuracy_from_rows(
     rows: int, *, k: int | None = None, parameters: int | None = None, vc: int | None = None, delta: float = 0.05
 ) -> float:
-    """The γ within which, on m rows, every hypothesis's error is its true error.
+    """The accuracy γ: how far any hypothesis's error on m rows can lie from its true error.
 
     Give exactly one of `k`, `parameters` and `vc`.
 
@@ -128,7 +128,7 @@ def worst_case_rows(epsilon: float, vc: int, delta: float = 0.01) -> float:
 
 
 def fewest_rows(enough: Callable[[int], bool], start: int = 1) -> int | None:
-    """The least m ≥ start at which `enough` holds, given that it then goes on holding."""
+    """Return the least m ≥ `start` for which `enough` holds, or None past about 10¹⁵. It must hold for all larger m."""
     low, high = start - 1, start
     while not enough(high):
         low, high = high, 2 * high

@@ -1,4 +1,4 @@
-"""Whether linear or polynomial classifiers give a set of points every labelling."""
+"""Test whether linear or polynomial classifiers shatter a set of points: give them every possible labelling."""
 
 import itertools
 from dataclasses import dataclass
@@ -111,7 +111,7 @@ def shatter(points: ArrayLike, degree: int = 1) -> Shattering:
     if values.shape[1] == len(X):  # any values at all
         return Shattering(2 ** len(X), 2 ** len(X), None)
     impossible = []
-    for rest in itertools.product((1, -1), repeat=len(X) - 1):  # −p realises the mirror image
+    for rest in itertools.product((1, -1), repeat=len(X) - 1):  # the first is +1: −p realises the opposite labels
         labels = (1, *rest)
         signed = values * np.array(labels)[:, None]
         if optimize.linprog(np.zeros(values.shape[1]), -signed, -np.ones(len(X)), bounds=(-1e7, 1e7)).status:

@@ -1,11 +1,11 @@
-"""The only part that imports MLflow, and only once a store is opened."""
+"""Store runs in MLflow, and read them back. No other folder imports MLflow, and this one does so only on demand."""
 
 import logging
 import os
 
 TIMEOUT_VARIABLE = "MLFLOW_HTTP_REQUEST_TIMEOUT"
 
-# No calls out, and seconds rather than minutes to find that a server is gone.
+# Environment variables: no telemetry, little output, and seconds rather than minutes to find that a server is gone.
 QUIET = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_MODEL_CATALOG_URI": "",
@@ -20,7 +20,7 @@ LOGGERS = {"mlflow": logging.ERROR, "urllib3": logging.ERROR, "mlflow.store.db.u
 
 
 def quieten_mlflow() -> None:
-    """Call it before MLflow is imported."""
+    """Set MLflow's environment variables and log levels. Call this before MLflow is imported."""
     for name, value in QUIET.items():
         os.environ.setdefault(name, value)
     for name, level in LOGGERS.items():

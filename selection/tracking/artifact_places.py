@@ -1,6 +1,7 @@
-"""Where a database's artifacts are. MLflow keeps absolute paths, and has no call to change one.
+"""Rewrite the artifact paths in MLflow's database, as when a project's folder has moved.
 
-The statements here are written for its tables, which is why MLflow is pinned to one minor version.
+MLflow keeps absolute paths, and has no call to change one. The SQL here is written for its tables, which is why
+MLflow is pinned to one minor version. `_OWN_…` selects the runs and experiments that this package made.
 """
 
 import os
@@ -25,7 +26,7 @@ _OWN_EXPERIMENTS = f"SELECT experiment_id FROM experiments WHERE artifact_locati
 
 
 def as_uri(place: str) -> str:
-    """Of a folder, or of what is a URI already."""
+    """Return a folder's file:// URI. A URI is returned as it is, without a final slash."""
     return place.rstrip("/") if "://" in place else Path(place).expanduser().resolve().as_uri()
 
 
@@ -35,7 +36,7 @@ def is_folder(uri: str) -> bool:
 
 
 def repoint(location: Location, table: str, row: str, uri: str) -> None:
-    """A new run or model inherits its experiment's place, which may be another user's folder."""
+    """Set the artifact path of one run or model. A new one inherits its experiment's, which may be another user's."""
     from sqlalchemy import NullPool, create_engine, text
 
     key, column = _COLUMNS[table]
@@ -45,18 +46,18 @@ def repoint(location: Location, table: str, row: str, uri: str) -> None:
 
 
 def after_move(store_file: Path, uri: str) -> str | None:
-    """Where what was at `uri` is now, if it was moved or copied along with the store."""
+    """Return where the artifacts at `uri` are now, if they were moved or copied along with the store; or else None."""
     _, found, tail = uri.replace("\\", "/").rpartition("/mlruns/")
     folder = store_file.parent / "mlruns" / tail
     if not found or not is_folder(uri) or uri in (folder.as_uri(), folder.as_posix()):
         return None
     # A candidate's run has no folder, but its experiment has.
-    witness = store_file.parent / "mlruns" / tail.split("/")[0] if tail.startswith(OWN_PREFIX) else folder
-    return folder.as_uri() if witness.is_dir() else None
+    must_exist = store_file.parent / "mlruns" / tail.split("/")[0] if tail.startswith(OWN_PREFIX) else folder
+    return folder.as_uri() if must_exist.is_dir() else None
 
 
 def follow_move(file: Path) -> None:
-    """Point what is ours in a moved store at the `mlruns` beside it, for MLflow's own tools. We read without."""
+    """Point our rows in a moved SQLite store at the `mlruns` beside it. Only MLflow's own tools need this."""
     if not os.access(file, os.W_OK):
         return
     with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, timeout=2)) as database, database:
@@ -75,7 +76,7 @@ def follow_move(file: Path) -> None:
 
 
 def _follow_in_registry(database: sqlite3.Connection, old: str, new: str) -> None:
-    """A registered model names the files of the logged one."""
+    """Update the registered models whose files are under the `old` path."""
     database.execute(
         "UPDATE model_versions SET storage_location = :new || substr(storage_location, length(:old) + 1) "
         "WHERE instr(storage_location || '/', :old || '/') = 1",

@@ -1,4 +1,4 @@
-"""Why a store cannot be used, in words that name the fix."""
+"""Find out why an MLflow store cannot be used, and say so in words that name the fix."""
 
 import errno
 import os
@@ -9,15 +9,15 @@ from selection.base.secrets import redact
 from selection.tracking import QUIET, TIMEOUT_VARIABLE
 from selection.tracking.location import Location
 
-_FIRST_WAIT = 4  # seconds
-_ELSE = "correct tracking.uri or MLFLOW_TRACKING_URI, or set tracking.enabled=false."
+_PROBE_SECONDS = 4  # unless the user has set a timeout
+_OR_ELSE = "correct tracking.uri or MLFLOW_TRACKING_URI, or set tracking.enabled=false."
 _WAIT_LONGER = f"To wait longer, set {TIMEOUT_VARIABLE} to more seconds"
 
 
 def probe(location: Location) -> None:
-    """Fail within seconds where MLflow would retry for minutes."""
+    """Check that a remote store answers, and so fail within seconds where MLflow would retry for minutes."""
     timeout = os.environ.get(TIMEOUT_VARIABLE, "")
-    seconds = int(timeout) if timeout.isdigit() and timeout != QUIET[TIMEOUT_VARIABLE] else _FIRST_WAIT
+    seconds = int(timeout) if timeout.isdigit() and timeout != QUIET[TIMEOUT_VARIABLE] else _PROBE_SECONDS
     try:
         if location.is_server:
             _ask_server(location, seconds)
@@ -32,11 +32,13 @@ def probe(location: Location) -> None:
             ours = "in the project's folder, pip install '.[postgres]'" if error.name == "psycopg2" else "install it"
             problem = f"needs the database driver {error.name}, which is missing: {ours}."
         elif _is_timeout(error):
-            problem = f"does not answer within {seconds} s: it is slow, or hangs. {_WAIT_LONGER}; or {_ELSE}"
+            problem = f"does not answer within {seconds} s: it is slow, or hangs. {_WAIT_LONGER}; or {_OR_ELSE}"
         elif "FATAL:" in str(root):  # PostgreSQL's own word, as for a wrong password
-            problem = f"refuses the connection ({' '.join(str(root).partition('FATAL:')[2].split())}). Please {_ELSE}"
+            problem = (
+                f"refuses the connection ({' '.join(str(root).partition('FATAL:')[2].split())}). Please {_OR_ELSE}"
+            )
         else:
-            problem = f"does not answer ({one_line(root)}). Start it, {_ELSE}"
+            problem = f"does not answer ({one_line(root)}). Start it, {_OR_ELSE}"
         raise SelectionError(redact(f"The tracking store at {location} {problem}")) from None
 
 
@@ -50,7 +52,7 @@ def _ask_server(location: Location, seconds: int) -> None:
 
 
 def explained(error: BaseException) -> str:
-    """MLflow passes on whatever its database, HTTP or file layer raises, with the whole SQL statement."""
+    """Return a short reason for a store's error. MLflow passes on whatever its database, HTTP or file layer raises."""
     numbers = {each.errno for each in _causes(error) if isinstance(each, OSError)}
     text = " ".join(map(str, _causes(error)))
     if "database is locked" in text or type(error).__module__.startswith("filelock"):

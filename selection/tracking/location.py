@@ -1,4 +1,4 @@
-"""Where a store is, and the care that a local SQLite one needs."""
+"""The address of an MLflow store (a SQLite file, a database server or a tracking server), and links into its UI."""
 
 import os
 import re
@@ -18,11 +18,14 @@ _SQLITE = "sqlite:///"
 
 @dataclass(frozen=True, repr=False)
 class Location:
+    """A store's URI. Printing it hides the password."""
+
     uri: str
     port: int | None = None  # of the UI, if this process knows it
 
     @classmethod
     def of(cls, given: str | None) -> "Location":
+        """Return the location that `tracking.uri` gives; by default MLFLOW_TRACKING_URI, or else ./mlflow.db."""
         uri = restore(given) if given else os.environ.get("MLFLOW_TRACKING_URI") or "mlflow.db"
         uri = re.sub("^postgresql://", "postgresql+psycopg2://", uri)  # the driver that our extra installs
         if uri.startswith(_SQLITE) and "?" not in uri:
@@ -39,6 +42,7 @@ class Location:
 
     @property
     def file(self) -> Path | None:
+        """The SQLite file, or None for any other store."""
         local = self.uri.startswith(_SQLITE) and "?" not in self.uri
         return Path(unquote(self.uri.removeprefix(_SQLITE))) if local else None
 
@@ -48,23 +52,24 @@ class Location:
 
     @property
     def is_database(self) -> bool:
-        """SQLite's file or a database server, which hold no artifacts themselves."""
+        """Whether the store is a SQLite file or a database server, which hold no artifacts themselves."""
         return self.uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
 
     def web(self) -> str:
+        """Return the address of the UI: the tracking server's, or that of `selection ui` on this machine."""
         if self.is_server:
             return re.sub(r"://\S*@", "://", self.uri).rstrip("/")
         return f"http://127.0.0.1:{self.port or self._port_in_use() or os.environ.get('MLFLOW_PORT') or DEFAULT_PORT}"
 
     def link(self, experiment_id: str, run_id: str | None = None, view: str | None = None) -> str:
-        """Without its query, MLflow opens an experiment on an empty page."""
+        """Return a link to an experiment, a run or a saved view. Without `workflowType`, MLflow shows an empty page."""
         run = f"/{run_id}" if run_id else ""
         shared = f"&viewStateShareKey={view}" if view else ""
         return f"{self.web()}/#/experiments/{experiment_id}/runs{run}?workflowType=machine_learning{shared}"
 
     @contextmanager
     def served_on(self, port: int) -> Iterator[None]:
-        """Meanwhile, the links of every process on this machine use this port."""
+        """Note the UI's port in a file while the block runs, so that other processes' links use it too."""
         with suppress(OSError):  # in a read-only folder, only its own links do
             self._port_file.parent.mkdir(exist_ok=True)
             self._port_file.write_text(f"{port} {this_process()}", encoding="utf-8")

@@ -1,4 +1,4 @@
-"""The winner as an MLflow model."""
+"""Save the final model for MLflow, by skops if possible, and load it without running code that is not allowed."""
 
 import json
 import pickle
@@ -19,13 +19,13 @@ from selection.data.dataset import Dataset
 
 _NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
 _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy.random")
-# Histogram boosting holds these to check its columns. What a partial wraps is judged by itself.
+# Histogram boosting holds these to check its columns. What a partial wraps is checked separately.
 _PLAIN_CALLABLES = ("functools.partial", "sklearn.utils.validation.check_array")
 
 
 def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path) -> None:
-    """`model` is the winner's pipeline, and `libraries` are what its estimator needs beside our own."""
-    # It is what `mlflow.sklearn.save_model` writes. That serialises twice, and scans every installed package.
+    """Write the final model's pipeline to `folder`. `libraries` are what its estimator needs beside our own."""
+    # `mlflow.sklearn.save_model` writes the same files, but serialises twice and scans every installed package.
     from mlflow.models import Model
     from mlflow.pyfunc import add_to_model
 
@@ -42,7 +42,7 @@ def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path)
 
 
 def _serialised(model: Any) -> tuple[bytes, dict[str, Any]]:
-    """With what MLflow's scikit-learn flavour needs to load it."""
+    """Return the model's bytes, and the entries that MLflow's scikit-learn flavour needs to load them."""
     import cloudpickle
     import skops.io
 
@@ -74,7 +74,7 @@ def _write_environment(requirements: list[str], folder: Path) -> None:
 
 
 def load_model(folder: Path, allowed: Collection[str]) -> Any:
-    """We judge the file's types ourselves: the list that comes with a model is its author's word."""
+    """Load a model whose types are all trusted or `allowed`. The model's own list of trusted types is ignored."""
     import skops.io
 
     for module in allowed:
@@ -108,21 +108,21 @@ def _signature(model: Any, dataset: Dataset) -> Any:
     from mlflow.types import ColSpec, ParamSchema, ParamSpec, Schema, TensorSpec
     from mlflow.types.schema import AnyType
 
-    answer = "double"
+    output_type = "double"
     if dataset.classifies:
-        answer = "long" if dataset.rows.y.dtype.kind == "i" else "string"
+        output_type = "long" if dataset.rows.y.dtype.kind == "i" else "string"
     if dataset.schema.sparse_indices:
         inputs = [TensorSpec(np.dtype(float), (-1, len(dataset.features)))]
     else:
-        # MLflow refuses integers for a double and gaps in a long, and pandas gives either for one column.
+        # MLflow refuses integers for a double and missing values in a long, and pandas gives either for one column.
         inputs = [ColSpec(AnyType(), dataset.features[feature]) for feature in model[0].subset]
     return ModelSignature(
-        Schema(inputs), Schema([ColSpec(answer)]), ParamSchema([ParamSpec("probabilities", "boolean", False)])
+        Schema(inputs), Schema([ColSpec(output_type)]), ParamSchema([ParamSpec("probabilities", "boolean", False)])
     )
 
 
 def _own_requirement() -> str:
-    """Where this copy came from, as `pip freeze` says it: the bare name on an index may be a stranger's."""
+    """Return this package's requirement as `pip freeze` writes it: its bare name on an index may be a stranger's."""
     try:
         origin = json.loads(metadata.distribution("selection").read_text("direct_url.json") or "null")
     except metadata.PackageNotFoundError:

@@ -1,4 +1,4 @@
-"""The names that a run has in MLflow. They are public, and docs/runs.md lists them."""
+"""The names of a run's tags and params in MLflow. They are public, and docs/runs.md lists them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -7,11 +7,11 @@ from typing import Any
 from selection.config.keys import INCIDENTAL
 
 FORMAT_TAG = "selection.format"
-JOB_TAG = "selection.job"
-SWEEP_TAG = "selection.sweep"
+JOB_TAG = "selection.job"  # a digest of the config, data and code
+SWEEP_TAG = "selection.sweep"  # the ids of the sweeps that made or reused the run
 PROCESS_TAG = "selection.process"
-ALIVE_TAG = "selection.alive"
-TEST_TAG = "selection.test_rows"
+ALIVE_TAG = "selection.alive"  # the time of the last heartbeat
+TEST_TAG = "selection.test_rows"  # their hash
 REPRODUCES_TAG = "selection.reproduces"
 MATCHES_TAG = "selection.matches"
 DATA_TAG = "selection.data"
@@ -20,7 +20,7 @@ METRICS_TAG = "selection.metrics"
 VERSION_TAG = "selection.version"
 ERROR_TAG = "selection.error"
 WINNER_TAG = "selection.winner"
-COMPARABLE_TAG = "selection.comparable"
+COMPARABLE_TAG = "selection.comparable"  # the same for runs with the same data and loss
 USER_TAG = "mlflow.user"
 PARENT_TAG = "mlflow.parentRunId"
 COMMIT_TAG = "mlflow.source.git.commit"
@@ -39,7 +39,7 @@ def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[s
 
 
 def setting_params(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that can change a number. A group's option goes by the group's name, as on the command line."""
+    """Return the settings that can change a number, by dotted keys. `cv.name` becomes `cv`, as on the command line."""
     renamed = {f"{group}.name": group for group in ("cv", "outer", "features")}
     relevant = {key: value for key, value in settings.items() if key not in INCIDENTAL}
     flat = {renamed.get(key, key): value for key, value in flattened(relevant)}
@@ -47,7 +47,7 @@ def setting_params(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def storable(values: Mapping[str, Any]) -> dict[str, str]:
-    """Keys with only the characters that MLflow takes, and values that it will not cut in silence."""
+    """Return the values as text, cut visibly where too long, under keys with only the characters that MLflow takes."""
     texts = {
         key: ", ".join(map(str, value)) if isinstance(value, list) else str(value) for key, value in values.items()
     }

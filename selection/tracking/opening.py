@@ -1,4 +1,4 @@
-"""Open a store. MLflow is imported only once the store is known to answer."""
+"""Open an MLflow store, or reuse an open one. MLflow is imported only once the store is known to answer."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING

@@ -1,4 +1,4 @@
-"""A result → its params, metrics, tags and child runs, staged on disk so that they outlive a store that has gone."""
+"""Stage a result's MLflow params, metrics, tags and child runs on disk, where they outlive a store that is down."""
 
 import json
 import math
@@ -35,6 +35,8 @@ class Start(TypedDict):
 
 
 class Child(TypedDict):
+    """One candidate, as a child run."""
+
     name: str
     params: dict[str, Any]
     metrics: dict[str, Any]
@@ -52,11 +54,11 @@ class Input(TypedDict):
 
 
 class Record(TypedDict):
-    """`record.json`. A metric is a number, or a list of steps."""
+    """The content of `record.json`. A metric is a number, or a list of steps."""
 
     format: int
     run_id: str
-    time: int
+    time: int  # milliseconds since 1970
     start: Start
     params: dict[str, Any]
     metrics: dict[str, Any]
@@ -68,7 +70,7 @@ class Record(TypedDict):
 
 
 def stage(result: Result, fold_errors: list[np.ndarray], start: Start, folder: Path) -> None:
-    """Mark `folder`, which already holds the artifacts, as complete. `fold_errors` are the candidates'."""
+    """Write `record.json` beside the artifacts, which marks `folder` complete. `fold_errors` are by candidate."""
     record: Record = {
         "format": FORMAT,
         "run_id": str(result["run_id"]),
@@ -89,7 +91,8 @@ def stage(result: Result, fold_errors: list[np.ndarray], start: Start, folder: P
 def _inputs(result: Result, start: Start) -> list[Input]:
     inputs: list[Input] = []
     for key, digest in result["data"]["hashes"].items():
-        file = Path(path) if (path := start["params"].get(f"data.{key}")) else None
+        path = start["params"].get(f"data.{key}")
+        file = Path(path) if path else None
         name = file.name if file else result["data"]["source"]
         inputs.append({"name": name, "digest": digest[:16], "uri": str(file or name), "use": _USES[key]})
     return inputs
@@ -97,8 +100,8 @@ def _inputs(result: Result, start: Start) -> list[Input]:
 
 def _params(result: Result) -> dict[str, Any]:
     best, data = result["best"], result["data"]
-    own = {f"best.{key}": value for key, value in best["params"].items()}
-    return own | {
+    grid_point = {f"best.{key}": value for key, value in best["params"].items()}
+    return grid_point | {
         "best.family": best["family"],
         "best.params": settings_text(best["params"]),
         "best.features": best["features"],
@@ -154,28 +157,28 @@ def _tags(result: Result) -> dict[str, str]:
 
 
 def _children(result: Result, fold_errors: list[np.ndarray]) -> list[Child]:
-    """The winner and the best of the others, in declared order."""
+    """Return child runs for the winner and the best of the other candidates, in declared order."""
     candidates, winner = result["candidates"], winner_place(result)
 
-    def standing(place: int) -> tuple[bool, float]:
-        error = candidates[place]["cv_error"]
-        return place != winner, math.inf if error is None else error
+    def rank_key(index: int) -> tuple[bool, float]:
+        error = candidates[index]["cv_error"]
+        return index != winner, math.inf if error is None else error
 
-    kept = sorted(sorted(range(len(candidates)), key=standing)[:MOST_CHILDREN])
+    kept = sorted(sorted(range(len(candidates)), key=rank_key)[:MOST_CHILDREN])
     steps = min(MOST_STEPS, MOST_CHILD_STEPS // len(kept))
     children: list[Child] = []
-    for place in kept:
-        entry = candidates[place]
+    for index in kept:
+        entry = candidates[index]
         params = entry["params"] | {"family": entry["family"], "subset": entry["features"], "engine": entry["engine"]}
-        metrics = {"cv_error": entry["cv_error"], "cv_se": entry["se"], "fold_error": fold_errors[place][:steps]}
-        name = f"winner: {model_text(entry)}" if place == winner else model_text(entry)
+        metrics = {"cv_error": entry["cv_error"], "cv_se": entry["se"], "fold_error": fold_errors[index][:steps]}
+        name = f"winner: {model_text(entry)}" if index == winner else model_text(entry)
         children.append(
             {
                 "name": name,
                 "params": params,
                 "metrics": metrics,
                 "failure": entry["failure"],
-                "is_winner": place == winner,
+                "is_winner": index == winner,
             }
         )
     return children

@@ -1,4 +1,4 @@
-"""What `mlflow.pyfunc.load_model` and `mlflow models serve` make of a winner. Stored models name this module."""
+"""Load a final model for `mlflow.pyfunc.load_model` and `mlflow models serve`. Stored models name this module."""
 
 import sys
 from typing import Any
@@ -15,7 +15,7 @@ from selection.data.sheet import MISSING
 
 
 def predictions(model: Any, X: Any) -> pd.DataFrame:
-    """With each class's probability, where the model gives them."""
+    """Return a table of the predictions, with each class's probability if the model gives them."""
     frame = pd.DataFrame({"prediction": model.predict(X)})
     if not hasattr(model, "predict_proba"):
         return frame
@@ -25,6 +25,8 @@ def predictions(model: Any, X: Any) -> pd.DataFrame:
 
 
 class Served:
+    """The model as MLflow calls it. Its pipeline's first step knows the training columns' names and levels."""
+
     def __init__(self, model: Any) -> None:
         self.sklearn_model = model  # as MLflow's own wrapper calls it
 
@@ -33,7 +35,7 @@ class Served:
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> Any:
         if isinstance(data, pd.DataFrame) and self.sklearn_model[0].names_:
-            data = _as_a_file_is_read(data, self.sklearn_model[0])
+            data = _cleaned(data, self.sklearn_model[0])
         if not (params or {}).get("probabilities"):
             return self.sklearn_model.predict(data)
         if not hasattr(self.sklearn_model, "predict_proba"):
@@ -41,17 +43,18 @@ class Served:
         return predictions(self.sklearn_model, data)
 
 
-def _as_a_file_is_read(data: pd.DataFrame, prepare: Any) -> pd.DataFrame:
-    """With the usual marks for a gap, and other spellings of a level. What it lacks or has not seen is logged."""
+def _cleaned(data: pd.DataFrame, prepare: Any) -> pd.DataFrame:
+    """Return the rows with marks like "NA" as missing values, and levels spelt as in training. Log what is unusual."""
     data = data.copy()
     for feature, name in enumerate(prepare.names_):
         known = prepare.levels_.get(feature, [])
         if name in data and data[name].dtype.kind == "O":
-            meant: dict[str, str | None] = {mark: None for mark in MISSING if mark not in known or not mark}
+            replacements: dict[str, str | None] = {mark: None for mark in MISSING if mark not in known or not mark}
             texts = [cell for cell in data[name].unique() if isinstance(cell, str)]
             by_spelling = sole_by(spelling_key, known)
-            meant |= {text: by_spelling.get(spelling_key(text), text) for text in set(texts) - {*known, *meant}}
-            data[name] = data[name].astype(object).map(lambda cell, meant=meant: meant.get(cell, cell))
+            unseen = set(texts) - {*known, *replacements}
+            replacements |= {text: by_spelling.get(spelling_key(text), text) for text in unseen}
+            data[name] = data[name].astype(object).map(lambda cell, new=replacements: new.get(cell, cell))
     for text in notices_on_new_rows(prepare, data):
         notice(text)
     return data

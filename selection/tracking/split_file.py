@@ -1,4 +1,8 @@
-"""A run's splits as arrays of integers, with no pickle."""
+"""Save and load a run's splits as `splits.npz`, with no pickle, so that a replay meets the same folds.
+
+Each set of folds has a name: `cv`, and for nested CV `outer`, `inner0`, `inner1` and so on. Its row indices are the
+arrays `NAME.…`, and its other fields are JSON in the array `facts`. `used` holds the rows that select and fit.
+"""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""An open MLflow store."""
+"""Create, log to and search the experiments and runs of an MLflow store."""
 
 import getpass
 import os
@@ -31,6 +31,8 @@ _POOL_VARIABLE = "MLFLOW_SQLALCHEMYSTORE_POOLCLASS"
 
 
 class Store:
+    """An open store. A missing SQLite file is created, if `create` allows it."""
+
     def __init__(self, location: Location, create: bool = True) -> None:
         self.location, file = location, location.file
         if file and not create and not file.exists():
@@ -49,6 +51,7 @@ class Store:
 
     @contextmanager
     def translating_errors(self, verb: str) -> Iterator[None]:
+        """Reword any error as "the store could not be `verb`". On SQLite, also put off Ctrl-C until the block ends."""
         try:
             with interrupts_held() if self.location.file else nullcontext():
                 yield
@@ -59,7 +62,7 @@ class Store:
             raise SelectionError(redact(message)) from None
 
     def experiment(self, name: str, artifacts: str | None = None) -> str:
-        """`artifacts` is where a new one keeps them."""
+        """Return the id of the experiment of this name. If it is new, create it with its artifacts in `artifacts`."""
         with self.translating_errors("written"), self.lock():
             if (found := self.client.get_experiment_by_name(name)) is None:
                 root = as_uri(artifacts) if artifacts else self._default_artifacts()
@@ -73,7 +76,7 @@ class Store:
         return str(found.experiment_id)
 
     def _default_artifacts(self) -> str | None:
-        """A server has its own place."""
+        """Return the `mlruns` folder for a database's artifacts; or None for a server, which has its own."""
         folder = self.location.file.parent if self.location.file else Path()
         return as_uri(str(folder / "mlruns")) if self.location.is_database else None
 
@@ -84,7 +87,7 @@ class Store:
             with self.translating_errors("written"):
                 info = self.client.create_run(experiment, run_name=name, tags=tags).info
                 run_id = str(info.run_id)
-                if root := self._own_place(info.artifact_uri, start.get("artifacts")):
+                if root := self._separate_artifacts(info.artifact_uri, start.get("artifacts")):
                     repoint(self.location, "runs", run_id, f"{root}/{run_id}/artifacts")
                 if start.get("is_named_by_id"):  # a table shows only the start of a name
                     self.client.update_run(run_id, name=f"{run_id[:SHORT_ID]} {name}"[: names.LONGEST_NAME])
@@ -94,8 +97,8 @@ class Store:
             raise
         return run_id
 
-    def _own_place(self, inherited: str, artifacts: str | None) -> str | None:
-        """The folder for a new run's artifacts, if it must not be its experiment's."""
+    def _separate_artifacts(self, inherited: str, artifacts: str | None) -> str | None:
+        """Return the folder for a new run's artifacts, or None if the path `inherited` from its experiment is used."""
         if artifacts:
             root = as_uri(artifacts)
         elif self.location.is_database and not self.location.file and is_folder(inherited):
@@ -122,7 +125,7 @@ class Store:
         tags: Mapping[str, Any] | None = None,
         at: int | None = None,
     ) -> None:
-        """A metric is a number or a list of steps; None is left out."""
+        """Log to a run, `at` a time in milliseconds. A metric is a number or a list of steps; None is left out."""
         at = at or get_current_time_millis()
         points = [
             Metric(key, float(value), at, step)
@@ -138,7 +141,7 @@ class Store:
         )
 
     def abandon(self, run_id: str, status: str, why: str) -> None:
-        """Mark an unfinished run and its children, as far as the store still answers."""
+        """End an unfinished run and its children with this status, as far as the store still answers."""
         with suppress(Exception), self.translating_errors("written"):
             if (info := self.client.get_run(run_id).info).status == "FINISHED":
                 return
@@ -148,33 +151,33 @@ class Store:
             self.client.set_terminated(run_id, status)
 
     def finished(self, tag: str, value: str, experiment: str | None = None, *, part: bool = False) -> list[Any]:
-        """Finished runs by a tag, newest first. `value` is always our own hash or id, never users' text."""
-        assert value.replace("-", "").isalnum()
+        """Return the finished runs whose tag is `value`, or with `part` contains it, newest first."""
+        assert value.replace("-", "").isalnum()  # it goes into a query, so it is our own hash or id, never users' text
         match = f"LIKE '%{value}%'" if part else f"= '{value}'"
         experiments = [experiment] if experiment else [each.experiment_id for each in self.experiments()]
         return self.search(experiments, f"tags.`{tag}` {match} and attributes.status = 'FINISHED'")
 
-    def looks_at(self, test_rows: str) -> int:
-        """How many runs have scored the test rows of this hash. Deleting a run does not undo what it showed."""
+    def count_runs_tested_on(self, test_rows: str) -> int:
+        """Count the runs that scored the test rows of this hash. Deleted ones count too, as their result was seen."""
         assert test_rows.isalnum()
-        experiments = [each.experiment_id for each in self._pages(self.client.search_experiments, ViewType.ALL)]
+        experiments = [each.experiment_id for each in self._all_pages(self.client.search_experiments, ViewType.ALL)]
         query = f"tags.`{names.TEST_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'"
-        return len(self._pages(self.client.search_runs, experiments, query, ViewType.ALL))
+        return len(self._all_pages(self.client.search_runs, experiments, query, ViewType.ALL))
 
     def finished_in(self, experiment: str) -> list[Any]:
-        """Without their children."""
+        """Return our finished runs in an experiment, without their children."""
         return self.search([experiment], f"attributes.status = 'FINISHED' and tags.`{names.FORMAT_TAG}` != ''")
 
     def children(self, experiment: str, run_id: str) -> list[Any]:
         return self.search([experiment], f"tags.`{names.PARENT_TAG}` = '{run_id}'")
 
     def experiments(self) -> list[Any]:
-        return self._pages(self.client.search_experiments)
+        return self._all_pages(self.client.search_experiments)
 
     def search(self, experiments: list[str], query: str) -> list[Any]:
-        return self._pages(self.client.search_runs, experiments, query) if experiments else []
+        return self._all_pages(self.client.search_runs, experiments, query) if experiments else []
 
-    def _pages(self, ask: Any, *arguments: Any) -> list[Any]:
+    def _all_pages(self, ask: Any, *arguments: Any) -> list[Any]:
         found, token = [], None
         with self.translating_errors("read"):
             while True:
@@ -184,13 +187,13 @@ class Store:
                     return found
 
     def lock(self) -> AbstractContextManager[Any]:
-        """Against our other processes on a local store."""
+        """Return a lock against our other processes on a SQLite store. For any other store, it does nothing."""
         file = self.location.file
         return FileLock(f"{file}.lock", _LOCK_WAIT, is_singleton=True) if file else nullcontext()
 
 
 def _create(file: Path) -> None:
-    """Build the schema aside: a kill among MLflow's migrations would leave a store that never opens again."""
+    """Create a SQLite store under another name first: a kill among MLflow's migrations would ruin it for good."""
     prefix = f"{file.name}.new"
     for leftover in [each for each in file.parent.iterdir() if each.name.startswith(f"{prefix}-")]:
         leftover.unlink()
@@ -207,7 +210,7 @@ def _create(file: Path) -> None:
 
 
 def origin_tags() -> dict[str, str]:
-    """MLflow's own fields for who started a run, and with what."""
+    """Return MLflow's own tags for who started a run, and with what."""
     tags = {"mlflow.source.name": "selection", "mlflow.source.type": "LOCAL"}
     with suppress(KeyError, OSError):  # a container's user may have no name
         tags[names.USER_TAG] = os.environ.get("MLFLOW_TRACKING_USERNAME") or getpass.getuser()

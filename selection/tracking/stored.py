@@ -1,4 +1,4 @@
-"""A finished run, read back from a store."""
+"""Read a finished run back from an MLflow store: its result, config, tables and other artifacts."""
 
 import json
 import re
@@ -28,8 +28,12 @@ _ESSENTIAL = {"result.json", "config.yaml", "reading.json", "splits.npz", "table
 
 
 class StoredRun:
+    """A finished run of ours, whose artifacts are downloaded on demand. Any other MLflow run is refused."""
+
     def __init__(self, store: Store, run: Any) -> None:
-        self.store, self.run, self.id, tags = store, run, str(run.info.run_id), run.data.tags
+        self.store, self.run = store, run
+        self.id = str(run.info.run_id)
+        tags = run.data.tags
         if not (version := tags.get(names.FORMAT_TAG, "")).isdigit():
             if parent := tags.get(names.PARENT_TAG):
                 raise SelectionError(f"Run {self.id} is one candidate of a larger run. Use its parent, {parent}.")
@@ -44,13 +48,14 @@ class StoredRun:
 
     @classmethod
     def by_id(cls, store: Store, run_id: str) -> "StoredRun":
-        """By its id, or by a start of it that no other run has."""
-        if not re.fullmatch("[0-9a-f]{1,32}", run_id := run_id.strip().lower()):
+        """Return the run with this id, or the only one whose id starts so."""
+        run_id = run_id.strip().lower()
+        if not re.fullmatch("[0-9a-f]{1,32}", run_id):
             raise SelectionError(
                 f"{run_id!r} is not a run id. Give the one that the run printed, or its first few characters."
             )
         if len(run_id) < 32:
-            run_id = _completed(store, run_id)
+            run_id = _full_id(store, run_id)
         with store.translating_errors("read"):
             try:
                 return cls(store, store.client.get_run(run_id))
@@ -65,7 +70,7 @@ class StoredRun:
 
     @cached_property
     def _moved_to(self) -> str | None:
-        """A store that is read-only still names the place that it was moved from."""
+        """Where the artifacts are now, if the store has moved but still names the old path, as a read-only one does."""
         file = self.store.location.file
         return after_move(file, self.run.info.artifact_uri) if file else None
 
@@ -79,7 +84,7 @@ class StoredRun:
             fix = "Keep mlruns/ beside mlflow.db." if self.store.location.file else place
             raise SelectionError(redact(f"Run {self.id} lacks its {name} ({one_line(error)}). {fix}")) from None
 
-    def is_whole(self) -> bool:
+    def is_complete(self) -> bool:
         """Whether we can reach the artifacts that every run has."""
         try:
             return {each.path for each in self.store.client.list_artifacts(self.id)} >= _ESSENTIAL and bool(self.result)
@@ -92,7 +97,7 @@ class StoredRun:
 
     @cached_property
     def result_as_stored(self) -> Result:
-        """Without the fields that were added after its format."""
+        """The result without the fields that later formats added, which `result` fills in."""
         return cast(Result, json.loads(self.artifact("result.json").read_bytes()))
 
     @property
@@ -106,7 +111,7 @@ class StoredRun:
         return pd.read_parquet(self.artifact(f"tables/{name}.parquet"))
 
     def residuals(self) -> pd.DataFrame:
-        """A regression's, with the level and the row that each is of."""
+        """Return a regression's held-out residuals, each with its row and its `level`: CV, outer folds or test."""
         if lacks_predictions(self.result):
             return residuals_from_losses(self.table("held_out"), self.result["loss"])
         table = self.table("predictions")
@@ -120,23 +125,26 @@ class StoredRun:
 
     @cached_property
     def reading(self) -> dict[str, Any]:
+        """How the run read its data: the columns' schema, and the working and store folders at the time."""
         return dict(json.loads(self.artifact("reading.json").read_bytes()))
 
     @property
     def draws(self) -> dict[str, list[Draw]] | None:
+        """The grid points that were drawn for each sampled family, or None if there is none."""
         is_sampled = any(family.get("sample") for family in self.config["families"].values())
         return json.loads(self.artifact("draws.json").read_bytes()) if is_sampled else None
 
     @cached_property
     def config(self) -> dict[str, Any]:
-        """Plain YAML: `${…}` in it is text."""
+        """The run's config, read as plain YAML: `${…}` in it is text."""
         return dict(yaml.safe_load(self.artifact("config.yaml").read_bytes()))
 
 
-def _completed(store: Store, prefix: str) -> str:
-    """A candidate's id counts only if no run's matches, so that it is refused with its parent's."""
+def _full_id(store: Store, prefix: str) -> str:
+    """Return the one run id with this prefix. A child run's counts only if no other matches, to be refused later."""
     found = store.search([each.experiment_id for each in store.experiments()], f"attributes.run_id LIKE '{prefix}%'")
-    ids = [run.info.run_id for run in [run for run in found if names.FORMAT_TAG in run.data.tags] or found]
+    ours = [run for run in found if names.FORMAT_TAG in run.data.tags]
+    ids = [run.info.run_id for run in ours or found]
     if len(ids) > 1:
         raise SelectionError(f"{len(ids):,} run ids start with {prefix}: {listing(sorted(ids), 4)}. Give more of it.")
     if not ids:

@@ -1,4 +1,7 @@
-"""Send a staged run to the store. Doing so twice leaves the same run."""
+"""Send a run that is staged on disk to the MLflow store. Doing so twice leaves the same run.
+
+A staged run is a folder with `artifacts/` and `record.json`, which is written last and so marks it complete.
+"""
 
 import json
 import re
@@ -18,7 +21,7 @@ from selection.tracking.record import Child, Input, Record
 from selection.tracking.store import Store, origin_tags
 
 PENDING = Path(".selection/pending")
-_METRICS = re.compile(r"estimate.*|(cv|nested|test|baseline)_error|metric/.*")
+_MODEL_METRICS = re.compile(r"estimate.*|(cv|nested|test|baseline)_error|metric/.*")
 
 
 def pending() -> list[Path]:
@@ -36,6 +39,7 @@ def read_record(folder: Path) -> Record:
 
 
 def job_of(folder: Path) -> str | None:
+    """Return the staged run's job tag: the digest of its config, data and code."""
     try:
         return str(read_record(folder)["start"]["tags"][names.JOB_TAG])
     except SelectionError:  # another job has just uploaded and removed it
@@ -43,7 +47,7 @@ def job_of(folder: Path) -> str | None:
 
 
 def upload(store: Store, folder: Path, again: bool = False) -> str:
-    """Returns the run's id, and removes the folder. `again` allows for an earlier try, or another store."""
+    """Upload the folder, remove it, and return the run's id. With `again`, replace what an earlier try has left."""
     record = read_record(folder)
     with store.translating_errors("written"):
         run = _existing(store, record["run_id"])
@@ -101,6 +105,7 @@ def discard_if_incomplete(folder: Path) -> None:
 
 
 def _existing(store: Store, run_id: str) -> Any:
+    """Return the store's run of this id, restored if it was deleted; or None."""
     try:
         run = store.client.get_run(run_id)
     except MlflowException as error:
@@ -116,6 +121,7 @@ def _existing(store: Store, run_id: str) -> Any:
 
 
 def _restart(store: Store, record: Record, folder: Path) -> Any:
+    """Start a new run for a result that this store does not know, and put its id into the staged files."""
     start = record["start"]
     run_id = store.start(store.experiment(start["experiment"], start.get("artifacts")), start)
     notice(f"This store has no run {record['run_id']}, so its result is stored as run {run_id}.")
@@ -126,7 +132,7 @@ def _restart(store: Store, record: Record, folder: Path) -> Any:
 
 
 def log_winner(store: Store, run: Any, record: Record, folder: Path, again: bool) -> None:
-    """`folder` holds the model. With `again`, an earlier try's is replaced, as it may be incomplete."""
+    """Log the final model in `folder` as an MLflow model. With `again`, replace an earlier, perhaps partial one."""
     client, run_id, experiment = store.client, run.info.run_id, run.info.experiment_id
     for earlier in client.search_logged_models([experiment], f"source_run_id = '{run_id}'") if again else ():
         client.delete_logged_model(earlier.model_id)
@@ -141,8 +147,10 @@ def log_winner(store: Store, run: Any, record: Record, folder: Path, again: bool
         repoint(store.location, "logged_models", model_id, f"{beside_run}/models/{model_id}/artifacts")
     client.log_model_artifacts(model_id, str(folder))
     client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
-    measured = {key: value for key, value in record["metrics"].items() if _METRICS.fullmatch(key) and value is not None}
-    client.log_batch(
-        run_id, [Metric(key, value, record["time"], 0, model_id=model_id) for key, value in measured.items()]
-    )
+    metrics = [
+        Metric(key, value, record["time"], 0, model_id=model_id)
+        for key, value in record["metrics"].items()
+        if _MODEL_METRICS.fullmatch(key) and value is not None
+    ]
+    client.log_batch(run_id, metrics)
     client.finalize_logged_model(model_id, "READY")

@@ -1,4 +1,4 @@
-"""Saved views of MLflow's table of runs. Without one it shows no errors, and children crowd out the runs."""
+"""Save ranked views of MLflow's table of runs. The default view shows no errors, and child runs crowd it."""
 
 import json
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ from selection.tracking import names
 from selection.tracking.store import Store
 from selection.tracking.stored import StoredRun
 
-_MOST_SETTINGS = 12
+_MOST_SETTINGS = 12  # that a view has columns for
 
 
 def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> list[tuple[str, str]]:
-    """For each data set and loss, what it is and a link to its runs, ranked as `compare` ranks them."""
+    """Save a view for each data set and loss, ranked as `compare` ranks runs. Return each view's label and link."""
     runs = store.finished(names.SWEEP_TAG, sweep, experiment, part=True) if sweep else store.finished_in(experiment)
     links = []
     try:
@@ -35,7 +35,7 @@ def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> lis
 
 
 def _comparable_runs(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
-    """The one with the newest run first. A run of format 1 is given its tag here."""
+    """Group the runs by their tag for data and loss, newest first. A run of format 1 is given that tag here."""
     rankings: dict[str, list[Any]] = {}
     for run in runs:
         if (key := run.data.tags.get(names.COMPARABLE_TAG)) is None:
@@ -78,7 +78,7 @@ def _view(query: str, runs: list[Any]) -> dict[str, Any]:
 
 
 def _differing(runs: list[Any]) -> list[str]:
-    """The settings, with the broadest first. One that merely comes and goes with a family or strategy is left out."""
+    """Return the settings that differ, broadest first, without those that only come with a family or strategy."""
     keys = {key for run in runs for key in run.data.params if not key.startswith(("best.", "read."))}
 
     def values(key: str) -> set[str | None]:

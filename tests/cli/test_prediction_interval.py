@@ -39,7 +39,7 @@ def test_the_interval_is_a_quantile_of_the_most_honest_residuals(cli, settings, 
 def test_too_few_test_rows_give_way_to_the_folds_and_groups_are_named(cli):
     run_id = stored(cli, "test.fraction=0.05", sample=numbers(200, groups=40))
     cli("predict", run_id, "sample.csv", "interval=0.98")
-    assert "the folds that chose" in cli.err and "not independent" in cli.err
+    assert "These rows chose the winner" in cli.err and "not independent" in cli.err
 
 
 def test_what_cannot_have_an_interval_is_refused(cli):

@@ -1,4 +1,7 @@
-"""Every bound for one run: a number with what it covers, or the reason that it does not apply."""
+"""Every upper bound on a run's true error: a number with the model that it covers, or why it does not apply.
+
+A "guarantee" fails with probability at most δ, and an "approximate" bound nearly so. A "diagnostic" bounds no error.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,15 +13,15 @@ from selection.assess.bounds.conditions import DoesNotApply, Fields
 from selection.assess.study import Study
 from selection.core.result import Bound, BoundKind
 
-_FINAL_MODEL = "the shipped model"  # as the JSON has always said it
+_FINAL_MODEL = "the shipped model"  # the JSON's wording, which is public
 _TRAINING_PART = "the winner's settings, trained on the training part"
 
 
 @dataclass(frozen=True)
 class _Theorem:
-    kind: BoundKind  # at best
-    covers: str
-    apply: Callable[[Study], Fields]
+    kind: BoundKind  # when all its conditions hold
+    covers: str  # the model whose error it bounds
+    apply: Callable[[Study], Fields]  # gives the bound's fields, or raises DoesNotApply
     on_test_rows: bool = False
 
 
@@ -74,7 +77,7 @@ def _bound(name: str, theorem: _Theorem, study: Study) -> Bound:
     except DoesNotApply as reason:
         bound["reason"] = str(reason)
         return bound
-    # The test rows have a check of their own.
+    # Repeated rows are not independent. The bounds on test rows check for them by themselves.
     if bound["kind"] == "guarantee" and not theorem.on_test_rows and study.data.repeats_across_folds:
         bound["kind"], bound["approximate_because"] = "approximate", "rows repeat each other"
     return bound

@@ -1,4 +1,8 @@
-"""What the bounds share: their conditions, the cap on a loss, and the fields of an entry."""
+"""What the bounds share: their conditions, the cap on a loss, and the fields of a bound in the result.
+
+A bound holds for `k` candidates at once, with probability 1 − `delta`. It is vacuous unless it is below the
+`baseline`: the best constant guess's value of the quantity that it is `of`.
+"""
 
 import math
 from collections.abc import Callable
@@ -19,7 +23,7 @@ _MOST_EXACT_ROWS = 10**6
 
 
 class DoesNotApply(Exception):
-    """Its message is the bound's `reason`."""
+    """Raised when a run does not meet a bound's conditions. The message becomes the bound's `reason`."""
 
 
 def require(condition: object, reason: str) -> None:
@@ -28,7 +32,7 @@ def require(condition: object, reason: str) -> None:
 
 
 def require_independent_units(study: Study) -> None:
-    """Rows or groups that are drawn alike, and count alike."""
+    """Require that the rows, or their groups, are independent and unweighted."""
     if study.options.dependence:
         raise DoesNotApply(study.options.dependence)
     require(study.problem.weights is None, "the rows have weights, and the theorem needs each to count the same")
@@ -48,13 +52,15 @@ def row_loss(study: Study) -> RowLoss:
 
 @dataclass(frozen=True)
 class Cap:
+    """The largest loss that a bound allows for."""
+
     value: float
     of: str  # the name of what is then bounded
-    clips: bool
+    clips: bool  # the loss itself can be larger
 
 
 def loss_cap(study: Study, train_y: np.ndarray) -> Cap:
-    """The loss's largest value; or else where it is clipped."""
+    """Return the top of the loss's range, which a theorem needs: its largest value, or else where it is clipped."""
     loss = row_loss(study)
     if ceiling := loss.ceiling(study.problem.class_count):
         return Cap(ceiling, loss.name, clips=False)
@@ -67,10 +73,10 @@ def loss_cap(study: Study, train_y: np.ndarray) -> Cap:
 
 @dataclass(frozen=True)
 class UnitLosses:
-    """One independent term for each row or group. Their plain mean is the mean over the rows."""
+    """One independent term for each row or group, scaled so that their plain mean is the mean loss over the rows."""
 
     values: np.ndarray
-    stretch: float  # the largest group's size over the mean size, by which a term can pass the loss's cap
+    stretch: float  # the largest group's size over the mean size: the factor by which a term can exceed the cap
 
     @classmethod
     def of(cls, losses: np.ndarray, units: np.ndarray) -> "UnitLosses":
@@ -80,7 +86,7 @@ class UnitLosses:
 
 
 def approximate(because: str) -> Fields:
-    """A theorem whose conditions are only nearly met is no guarantee."""
+    """Return the fields that mark a bound as no guarantee, since its conditions are only nearly met."""
     return {"kind": "approximate", "approximate_because": because}
 
 
@@ -88,14 +94,14 @@ UNEQUAL_GROUPS = approximate("the groups' sizes come from the same rows")
 
 
 def upper_bound(at: Callable[[int], float], *, rows: int, of: str, k: int, baseline: float) -> Fields:
-    """`at` gives the bound on any number of rows, were the measured error to stay as it is."""
+    """Return a bound's fields, where `at` gives its value on any number of rows with the same measured error."""
     return bound_fields(at(rows), lambda more: at(more) < baseline, rows=rows, of=of, k=k, baseline=baseline)
 
 
 def bound_fields(
     value: float, is_useful: Callable[[int], bool], *, rows: int, of: str, k: int, baseline: float
 ) -> Fields:
-    """`baseline` is the best constant's value of the same quantity."""
+    """Return a bound's fields. For a vacuous one, `is_useful` says whether a larger number of rows would do."""
     vacuous = bool(value >= baseline)
     return {
         "value": float(value),
@@ -110,13 +116,13 @@ def bound_fields(
 
 
 def binomial_limit(wrong: np.ndarray, k: int, delta: float, baseline: float) -> Fields:
-    """The bound on an error rate, from which of some independent rows were `wrong`."""
+    """Return the fields of the exact bound on an error rate, from which of some independent rows were `wrong`."""
 
     def at(rows: int) -> float:
         errors = -(-int(wrong.sum()) * rows // len(wrong))  # rounded up
         if rows <= max(len(wrong), _MOST_EXACT_ROWS):
             return theory.binomial_bound(errors, rows, k, delta)
-        # The exact limit for a huge k is a sum over errors, so plans past any real size use a looser one.
+        # The exact limit for a huge k is a sum over errors, so `rows_needed` uses a looser one at such sizes.
         return theory.kfold_bound(errors / rows, rows, k, delta)
 
     return upper_bound(at, rows=len(wrong), of=ZeroOne.name, k=k, baseline=baseline)

@@ -1,4 +1,7 @@
-"""Bounds from the winner's held-out losses. Each pays for every candidate that could have won."""
+"""Bounds from the winner's held-out losses. Each is a union bound over the k candidates that could have won.
+
+Each function returns the fields of a bound in the result, unless a `require` fails. The formulas are in `theory`.
+"""
 
 from collections.abc import Callable
 
@@ -25,10 +28,11 @@ from selection.core.folds import Scheme
 from selection.core.losses.classification import ZeroOne
 from selection.theory import bounds as theory
 
-_FEW_ROWS = 200
+_FEW_ROWS = 200  # below this, the normal approximation gets a warning
 
 
 def finite_class(study: Study) -> Fields:
+    """Return Hoeffding's bound on one hold-out split: the mean clipped loss plus a deviation γ."""
     problem, k, delta = study.problem, study.search.contenders, study.options.delta
     require(problem.folds.scheme == Scheme.HOLD_OUT, "applies to cv=holdout")
     require_independent_units(study)
@@ -36,17 +40,19 @@ def finite_class(study: Study) -> Fields:
     units = UnitLosses.of(np.minimum(_losses(study), cap.value), problem.held_out_units)
     count = len(units.values)
 
-    def gap(rows: int) -> float:
+    def deviation(rows: int) -> float:
         return cap.value * units.stretch * theory.finite_class_gap(rows, k, delta)
 
-    fields = _upper_bound(study, lambda rows: units.values.mean() + gap(rows), count, cap) | _kind(study, units.stretch)
+    fields = _upper_bound(study, lambda rows: units.values.mean() + deviation(rows), count, cap)
+    fields |= _kind(study, units.stretch)
     # The winner is the best by the bounded quantity only without clipping, and with rows as the units.
     is_minimiser = study.selection.rule == "best" and not cap.clips and problem.groups is None
-    gamma = gap(count)
+    gamma = deviation(count)
     return fields | {"gamma": gamma, "trails_best_by": 2 * gamma if is_minimiser else None}
 
 
 def binomial(study: Study) -> Fields:
+    """Return the exact binomial bound on a classifier's error rate, from one hold-out split."""
     problem = study.problem
     require(problem.class_count, "applies to classification")
     require(problem.folds.scheme == Scheme.HOLD_OUT, "applies to cv=holdout")
@@ -57,13 +63,14 @@ def binomial(study: Study) -> Fields:
 
 
 def kfold(study: Study) -> Fields:
+    """Return the bound from k-fold CV on a random fold's model. Its sample size is that of the smallest fold."""
     problem, k, delta = study.problem, study.search.contenders, study.options.delta
     folds = problem.folds
     require(folds.scheme == Scheme.K_FOLD, "applies to k-fold, and says nothing for leave-one-out")
     require_independent_units(study)
     cap = loss_cap(study, problem.fit_y)
     scaled, units = np.minimum(_losses(study), cap.value) / cap.value, problem.held_out_units
-    by_fold = [UnitLosses.of(scaled[cells], units[cells]) for cells in map(folds.span, range(len(folds)))]
+    by_fold = [UnitLosses.of(scaled[span], units[span]) for span in map(folds.span, range(len(folds)))]
     stretch = max(each.stretch for each in by_fold)
     error = min(1.0, float(np.mean([each.values.mean() for each in by_fold])) / stretch)
 
@@ -77,6 +84,7 @@ def kfold(study: Study) -> Fields:
 
 
 def cv_normal(study: Study) -> Fields:
+    """Return the normal approximation: the cross-validation error plus a multiple of its standard error."""
     problem, k, delta = study.problem, study.search.contenders, study.options.delta
     losses, units = _losses(study), pd.factorize(problem.held_out_units)[0]
     sizes = np.bincount(units)
@@ -103,6 +111,7 @@ def _losses(study: Study) -> np.ndarray:
 
 
 def _upper_bound(study: Study, at: Callable[[int], float], rows: int, cap: Cap) -> Fields:
+    """Return a bound's fields, with the baseline's losses clipped as the winner's are."""
     problem, baseline = study.problem, study.selection.scoring.baseline
     if cap.clips:
         losses = row_loss(study).baseline_losses(problem.y, problem.folds, problem.class_count)
@@ -111,6 +120,7 @@ def _upper_bound(study: Study, at: Callable[[int], float], rows: int, cap: Cap) 
 
 
 def _kind(study: Study, stretch: float = 1.0, cap_was_seen: bool = False) -> Fields:
+    """Return the fields that mark a bound as approximate, if it is. `stretch` is above 1 for unequal groups."""
     if study.problem.folds.stratified:
         return approximate("the splits are stratified")
     if cap_was_seen:

@@ -1,4 +1,4 @@
-"""Bounds from the test rows. They cover exactly the final model, so k = 1."""
+"""Bounds from the test rows. These chose nothing, so each covers just the final model: k = 1 candidate."""
 
 import math
 
@@ -23,21 +23,25 @@ from selection.core.losses.classification import ZeroOne
 from selection.theory import bounds as theory
 from selection.theory.betting import betting_bound, would_rule_out
 
-_COVERAGE = 0.9
+_COVERAGE = 0.9  # the share of new rows whose residual the conformal bound is to cover
 
 
 def test_set(study: Study) -> Fields:
-    """For a classifier it bounds the error rate, whatever the loss."""
+    """Return a bound on the error rate of a classifier, whatever the run's loss, or on a regression's clipped loss.
+
+    Classes without groups get the exact binomial bound. All else gets the betting bound on a mean.
+    """
     test, problem, delta = _test_predictions(study), study.problem, study.options.delta
     loss = ZeroOne() if problem.class_count else row_loss(study)
-    constant = loss.constant_losses(problem.fit_y, test.y, problem.class_count)
+    constant_losses = loss.constant_losses(problem.fit_y, test.y, problem.class_count)
     if problem.class_count and test.groups is None:
-        return binomial_limit(test.point != test.y, 1, delta, constant.mean())
+        return binomial_limit(test.point != test.y, 1, delta, constant_losses.mean())
     cap = Cap(1.0, loss.name, clips=False) if problem.class_count else loss_cap(study, problem.fit_y)
     losses = np.minimum(loss.per_row(test.y, test.point), cap.value)
     units = UnitLosses.of(losses, np.arange(len(losses)) if test.groups is None else test.groups)
     require(len(units.values) > 1, "needs at least 2 test rows or groups")
-    top, baseline = cap.value * units.stretch, np.minimum(constant, cap.value).mean()
+    top = cap.value * units.stretch  # the most that a row's or group's term can be
+    baseline = np.minimum(constant_losses, cap.value).mean()
     shuffled = np.random.default_rng(study.search.procedure.seed).permutation(units.values)  # a file may be sorted
 
     def is_useful(rows: int) -> bool:
@@ -49,6 +53,7 @@ def test_set(study: Study) -> Fields:
 
 
 def conformal(study: Study) -> Fields:
+    """Return the absolute residual that covers most new rows, with probability 1 − δ (split conformal prediction)."""
     require(not study.problem.class_count, "applies to regression")
     test, delta = _test_predictions(study), study.options.delta
     require_independent_rows(study)
@@ -73,6 +78,7 @@ def conformal(study: Study) -> Fields:
 
 
 def _test_predictions(study: Study) -> TestPredictions:
+    """Return the predictions for the test rows, if there are any and they are independent of the training rows."""
     if study.test_predictions is None:
         raise DoesNotApply("needs a test set (test.fraction or data.test_path)")
     require_independent_units(study)

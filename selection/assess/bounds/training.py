@@ -1,4 +1,4 @@
-"""Bounds from the final model's training error, and the richness of its class."""
+"""Bounds from the final model's training error and the capacity of its class: VC dimension, parameters or margin."""
 
 import math
 from collections.abc import Callable
@@ -20,46 +20,51 @@ _LINEAR = {
     *("LogisticRegression", "LinearSVC", "RidgeClassifier", "SGDClassifier"),
     *("Perceptron", "LinearDiscriminantAnalysis"),
 }
-MOST_MARGIN_ROWS = 20_000
+_MOST_MARGIN_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Capacity:
+    """How many different classifiers the run could have ended with, in the terms that the bounds use."""
+
     dimension: int  # VC dimension for two classes
     parameters: int
-    subsets: int  # of the winner's size
+    subsets: int  # feature subsets of the winner's size
     choices: int  # classes of models that the run chose among, which share δ
 
 
 def vc(study: Study) -> Fields:
+    """Return the Vapnik-Chervonenkis bound on the error rate of a linear or polynomial two-class model."""
     require(study.problem.class_count == 2, "applies to two classes")
-    size = _capacity(study)
+    size = _required_capacity(study)
     require(size.dimension < 10**6, "the VC dimension is too large to say anything")
     fields = _above_training_error(study, size, lambda m, delta: theory.vc_gap(m, size.dimension, delta, size.subsets))
     return fields | {"dimension": size.dimension}
 
 
 def float64(study: Study) -> Fields:
+    """Return the bound that counts the models which the 64-bit parameters can express, as a finite class."""
     require(study.problem.class_count, "applies to classification")
-    size = _capacity(study)
+    size = _required_capacity(study)
 
-    def gap(rows: int, delta: float) -> float:
+    def deviation(rows: int, delta: float) -> float:
         return theory.float64_gap(rows, size.parameters, delta, size.subsets)
 
-    return _above_training_error(study, size, gap) | {"parameters": size.parameters}
+    return _above_training_error(study, size, deviation) | {"parameters": size.parameters}
 
 
 def margin(study: Study) -> Fields:
+    """Return the bound that an SVM's margin puts on its VC dimension."""
     model, rows = study.model[-1], len(study.problem.fit_y)
     require(type(model) is SVC and study.problem.class_count == 2, "applies to a two-class SVM")
-    require(rows <= MOST_MARGIN_ROWS, f"is computed for up to {MOST_MARGIN_ROWS:,} rows")
+    require(rows <= _MOST_MARGIN_ROWS, f"is computed for up to {_MOST_MARGIN_ROWS:,} rows")
     found = svm_margin(model, study.encoded_training_rows)
     if found is None:
         raise DoesNotApply("needs a linear, polynomial or RBF kernel, and a boundary")
     return {**found, "of": "VC dimension", "n": rows, "delta": None, "vacuous": found["value"] >= rows}
 
 
-def _capacity(study: Study) -> Capacity:
+def _required_capacity(study: Study) -> Capacity:
     require_independent_rows(study)
     size = capacity(study.selection)
     if size is None:
@@ -67,22 +72,23 @@ def _capacity(study: Study) -> Capacity:
     return size
 
 
-def _above_training_error(study: Study, size: Capacity, gap: Callable[[int, float], float]) -> Fields:
+def _above_training_error(study: Study, size: Capacity, deviation: Callable[[int, float], float]) -> Fields:
+    """Return the fields of the bound: training error + deviation(rows, δ)."""
     y = study.problem.fit_y
     error = float(np.mean(study.training_predictions != y))
     delta = study.options.delta / size.choices
     fields = upper_bound(
-        lambda rows: error + gap(rows, delta),
+        lambda rows: error + deviation(rows, delta),
         rows=len(y),
         of=ZeroOne.name,
         k=size.subsets * size.choices,
         baseline=1 - np.bincount(y).max() / len(y),
     )
-    return fields | {"training_error": error, "gamma": gap(len(y), delta)}
+    return fields | {"training_error": error, "gamma": deviation(len(y), delta)}
 
 
 def _degree(estimator: Any, settings: dict[str, Any]) -> int | None:
-    """The degree of the polynomial whose sign decides, for the estimators where we know it."""
+    """Return the degree of the polynomial whose sign decides the class, for the estimators where it is known."""
     kind = type(estimator)
     if kind is SVC:
         return {"linear": 1, "poly": max(1, settings["degree"])}.get(settings["kernel"])
@@ -90,6 +96,7 @@ def _degree(estimator: Any, settings: dict[str, Any]) -> int | None:
 
 
 def capacity(selection: Selection) -> Capacity | None:
+    """Return the capacity of the winner's class, on the widest subset of its size. None if it is no polynomial."""
     winner, table, space = selection.winner, selection.problem.table, selection.space
     grid, size = winner.path.grid, len(winner.subset)
     if (degree := _degree(grid.estimator, grid.settings[winner.point])) is None:
@@ -101,16 +108,17 @@ def capacity(selection: Selection) -> Capacity | None:
     free = np.sort(np.delete(columns, space.keep))[::-1]
     inputs = int(columns[list(space.keep)].sum() + free[: size - len(space.keep)].sum())
     dimension, classes = polynomial_dimension(inputs, degree), selection.problem.class_count
-    rules = 1 if classes == 2 else math.comb(classes, 2) if type(grid.estimator) is SVC else classes
-    kinds = sum(
+    is_one_vs_one = classes == 2 or type(grid.estimator) is SVC
+    boundaries = math.comb(classes, 2) if is_one_vs_one else classes
+    degrees_tried = sum(
         len({_degree(path.grid.estimator, settings) for settings in path.grid.settings} - {None})
         for path in selection.paths
     )
-    return Capacity(dimension, rules * dimension, space.subsets_of(size), kinds * len(space.sizes))
+    return Capacity(dimension, boundaries * dimension, space.subsets_of(size), degrees_tried * len(space.sizes))
 
 
 def svm_margin(model: SVC, X: Any) -> dict[str, float] | None:
-    """The margin of a fitted two-class SVC on its encoded training rows, and the VC bound from it."""
+    """Return the margin of a fitted two-class SVC on its encoded training rows, and the VC bound from it."""
     if model.kernel not in ("linear", "rbf", "poly") or (model.kernel == "poly" and model.coef0 < 0):
         return None
     options = {"gamma": model._gamma, "degree": model.degree, "coef0": model.coef0}
@@ -120,7 +128,7 @@ def svm_margin(model: SVC, X: Any) -> dict[str, float] | None:
 
     dual = model.dual_coef_.toarray()[0] if hasattr(model.dual_coef_, "toarray") else model.dual_coef_[0]
     support = X[model.support_]
-    squared_norm = sum(dual[part] @ kernel(support[part], support) @ dual for part in _parts(len(dual)))
+    squared_norm = sum(dual[chunk] @ kernel(support[chunk], support) @ dual for chunk in _chunks(len(dual)))
     if not squared_norm > 1e-24:
         return None
     margin, diameter = squared_norm**-0.5, _enclosing_diameter(kernel, X)
@@ -133,30 +141,33 @@ def svm_margin(model: SVC, X: Any) -> dict[str, float] | None:
     }
 
 
-def _parts(rows: int) -> list[slice]:
+def _chunks(rows: int) -> list[slice]:
     return [slice(first, first + 500) for first in range(0, rows, 500)]
 
 
 def _enclosing_diameter(kernel: Any, X: Any) -> float:
-    """The smallest ball's diameter in the kernel's space, from above and usually within 0.1%.
+    """Return the diameter of the rows' smallest ball in the kernel's space, from above and usually within 0.1%.
 
     The centre is a weighted mean of the rows. Each step moves weight from the nearest row that has
     any to the furthest row; the weighted variance bounds the squared radius from below.
     """
     rows = X.shape[0]
-    own = np.concatenate([kernel(X[part], X[part]).diagonal() for part in _parts(rows)])
-    weights, columns = np.zeros(rows), {0: kernel(X, X[[0]])[:, 0]}
-    weights[0], to_centre, radius = 1.0, columns[0].copy(), np.inf
+    diagonal = np.concatenate([kernel(X[chunk], X[chunk]).diagonal() for chunk in _chunks(rows)])
+    columns = {0: kernel(X, X[[0]])[:, 0]}  # of the kernel matrix, as they are needed
+    weights = np.zeros(rows)
+    weights[0] = 1.0
+    to_centre = columns[0].copy()  # each row's inner product with the centre
+    squared_radius = np.inf
     for _ in range(500):
-        distance = own - 2 * to_centre + weights @ to_centre
+        distance = diagonal - 2 * to_centre + weights @ to_centre  # squared
         far, near = int(distance.argmax()), int(np.where(weights > 0, distance, np.inf).argmin())
-        radius = min(radius, distance[far])
-        if radius <= 1.002 * (weights @ distance) or far == near:
+        squared_radius = min(squared_radius, distance[far])
+        if squared_radius <= 1.002 * (weights @ distance) or far == near:
             break
         if far not in columns:
             columns[far] = kernel(X, X[[far]])[:, 0]
-        apart = own[far] + own[near] - 2 * columns[far][near]
+        apart = diagonal[far] + diagonal[near] - 2 * columns[far][near]
         moved = min(weights[near], (distance[far] - distance[near]) / max(2 * apart, 1e-300))
         weights[[far, near]] += moved, -moved
         to_centre += moved * (columns[far] - columns[near])
-    return 2 * math.sqrt(max(radius, 0))
+    return 2 * math.sqrt(max(squared_radius, 0))

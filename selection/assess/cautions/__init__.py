@@ -1,4 +1,4 @@
-"""The usual ways in which an estimate is fooled. Each check gives one line with the way out, or None."""
+"""Cautions: checks for the usual ways in which an estimate misleads. Each returns a warning with a remedy, or None."""
 
 from collections.abc import Callable
 from typing import Any
@@ -18,7 +18,7 @@ _CHECKS: dict[str, Callable[[Study], str | None]] = {
     "no_interval": winner.no_interval,
     "few_groups": rows.few_groups,
     "single_row_groups": rows.single_row_groups,
-    "extrapolation": extrapolation.wild_beyond_the_data,
+    "extrapolation": extrapolation.steep_beyond_the_data,
     "heavy_tail": rows.heavy_tail,
     "near_baseline": winner.near_baseline,
     "class_too_rare": rows.class_too_rare,
@@ -29,7 +29,7 @@ _CHECKS: dict[str, Callable[[Study], str | None]] = {
 
 
 class Cautions(Assessment):
-    """It reads the estimates, so it is registered after them."""
+    """The warnings of all checks that find something. They read the estimates, so this assessment runs last."""
 
     name = "cautions"
 

@@ -1,4 +1,4 @@
-"""Whether the final model goes wild just beyond its data, which no held-out row can show.
+"""A caution for a final model that shoots off just beyond the range of its data, which no held-out row can show.
 
 Of n + 1 rows, each is as likely to be the most extreme in a feature. So one new row in n + 1 lies beyond
 each end, by about as much as the outermost rows lie apart. The model is asked for such rows, and charged
@@ -13,21 +13,23 @@ from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
 from selection.core.table import FeatureTable
 
-_TAIL_ROWS = 5
+_TAIL_ROWS = 5  # the outermost rows, whose mean excess over the next row is the unit of `_STEPS`
 _MOST_FEATURES = 50
 _STEPS = np.array([0, 0.5, 1.5, 2.5, 3.5])  # in mean excesses of the tail, which is taken to be exponential
-_CHANCES = -np.diff(np.exp([0, 0, -1, -2, -3, -np.inf]))
-_MATERIAL = 0.1  # of the error
-_NEARLY_EXACT = 0.05  # of the baseline
+_CHANCES = -np.diff(np.exp([0, 0, -1, -2, -3, -np.inf]))  # of each step, for a row beyond the end
+_MATERIAL = 0.1  # of the winner's error: less added error gets no caution
+_NEARLY_EXACT = 0.05  # of the baseline's error
 
 
-def wild_beyond_the_data(study: Study) -> str | None:
+def steep_beyond_the_data(study: Study) -> str | None:
+    """Return a warning if such rows would add much to a regression's error, naming the feature that adds most."""
     loss, y = study.loss, study.problem.fit_y
     table = study.training_table
     if study.problem.class_count or table.is_sparse or not isinstance(loss, RowLoss):
         return None
     numeric = [feature for feature in range(table.features) if feature not in table.levels]
-    probes = {each: rows for each in numeric[:_MOST_FEATURES] if (rows := _beyond(table.values, each)) is not None}
+    beyond = {feature: _beyond(table.values, feature) for feature in numeric[:_MOST_FEATURES]}
+    probes = {feature: rows for feature, rows in beyond.items() if rows is not None}
     features = list(probes)
     if not features:
         return None
@@ -35,14 +37,14 @@ def wild_beyond_the_data(study: Study) -> str | None:
         with warnings.catch_warnings(action="ignore"):
             outside = FeatureTable(np.vstack(list(probes.values())), table.levels)
             predicted = np.ravel(study.model[-1].predict(study.model[0].encode(outside))).astype(float)
-    except Exception:  # a user's estimator may refuse such rows in any way, and then gives no wild number
+    except Exception:  # a user's estimator may refuse such rows in any way, and then gives no extreme prediction
         return None
     predicted = predicted.reshape(len(features), 2, len(_STEPS))  # (features, ends, steps)
     moved = np.array([probes[feature][:, feature] for feature in features]).reshape(predicted.shape)
     spans = moved[:, 1, 0] - moved[:, 0, 0]
-    tame = np.ptp(y) * np.abs(moved - moved[:, :, :1]) / spans[:, None, None]
-    nearest_tame = np.clip(predicted, predicted[:, :, :1] - tame, predicted[:, :, :1] + tame)
-    excess = loss.per_row(nearest_tame.ravel(), predicted.ravel()).reshape(predicted.shape)
+    allowed_change = np.ptp(y) * np.abs(moved - moved[:, :, :1]) / spans[:, None, None]
+    nearest_allowed = np.clip(predicted, predicted[:, :, :1] - allowed_change, predicted[:, :, :1] + allowed_change)
+    excess = loss.per_row(nearest_allowed.ravel(), predicted.ravel()).reshape(predicted.shape)
     added = np.nan_to_num(excess @ _CHANCES).sum(axis=1) / (len(y) + 1)  # to the true error, by each feature
     # A model that is nearly exact may well follow a steep trend.
     if added.sum() <= _MATERIAL * max(study.selection.winner.error, _NEARLY_EXACT * study.selection.scoring.baseline):
@@ -55,7 +57,7 @@ def wild_beyond_the_data(study: Study) -> str | None:
 
 
 def _beyond(values: np.ndarray, feature: int) -> np.ndarray | None:
-    """The lowest row and the highest, each moved outwards by `_STEPS`. None for a column with few values."""
+    """Return the rows lowest and highest in a feature, each moved outwards by `_STEPS`. None if it has few values."""
     column = values[:, feature]
     known = np.flatnonzero(~np.isnan(column))
     if len(known) <= 2 * _TAIL_ROWS or np.ptp(column[known]) == 0:

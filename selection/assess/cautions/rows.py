@@ -1,4 +1,7 @@
-"""Cautions about the rows: repeats, order, groups, classes and outliers."""
+"""Cautions about the rows: repeats, order, groups, classes and outliers.
+
+Each check returns its warning, or None. The "leading evidence" is the held-out predictions behind the reported error.
+"""
 
 import numpy as np
 
@@ -9,9 +12,9 @@ from selection.core.folds import Scheme
 from selection.core.losses.base import RowLoss, class_shares
 
 _FEW_GROUPS = 10
-_RARE = 0.2  # of an even share
-_FEW_ROWS = 15
-_FEW_MERGED_FOLDS = 5
+_RARE = 0.2  # of the share that each class would have if all were equal
+_FEW_ROWS = 15  # a tail is heavy if half of the loss is in so few rows, and in at most `_SMALL_SHARE` of them
+_FEW_MERGED_FOLDS = 5  # of the rarest class's rows or groups, where only folds that hold every class are scored
 _SMALL_SHARE = 0.07  # of normal residuals, it takes about 12% to carry half of the squared error
 
 
@@ -42,6 +45,7 @@ def test_rows_seen(study: Study) -> str | None:
 
 
 def one_class_folds(study: Study) -> str | None:
+    """Warn if a loss that ranks scores, such as 1 − AUC, is pooled over folds of which some hold one class."""
     if study.loss.needs != "score":
         return None
     for evidence in study.evidence.values():
@@ -86,6 +90,7 @@ def single_row_groups(study: Study) -> str | None:
 
 
 def heavy_tail(study: Study) -> str | None:
+    """Warn if very few held-out rows carry half of an unbounded loss, and name them."""
     loss = study.loss
     if not isinstance(loss, RowLoss) or loss.ceiling(study.problem.class_count):
         return None
@@ -93,16 +98,16 @@ def heavy_tail(study: Study) -> str | None:
     for evidence in (study.leading_evidence, study.evidence["cv"]):
         if evidence.error <= study.selection.scoring.rounding(0):
             continue
-        rows, places = np.unique(evidence.problem.folds.held_out, return_inverse=True)
-        carried = np.bincount(places, evidence.design.weights * evidence.terms) / evidence.error
-        worst = np.argsort(-carried, kind="stable")
-        count = int(np.searchsorted(carried[worst].cumsum(), 0.5)) + 1
+        rows, row_of_term = np.unique(evidence.problem.folds.held_out, return_inverse=True)
+        share_of_loss = np.bincount(row_of_term, evidence.design.weights * evidence.terms) / evidence.error
+        worst = np.argsort(-share_of_loss, kind="stable")
+        count = int(np.searchsorted(share_of_loss[worst].cumsum(), 0.5)) + 1
         if count <= min(_FEW_ROWS, _SMALL_SHARE * len(rows)):
             numbers = listing(study.file_rows(evidence)[rows[worst[:count]]], 3)
-            place = f"{'row' if count == 1 else 'rows'} {numbers}{_of_which_file(study, evidence)}"
+            where = f"{'row' if count == 1 else 'rows'} {numbers}{_of_which_file(study, evidence)}"
             other = f", or use loss={loss.sturdier}" if loss.sturdier else ""
             return (
-                f"Half of the loss comes from {count:,} of {len(rows):,} held-out rows ({place}), so the true "
+                f"Half of the loss comes from {count:,} of {len(rows):,} held-out rows ({where}), so the true "
                 f"error may {'lie above the interval' if study.leading else 'be higher still'}. Check such rows{other}."
             )
     return None
@@ -115,6 +120,7 @@ def _of_which_file(study: Study, evidence: Evidence) -> str:
 
 
 def class_too_rare(study: Study) -> str | None:
+    """Warn if a class has too few rows or groups to be held out in every fold."""
     problem = study.problem
     if problem.classes is None:
         return None
@@ -123,7 +129,7 @@ def class_too_rare(study: Study) -> str | None:
     folds = len(problem.folds) // problem.folds.repeats if problem.folds.scheme == Scheme.K_FOLD else 2
     rarest, count = int(counts.argmin()), int(counts.min())
     name, size = str(problem.classes[rarest]), counted(count, "row" if problem.groups is None else "group")
-    if problem.folds.scored_apart and count < _FEW_MERGED_FOLDS:  # it has cut the folds down to its own size
+    if problem.folds.scored_apart and count < _FEW_MERGED_FOLDS:  # so few folds can hold it
         return f"The class {name!r} is too rare to be split: it has {size}. Merge it with another or drop it."
     if count < folds:
         fewer = f", or set cv.folds={count}" if count > 1 else ""
@@ -135,6 +141,7 @@ def class_too_rare(study: Study) -> str | None:
 
 
 def rare_class(study: Study) -> str | None:
+    """Warn if a class is so rare that the loss hardly notices a model that never predicts it."""
     problem = study.problem
     if problem.classes is None or not study.loss.hides_rare_classes:
         return None

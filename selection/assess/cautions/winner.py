@@ -1,4 +1,7 @@
-"""Cautions about the winner and its estimate."""
+"""Cautions about the winner and its estimate.
+
+Each check returns its warning, or None. `study.leading` names the estimate that the run reports, if it has one.
+"""
 
 import numpy as np
 
@@ -8,9 +11,9 @@ from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
 from selection.core.parameters import can_go_further, magnitudes
 
-_STILL_FALLING = 0.1  # standard errors
-_COUNT_COLUMNS = ("max_features", "n_components", "k")
-_PLAIN_WIN = 0.5  # of the baseline
+_STILL_FALLING = 0.1  # standard errors by which the grid's last step must lower the error
+_COUNT_COLUMNS = ("max_features", "n_components", "k")  # parameters that cannot exceed the number of columns
+_PLAIN_WIN = 0.5  # of the baseline's error: an interval that ends below this needs no test
 
 
 def no_estimate(study: Study) -> str | None:
@@ -29,6 +32,7 @@ def no_interval(study: Study) -> str | None:
 
 
 def near_baseline(study: Study) -> str | None:
+    """Warn unless the winner is significantly better than the best constant guess."""
     evidence, loss, delta = study.leading_evidence, study.loss, study.options.delta
     part = study.parts[study.leading] if study.leading else {"error": evidence.error}
     problem, design = evidence.problem, evidence.design
@@ -64,26 +68,28 @@ def worse_than_last_value(study: Study) -> str | None:
 
 
 def grid_edge(study: Study) -> str | None:
+    """Warn if the winner has the lowest or highest value of a numeric parameter, and the error is still falling."""
     winner = study.selection.winner
     drawn = {key for one in winner.path.grid.draws or () for key in one["drawn"]}
     for key, value in winner.params.items():
-        if key in drawn:  # the ends of what was drawn need not be the grid's
+        if key in drawn:  # in a randomly sampled grid, the extreme draws need not be its ends
             continue
-        line = winner.along(key)
+        line = winner.along(key)  # the candidates that differ in this parameter alone
         sizes = magnitudes(key, [each.params[key] for each in line])
         if sizes is None:
             continue
         errors = dict(sorted(zip(sizes, (each.error for each in line), strict=True)))
-        steps, own = list(errors), sizes[[each.point for each in line].index(winner.point)]
+        steps = list(errors)
+        winners_size = sizes[[each.point for each in line].index(winner.point)]
         fewest = 2 if len(winner.params) == 1 else 3  # beside another parameter, two values are a switch
-        if len(steps) < fewest or own not in (steps[0], steps[-1]):
+        if len(steps) < fewest or winners_size not in (steps[0], steps[-1]):
             continue
-        is_lowest = own == steps[0]
+        is_lowest = winners_size == steps[0]
         gain = errors[steps[1] if is_lowest else steps[-2]] - winner.error
         is_falling = gain > max(_STILL_FALLING * winner.se, study.selection.scoring.rounding(winner.error))
-        if _is_covered(study, key, own, is_lowest):
+        if _is_covered(study, key, winners_size, is_lowest):
             continue
-        if is_falling and can_go_further(winner.path.grid.build(winner.point), key, own, is_lowest):
+        if is_falling and can_go_further(winner.path.grid.build(winner.point), key, winners_size, is_lowest):
             return (
                 f"The winner has {key}={value:g}, at the edge of its grid, where the error is still falling. "
                 f"Add {'lower' if is_lowest else 'higher'} values to families.{winner.family}.grid.{key}."
@@ -92,7 +98,7 @@ def grid_edge(study: Study) -> str | None:
 
 
 def _is_covered(study: Study, key: str, edge: float, is_lowest: bool) -> bool:
-    """Whether the values beyond this edge would bring nothing new."""
+    """Whether values beyond this edge of the grid would bring no new model."""
     name = key.rpartition("__")[2]
     if is_lowest:  # below degree 2 there is only the line, which is usually a family of its own
         return (name, edge) == ("degree", 2) and len(study.selection.paths) > 1

@@ -1,4 +1,8 @@
-"""The bootstrap bias correction (after Tsamardinos, Greasidou and Borboudakis 2018)."""
+"""The bootstrap bias correction (after Tsamardinos, Greasidou and Borboudakis 2018).
+
+The winner's cross-validation error is optimistic, as it was picked for being low. So the choice is repeated on
+bootstrap samples of the held-out predictions, and scored on the rows that each leaves out. Nothing is refitted.
+"""
 
 from dataclasses import dataclass
 
@@ -12,15 +16,12 @@ from selection.search.cv_error import resampled_counts
 from selection.search.selection import Candidate
 
 _RESAMPLES = 1000
-_POOLED_RESAMPLES = 250  # each takes a pass over all rows
-_MOST_CLUSTERS = 2000  # more than this are resampled in random blocks, which are as independent
+_POOLED_RESAMPLES = 250  # for a loss that is no mean over rows, such as 1 − AUC: each takes a pass over all rows
+_MOST_CLUSTERS = 2000  # more rows or groups than this are resampled in random blocks, which are as independent
 
 
 class BiasCorrection(Assessment):
-    """Choose on the held-out rows that a sample draws, and score on the rest.
-
-    The optimism is how much worse those choices do there than the winner, which was chosen with all rows.
-    """
+    """The winner's cross-validation error plus its estimated optimism, with an interval."""
 
     name = "bootstrap"
 
@@ -43,14 +44,15 @@ class BiasCorrection(Assessment):
 
 
 def _optimism(study: Study) -> float | None:
-    """None if most samples leave out too little to score on."""
+    """Return how much worse the samples' choices do out of bag than the winner. None if too few can be scored."""
     selection = study.selection
-    # A candidate that fails wildly on one row would win the samples that omit the row, and then be scored on it.
-    rivals = [each for each in selection.contenders() if study.is_within_reach(each)]
+    # A candidate that has a huge loss on one row would win the samples that omit the row, and then be scored on it.
+    rivals = [each for each in selection.contenders() if study.is_close_to_winner(each)]
     if len(rivals) == 1 and len(study.evidence["cv"].design.shares) > 1:
         return 0.0
-    winner = next(place for place, each in enumerate(rivals) if each.same_as(selection.winner))
-    samples, excesses = resampled_errors(study.evidence["cv"], rivals), []
+    winner = next(index for index, each in enumerate(rivals) if each.same_as(selection.winner))
+    samples = resampled_errors(study.evidence["cv"], rivals)
+    excesses = []
     for in_bag, out_of_bag in zip(samples.in_bag, samples.out_of_bag, strict=True):
         chosen = selection.choose(rivals, in_bag)
         if np.isfinite(in_bag[chosen] + out_of_bag[chosen]):
@@ -65,7 +67,7 @@ class ResampledErrors:
 
 
 def resampled_errors(evidence: Evidence, candidates: list[Candidate]) -> ResampledErrors:
-    """`evidence` is that of any candidate on the same folds. Rows are weighted as in `cv_error`."""
+    """Return the candidates' errors on bootstrap samples. `evidence` is that of any candidate on the same folds."""
     design, random = evidence.design, np.random.default_rng(evidence.seed)
     clusters = design.cluster
     if clusters.max() >= _MOST_CLUSTERS:
@@ -73,7 +75,7 @@ def resampled_errors(evidence: Evidence, candidates: list[Candidate]) -> Resampl
     samples = _POOLED_RESAMPLES if evidence.terms is None else _RESAMPLES
     drawn = resampled_counts(random, clusters.max() + 1, samples)
     counts = np.vstack([drawn, drawn == 0])  # (2 × samples, clusters)
-    if evidence.terms is None:
+    if evidence.terms is None:  # the error is no mean of per-row or per-fold terms
         y, predictions = evidence.problem.held_out_y, np.array([each.predictions for each in candidates])
         errors = evidence.loss.resampled(y, predictions, counts, clusters, design.row_weights)
     else:

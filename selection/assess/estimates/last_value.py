@@ -1,4 +1,4 @@
-"""Under time order, the error of predicting the last value seen. On a slow series it is far below a constant's."""
+"""The error of the naive forecast, which repeats the last value seen: a second baseline for time-ordered rows."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from selection.search.cv_error import cv_errors
 
 
 def on_folds(study: Study, problem: Problem) -> float | None:
-    """`problem` has the run's folds, or its outer ones."""
+    """Return the naive forecast's error on `problem`'s folds, the run's or the outer ones, if it applies."""
     if problem.folds.scheme != Scheme.ROLLING_ORIGIN or problem.output == "probability":
         return None
     gap = study.options.gap if problem is study.problem else study.options.outer_gap
@@ -19,22 +19,24 @@ def on_folds(study: Study, problem: Problem) -> float | None:
 
 
 def on_test_rows(study: Study) -> float | None:
+    """Return the naive forecast's error on the test rows, if it applies."""
     test, data = study.test_predictions, study.data
     if not test or not study.options.time_ordered or study.problem.output == "probability":
         return None
-    places = data.splits.test_rows if data.dataset.test is None else len(data.dataset.rows) + np.arange(len(test.y))
-    return study.loss.error(test.y, _last_seen(study, places, study.options.gap), test.weights)
+    has_test_file = data.dataset.test is not None
+    positions = len(data.dataset.rows) + np.arange(len(test.y)) if has_test_file else data.splits.test_rows
+    return study.loss.error(test.y, _last_seen(study, positions, study.options.gap), test.weights)
 
 
-def _last_seen(study: Study, places: np.ndarray, gap: int) -> np.ndarray:
-    """For each of these rows, the latest target that is from an earlier time, and beyond the gap.
+def _last_seen(study: Study, positions: np.ndarray, gap: int) -> np.ndarray:
+    """Return, for the row at each position, the latest target from an earlier time with `gap` rows or more between.
 
-    The places count on through a test file.
+    A test file's rows are numbered on from the data file's.
     """
     dataset, classes = study.data.dataset, study.problem.classes
     parts = [rows for rows in (dataset.rows, dataset.test) if rows is not None]
     y = np.concatenate([rows.y for rows in parts])
     times = np.concatenate([np.arange(len(rows)) if rows.times is None else rows.times for rows in parts])
     first_of_its_time = np.maximum.accumulate(np.arange(len(y)) * (np.diff(times, prepend=times[0]) != 0))
-    seen = y[np.maximum(np.minimum(first_of_its_time[places], places - gap) - 1, 0)]
+    seen = y[np.maximum(np.minimum(first_of_its_time[positions], positions - gap) - 1, 0)]
     return np.asarray(seen if classes is None else pd.Index(classes).get_indexer(seen), dtype=float)

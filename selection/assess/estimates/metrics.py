@@ -21,15 +21,19 @@ Numbers = dict[str, float | None]
 
 
 class _OfHeldOutRows(Assessment):
+    """An assessment on the least optimistic held-out rows: test rows, else outer folds, else the run's folds."""
+
     def applies(self, study: Study) -> bool:
         return True
 
     def compared(self, part: Any, strictness: Strictness) -> dict[str, Any]:
-        # The last digits can move a row across the boundary, where the loss does not notice.
+        # Rounding can move a row across the decision boundary, and so change a metric but not the loss.
         return {self.name: part} if strictness.bit_for_bit else {}
 
 
 class Metrics(_OfHeldOutRows):
+    """The regression or classification metrics of the winner's held-out predictions."""
+
     name = "metrics"
 
     def assess(self, study: Study) -> Numbers:
@@ -38,10 +42,10 @@ class Metrics(_OfHeldOutRows):
         y, weights = problem.held_out_y, problem.held_out_weights
         if not problem.class_count:
             return of_numbers(y, outputs.point, weights)
-        of_labels = _of_labels(problem, outputs.point, study.loss.positive)
+        of_labels = _label_metrics(problem, outputs.point, study.loss.positive)
         metrics = {"accuracy": of_labels.pop("accuracy")}
         if outputs.ranking is not None:
-            metrics |= _of_ranks(study, _for_ranking(study, kind), outputs.ranking)
+            metrics |= _ranking_metrics(study, _for_ranking(study, kind), outputs.ranking)
         metrics |= of_labels
         if outputs.probability is not None:
             metrics["brier"] = Brier().error(y, outputs.probability, weights)
@@ -49,6 +53,8 @@ class Metrics(_OfHeldOutRows):
 
 
 class SourceOfMetrics(_OfHeldOutRows):
+    """Which rows the metrics were measured on, and why they may mislead."""
+
     name = "metrics_source"
 
     def assess(self, study: Study) -> MetricsSource:
@@ -65,6 +71,7 @@ class SourceOfMetrics(_OfHeldOutRows):
 
 
 def of_numbers(y: np.ndarray, predicted: np.ndarray, weights: Weights) -> Numbers:
+    """Return the regression metrics: RMSE, MAE and R²."""
     squared = np.average(np.square(predicted - y), weights=weights)
     variance = np.average(np.square(y - np.average(y, weights=weights)), weights=weights)
     return {
@@ -75,7 +82,7 @@ def of_numbers(y: np.ndarray, predicted: np.ndarray, weights: Weights) -> Number
 
 
 def _for_ranking(study: Study, kind: str) -> Problem:
-    """One family's scores cannot be ranked among another's, unless they are probabilities."""
+    """Return the problem to compute AUC on: pooled, unless the folds' scores are of several families and scales."""
     problem = replace(study.evidence[kind].problem, averages_folds=False)
     if kind == "nested" and study.outputs_on(kind).score is not None:
         families = {fold["family"] for fold in study.parts[kind]["folds"]}
@@ -84,7 +91,7 @@ def _for_ranking(study: Study, kind: str) -> Problem:
     return problem
 
 
-def _of_ranks(study: Study, problem: Problem, ranking: np.ndarray) -> Numbers:
+def _ranking_metrics(study: Study, problem: Problem, ranking: np.ndarray) -> Numbers:
     losses = {"auc": AucError(), "average_precision": ApError().for_classes(problem.classes, study.loss.positive)}
     if len(np.unique(problem.held_out_y)) < 2:
         return dict.fromkeys(losses)
@@ -92,24 +99,25 @@ def _of_ranks(study: Study, problem: Problem, ranking: np.ndarray) -> Numbers:
 
 
 def _tallies(problem: Problem, predicted: np.ndarray, weights: Weights) -> list[np.ndarray]:
-    """For each class: its rows, the rows said to be of it, and those that are both."""
-    y, each = problem.held_out_y, np.ones(len(predicted)) if weights is None else weights
+    """Return three counts by class: its rows, the rows predicted to be of it, and the true positives."""
+    y = problem.held_out_y
+    weights = np.ones(len(predicted)) if weights is None else weights
     is_class = predicted >= 0  # a model may fail, or make a label up
-    cells = (y, each), (predicted[is_class].astype(int), each[is_class]), (y, each * (predicted == y))
-    return [np.bincount(codes, amounts, minlength=problem.class_count) for codes, amounts in cells]
+    summed = (y, weights), (predicted[is_class].astype(int), weights[is_class]), (y, weights * (predicted == y))
+    return [np.bincount(codes, amounts, minlength=problem.class_count) for codes, amounts in summed]
 
 
-def _of_labels(problem: Problem, predicted: np.ndarray, positive: int | None) -> Numbers:
-    """Of the positive class; without one, the mean over the classes of each against the rest."""
-    actual, said, found = _tallies(problem, predicted, problem.held_out_weights)
-    others, false_alarms = actual.sum() - actual, said - found
+def _label_metrics(problem: Problem, labels: np.ndarray, positive: int | None) -> Numbers:
+    """Return accuracy, and the positive class's metrics; without one, their means over the classes."""
+    actual, predicted, true_positives = _tallies(problem, labels, problem.held_out_weights)
+    negatives, false_positives = actual.sum() - actual, predicted - true_positives
     shares = {
-        "sensitivity": (found, actual),
-        "specificity": (others - false_alarms, others),
-        "precision": (found, said),
-        "f1": (2 * found, actual + said),
+        "sensitivity": (true_positives, actual),
+        "specificity": (negatives - false_positives, negatives),
+        "precision": (true_positives, predicted),
+        "f1": (2 * true_positives, actual + predicted),
     }
-    metrics: Numbers = {"accuracy": float(found.sum() / actual.sum())}
+    metrics: Numbers = {"accuracy": float(true_positives.sum() / actual.sum())}
     with np.errstate(invalid="ignore", divide="ignore"):
         for name, (part, whole) in shares.items():
             by_class = part / whole
@@ -124,12 +132,14 @@ def _class_counts(problem: Problem, predicted: np.ndarray) -> list[ClassCount]:
         return []
     counts = zip(problem.classes.tolist(), *_tallies(problem, predicted, None), strict=True)
     return [
-        {"class": label, "rows": int(rows), "predicted": int(said), "correct": int(found)}
-        for label, rows, said, found in counts
+        {"class": label, "rows": int(rows), "predicted": int(times_predicted), "correct": int(correct)}
+        for label, rows, times_predicted, correct in counts
     ]
 
 
 class SurrogateRisks(Assessment):
+    """The mean of each surrogate loss, such as the hinge loss, over the final model's training margins y·f(x)."""
+
     name = "surrogates"
     uses_final_fit = True
 
@@ -138,5 +148,5 @@ class SurrogateRisks(Assessment):
 
     def assess(self, study: Study) -> dict[str, float]:
         assert study.margins is not None
-        weights, each = study.problem.fit_weights, surrogate_losses(study.margins)
-        return {name: float(np.average(losses, weights=weights)) for name, losses in each.items()}
+        weights, by_name = study.problem.fit_weights, surrogate_losses(study.margins)
+        return {name: float(np.average(losses, weights=weights)) for name, losses in by_name.items()}

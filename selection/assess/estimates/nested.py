@@ -1,4 +1,4 @@
-"""Nested cross-validation: resample the whole procedure, choice included."""
+"""Nested cross-validation: repeat the whole search in each outer fold, and score its winner on the held-out rows."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -29,18 +29,22 @@ from selection.search.used_features import used_features
 
 @dataclass(frozen=True)
 class _OuterWinner:
+    """The winner of the search in one outer fold."""
+
     family: str
     params: dict[str, Any]
-    subset: Subset
-    used: Subset
+    subset: Subset  # the features that it was given
+    used: Subset  # those that it depends on, which for a lasso can be fewer
     inner_error: float
     engine: str
     predictions: np.ndarray  # of the outer fold's held-out rows
     outputs: Outputs
-    shuffled: Shuffled | None
+    shuffled: Shuffled | None  # its predictions with each feature shuffled, for permutation importance
 
 
 class NestedCv(Assessment):
+    """The error of the outer folds' winners, with each one's settings and how stable their features are."""
+
     name = "nested"
     uses_final_fit = True
 
@@ -129,7 +133,8 @@ def _outer_winner(
     if valid is not None:
         training = training.followed_by(valid)
     selection = procedure.on(training.X, training.y, training.groups, inner, training.weights).run()
-    winner, model, X = selection.winner, selection.refit(), rows.take(outer_fold.test(0)).X
+    winner, model = selection.winner, selection.refit()
+    X = rows.take(outer_fold.test(0)).X
     predictions, used = model_output(model, X, output, classes), used_features(model)
     outputs = Outputs.of(model, X, classes, {output: predictions})
     shuffled = shuffles.predictions(model, rows, outer_fold.test(0), output, classes) if shuffles else None
@@ -139,8 +144,10 @@ def _outer_winner(
 
 
 def _outer_problem(study: Study, outer: Folds, winners: list[_OuterWinner]) -> Problem:
-    inner, name, own = study.problem, study.loss.name, slice(outer.rows)  # without a validation file's rows
-    problem = replace(inner, y=inner.y[own], weights=weights_of(inner.weights, own), folds=outer)
+    """Return the run's problem on the outer folds, to score their winners' predictions with."""
+    inner, name = study.problem, study.loss.name
+    rows = slice(outer.rows)  # without a validation file's
+    problem = replace(inner, y=inner.y[rows], weights=weights_of(inner.weights, rows), folds=outer)
     if not study.loss.pools_ranks or outer.scored_apart or len({winner.family for winner in winners}) == 1:
         return problem
     # One family's scores cannot be ranked among another's.

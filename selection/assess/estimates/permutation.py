@@ -1,4 +1,7 @@
-"""A permutation test: how often the whole selection does as well on shuffled targets (Ojala and Garriga 2010)."""
+"""A permutation test: how often the whole selection does as well on shuffled targets (Ojala and Garriga 2010).
+
+Each shuffle repeats the search. Where predictions are linear in the target, all shuffles share the folds' work.
+"""
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -25,10 +28,12 @@ _MOST_BATCHES = 200
 
 @dataclass(frozen=True)
 class Shuffler:
+    """The numbered shuffles of a problem's targets: between rows, between whole groups, or within groups."""
+
     problem: Problem
     cv: Strategy
     seed: int
-    is_ranked: bool  # the loss ranks scores, which the strategy allows for
+    is_ranked: bool  # the loss ranks scores across folds, as AUC does, which `cv` allows for
 
     @cached_property
     def kind(self) -> Shuffled:
@@ -38,13 +43,13 @@ class Shuffler:
 
     @cached_property
     def share_that_can_change(self) -> float:
-        """Of the rows: those that have another target to swap with."""
+        """The share of the rows that have a different target to swap with."""
         blocks, y = self._blocks[self._units], self.problem.y
         varies = np.bincount(blocks, y != y[np.unique(blocks, return_index=True)[1]][blocks]) > 0
         return float(varies[blocks].mean())
 
     def sources(self, number: int) -> np.ndarray:
-        """For each row, the one whose target it gets in the shuffle of this number."""
+        """Return, for each row, the row whose target it gets in the shuffle of this number."""
         random, blocks = np.random.default_rng([self.seed, number]), self._blocks
         drawn = random.permutation(len(blocks))
         sources = np.empty(len(blocks), int)
@@ -64,7 +69,7 @@ class Shuffler:
 
     @cached_property
     def _units(self) -> np.ndarray:
-        """What moves as one, for each row."""
+        """Each row's unit, which is shuffled as a whole: its group, or the row itself."""
         groups = self.problem.groups
         return groups if groups is not None and self.kind == "groups" else np.arange(len(self.problem.y))
 
@@ -74,7 +79,7 @@ class Shuffler:
 
     @cached_property
     def _blocks(self) -> np.ndarray:
-        """For each unit, the set within which it moves. A validation file's rows stay among themselves."""
+        """Each unit's block, within which it is shuffled. A validation file's rows stay among themselves."""
         groups, folds = self.problem.groups, self.problem.folds
         if groups is not None and self.kind == "within_groups":
             return groups
@@ -91,13 +96,16 @@ class Shuffler:
 
 
 class PermutationTest(Assessment):
+    """The p-value of the winner's cross-validation error, among the winners' errors on shuffled targets."""
+
     name = "permutation"
 
     def applies(self, study: Study) -> bool:
         return study.options.permutations > 0
 
     def assess(self, study: Study) -> Permutation:
-        count, observed, cv = study.options.permutations, study.selection.winner.error, study.options.cv
+        count, cv = study.options.permutations, study.options.cv
+        observed = study.selection.winner.error
         assert cv
         shuffler = Shuffler(study.problem, cv, study.search.procedure.seed, study.loss.pools_ranks)
         if shuffler.share_that_can_change < 0.5:
@@ -128,28 +136,31 @@ def shares_work(search: Search) -> bool:
 
 
 def work_in_searches(search: Search, count: int) -> float:
+    """Return the cost of `count` shuffles, as a multiple of one search's."""
     return count * (_SHARED_COST if count and shares_work(search) else 1)
 
 
 def _by_searching(search: Search, shuffler: Shuffler, count: int) -> np.ndarray:
+    """Return the winner's error in each shuffle, by a new search. NaN where every candidate fails."""
     procedure = replace(search.procedure, n_jobs=1, spares_short_work=False)
     batches = np.array_split(np.arange(count), min(count, _MOST_BATCHES))
     n_jobs = search.procedure.workers_for(count * sum(search.seconds))
-    work, sizes = partial(_winners_errors, replace(search, procedure=procedure), shuffler), list(map(len, batches))
+    work = partial(_winners_errors, replace(search, procedure=procedure), shuffler)
+    sizes = list(map(len, batches))
     return np.concatenate(list(parallel_map(work, batches, n_jobs, "shuffles", threads=False, sizes=sizes)))
 
 
 def _winners_errors(search: Search, shuffler: Shuffler, numbers: np.ndarray) -> np.ndarray:
     errors = np.full(len(numbers), np.nan)
     with without_notices(), without_progress():
-        for place, number in enumerate(until_interrupted(numbers.tolist())):
+        for index, number in enumerate(until_interrupted(numbers.tolist())):
             with suppress(SelectionError):
-                errors[place] = replace(search, problem=replace(shuffler.shuffled(number), n_jobs=1)).run().winner.error
+                errors[index] = replace(search, problem=replace(shuffler.shuffled(number), n_jobs=1)).run().winner.error
     return errors
 
 
 def _by_shared_work(study: Study, shuffler: Shuffler, count: int) -> np.ndarray | None:
-    """None if some family's work cannot be shared safely after all."""
+    """Return the winner's error in each shuffle, predicting many at once. None if an engine cannot do so safely."""
     problem, selection, predictors = study.problem, study.selection, []
     for path in selection.paths:
         engine = engines.choose_engine(problem, path.grid, study.search.procedure.engine).engine
@@ -165,12 +176,12 @@ def _by_shared_work(study: Study, shuffler: Shuffler, count: int) -> np.ndarray 
     for first in with_progress(batches, "shuffles", len(batches)):
         targets = problem.y[[shuffler.sources(number) for number in range(first, min(first + at_once, count))]]
         predictions = np.concatenate([predict(targets) for predict in predictors], axis=1)
-        errors += [_winners_error(study, y, own[order]) for y, own in zip(targets, predictions, strict=True)]
+        errors += [_chosen_error(study, y, for_y[order]) for y, for_y in zip(targets, predictions, strict=True)]
     return np.array(errors)
 
 
-def _winners_error(study: Study, y: np.ndarray, predictions: np.ndarray) -> float:
-    """As `Selection.choose` would pick among the contenders' predictions."""
+def _chosen_error(study: Study, y: np.ndarray, predictions: np.ndarray) -> float:
+    """Return the error of the contender that `Selection.choose` would pick, from their predictions of `y`."""
     problem, scoring = replace(study.problem, y=y), study.selection.scoring
     with np.errstate(all="ignore"):
         errors, by_fold = cv_errors(problem, study.loss, predictions)

@@ -1,4 +1,4 @@
-"""The final model's error on rows that had no say in anything."""
+"""The final model's error on the test rows, which had no part in choosing or fitting it."""
 
 from dataclasses import replace
 from typing import Any
@@ -38,7 +38,7 @@ class ErrorOnTestRows(Assessment):
             "baseline_error": loss.constant_error(tested.y, fitted, held_out, problem.class_count, tested.weights),
             "last_value_error": last_value.on_test_rows(study),
             "hash": study.data.test_hash,
-            "earlier_runs": None,  # only a store knows
+            "earlier_runs": None,  # how many already scored these rows, which only the store knows
         }
 
     def compared(self, part: TestEstimate, strictness: Strictness) -> dict[str, Any]:
@@ -46,14 +46,12 @@ class ErrorOnTestRows(Assessment):
 
 
 def _as_one_fold(problem: Problem, test: TestPredictions) -> Problem:
-    """The fitted rows' targets, followed by the test rows' as a fold that is held out. Its table is not used."""
-    fitted, groups = len(problem.fit_y), None
+    """Return a problem of one fold that trains on the fitted rows and holds out the test rows. Its table is unused."""
+    fitted = len(problem.fit_y)
+    groups = weights = None
     if test.groups is not None:
         groups = np.concatenate([np.full(fitted, -1), pd.factorize(test.groups)[0]])
+    if test.weights is not None and problem.fit_weights is not None:
+        weights = np.concatenate([problem.fit_weights, test.weights])
     y = np.concatenate([problem.fit_y, test.y])
-    weights = (
-        None
-        if test.weights is None or problem.fit_weights is None
-        else np.concatenate([problem.fit_weights, test.weights])
-    )
     return replace(problem, y=y, groups=groups, weights=weights, folds=Folds.validation(fitted, len(test.y)))

@@ -1,4 +1,4 @@
-"""A linear winner's coefficients along its grid, refitted on all rows."""
+"""A linear winner's coefficient path: its coefficients along one numeric parameter, such as the penalty."""
 
 import math
 
@@ -16,15 +16,15 @@ from selection.search.selection import Candidate
 
 _FEWEST_POINTS, _MOST_POINTS = 3, 16
 _MOST_TERMS = 100
-_SECONDS, _SHARE_OF_SEARCH = 0.5, 0.05  # the counted work that it may take
+_SECONDS, _SHARE_OF_SEARCH = 0.5, 0.05  # the refits may take the larger of these, in forecast time
 
 
 def coefficient_path(study: Study) -> pd.DataFrame | None:
-    """Each `term`'s `coefficient` at each `value` of the `parameter`, per standard deviation of its column."""
+    """Return each `term`'s `coefficient`, per standard deviation, at each `value` of the `parameter`; or None."""
     winner, model = study.selection.winner, study.model
     if not study.parts["coefficients"] or not hasattr(model[-1], "coef_") or study.problem.class_count > 2:
         return None
-    lines = {key: winner.along(key) for key in winner.params}
+    lines = {key: winner.along(key) for key in winner.params}  # the candidates that differ in that parameter alone
     numeric = [key for key, line in lines.items() if magnitudes(key, [each.params[key] for each in line])]
     if (key := max(numeric, key=lambda key: len(lines[key]), default=None)) is None:
         return None
@@ -41,22 +41,20 @@ def coefficient_path(study: Study) -> pd.DataFrame | None:
     if coefficients.shape[1] != len(terms):
         return None
     X = study.encoded_training_rows
-    coefficients *= (
-        np.sqrt(mean_variance_axis(X, axis=0)[1]) if sparse.issparse(X) else np.asarray(X, float).std(axis=0)
-    )
+    sd = np.sqrt(mean_variance_axis(X, axis=0)[1]) if sparse.issparse(X) else np.asarray(X, float).std(axis=0)
+    coefficients *= sd
     if study.problem.class_count and study.parts["coefficients"][0]["class"] == model.classes_[0]:
-        coefficients = -coefficients
+        coefficients = -coefficients  # `coef_` is for the second class
     largest = np.argsort(-np.abs(coefficients).mean(axis=0), kind="stable")[:_MOST_TERMS]
-    table = pd.DataFrame(
-        coefficients[:, largest], pd.Index([each.params[key] for each in line], name="value"), terms[largest]
-    )
+    values = pd.Index([each.params[key] for each in line], name="value")
+    table = pd.DataFrame(coefficients[:, largest], values, terms[largest])
     return table.melt(var_name="term", value_name="coefficient", ignore_index=False).reset_index().assign(parameter=key)
 
 
 def _affordable(study: Study, line: list[Candidate]) -> list[Candidate]:
-    """Evenly spaced points, and the winner."""
+    """Return as many evenly spaced candidates of the line as there is time to refit, and the winner."""
     winner = study.selection.winner
-    each = fit_seconds(study.problem, winner.path.grid.only([winner.point]))[0]
-    count = min(math.floor(max(_SECONDS, _SHARE_OF_SEARCH * sum(study.search.seconds)) / each), _MOST_POINTS)
-    places = set(np.linspace(0, len(line) - 1, count).round().tolist())
-    return [candidate for place, candidate in enumerate(line) if place in places or candidate.same_as(winner)]
+    per_fit = fit_seconds(study.problem, winner.path.grid.only([winner.point]))[0]
+    count = min(math.floor(max(_SECONDS, _SHARE_OF_SEARCH * sum(study.search.seconds)) / per_fit), _MOST_POINTS)
+    kept = set(np.linspace(0, len(line) - 1, count).round().tolist())
+    return [candidate for index, candidate in enumerate(line) if index in kept or candidate.same_as(winner)]

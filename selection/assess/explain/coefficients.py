@@ -21,8 +21,8 @@ from selection.core.table import FeatureTable, densified
 from selection.models.polynomial import PolynomialRegression
 
 _CHECKED_ROWS = 200
-_MOST_PROBES = 2_000
-_MOST_ENTRIES = 1_000_000
+_MOST_PROBES = 2_000  # encoded columns, each of which takes a made-up row
+_MOST_ENTRIES = 1_000_000  # coefficients in a result
 _ROUNDING = 1e-7  # of the linear predictor's size
 
 Predictor = Callable[[Any], np.ndarray]  # the estimator's input → (rows, outputs)
@@ -30,8 +30,10 @@ Predictor = Callable[[Any], np.ndarray]  # the estimator's input → (rows, outp
 
 @dataclass(frozen=True)
 class _Linear:
-    features: np.ndarray  # (terms,) positions among the winner's
-    levels: list[str | None]
+    """A linear function of the features. A term is a numeric feature, or one level of a category."""
+
+    features: np.ndarray  # (terms,) positions among the winner's features
+    levels: list[str | None]  # None for a numeric term
     slopes: np.ndarray  # (terms, outputs)
     intercept: np.ndarray  # (outputs,)
 
@@ -48,7 +50,7 @@ class Coefficients(Assessment):
         for link, predictor in _predictors(model).items():
             try:
                 with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                    linear = (_read if is_plain else _probed)(study, predictor)
+                    linear = (_from_coef if is_plain else _by_probing)(study, predictor)
             except Exception:  # a user's steps may refuse rows that we made up, in any way
                 return None
             if linear is not None and linear.slopes.size <= _MOST_ENTRIES:
@@ -56,12 +58,12 @@ class Coefficients(Assessment):
         return None
 
     def compared(self, part: list[Coefficient], strictness: Strictness) -> dict[str, Any]:
-        # Those of collinear columns can move far, while no prediction does.
+        # The coefficients of collinear columns can move far, while no prediction does.
         return {self.name: part} if strictness.bit_for_bit else {}
 
 
 def _predictors(model: Any) -> dict[str, Predictor]:
-    """What may be linear in the features, by its link."""
+    """Return the model's outputs that may be linear in the features, by the name of their link function."""
 
     def columns(values: Any) -> np.ndarray:
         return np.asarray(values, dtype=float).reshape(len(values), -1)
@@ -71,16 +73,16 @@ def _predictors(model: Any) -> dict[str, Predictor]:
     return {"identity": lambda X: columns(model.predict(X)), "log": lambda X: np.log(columns(model.predict(X)))}
 
 
-def _some(table: FeatureTable) -> FeatureTable:
+def _checked_rows(table: FeatureTable) -> FeatureTable:
     return table.taking(slice(None, None, max(1, table.rows // _CHECKED_ROWS)))
 
 
-def _read(study: Study, predictor: Predictor) -> _Linear | None:
-    """From `coef_`, with our scaling undone. Every indicator has a term."""
+def _from_coef(study: Study, predictor: Predictor) -> _Linear | None:
+    """Return the function that `coef_` gives with our scaling undone, if it matches. Every indicator has a term."""
     prepare = study.model[0]
-    encoding, X = prepare.encoding_, prepare.encode(_some(study.training_table))
+    encoding, X = prepare.encoding_, prepare.encode(_checked_rows(study.training_table))
     slopes = densified(study.model[-1].coef_).reshape(-1, X.shape[1]).T
-    intercept = _constant_remainder(predictor(X.copy()), np.asarray(X @ slopes))
+    intercept = _intercept(predictor(X.copy()), np.asarray(X @ slopes))
     if intercept is None:
         return None
     features, levels = encoding.owners(), prepare.indicated_levels()
@@ -89,8 +91,11 @@ def _read(study: Study, predictor: Predictor) -> _Linear | None:
     return _Linear(features, levels, slopes, intercept - (is_number * encoding.centre[features]) @ slopes)
 
 
-def _probed(study: Study, predictor: Predictor) -> _Linear | None:
-    """Behind other steps: move one feature at a time from a typical row. A category's first level has no term."""
+def _by_probing(study: Study, predictor: Predictor) -> _Linear | None:
+    """Return the linear function found by moving one feature at a time from a typical row, if it matches.
+
+    This serves an estimator behind other steps. A category's first level has no term.
+    """
     prepare, table = study.model[0], study.training_table
     if table.widths.sum() > _MOST_PROBES:
         return None
@@ -104,7 +109,8 @@ def _probed(study: Study, predictor: Predictor) -> _Linear | None:
         else:
             typical[feature], other = _two_values(values[:, feature], typical[feature])
             terms.append((feature, None, other))
-    features, moved = np.array([term[0] for term in terms]), np.array([term[2] for term in terms])
+    features = np.array([feature for feature, _, _ in terms])
+    moved = np.array([value for _, _, value in terms])
     is_number = np.array([level is None for _, level, _ in terms])
 
     def predicted(rows: np.ndarray) -> np.ndarray:
@@ -116,15 +122,15 @@ def _probed(study: Study, predictor: Predictor) -> _Linear | None:
     changes = answers[1:] - answers[0]
     changes[np.abs(changes) <= 1e-13 * np.abs(answers).max()] = 0  # a feature that is not used
     slopes = changes / np.where(is_number, moved - typical[features], 1)[:, None]
-    rows = densified(_some(table).values)
+    rows = densified(_checked_rows(table).values)
     rows = np.where(np.isnan(rows), typical, rows)
     design = np.where(is_number, rows[:, features], rows[:, features] == moved)
-    intercept = _constant_remainder(predicted(rows), design @ slopes)
+    intercept = _intercept(predicted(rows), design @ slopes)
     return None if intercept is None else _Linear(features, [term[1] for term in terms], slopes, intercept)
 
 
 def _two_values(column: np.ndarray, mean: float) -> tuple[float, float]:
-    """The nearest to the mean and the furthest from it, since a step may know no value between them."""
+    """Return the column's values nearest to and furthest from the mean. A step may refuse values that it never saw."""
     seen = np.unique(column[~np.isnan(column)])
     if len(seen) < 2:
         return mean, mean + 1
@@ -132,8 +138,8 @@ def _two_values(column: np.ndarray, mean: float) -> tuple[float, float]:
     return nearest, furthest
 
 
-def _constant_remainder(predicted: np.ndarray, explained: np.ndarray) -> np.ndarray | None:
-    """The intercept, if the terms explain all else."""
+def _intercept(predicted: np.ndarray, explained: np.ndarray) -> np.ndarray | None:
+    """Return what the terms leave of the predictions, if that is constant; else None."""
     if predicted.shape != explained.shape:
         return None
     remainder = predicted - explained
@@ -142,14 +148,16 @@ def _constant_remainder(predicted: np.ndarray, explained: np.ndarray) -> np.ndar
 
 
 def _is_logistic(study: Study, predictor: Predictor) -> bool:
+    """Whether the model's probability for the second of two classes is the logistic function of the predictor."""
     model = study.model[-1]
     if study.problem.class_count != 2 or not hasattr(model, "predict_proba"):
         return False
-    X = study.model[0].encode(_some(study.training_table))
+    X = study.model[0].encode(_checked_rows(study.training_table))
     return bool(np.allclose(special.expit(predictor(X.copy())[:, 0]), model.predict_proba(X)[:, 1], atol=1e-9))
 
 
 def _entries(study: Study, linear: _Linear, link: str) -> list[Coefficient]:
+    """Return the result's coefficients: for each class or output, the intercept and then the terms."""
     values = np.vstack([linear.intercept, linear.slopes]).T  # (outputs, 1 + terms)
     classes: list[Any] = [None] if study.problem.classes is None else study.model.classes_.tolist()
     if len(classes) == 2:  # the score rises with the second
@@ -167,6 +175,6 @@ def _entries(study: Study, linear: _Linear, link: str) -> list[Coefficient]:
                 "link": link,
                 "odds_ratio": float(np.exp(value)) if link == "logit" and feature is not None else None,
             }
-            for label, own in zip(classes, values.tolist(), strict=True)
-            for (feature, level), value in zip(terms, own, strict=True)
+            for label, of_class in zip(classes, values.tolist(), strict=True)
+            for (feature, level), value in zip(terms, of_class, strict=True)
         ]

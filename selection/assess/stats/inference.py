@@ -1,29 +1,30 @@
-"""Intervals, tests and indices, as functions of plain arrays."""
+"""Confidence intervals of level 1 − `delta`, t tests, Holm's correction, and the stability of feature selection."""
 
 import numpy as np
 from scipy import special
 
-_PRIOR_UNITS = 20  # the weight of the usual variation, in rows or groups
+_PRIOR_UNITS = 20  # the weight of the prior in `shrunk_variance`, in rows or groups
 
 
 def t_quantile(freedom: float, delta: float) -> float:
+    """Return the two-sided critical value of Student's t with these degrees of freedom."""
     return float(-special.stdtrit(freedom, delta / 2))
 
 
 def t_penalty(freedom: float, delta: float) -> float:
-    """What a variance is multiplied by, for being estimated itself."""
+    """Return (t / z)²: the factor on a variance that makes a normal interval as wide as Student's."""
     return float((t_quantile(freedom, delta) / special.ndtri(delta / 2)) ** 2)
 
 
 def t_test(difference: float, se: float, freedom: float) -> float:
-    """The two-sided p for a true difference of 0; 1 if there is no standard error."""
+    """Return the two-sided p for a true difference of 0; 1 if there is no standard error."""
     if difference == 0 or np.isnan(se):
         return 1.0
     return float(2 * special.stdtr(freedom, -abs(difference) / se)) if se > 0 else 0.0
 
 
 def share_interval(share: float, trials: float, delta: float) -> tuple[float, float]:
-    """Clopper and Pearson's interval for a proportion. The number of trials need not be whole."""
+    """Return Clopper and Pearson's interval for a proportion. The number of trials need not be whole."""
     wrong, right = share * trials, (1 - share) * trials
     low = special.betaincinv(wrong, right + 1, delta / 2) if wrong > 0 else 0.0
     high = special.betainccinv(wrong + 1, right, delta / 2) if right > 0 else 1.0
@@ -31,7 +32,7 @@ def share_interval(share: float, trials: float, delta: float) -> tuple[float, fl
 
 
 def amount_interval(mean: float, relative_variance: float, delta: float) -> tuple[float, float]:
-    """For a positive mean whose estimate is taken to be a scaled χ² (Satterthwaite 1946).
+    """Return the interval for a positive mean whose estimate is taken to be a scaled χ² (Satterthwaite 1946).
 
     It reaches further up than down, as a mean of skewed losses needs.
     """
@@ -41,13 +42,13 @@ def amount_interval(mean: float, relative_variance: float, delta: float) -> tupl
 
 
 def shrunk_variance(relative_variance: float, units: float, usual: float) -> float:
-    """A mean's relative variance, drawn towards what `usual` variation in each of its units would give."""
-    seen, freedom = relative_variance * units, units - 1
-    return (freedom * seen + _PRIOR_UNITS * usual) / (freedom + _PRIOR_UNITS) / units
+    """Return a mean's (se / mean)², shrunk towards a prior: that its rows or groups have (sd / mean)² = `usual`."""
+    observed, freedom = relative_variance * units, units - 1
+    return (freedom * observed + _PRIOR_UNITS * usual) / (freedom + _PRIOR_UNITS) / units
 
 
 def holm(p_values: list[float]) -> np.ndarray:
-    """P-values adjusted so that the chance of any false finding among them stays at the level used."""
+    """Return the p-values adjusted by Holm's method, which limits the chance of any false finding among them."""
     order = np.argsort(p_values, kind="stable")
     adjusted = np.empty(len(order))
     adjusted[order] = np.minimum(1, np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)))
@@ -55,7 +56,7 @@ def holm(p_values: list[float]) -> np.ndarray:
 
 
 def stability(chosen: np.ndarray) -> float | None:
-    """Nogueira, Sechidis and Brown's index of (folds, features) choices: 1 if they agree, about 0 if random."""
+    """Return Nogueira's stability of a 0/1 matrix (folds, features): 1 if the folds agree, about 0 if random."""
     share = chosen.mean()
     if len(chosen) < 2 or share in (0, 1):
         return None

@@ -1,4 +1,4 @@
-"""Predictions → errors. Lower is better for every loss."""
+"""The losses, which turn predictions into an error. Lower is better for every one."""
 
 from selection.base.registry import Registry
 from selection.core.losses.base import Loss
@@ -23,5 +23,5 @@ LOSSES = Registry[Loss](
 
 
 def registered(name: object) -> Loss | None:
-    """Ours of this name, or of this alias."""
+    """Return our loss that has this name or alias, or None."""
     return next((loss() for loss in LOSSES.values() if name in (loss.name, *loss.aliases)), None)

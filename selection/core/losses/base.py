@@ -1,6 +1,7 @@
-"""What a loss declares. It is either a mean over rows, or pooled over many rows.
+"""The base classes of losses. A `RowLoss` is a mean over rows; a `PooledLoss`, such as AUC, needs many rows at once.
 
-Throughout, `y` holds numbers or class codes, and `classes` is the number of classes, or 0 for regression.
+Throughout, `y` holds numbers or class codes, and `classes` is the number of classes, or 0 for regression. Errors are
+computed for many candidates and many "samples" at once. A sample is one weighting of the rows, as a bootstrap draws.
 """
 
 import copy
@@ -16,7 +17,7 @@ from selection.core.folds import Folds, Weights, held_out_shares, weights_of
 # What a loss needs of a model: a number, a class code, one probability per class,
 # or a score that rises with the second of two classes.
 Output = Literal["value", "label", "probability", "score"]
-_WEIGHTS_AT_ONCE = 4_000_000
+_WEIGHTS_AT_ONCE = 4_000_000  # samples × rows, to limit memory
 
 
 def complement(error: float) -> float:
@@ -40,6 +41,8 @@ class Reading:
 
 
 class Loss(ABC):
+    """A measure of prediction error, with the facts about it that searches, estimates and reports need."""
+
     name: ClassVar[str]
     words: ClassVar[str]  # how it reads in a sentence
     needs: ClassVar[Output]
@@ -47,9 +50,9 @@ class Loss(ABC):
     aliases: ClassVar[tuple[str, ...]] = ()  # scikit-learn's names for the scores that it mirrors
     rounding: ClassVar[float] = 1e-11  # the error that rounding leaves on a perfect fit, as a share of the baseline
     is_share: ClassVar[bool] = False  # of rows or pairs that are wrong, so that its interval is a proportion's
-    # (sd / mean)² of the rows' losses on ordinary data, which a small sample's is drawn up towards.
+    # (sd / mean)² of the rows' losses on ordinary data. For an interval, a small sample's is raised towards it.
     usual_variation: ClassVar[float] = 2.0  # that of squared normal residuals
-    hides_rare_classes: ClassVar[bool] = False
+    hides_rare_classes: ClassVar[bool] = False  # a model can do well by it and never predict a rare class
     favours_a_class: ClassVar[bool] = False  # it depends on which of two is `positive`
     averages_folds: ClassVar[bool] = False  # though no mean over rows, it is computed in each fold by itself
     boosted_as: ClassVar[str | None] = None  # the `loss` that the default boosting trains with, if not its own
@@ -60,6 +63,7 @@ class Loss(ABC):
     positive: int | None = None  # the code of the class of interest
 
     def for_classes(self, labels: np.ndarray | None, positive: int | None) -> Self:
+        """Return a copy that knows the class labels, and the code of the positive class."""
         bound = copy.copy(self)
         bound.labels, bound.positive = labels, positive
         return bound
@@ -69,7 +73,7 @@ class Loss(ABC):
 
     @property
     def pools_ranks(self) -> bool:
-        """Whether it would rank one fold's scores among another's."""
+        """Whether the loss would rank one fold's scores among another's."""
         return self.needs == "score" and not self.averages_folds
 
     def output(self, classes: int) -> Output:
@@ -78,28 +82,27 @@ class Loss(ABC):
         return self.needs
 
     def ceiling(self, classes: int) -> float | None:
-        """The largest value that it can have, on a row or on many. Without one, a guarantee clips the loss."""
+        """Return the largest possible loss, on a row or on many. Without one, a guarantee clips the loss."""
         return None
 
     def check_targets(self, y: np.ndarray, weights: Weights) -> None:  # noqa: B027
         """Refuse data on which the loss is undefined."""
 
     def check_held_out(self, y: np.ndarray) -> None:  # noqa: B027
-        """The same for the rows that a run's folds hold out."""
+        """Refuse held-out targets on which the loss is undefined."""
 
     def error(self, y: np.ndarray, predicted: np.ndarray, weights: Weights = None) -> float:
-        return float(
-            self.weighted(y, predicted[None], np.ones((1, len(y))) if weights is None else weights[None])[0, 0]
-        )
+        sample = np.ones((1, len(y))) if weights is None else weights[None]
+        return float(self.weighted(y, predicted[None], sample)[0, 0])
 
     @abstractmethod
     def weighted(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """Predictions (candidates, rows, …) and weights (samples, rows) → errors (samples, candidates)."""
+        """Return the errors (samples, candidates) of predictions (candidates, rows, …) by weights (samples, rows)."""
 
     def resampled(
         self, y: np.ndarray, predicted: np.ndarray, counts: np.ndarray, units: np.ndarray, weights: Weights = None
     ) -> np.ndarray:
-        """As `weighted`, where `counts` is (samples, units) and each row counts as often as its unit."""
+        """Return `weighted` for bootstrap `counts` (samples, units). `units` gives each row's group, or the row."""
         parts = np.array_split(counts, min(len(counts), 1 + len(counts) * len(y) // _WEIGHTS_AT_ONCE))
         factor = 1.0 if weights is None else weights
         return np.vstack([self.weighted(y, predicted, part[:, units] * factor) for part in parts])
@@ -108,31 +111,31 @@ class Loss(ABC):
     def constant_error(
         self, y: np.ndarray, train: np.ndarray, test: np.ndarray, classes: int, weights: Weights = None
     ) -> float:
-        """The error on the `test` rows of the constant that is best on the `train` rows."""
+        """Return the error on the `test` rows of the constant that is best on the `train` rows."""
 
     @abstractmethod
     def baseline(self, y: np.ndarray, folds: Folds, classes: int, weights: Weights = None) -> float:
-        """The best constant's cross-validation error, which every result is set beside."""
+        """Return the best constant's cross-validation error, which every result is compared with."""
 
 
 class RowLoss(Loss):
-    """A mean of each row's own loss."""
+    """A loss that each row has by itself, so that the error is their mean."""
 
     @abstractmethod
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
-        """Predictions (…, rows), with classes last for probabilities → losses (…, rows)."""
+        """Return the losses (…, rows) of predictions (…, rows), or of probabilities (…, rows, classes)."""
 
     @abstractmethod
     def best_constant(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
-        """The one prediction with the least loss on `y`."""
+        """Return the one prediction with the least loss on `y`."""
 
     def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
-        """For each row, the best constant on the others. Override it where a formula saves the loop."""
+        """Return, for each row, the best constant on the others. Override it where a formula saves the loop."""
         others = (np.delete(np.arange(len(y)), row) for row in range(len(y)))
         return np.array([self.best_constant(y[rows], classes, weights_of(weights, rows)) for rows in others])
 
     def default_cap(self, train_y: np.ndarray) -> float | None:
-        """Where to clip a loss that has no ceiling. Without one, the user must say."""
+        """Return where a bound clips a loss that has no ceiling. With None, the user must say."""
         return None
 
     def weighted(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> np.ndarray:
@@ -152,7 +155,7 @@ class RowLoss(Loss):
         return float(np.average(losses, weights=weights_of(weights, test)))
 
     def baseline_losses(self, y: np.ndarray, folds: Folds, classes: int, weights: Weights = None) -> np.ndarray:
-        """The best constant's loss on each held-out cell."""
+        """Return the best constant's loss on each held-out row."""
         if folds.leaves_one_out:
             return self.per_row(y[folds.held_out], self.constants_without_each(y, classes, weights)[folds.held_out])
         each = [self.constant_losses(y[train], y[test], classes, weights_of(weights, train)) for train, test in folds]
@@ -176,8 +179,9 @@ class MeanLoss(RowLoss):
         return np.asarray(np.average(y, weights=weights))
 
     def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
-        mean, each = self.best_constant(y, classes, weights), np.ones(len(y)) if weights is None else weights
-        return np.asarray(mean - each * (y - mean) / (each.sum() - each))
+        mean = self.best_constant(y, classes, weights)
+        weight = np.ones(len(y)) if weights is None else weights
+        return np.asarray(mean - weight * (y - mean) / (weight.sum() - weight))
 
 
 class ProbabilityLoss(RowLoss):
@@ -190,9 +194,9 @@ class ProbabilityLoss(RowLoss):
         return class_shares(y, classes, weights)
 
     def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
-        each = (np.ones(len(y)) if weights is None else weights)[:, None]
-        own_class = each * (y[:, None] == np.arange(classes))
-        return np.asarray((np.bincount(y, weights, minlength=classes) - own_class) / (each.sum() - each))
+        weight = (np.ones(len(y)) if weights is None else weights)[:, None]
+        left_out = weight * (y[:, None] == np.arange(classes))
+        return np.asarray((np.bincount(y, weights, minlength=classes) - left_out) / (weight.sum() - weight))
 
 
 class PooledLoss(Loss):
@@ -200,14 +204,14 @@ class PooledLoss(Loss):
 
     @abstractmethod
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
-        """As `weighted`; NaN where it needs one of the class codes in `present`, and that has no weight."""
+        """Return the errors as `weighted` does; NaN where a class that it needs from `present` has no weight."""
 
     @abstractmethod
     def chance_error(self, y: np.ndarray, weights: Weights = None) -> float:
-        """What the best constant scores on `y`."""
+        """Return the error of the best constant on `y`."""
 
     def trials(self, y: np.ndarray) -> float:
-        """The most independent rows that `y` is worth, where each class counts the same."""
+        """Return the effective sample size of `y`, for an error in which each class counts the same."""
         counts = np.unique(y, return_counts=True)[1]
         return float(len(counts) ** 2 / (1 / counts).sum())
 
@@ -230,7 +234,7 @@ class PooledLoss(Loss):
 
 
 class PositiveClassLoss(PooledLoss):
-    """Of the positive class against the rest; without one, the mean over the classes."""
+    """A loss of the positive class against the rest. Without a positive class, it is the mean over the classes."""
 
     favours_a_class = True
     is_share = True

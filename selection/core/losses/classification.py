@@ -24,7 +24,7 @@ class ZeroOne(RowLoss):
         return np.asarray(np.bincount(y, weights, minlength=classes).argmax())
 
     def constants_without_each(self, y: np.ndarray, classes: int, weights: Weights = None) -> np.ndarray:
-        """The majority of all rows: between even classes, a refitted one would be wrong on every row."""
+        """Return the majority class of all rows: with even classes, that of the other rows would always be wrong."""
         return np.full(len(y), self.best_constant(y, classes, weights))
 
     def ceiling(self, classes: int) -> float:
@@ -63,7 +63,7 @@ class Brier(ProbabilityLoss):
 
 
 class BalancedError(PooledLoss):
-    """The mean of the classes' own error rates."""
+    """The mean of the error rates within each class."""
 
     name = "balanced_error"
     words = "mean share of each class misclassified"
@@ -76,8 +76,8 @@ class BalancedError(PooledLoss):
         wrong = predicted != y
         rates = []
         for code in present:
-            own = y == code
-            rates.append(weights[:, own] @ wrong[:, own].T / weights[:, own].sum(axis=1)[:, None])
+            rows = y == code
+            rates.append(weights[:, rows] @ wrong[:, rows].T / weights[:, rows].sum(axis=1)[:, None])
         return np.asarray(np.mean(rates, axis=0))
 
     def chance_error(self, y: np.ndarray, weights: Weights = None) -> float:
@@ -96,13 +96,14 @@ class F1Error(PositiveClassLoss):
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
         scores = []
         for code in self.scored_classes(present):
-            own, flagged = y == code, predicted == code
-            found, actual = weights[:, own] @ flagged[:, own].T, weights[:, own].sum(axis=1)[:, None]
-            scores.append(np.where(actual > 0, 2 * found / (actual + weights @ flagged.T), np.nan))
+            rows, flagged = y == code, predicted == code
+            true_positives = weights[:, rows] @ flagged[:, rows].T
+            actual = weights[:, rows].sum(axis=1)[:, None]
+            scores.append(np.where(actual > 0, 2 * true_positives / (actual + weights @ flagged.T), np.nan))
         return np.asarray(np.maximum(1 - np.mean(scores, axis=0), 0))
 
     def chance_error(self, y: np.ndarray, weights: Weights = None) -> float:
-        """Always naming one class finds all of it, and none of the others."""
+        """Return the error of always predicting the most frequent scored class, whose precision is then its share."""
         scored = self.scored_classes(np.unique(y))
         share = max(np.average(y == code, weights=weights) for code in scored)
         return float(1 - 2 * share / (1 + share) / len(scored))
@@ -118,14 +119,14 @@ class MccError(PooledLoss):
     aliases = ("matthews_corrcoef",)
 
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
-        """For many classes, Gorodkin's (2004). A constant has the correlation 0."""
+        """Return the errors, for many classes by Gorodkin's (2004) formula. A constant has the correlation 0."""
         shares = weights / weights.sum(axis=1)[:, None]
         codes = np.union1d(y, predicted[np.isfinite(predicted)])
         actual = np.array([shares @ (y == code) for code in codes])[:, :, None]  # (classes, samples, 1)
-        named = np.array([shares @ (predicted == code).T for code in codes])  # (classes, samples, candidates)
-        covariance = shares @ (predicted == y).T - (actual * named).sum(axis=0)
-        varies = ((actual > 0).sum(axis=0) > 1) & ((named > 0).sum(axis=0) > 1)
-        spreads = np.sqrt((1 - np.square(actual).sum(axis=0)) * (1 - np.square(named).sum(axis=0)))
+        guessed = np.array([shares @ (predicted == code).T for code in codes])  # (classes, samples, candidates)
+        covariance = shares @ (predicted == y).T - (actual * guessed).sum(axis=0)
+        varies = ((actual > 0).sum(axis=0) > 1) & ((guessed > 0).sum(axis=0) > 1)
+        spreads = np.sqrt((1 - np.square(actual).sum(axis=0)) * (1 - np.square(guessed).sum(axis=0)))
         return np.asarray(np.clip(1 - np.where(varies, covariance / spreads, 0), 0, 2))
 
     def chance_error(self, y: np.ndarray, weights: Weights = None) -> float:

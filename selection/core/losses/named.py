@@ -1,4 +1,4 @@
-"""What users call a loss → that loss. scikit-learn's scorers are losses too."""
+"""Find the loss that a user means by a name, or by `SelectionCV`'s `scoring`. Any scikit-learn scorer can be one."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -10,20 +10,20 @@ from selection.core.losses import LOSSES, registered
 from selection.core.losses.base import Loss
 from selection.core.losses.own import ModelScorerLoss, ScorerLoss
 
-# Their mean over folds is our cross-validation error, so they need not be called.
+# Scorers whose mean over folds follows from one of our losses, so that they need not be called.
 _OURS = ("neg_mean_squared_error", "neg_mean_absolute_error", "accuracy", "neg_log_loss", "neg_brier_score")
 
 
 @dataclass(frozen=True)
 class Scale:
-    """A score is `top` minus the `loss`."""
+    """A scorer as a loss: its score is `top` minus the `loss`."""
 
     loss: Loss
     top: float
 
 
 def loss_named(name: str | None, classifies: bool) -> Loss:
-    """One of ours, or else any of scikit-learn's scorers."""
+    """Return our loss of this name, or else scikit-learn's scorer as a loss. None gives the task's default."""
     suitable = [loss.name for loss in LOSSES.values() if loss().classifies() == classifies]
     if name is None:
         return LOSSES[suitable[0]]()
@@ -36,6 +36,7 @@ def loss_named(name: str | None, classifies: bool) -> Loss:
 
 
 def scorer_named(name: object, follows_positive: bool = True) -> ScorerLoss | None:
+    """Return scikit-learn's scorer as a loss, or None. `follows_positive` lets F1 use the run's positive class."""
     if name not in get_scorer_names():
         return None
     scorer, top = get_scorer(name), _top(str(name))
@@ -45,7 +46,7 @@ def scorer_named(name: object, follows_positive: bool = True) -> ScorerLoss | No
 
 
 def scale_of(scoring: Any, classifies: bool, classes: int) -> Scale:
-    """For `SelectionCV`'s `scoring`."""
+    """Return the loss that stands for `SelectionCV`'s `scoring`, with the way back to its scores."""
     scale = _scale_of(scoring, classifies)
     if isinstance(scale.loss, ScorerLoss) and scale.loss.needs == "score" and classes > 2:
         return Scale(ModelScorerLoss(scale.loss.scorer, classifies), 0)  # no engine gives a score for each class
@@ -72,4 +73,5 @@ def _scale_of(scoring: Any, classifies: bool) -> Scale:
 
 
 def _top(name: str) -> float:
+    """Return the best value of the scorer of this name."""
     return 0.0 if name.startswith("neg_") else 1.0

@@ -19,7 +19,7 @@ from selection.core.folds import Folds, Weights, weights_of
 from selection.core.losses.base import Output, PooledLoss, RowLoss, class_shares
 
 _OUTPUTS: dict[str, Output] = {"predict_proba": "probability", "decision_function": "score"}
-_OF_A_CLASS = ("f1", "precision", "recall", "jaccard")
+_OF_A_CLASS = ("f1", "precision", "recall", "jaccard")  # scorers that depend on which class is positive
 
 
 def takes(function: Any, argument: str) -> bool:
@@ -32,13 +32,15 @@ def takes_weights(function: Any) -> bool:
 
 
 def scorer_for_class(name: Any, label: Any) -> Any:
-    """scikit-learn's scorer of this name, for this class in place of 1. None if it favours no class."""
+    """Return scikit-learn's scorer of this name with `label` as the positive class. None if it has no such class."""
     if not isinstance(name, str) or name not in _OF_A_CLASS:
         return None
     return metrics.make_scorer(getattr(metrics, f"{name}_score"), pos_label=label)
 
 
 class OwnLoss(PooledLoss):
+    """A loss of the user's own, which is called once for each candidate and each weighting of the rows."""
+
     averages_folds = True
 
     def __init__(self, name: str, words: str, needs: Output, takes_weights: bool) -> None:
@@ -47,7 +49,7 @@ class OwnLoss(PooledLoss):
 
     @abstractmethod
     def value(self, y: np.ndarray, predicted: np.ndarray, **sample_weight: np.ndarray) -> float:
-        """One candidate's error."""
+        """Return one candidate's error."""
 
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
         with warnings.catch_warnings(action="ignore"):  # it would repeat itself for every fold and sample
@@ -88,6 +90,7 @@ class OwnLoss(PooledLoss):
         return float(np.mean([self.constant_error(y, train, test, classes, weights) for train, test in folds]))
 
     def _or_nan(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray) -> float:
+        """Return `value` under one weighting, or NaN. Whole weights repeat the rows if the loss takes no weights."""
         if not np.isfinite(predicted).all():
             return np.nan
         are_counts = (weights == weights.round()).all() and (weights.max() <= 1 or not self.takes_weights)
@@ -98,7 +101,7 @@ class OwnLoss(PooledLoss):
             return np.nan
 
     def _constants(self, y: np.ndarray, weights: Weights) -> list[np.ndarray]:
-        """Those among which the best is sought."""
+        """Return the constant predictions among which the baseline's is sought."""
         if self.labels is None:
             quantiles = np.quantile(y, np.linspace(0.05, 0.95, 19), weights=weights, method="inverted_cdf")
             return [np.asarray(np.average(y, weights=weights)), *np.unique(quantiles)]
@@ -107,6 +110,7 @@ class OwnLoss(PooledLoss):
         return list(np.unique(y)) if self.needs == "label" else [np.asarray(0.0)]
 
     def _truth(self, y: np.ndarray) -> np.ndarray:
+        """Return the predictions of a perfect model."""
         if self.labels is not None and self.output(len(self.labels)) == "probability":
             return np.asarray(np.eye(len(self.labels))[y])
         return y.astype(float)
@@ -117,7 +121,7 @@ def _repeated(constant: np.ndarray, rows: int) -> np.ndarray:
 
 
 class FunctionLoss(OwnLoss):
-    """function(y_true, y_pred, **arguments) gives one number, or one for each row."""
+    """The user's function(y_true, y_pred, **arguments), times `sign`. It gives one number, or one for each row."""
 
     favours_a_class = True
 
@@ -126,28 +130,31 @@ class FunctionLoss(OwnLoss):
         self.function, self.sign, self.arguments = function, sign, arguments
 
     def value(self, y: np.ndarray, predicted: np.ndarray, **sample_weight: np.ndarray) -> float:
-        truth, given, arguments = y, predicted.copy(), self.arguments | sample_weight
+        truth, given = y, predicted.copy()
+        arguments = self.arguments | sample_weight
         if self.labels is not None and self.needs == "label":
             truth, given = self.labels[y], self.labels[predicted.astype(int)]
             if self.positive is not None and takes(self.function, "pos_label"):
                 arguments = {"pos_label": self.labels[self.positive]} | arguments
         elif self.positive is not None:
             truth = (y == self.positive).astype(int)
-            given = given[:, self.positive] if given.ndim == 2 else given if self.positive else -given
+            if given.ndim == 2:
+                given = given[:, self.positive]
+            elif not self.positive:  # a score rises with the second class
+                given = -given
         elif self.labels is not None:
             truth = self.labels[y]
         return self.sign * float(np.mean(self.function(truth.copy(), given, **arguments)))
 
 
 class ScorerLoss(OwnLoss):
-    """`top` − the score, where `top` is the best score that there is, or else 0."""
+    """A scikit-learn scorer as a loss: `top` − the score, where `top` is the best score that there is, or else 0."""
 
     def __init__(self, scorer: Any, name: str, classifies: bool, top: float, key: str | None = None) -> None:
-        """With the `key` that names the scorer, it follows the class of interest."""
         method = np.atleast_1d(scorer._response_method)[0]
         needs = _OUTPUTS.get(method, "label") if classifies else "value"
         super().__init__(name, name, needs, scorer._accept_sample_weight())
-        self.scorer, self.top, self.key = scorer, top, key
+        self.scorer, self.top, self.key = scorer, top, key  # `key` names the scorer, to remake it for a positive class
 
     def for_classes(self, labels: np.ndarray | None, positive: int | None) -> Self:
         bound = super().for_classes(labels, positive)
@@ -157,11 +164,11 @@ class ScorerLoss(OwnLoss):
 
     def value(self, y: np.ndarray, predicted: np.ndarray, **sample_weight: np.ndarray) -> float:
         truth = y if self.labels is None else self.labels[y]
-        return self.top - float(self.scorer(_Recalling(self.labels), predicted, truth, **sample_weight))
+        return self.top - float(self.scorer(_Echo(self.labels), predicted, truth, **sample_weight))
 
 
-class _Recalling(BaseEstimator):
-    """Stands in for a model before a scorer. It is given its held-out predictions as X, and returns them."""
+class _Echo(BaseEstimator):
+    """A stand-in for the model that a scorer calls. It is given the held-out predictions as X, and returns them."""
 
     def __init__(self, labels: np.ndarray | None) -> None:
         self.labels = self.classes_ = labels
@@ -185,7 +192,7 @@ class _Recalling(BaseEstimator):
 
 
 class ModelScorerLoss(RowLoss):
-    """In place of a prediction, each held-out row has its fold's score."""
+    """A scorer that needs the fitted model itself. In place of a prediction, each held-out row has its fold's score."""
 
     name = "scoring"
     words = "minus the score"

@@ -18,7 +18,7 @@ class RankLoss(PooledLoss):
     def ranked(
         self, y: np.ndarray, predicted: np.ndarray, by_unit: np.ndarray, units: np.ndarray, present: np.ndarray
     ) -> np.ndarray:
-        """As `pooled`. `by_unit` is (units, weightings), and `units` gives each row's place in it."""
+        """Return errors (samples, candidates), given weights `by_unit` (units, samples) and each row's unit."""
 
     def pooled(self, y: np.ndarray, predicted: np.ndarray, weights: np.ndarray, present: np.ndarray) -> np.ndarray:
         return self.ranked(y, predicted, _by_unit(weights), np.arange(len(y)), present)
@@ -36,6 +36,7 @@ class RankLoss(PooledLoss):
 
 
 def _by_unit(weights: np.ndarray) -> np.ndarray:
+    """Return weights (samples, units) transposed, as the compiled loops read them."""
     return np.ascontiguousarray(weights.T, dtype=float)
 
 
@@ -84,6 +85,11 @@ class ApError(RankLoss, PositiveClassLoss):
 
         by_class = []
         for code in self.scored_classes(present):
-            scores = predicted[..., code] if predicted.ndim == 3 else predicted if code else -predicted
+            if predicted.ndim == 3:  # a probability for each class
+                scores = predicted[..., code]
+            elif code:  # one score, which rises with the second class
+                scores = predicted
+            else:
+                scores = -predicted
             by_class.append([average_precision(y == code, score, by_unit, units) for score in scores])
         return np.asarray(np.maximum(1 - np.mean(by_class, axis=0).T, 0))

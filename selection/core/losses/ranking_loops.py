@@ -1,4 +1,8 @@
-"""How well a score ranks the positive rows first, for many weightings of the rows in one pass."""
+"""Compute 1 − AUC and average precision in one pass over the sorted scores, for many weightings of the rows at once.
+
+`weights` is (units, samples): a sample is one weighting, as a bootstrap draws, and row i has the weights of the
+group or row `units[i]`. In the loops, rows come by rising score, and `starts` marks where each run of ties begins.
+"""
 
 from typing import Any
 
@@ -10,21 +14,19 @@ _TIED = 1e-12  # scores that agree to rounding are tied, so that engines agree o
 
 
 def misordered(positive: np.ndarray, score: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """The share of pairs in which the negative scores higher. A tie counts half.
-
-    `weights` is (units, samples), and each row has the weights of its unit.
-    """
-    return _along_ranks(_count, positive, score, weights, units)
+    """Return each sample's share of positive-negative pairs in which the negative scores higher. A tie counts half."""
+    return _along_ranks(_misordered_share, positive, score, weights, units)
 
 
 def average_precision(positive: np.ndarray, score: np.ndarray, weights: np.ndarray, units: np.ndarray) -> np.ndarray:
-    """The mean over the positives of the share of positives among the rows that score as high."""
-    return _along_ranks(_precisions, positive, score, weights, units)
+    """Return each sample's mean, over the positives, of the share of positives among rows that score as high."""
+    return _along_ranks(_mean_precision, positive, score, weights, units)
 
 
 def _along_ranks(
     walk: Any, positive: np.ndarray, score: np.ndarray, weights: np.ndarray, units: np.ndarray
 ) -> np.ndarray:
+    """Sort the rows by score, find the runs of ties, and return what the loop `walk` gives; NaN if a score is."""
     order = np.argsort(score)
     ordered = score[order]
     if not len(order) or np.isnan(ordered[-1]):
@@ -36,8 +38,7 @@ def _along_ranks(
 
 
 @in_order
-def _count(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The rows come by rising score, in runs of ties."""
+def _misordered_share(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
     samples = weights.shape[1]
     wrong, positives, negatives = np.zeros(samples), np.zeros(samples), np.zeros(samples)
     for run in range(len(starts) - 1):
@@ -58,7 +59,7 @@ def _count(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights:
 
 
 @in_order
-def _precisions(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
+def _mean_precision(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, weights: np.ndarray) -> np.ndarray:
     samples = weights.shape[1]
     total, positives, before, flagged = np.zeros(samples), np.zeros(samples), np.zeros(samples), np.zeros(samples)
     for run in range(len(starts) - 2, -1, -1):
@@ -79,6 +80,7 @@ def _precisions(positive: np.ndarray, units: np.ndarray, starts: np.ndarray, wei
 def _add_positives(
     totals: np.ndarray, share: float, positive: np.ndarray, units: np.ndarray, first: int, end: int, weights: np.ndarray
 ) -> None:
+    """Add to `totals` that `share` of the weights of the positive rows from `first` up to `end`."""
     for row in range(first, end):
         if positive[row]:
             unit = units[row]

@@ -62,11 +62,11 @@ class AbsoluteError(RowLoss):
 
 def _weighted_medians_without_each(y: np.ndarray, weights: np.ndarray) -> np.ndarray:
     order = np.argsort(y)
-    so_far = weights[order].cumsum()
-    half = (so_far[-1] - weights) / 2
-    below = np.searchsorted(so_far, half)
-    # From a row's own place on, the running total lacks its weight.
-    return np.asarray(y[order][np.where(below < np.argsort(order), below, np.searchsorted(so_far, half + weights))])
+    cumulative = weights[order].cumsum()
+    half = (cumulative[-1] - weights) / 2
+    below = np.searchsorted(cumulative, half)
+    # From the left-out row's rank onwards, the cumulative sum must do without that row's weight.
+    return np.asarray(y[order][np.where(below < np.argsort(order), below, np.searchsorted(cumulative, half + weights))])
 
 
 class PoissonDeviance(MeanLoss):

@@ -1,4 +1,4 @@
-"""Cross-validation strategies: rows → `Folds`."""
+"""The cross-validation strategies, each of which splits rows into `Folds`."""
 
 from dataclasses import replace
 from numbers import Integral
@@ -25,7 +25,7 @@ STRATEGIES = Registry[Strategy](
 
 
 def make_folds(cv: Any, X: Any, y: Any, sample: Sample) -> Folds:
-    """Folds from any value that `SelectionCV` takes as `cv`."""
+    """Return the folds for any value that `SelectionCV` takes as `cv`."""
     if isinstance(cv, Folds):
         return cv
     if isinstance(cv, Strategy):
@@ -42,4 +42,4 @@ def make_folds(cv: Any, X: Any, y: Any, sample: Sample) -> Folds:
         return leave_out.LeaveOneOut().split(replace(sample, groups=None))
     splitter = check_cv(cv, y, classifier=sample.labels is not None)
     splits = splitter.split(X, y, sample.groups)
-    return sample.fit_for_the_loss(Folds.of(sample.rows, splits, repeats=getattr(cv, "n_repeats", 1)))
+    return sample.adapted_to_loss(Folds.of(sample.rows, splits, repeats=getattr(cv, "n_repeats", 1)))

@@ -1,4 +1,4 @@
-"""What a cross-validation strategy declares."""
+"""The base class of cross-validation strategies, and the description of the rows that they split."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -31,7 +31,7 @@ class Sample:
 
     @cached_property
     def units(self) -> int:
-        """How many parts no split may divide."""
+        """The number of groups, or else of rows: the parts that no split may divide."""
         return self.rows if self.groups is None else len(np.unique(self.groups))
 
     @property
@@ -40,10 +40,11 @@ class Sample:
 
     @property
     def blank(self) -> np.ndarray:
-        """What scikit-learn's splitters take as X, of which they read only the length."""
+        """A stand-in for X, of which scikit-learn's splitters read only the length."""
         return np.empty(self.rows)
 
-    def fit_for_the_loss(self, folds: Folds) -> Folds:
+    def adapted_to_loss(self, folds: Folds) -> Folds:
+        """Return the folds, merged if a loss such as AUC needs each to hold every class."""
         if self.is_ranked and self.labels is not None:
             return with_mixed_classes(folds, self.labels, self.seed)
         return folds
@@ -54,31 +55,31 @@ class Sample:
             raise SelectionError(
                 f"{self.section}.folds is {folds}, but there are only {self.units} {self.unit}s. {fix}"
             )
-        if (cells := self.rows * folds * repeats) > limits.SPLIT_ENTRIES:
+        if (entries := self.rows * folds * repeats) > limits.SPLIT_ENTRIES:
             key = "repeats" if repeats > 1 else "folds"
             raise SelectionError(
-                f"{self.rows:,} rows × {folds * repeats:,} folds is {cells:,}, past the limit of "
+                f"{self.rows:,} rows × {folds * repeats:,} folds is {entries:,}, past the limit of "
                 f"{limits.SPLIT_ENTRIES:,}. Lower {self.section}.{key}, or select on a sample with data.rows."
             )
 
 
 @dataclass(frozen=True)
 class Strategy(ABC):
-    """A dataclass whose fields are its config keys, each declared with `config_key`."""
+    """A way to split rows into folds. Its fields are its config keys, each declared with `config_key`."""
 
     name: ClassVar[str]
-    independent_rows: ClassVar[bool] = False  # or groups. Every guarantee rests on it
+    independent_rows: ClassVar[bool] = False  # it takes rows, or groups, as independent, as every guarantee must
     time_ordered: ClassVar[bool] = False  # it trains on the past, so the test rows are the latest
     needs_groups: ClassVar[bool] = False
     takes_validation_file: ClassVar[bool] = False  # in place of its own split
 
     @property
     def rows_left_out(self) -> int:
-        """Between the training rows and each block that is scored, the test rows included."""
+        """The number of rows skipped between the training rows and each scored block, the test rows included."""
         return 0
 
     def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
-        """A noun phrase for a methods section. It made `folds` of so many `units`: rows or groups."""
+        """Return a noun phrase for a report's methods section. `unit` is "row" or "group", and `units` their count."""
         return f"{self.name} cross-validation with {counted(folds['folds'], 'fold')}"
 
     def split(self, sample: Sample) -> Folds:
@@ -86,11 +87,11 @@ class Strategy(ABC):
             raise SelectionError(f"{sample.section}={self.name} needs groups: set data.group, or pass groups to fit.")
         if sample.units < 2:
             raise SelectionError(f"Cross-validation needs at least 2 {sample.unit}s, but got {sample.units} sample.")
-        return sample.fit_for_the_loss(self.make_folds(sample))
+        return sample.adapted_to_loss(self.make_folds(sample))
 
     @abstractmethod
     def make_folds(self, sample: Sample) -> Folds:
-        """Folds that follow `sample.seed`, and never divide a group."""
+        """Return folds that follow `sample.seed`, and never divide a group."""
 
     def can_stratify(self, sample: Sample, enough: Callable[[np.ndarray], bool]) -> bool:
         """Whether there are classes, and their counts are `enough`."""
@@ -103,6 +104,7 @@ class Strategy(ABC):
 
 
 def with_merged_folds(words: str, planned: int, folds: FoldFacts) -> str:
+    """Return a strategy's description, with a remark if its `planned` number of folds were merged into fewer."""
     if folds["folds"] == planned:
         return words
     return f"{words}, with the folds merged into {folds['folds']} so that each held every class"

@@ -1,4 +1,4 @@
-"""Leave out one row or one group at a time; or deal the groups to folds of even size."""
+"""Strategies that leave out one row or one group at a time, or spread the groups over folds of even size."""
 
 from dataclasses import dataclass
 
@@ -13,6 +13,8 @@ from selection.core.strategies.base import FoldCount, Sample, Strategy, with_mer
 
 @dataclass(frozen=True)
 class LeaveOneOut(Strategy):
+    """One fold for each row, or for each group if there are groups."""
+
     name = "loo"
     independent_rows = True
 
@@ -31,6 +33,8 @@ class LeaveOneOut(Strategy):
 
 @dataclass(frozen=True)
 class ByGroup(Strategy):
+    """Folds of whole groups: GroupKFold, or without `folds`, one for each group."""
+
     name = "group"
     independent_rows = True
     needs_groups = True

@@ -1,4 +1,4 @@
-"""Random splits: one hold-out, or k folds."""
+"""Strategies that split the rows at random: one hold-out, or k folds."""
 
 import math
 import warnings
@@ -22,6 +22,8 @@ Repeats = Annotated[int, Field(ge=1, le=1000)]
 
 @dataclass(frozen=True)
 class HoldOut(Strategy):
+    """One split that holds out a `fraction` of the rows, or of the groups."""
+
     name = "holdout"
     independent_rows = True
     takes_validation_file = True
@@ -43,11 +45,11 @@ class HoldOut(Strategy):
                 "to train on. Lower it."
             )
 
-        def fit_on_both_sides(counts: np.ndarray) -> bool:
+        def enough_for_both_sides(counts: np.ndarray) -> bool:
             return counts.min() > 1 and len(counts) <= min(held_out, sample.units - held_out)
 
         if sample.groups is None:
-            stratified = self.stratify and self.can_stratify(sample, fit_on_both_sides)
+            stratified = self.stratify and self.can_stratify(sample, enough_for_both_sides)
             kind = StratifiedShuffleSplit if stratified else ShuffleSplit
         else:
             stratified, kind = False, GroupShuffleSplit
@@ -58,6 +60,8 @@ class HoldOut(Strategy):
 
 @dataclass(frozen=True)
 class KFold(Strategy):
+    """Shuffled k-fold cross-validation, which may be stratified and repeated."""
+
     name = "kfold"
     independent_rows = True
 
@@ -83,7 +87,7 @@ class KFold(Strategy):
         return Folds.holding_out(sample.rows, tests, scheme=Scheme.K_FOLD, repeats=self.repeats, stratified=stratified)
 
     def _held_out(self, sample: Sample, stratified: bool) -> list[np.ndarray]:
-        """Without the training rows, which would take as many times the memory as there are folds."""
+        """Return each fold's held-out rows. Its training rows are not kept, as they would take k times the memory."""
         if sample.groups is None:
             kind = model_selection.StratifiedKFold if stratified else model_selection.KFold
         else:

@@ -1,4 +1,4 @@
-"""Train on the past, and score on what follows."""
+"""The strategy for rows in time order: train on the past, and score on what follows."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -16,6 +16,8 @@ from selection.core.strategies.base import FoldCount, Sample, Strategy
 
 @dataclass(frozen=True)
 class TimeOrder(Strategy):
+    """Rolling-origin folds, as TimeSeriesSplit's. Training skips the last `gap` rows, and takes at most `window`."""
+
     name = "time"
     time_ordered = True
 
@@ -39,9 +41,9 @@ class TimeOrder(Strategy):
 
     def make_folds(self, sample: Sample) -> Folds:
         sample.check_fold_count(self.folds, most=sample.units - 1)  # the first block only trains
-        place = np.arange(sample.rows) if sample.groups is None else groups_by_last_row(sample.groups)
+        time = np.arange(sample.rows) if sample.groups is None else groups_by_last_row(sample.groups)
         splits = (
-            (self._training(np.flatnonzero(place <= past[-1]), sample), np.flatnonzero(np.isin(place, block)))
+            (self._training(np.flatnonzero(time <= past[-1]), sample), np.flatnonzero(np.isin(time, block)))
             for past, block in TimeSeriesSplit(self.folds).split(np.empty(sample.units))
         )
         return Folds.of(sample.rows, splits, scheme=Scheme.ROLLING_ORIGIN, window=self.window)
@@ -57,6 +59,6 @@ class TimeOrder(Strategy):
 
 
 def groups_by_last_row(groups: np.ndarray) -> np.ndarray:
-    """For each row, its group's place when groups are ordered by their last row."""
+    """Return, for each row, its group's rank when groups are ordered by their last row."""
     _, from_end, codes = np.unique(groups[::-1], return_index=True, return_inverse=True)
     return np.argsort(np.argsort(-from_end))[codes][::-1]

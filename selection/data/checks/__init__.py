@@ -1,1 +1,1 @@
-"""What a user must be told about a table that could be read."""
+"""Notices about data that could be read, but perhaps not as the user meant."""

@@ -1,4 +1,8 @@
-"""What a fitted model does with the gaps and the unseen levels in new rows, in words."""
+"""Tell the user what a fitted model does with the missing values and unseen levels in new rows.
+
+That depends on the encoding in `Prepare`, the model's first step. `FrameEncoding` passes on pandas categories,
+`GivenFrame` leaves encoding to the user's Pipeline, and the default makes one-hot indicators.
+"""
 
 from collections.abc import Iterator
 
@@ -13,52 +17,56 @@ _LEFT_TO_STEPS = "left to the model's own steps"
 
 
 def notices_on_new_rows(prepare: Prepare, X: pd.DataFrame) -> Iterator[str]:
-    """One notice for the gaps that are treated alike, and one for each column with unseen levels."""
-    table, gaps = prepare.chosen_table(X), dict[str, list[int]]()
+    """Yield a notice for each way that missing values are handled, and one for each column with unseen levels."""
+    table = prepare.chosen_table(X)
     names = list(prepare.names_ or X.columns)
+    by_handling: dict[str, list[int]] = {}
     for feature in np.flatnonzero(X[names].isna().any()).tolist():
-        gaps.setdefault(_of_gap(prepare, feature), []).append(feature)
-    for treated, features in gaps.items():
+        by_handling.setdefault(_describe_missing(prepare, feature), []).append(feature)
+    for handling, features in by_handling.items():
         columns = [names[feature] for feature in features]
         rows = int(X[columns].isna().any(axis=1).sum())
-        yield f"{rows:,} of {len(X):,} rows have missing values in {listing(map(repr, columns), 4)}. Each is {treated}."
+        listed = listing(map(repr, columns), 4)
+        yield f"{rows:,} of {len(X):,} rows have missing values in {listed}. Each is {handling}."
     for feature in table.levels:
-        levels, rows = _unseen(prepare, table, feature)
+        levels, rows = _unseen_levels(prepare, table, feature)
         if levels:
             yield (
                 f"Column {names[feature]!r} holds levels that the model has not seen, or too rarely, in "
-                f"{counted(rows, 'row')}: {listing(map(repr, levels))}. Each is {_of_unseen(prepare, feature)}."
+                f"{counted(rows, 'row')}: {listing(map(repr, levels))}. Each is {_describe_unseen(prepare, feature)}."
             )
 
 
-def _known(prepare: Prepare, feature: int) -> list[str]:
-    """The levels that the model tells apart."""
+def _known_levels(prepare: Prepare, feature: int) -> list[str]:
+    """Return the levels that the model tells apart."""
     encoding, levels = prepare.encoding_, prepare.levels_[feature]
     if isinstance(encoding, FrameEncoding):
         return encoding.categories[feature]
     if isinstance(encoding, GivenFrame):
         return levels
-    reference = _reference(prepare, feature)
+    reference = _reference_level(prepare, feature)
     return [levels[code] for code in encoding.indicators[feature]] + ([] if reference is None else [reference])
 
 
-def _reference(prepare: Prepare, feature: int) -> str | None:
-    """Of two levels, the one without an indicator."""
+def _reference_level(prepare: Prepare, feature: int) -> str | None:
+    """Return the level without an indicator, if the feature had just two levels in training."""
     encoding, levels = prepare.encoding_, prepare.levels_[feature]
     if encoding.references is not None:
         return levels[encoding.references[feature]] if feature in encoding.references else None
-    # A model of format 1 has no such record, but the answer is plain where there were only two.
+    # A model stored in format 1 has no `references`, but the answer is plain where there were only two.
     return levels[0] if len(levels) == 2 and encoding.indicators[feature].tolist() == [1] else None
 
 
-def _unseen(prepare: Prepare, table: FeatureTable, feature: int) -> tuple[list[str], int]:
-    known, levels = {*_known(prepare, feature), MISSING_LEVEL}, table.levels[feature]
+def _unseen_levels(prepare: Prepare, table: FeatureTable, feature: int) -> tuple[list[str], int]:
+    """Return the feature's levels in `table` that the model does not know, and how many rows hold them."""
+    known = {*_known_levels(prepare, feature), MISSING_LEVEL}
+    levels = table.levels[feature]
     counts = np.bincount(table.values[:, feature].astype(int), minlength=len(levels))
     unseen = {level: int(count) for level, count in zip(levels, counts, strict=True) if count and level not in known}
     return sorted(unseen), sum(unseen.values())
 
 
-def _of_gap(prepare: Prepare, feature: int) -> str:
+def _describe_missing(prepare: Prepare, feature: int) -> str:
     encoding = prepare.encoding_
     if feature not in encoding.owners():
         return "ignored, as the column was empty in training"
@@ -68,17 +76,17 @@ def _of_gap(prepare: Prepare, feature: int) -> str:
         return "passed to the model as missing"
     if isinstance(encoding, GivenFrame):
         return _LEFT_TO_STEPS
-    if MISSING_LEVEL in _known(prepare, feature):
+    if MISSING_LEVEL in _known_levels(prepare, feature):
         return "a level of its own, as in training"
-    return _of_unseen(prepare, feature)
+    return _describe_unseen(prepare, feature)
 
 
-def _of_unseen(prepare: Prepare, feature: int) -> str:
+def _describe_unseen(prepare: Prepare, feature: int) -> str:
     encoding = prepare.encoding_
     if isinstance(encoding, GivenFrame):
         return _LEFT_TO_STEPS
     if isinstance(encoding, FrameEncoding):
         return "passed to the model as missing"
-    if (level := _reference(prepare, feature)) is not None:  # its one indicator is 0
+    if (level := _reference_level(prepare, feature)) is not None:  # its one indicator is 0
         return f"treated as {level!r}" if level != MISSING_LEVEL else "treated as a missing value was in training"
     return "treated as none of the known levels: all of the column's indicators are 0"

@@ -1,4 +1,8 @@
-"""What a user should know of how a table's columns were read, such as a -999 that may mean missing."""
+"""Warn where a table's columns may have been read otherwise than the user meant.
+
+Half of this file looks for sentinels: codes for a missing value, such as -999. A sentinel is frequent, lies at one
+end of its column's range, and is far from the other values.
+"""
 
 import re
 from collections.abc import Mapping
@@ -12,20 +16,20 @@ from selection.data.parsing.categories import holds_text_codes, is_declared_cate
 from selection.data.parsing.cells import batches
 from selection.data.parsing.reader import Reader, Values
 from selection.data.roles.columns import DROPPED, Roles
-from selection.data.roles.row_labels import keeps_step
+from selection.data.roles.row_labels import follows_target_order
 from selection.data.spec import DataSpec
 
-_LEAST_ROWS = 3
-_LEAST_SHARE = 0.001
-_MOST_CODES = 3  # beside each other, as -7, -8 and -9 give the reason for a gap
+_LEAST_ROWS = 3  # that hold a sentinel
+_LEAST_SHARE = 0.001  # of all rows, likewise
+_MOST_SENTINELS = 3  # beside each other, as -7, -8 and -9 say why a value is missing
 _FEW_VALUES = 10  # among so few, like doses, a far one is usual
-_FAR_STEPS = 10
-_LEAST_GAP = 3  # the year 99 follows 98
-_NINES = re.compile(r"-?9([9.]*[6-9])?")
+_FAR_STEPS = 10  # "far", in median steps between the other values
+_LEAST_DISTANCE = 3  # the year 99 follows 98
+_NINES = re.compile(r"-?9([9.]*[6-9])?")  # like 9, 99, 998 or -999.9
 
 
 def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> None:
-    """Of the first file."""
+    """Give every notice about how the training file's columns were read."""
     guessed = [f"{name!r} ({reason})" for name, reason in roles.left_out.items() if reason != DROPPED]
     if guessed:
         notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
@@ -42,9 +46,9 @@ def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> N
 
 
 def notice_numbers(reader: Reader, values: dict[str, Values]) -> None:
-    """Of any file."""
+    """Warn of sentinels in the numeric columns of any file."""
     numbers = {name: column for name, column in values.items() if isinstance(column, np.ndarray)}
-    notice_sentinels(numbers, reader.sheet.label, reader.spec)
+    _notice_sentinels(numbers, reader.sheet.label, reader.spec)
 
 
 def _notice_text_codes(reader: Reader, names: list[str]) -> None:
@@ -66,7 +70,7 @@ def _notice_padded_numbers(reader: Reader, names: list[str]) -> None:
 
 
 def _notice_labelled_numbers(reader: Reader, values: dict[str, Values]) -> None:
-    """Among numbers without a label, one that has a label often stands for a refusal or a gap."""
+    """Warn of numbers that have a value label, as in SPSS. Among unlabelled ones, they often mean "no answer"."""
     found = []
     for name, labels in reader.sheet.declared.value_labels.items():
         if isinstance(values.get(name), np.ndarray):
@@ -80,74 +84,73 @@ def _notice_labelled_numbers(reader: Reader, values: dict[str, Values]) -> None:
 
 
 def _notice_serial_features(features: dict[str, Values], target: Values, reader: Reader) -> None:
-    """Years and ids look alike, and it only matters where the target keeps step with them."""
-    in_step = [name for name, each in features.items() if isinstance(each, np.ndarray) and keeps_step(each, target)]
-    if in_step:
+    """Warn of features like row numbers. Years look alike, so only those in the target's order are named."""
+    serial = [name for name, x in features.items() if isinstance(x, np.ndarray) and follows_target_order(x, target)]
+    if serial:
         notice(
-            f"{listing(map(repr, in_step))} is like a row number, and in the target's own order. If it was given to "
-            f"sorted rows, leave it out with {override('drop', in_step, reader.spec)}."
+            f"{listing(map(repr, serial))} is like a row number, and in the target's own order. If it was given to "
+            f"sorted rows, leave it out with {override('drop', serial, reader.spec)}."
         )
 
 
-def notice_sentinels(numbers: Mapping[str, np.ndarray], label: str, spec: DataSpec) -> None:
-    """`numbers` are the numeric columns, by name."""
+def _notice_sentinels(numbers: Mapping[str, np.ndarray], label: str, spec: DataSpec) -> None:
     found: dict[float, list[str]] = {}
     rows = len(next(iter(numbers.values()), [0]))
     least = max(_LEAST_ROWS, _LEAST_SHARE * rows)
     for names in batches(list(numbers), rows):
         block = np.stack([numbers[name] for name in names])
-        for place in np.flatnonzero(_may_hold_codes(block)).tolist():
-            for code in _codes(block[place], least):
-                found.setdefault(code, []).append(names[place])
+        for index in np.flatnonzero(_may_hold_sentinels(block)).tolist():
+            for code in _sentinels(block[index], least):
+                found.setdefault(code, []).append(names[index])
     if found:
-        places = (f"{level_name(code)} in {listing(map(repr, names), 4)}" for code, names in found.items())
+        where = (f"{level_name(code)} in {listing(map(repr, names), 4)}" for code, names in found.items())
         notice(
-            f"{label}: a frequent value lies far from all others, and is used as a number: {listing(places)}. "
+            f"{label}: a frequent value lies far from all others, and is used as a number: {listing(where)}. "
             f"If it marks a missing value, set {override('na_values', map(level_name, found), spec)}."
         )
 
 
-def _may_hold_codes(block: np.ndarray) -> np.ndarray:
-    """For each of (columns, rows), a quick test that nearly all columns without such a value fail."""
+def _may_hold_sentinels(block: np.ndarray) -> np.ndarray:
+    """Screen a (columns, rows) block quickly: return False for nearly every column that has no sentinel."""
     low, high = np.fmin.reduce(block, axis=1)[:, None], np.fmax.reduce(block, axis=1)[:, None]
-    lowest, highest = (block == low).sum(axis=1), (block == high).sum(axis=1)
-    below_zero = (low[:, 0] < 0) & (lowest > 1) & (high[:, 0] > 0)
-    may_be_far = ((low[:, 0] != 0) & (lowest > 1)) | ((high[:, 0] >= _FEW_VALUES - 1) & (highest > 1))
+    low_count, high_count = (block == low).sum(axis=1), (block == high).sum(axis=1)
+    below_zero = (low[:, 0] < 0) & (low_count > 1) & (high[:, 0] > 0)
+    may_be_far = ((low[:, 0] != 0) & (low_count > 1)) | ((high[:, 0] >= _FEW_VALUES - 1) & (high_count > 1))
     if not may_be_far.any():
         return np.asarray(may_be_far)
-    # A gap that is wider than all the other values holds the middle of the range.
+    # If the other values span less than their distance to a sentinel, the middle of the range lies between the two.
     middle = low / 2 + high / 2
-    gap = np.where(block > middle, block, high).min(axis=1) - np.where(block <= middle, block, low).max(axis=1)
-    has_gap = gap / 2 >= (high / 4 - low / 4)[:, 0]
-    return np.asarray((may_be_far & has_gap) | below_zero)
+    distance = np.where(block > middle, block, high).min(axis=1) - np.where(block <= middle, block, low).max(axis=1)
+    is_split = distance / 2 >= (high / 4 - low / 4)[:, 0]  # at least half the range; dividing first avoids overflow
+    return np.asarray((may_be_far & is_split) | below_zero)
 
 
-def _codes(column: np.ndarray, least_rows: float) -> list[float]:
+def _sentinels(column: np.ndarray, least_rows: float) -> list[float]:
     values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
     if min(counts[0], counts[-1]) >= least_rows:
-        # With a code at each end, each makes the other seem near.
-        low = _first_codes(values[:-1], counts[:-1], least_rows)
-        if low and (high := _first_codes(values[:0:-1], counts[:0:-1], least_rows)):
+        # With a sentinel at each end, each makes the other seem near.
+        low = _leading_sentinels(values[:-1], counts[:-1], least_rows)
+        if low and (high := _leading_sentinels(values[:0:-1], counts[:0:-1], least_rows)):
             return low + high
-    return _first_codes(values, counts, least_rows) + _first_codes(values[::-1], counts[::-1], least_rows)
+    return _leading_sentinels(values, counts, least_rows) + _leading_sentinels(values[::-1], counts[::-1], least_rows)
 
 
-def _first_codes(values: np.ndarray, counts: np.ndarray, least_rows: float) -> list[float]:
-    """Those that the distinct `values` start with, whether they rise or fall."""
-    for size in range(min(_MOST_CODES, len(values) - 2), 0, -1):
-        if counts[:size].sum() >= max(least_rows, 2 * size) and _are_codes(values[:size], values[size:]):
+def _leading_sentinels(values: np.ndarray, counts: np.ndarray, least_rows: float) -> list[float]:
+    """Return the sentinels at the start of the distinct `values`, which are sorted either up or down."""
+    for size in range(min(_MOST_SENTINELS, len(values) - 2), 0, -1):
+        if counts[:size].sum() >= max(least_rows, 2 * size) and _are_sentinels(values[:size], values[size:]):
             return list(values[:size].tolist())
     return []
 
 
-def _are_codes(outer: np.ndarray, others: np.ndarray) -> bool:
-    """Both go from the outside in. 0 is far too often a real value."""
-    gap = abs(others[0] - outer[-1])
-    if (outer == 0).any() or np.ptp(outer) >= gap:
+def _are_sentinels(outer: np.ndarray, others: np.ndarray) -> bool:
+    """Whether the `outer` values lie far enough from the `others`. Both are sorted from the outside in."""
+    distance = abs(others[0] - outer[-1])
+    if (outer == 0).any() or np.ptp(outer) >= distance:  # 0 is far too often a real value
         return False
     are_the_only_negatives = outer.max() < 0 <= others.min()
-    if are_the_only_negatives and gap > _FAR_STEPS * np.median(np.diff(others)):
+    if are_the_only_negatives and distance > _FAR_STEPS * np.median(np.diff(others)):
         return True
     if are_the_only_negatives or all(_NINES.fullmatch(level_name(value)) for value in outer):
-        return bool(gap >= max(np.ptp(others), _LEAST_GAP))
-    return bool(len(others) > _FEW_VALUES and gap > np.ptp(others))
+        return bool(distance >= max(np.ptp(others), _LEAST_DISTANCE))
+    return bool(len(others) > _FEW_VALUES and distance > np.ptp(others))

@@ -1,1 +1,1 @@
-"""One reader for each file format. A reader finds the cells, and does not say what they mean."""
+"""One reader for each file format. A reader finds the cells, and `parsing/` decides what they mean."""

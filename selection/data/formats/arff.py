@@ -1,4 +1,4 @@
-"""Weka's and OpenML's ARFF → a `Sheet`, whose columns are of their declared kinds."""
+"""Read ARFF, the text format of Weka and OpenML, into a `Sheet` whose columns have their declared types."""
 
 import re
 from functools import partial
@@ -25,7 +25,7 @@ def read_arff(text: bytes, label: str) -> Sheet:
         file = arff.loads(plain.replace("\n\t", "\n "))
     except arff.ArffException as error:
         error.message = error.message.replace("%", "%%").replace("%%d", "%d")  # the library formats it with the line
-        raise SelectionError(f"{label} is not valid ARFF ({str(error)[:200]}). Mend that line.") from None
+        raise SelectionError(f"{label} is not valid ARFF ({str(error)[:200]}). Correct that line.") from None
     except (ValueError, IndexError) as error:
         raise SelectionError(f"{label} is not valid ARFF ({str(error)[:200]}). Save it again.") from None
 
@@ -37,7 +37,10 @@ def read_arff(text: bytes, label: str) -> Sheet:
 
 
 def _plain_declaration(line: re.Match[str], label: str) -> str:
-    """As the library needs it. Weka also allows tabs, comments, ranges and dates, and fractions in an `integer`."""
+    """Simplify a declaration for the arff library, which rejects Weka's tabs, comments, ranges and dates.
+
+    An `integer` is declared numeric, since Weka allows fractions in one.
+    """
     if line[1].lower() == "relation":
         return "@relation table"
     attribute = _ATTRIBUTE.match(line[2])

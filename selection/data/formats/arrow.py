@@ -27,7 +27,7 @@ def read_parquet(content: bytes, label: str) -> Sheet:
 def parquet_table(content: bytes, label: str) -> pa.Table:
     from pyarrow import parquet
 
-    with _naming_damage(label, "Parquet"):
+    with _reporting_damage(label, "Parquet"):
         file = parquet.ParquetFile(pa.BufferReader(content))
         facts = file.metadata
         pages = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
@@ -38,7 +38,7 @@ def parquet_table(content: bytes, label: str) -> pa.Table:
 def read_feather(content: bytes, label: str) -> Sheet:
     from pyarrow import dataset, feather
 
-    with _naming_damage(label, "Feather"):
+    with _reporting_damage(label, "Feather"):
         if content.startswith(b"ARROW1"):  # the version that can be compressed
             file = dataset.IpcFileFormat().make_fragment(pa.py_buffer(content))
             check_table_size(file.count_rows() * len(file.physical_schema), content, label)
@@ -56,11 +56,12 @@ def arrow_sheet(table: pa.Table, label: str) -> Sheet:
 
 
 def _marked(table: pa.Table, mark: dict[bytes, bytes]) -> list[str]:
+    """Return the names of the columns whose metadata is `mark`."""
     return [field.name for field in table.schema if field.metadata == mark]
 
 
 def _pandas_columns(table: pa.Table) -> tuple[list[str], list[str]]:
-    """The names of its categories, which may come back as plain numbers; and those of its saved index."""
+    """Return the names of the columns that pandas saved as categories, and of those that were its index."""
     metadata = table.schema.pandas_metadata or {}
     described = metadata.get("columns", ())
     categories = [str(column["name"]) for column in described if column["pandas_type"] == "categorical"]
@@ -69,7 +70,7 @@ def _pandas_columns(table: pa.Table) -> tuple[list[str], list[str]]:
 
 
 def _with_named_range(table: pa.Table) -> pa.Table:
-    """pandas saves an index of even steps, such as years, as a range and not as a column."""
+    """Add a column for a named index of even steps, such as years, which pandas saves only as a range."""
     for index in (table.schema.pandas_metadata or {}).get("index_columns", ()):
         if isinstance(index, dict) and index["name"] is not None and str(index["name"]) not in table.column_names:
             values = range(index["start"], index["stop"], index["step"])
@@ -80,14 +81,14 @@ def _with_named_range(table: pa.Table) -> pa.Table:
 
 
 def _checked(table: pa.Table) -> pa.Table:
-    """Arrow trusts a file's buffers, so damage would show only later, or end the process."""
+    """Validate the table now. Arrow trusts a file's buffers, so damage would show later, or end the process."""
     table.validate(full=True)
-    _pandas_columns(table)
+    _pandas_columns(table)  # raises if pandas' metadata is damaged
     return table
 
 
 @contextmanager
-def _naming_damage(label: str, file_format: str) -> Iterator[None]:
+def _reporting_damage(label: str, file_format: str) -> Iterator[None]:
     try:
         yield
     except (MemoryError, SelectionError):
@@ -97,7 +98,7 @@ def _naming_damage(label: str, file_format: str) -> Iterator[None]:
 
 
 def find_parts(folder: Path, key: str) -> list[Path]:
-    """In the order of their names, with part 2 before part 10."""
+    """Return a folder's Parquet files in the order of their names, with part 2 before part 10."""
     if (folder / "_delta_log").exists():
         raise SelectionError(
             f"{key}: {str(folder)!r} is a Delta Lake table, a format that is not read. Save it as Parquet."
@@ -133,7 +134,7 @@ def read_parts(folder: Path, key: str) -> Sheet:
 
 
 def _part_table(part: Path, name: str, label: str) -> pa.Table:
-    """A folder named COLUMN=VALUE stands for a column of categories, which its parts leave out."""
+    """Read one part, adding a categorical column for each Hive partition folder (COLUMN=VALUE) that it lies in."""
     table = parquet_table(part.read_bytes(), f"{label}/{name}")
     for partition in name.split("/")[:-1]:
         column, value = map(unquote, partition.split("=", 1))
@@ -144,7 +145,7 @@ def _part_table(part: Path, name: str, label: str) -> pa.Table:
 
 
 def _entries(folder: Path) -> Iterator[Path]:
-    """Without the writers' own records, such as _SUCCESS and checksums."""
+    """Yield a folder's entries, also from its partitions, without records such as _SUCCESS and checksums."""
     for entry in sorted(folder.iterdir(), key=_natural_order):
         if entry.is_dir() and "=" in entry.name:
             yield from _entries(entry)

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError
 from selection.data.formats.header import Row, looks_like_data
-from selection.data.parsing.cells import is_text, joined, text_of, turned
+from selection.data.parsing.cells import concatenated, is_text, text_of, transposed
 from selection.data.sheet import Cells, Declared, Sheet, count_unnamed, default_name, tidy
 from selection.data.spec import DataSpec
 
@@ -17,6 +17,7 @@ from selection.data.spec import DataSpec
 def assemble_sheet(
     label: str, header: Row | None, columns: list[Cells], row_numbers: np.ndarray, spec: DataSpec
 ) -> Sheet:
+    """Make a sheet of delimited text or a worksheet, without its blank and skipped rows and its blank columns."""
     kept = filled_rows(columns) & ~np.isin(row_numbers, spec.skip_rows or [])
     if not kept.any():
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
@@ -25,21 +26,21 @@ def assemble_sheet(
         row_numbers = row_numbers[kept]
 
     if header is None:
-        # Empty columns stay, since only its place says which column is which.
-        names = [default_name(place) for place in range(len(columns))]
+        # Empty columns stay, since only position tells the columns apart.
+        names = [default_name(position) for position in range(len(columns))]
         return Sheet(label, names, columns, row_numbers, is_padded=True)
     if spec.transpose:  # its header is a row of cells, of which some may be blank
         return Sheet(label, header, columns, row_numbers)
 
     given, columns = _without_blank_columns(header, columns)
-    names = [name or default_name(place) for place, name in enumerate(given)]
+    names = [name or default_name(position) for position, name in enumerate(given)]
     suspect = spec.header is None and looks_like_data(names, columns)
     sheet = Sheet(label, names, columns, row_numbers, is_padded=True)
     return replace(sheet, unnamed=count_unnamed(given), header_is_suspect=suspect)
 
 
 def without_rows(sheet: Sheet, skipped: list[int]) -> Sheet:
-    """For the formats that store their types. In text, the rows are left out before they can spoil a column."""
+    """Drop the rows numbered `skipped` from a typed format's sheet. `assemble_sheet` has done so for text."""
     kept = ~np.isin(sheet.row_numbers, skipped)
     if kept.all():
         return sheet
@@ -47,22 +48,22 @@ def without_rows(sheet: Sheet, skipped: list[int]) -> Sheet:
         raise SelectionError(f"data.skip_rows leaves no row of {sheet.label}. Name fewer.")
     # By slices, since Arrow cannot filter every type.
     table = pa.table(sheet.columns, sheet.names)
-    runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)
+    runs = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2)  # (start, end) of kept rows
     columns = pa.concat_tables(table[start:end] for start, end in runs.tolist()).columns
     facts = sheet.facts | {"skip_rows": "applied"}
     return replace(sheet, columns=columns, row_numbers=sheet.row_numbers[kept], facts=facts)
 
 
 def transposed_sheet(sheet: Sheet, spec: DataSpec) -> Sheet:
-    """The first column, or a saved index, becomes the header, and the header the first column.
+    """Swap rows and columns: the first column, or a saved index, becomes the header.
 
     A row's number is then that of its column in the file.
     """
-    places = sorted(range(len(sheet.names)), key=lambda place: sheet.names[place] not in sheet.declared.index)
-    rows = [text_of(sheet.columns[place], f"{sheet.label}, column {sheet.names[place]!r}") for place in places]
+    order = sorted(range(len(sheet.names)), key=lambda position: sheet.names[position] not in sheet.declared.index)
+    rows = [text_of(sheet.columns[position], f"{sheet.label}, column {sheet.names[position]!r}") for position in order]
     if spec.header is not False:
-        rows = [joined([pa.array([sheet.names[place]]), row]) for place, row in zip(places, rows, strict=True)]
-    start = next(place for place, row in enumerate(rows) if _filled_cells(row).any())
+        rows = [concatenated([pa.array([sheet.names[i]]), row]) for i, row in zip(order, rows, strict=True)]
+    start = next(position for position, row in enumerate(rows) if _filled_cells(row).any())
 
     header = None
     if spec.header is not False:
@@ -71,13 +72,13 @@ def transposed_sheet(sheet: Sheet, spec: DataSpec) -> Sheet:
     if start == len(rows):
         raise SelectionError(f"{label} has names and no rows of data. Check data.separator, or remove data.transpose.")
     upright = spec.model_copy(update={"transpose": False})
-    table = assemble_sheet(label, header, turned(rows[start:]), 1 + np.arange(start, len(rows)), upright)
+    result = assemble_sheet(label, header, transposed(rows[start:]), 1 + np.arange(start, len(rows)), upright)
     has_typed_numbers = sheet.has_typed_numbers or any(pa.types.is_floating(cells.type) for cells in sheet.columns)
-    return replace(table, facts=sheet.facts, part=sheet.part, has_typed_numbers=has_typed_numbers)
+    return replace(result, facts=sheet.facts, part=sheet.part, has_typed_numbers=has_typed_numbers)
 
 
 def filled_rows(columns: list[Cells]) -> np.ndarray:
-    """For each row, whether any of its cells holds something."""
+    """Return, for each row, whether any of its cells holds something."""
     filled = np.zeros(len(columns[0]), bool)
     blank = np.arange(len(filled))
     for column in columns:
@@ -95,10 +96,10 @@ def _filled_cells(column: Cells) -> np.ndarray:
 
 
 def _without_blank_columns(header: Row, columns: list[Cells]) -> tuple[list[str], list[Cells]]:
-    """The names and cells of the columns that have a name or a value."""
+    """Return the names and cells of the columns that have a name or a value."""
     names = [tidy(name) for name in header]
-    used = [place for place, name in enumerate(names) if name or _filled_cells(columns[place]).any()]
-    return [names[place] for place in used], [columns[place] for place in used]
+    used = [position for position, name in enumerate(names) if name or _filled_cells(columns[position]).any()]
+    return [names[position] for position in used], [columns[position] for position in used]
 
 
 def typed_sheet(
@@ -110,10 +111,11 @@ def typed_sheet(
     index: Iterable[str] = (),
     value_labels: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Sheet:
+    """Make a sheet of a format that stores its columns' names and types. The keywords are fields of `Declared`."""
     if not columns or not len(columns[0]):
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
     unnamed = count_unnamed(names)
-    names = [tidy(name) or default_name(place) for place, name in enumerate(names)]
+    names = [tidy(name) or default_name(position) for position, name in enumerate(names)]
     columns = [cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells for cells in columns]
     declared = Declared(
         categories=set(map(tidy, categories)),

@@ -1,4 +1,4 @@
-"""A gzip, bzip2, xz or zip file → the bytes that it holds, up to a limit."""
+"""Unpack gzip, bzip2, xz and zip files, and refuse any file that would unpack to more than the size limit."""
 
 import bz2
 import gzip
@@ -19,7 +19,7 @@ _STREAMS: dict[str, tuple[bytes, Callable[..., Any]]] = {
     "bzip2": (rb"BZh[1-9](1AY&SY|\x17rE8P)", bz2.open),
     "xz": (rb"\xfd7zXZ\0", lzma.open),
 }
-_ZIP = b"PK\x03\x04", b"PK\x05\x06"  # the second is empty
+_ZIP = b"PK\x03\x04", b"PK\x05\x06"  # the second starts an empty archive
 _WORKBOOK_MEMBER = re.compile(r"xl[/\\]workbook\.(xml|bin)|content\.xml", re.IGNORECASE)
 _NOT_DATA = re.compile(r"(^|/)(__MACOSX/|\.|readme|licen[cs]e|index$)|\.(md|names|pdf)$", re.IGNORECASE)
 _MOST_LAYERS = 2  # a download service zips what was already compressed
@@ -30,7 +30,7 @@ _USUAL_RATIO = 100  # real tables shrink less
 
 
 def unpacked(content: bytes, label: str) -> bytes:
-    """Anything that is not compressed comes back as it is, and so does a workbook, which is a zip archive too."""
+    """Return the decompressed bytes. Uncompressed content comes back as it is, and so does a workbook (a zip too)."""
     for _ in range(_MOST_LAYERS + 1):
         inner = _from_zip(content, label) if content.startswith(_ZIP) else _from_stream(content, label)
         if inner is None:
@@ -40,7 +40,10 @@ def unpacked(content: bytes, label: str) -> bytes:
 
 
 def check_table_size(cells: int, content: bytes, label: str, declared_bytes: int = 0) -> None:
-    """For formats that compress their own cells. They cannot be unpacked by hand, so a large real file must pass."""
+    """Refuse a table, as in Parquet, whose `cells` would pass the limit and take far more memory than its file.
+
+    Such a format cannot be unpacked by hand, so a file that is merely large must pass.
+    """
     size = max(cells * _BYTES_PER_CELL, declared_bytes)
     if size > max(limits.UNPACKED_BYTES, _USUAL_RATIO * len(content)):
         raise SelectionError(
@@ -60,6 +63,7 @@ def _from_stream(content: bytes, label: str) -> bytes | None:
 
 
 def _from_zip(content: bytes, label: str) -> bytes | None:
+    """Return the bytes of the archive's one data file, or None if the archive is a workbook."""
     try:
         archive = zipfile.ZipFile(io.BytesIO(content))
         if any(map(_WORKBOOK_MEMBER.fullmatch, archive.namelist())):

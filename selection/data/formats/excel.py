@@ -1,4 +1,4 @@
-"""One worksheet of a workbook → a `Sheet`. Its cells become text, and are then read as a CSV file's are."""
+"""Read one worksheet of a workbook into a `Sheet`. Its cells become text, and are then parsed as a CSV file's are."""
 
 import datetime
 import io
@@ -23,6 +23,7 @@ _NAME_COLUMNS = 5
 
 
 def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
+    """Read the worksheet in data.sheet, or else the one with the most `wanted` column names (those in the config)."""
     worksheets, hidden, first_name = _read_worksheets(content, label, spec.sheet)
     name = _choose_worksheet(worksheets, hidden, wanted, spec.transpose)
     if len(worksheets) > 1:
@@ -36,7 +37,7 @@ def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[st
     else:
         header, start = rows[first], first + 1
     body = rows[start:]
-    columns = [pa.array([row[place] for row in body], pa.string()) for place in range(len(rows[first]))]
+    columns = [pa.array([row[index] for row in body], pa.string()) for index in range(len(rows[first]))]
     row_numbers = start + 1 + np.arange(len(body))
 
     sheet = assemble_sheet(label, header, columns, row_numbers, spec)
@@ -47,7 +48,7 @@ def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[st
 
 
 def _read_worksheets(content: bytes, label: str, given: str | None) -> tuple[dict[str, _Worksheet], set[str], str]:
-    """The `given` worksheet, or else all of them; the names of the hidden ones; and that of the workbook's first."""
+    """Return the `given` worksheet, or else all; the names of the hidden ones; and the name of the workbook's first."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -63,15 +64,16 @@ def _read_worksheets(content: bytes, label: str, given: str | None) -> tuple[dic
 def _choose_worksheet(
     worksheets: dict[str, _Worksheet], hidden: set[str], wanted: Collection[str], transpose: bool
 ) -> str:
-    """The first with the most wanted names. A hidden one is taken only if no visible one has any."""
+    """Name the first worksheet with the most wanted names. A hidden one is taken only if no visible one has any."""
     counts = {
-        name: _most_wanted_in_a_row(_columns(rows) if transpose else rows, wanted) for name, rows in worksheets.items()
+        name: _most_wanted_in_a_row(_first_columns(rows) if transpose else rows, wanted)
+        for name, rows in worksheets.items()
     }
     return max(counts, key=lambda name: (min(counts[name], 1), name not in hidden, counts[name]))
 
 
 def _find_worksheet(given: str, names: list[str], label: str) -> str:
-    """By its name, or else by its number from 1."""
+    """Return the name of the worksheet that is `given` by its name, or else by its number from 1."""
     for name in names:
         if tidy(name).casefold() == tidy(given).casefold():
             return name
@@ -81,7 +83,7 @@ def _find_worksheet(given: str, names: list[str], label: str) -> str:
 
 
 def _unmerged_rows(worksheet: "CalamineSheet") -> _Worksheet:
-    """A cell that is merged down a column holds for each of its rows."""
+    """Return the rows, with a cell that is merged down a column repeated in each of its rows."""
     rows = worksheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in worksheet.merged_cell_ranges or ():
         column = slice(left, left + 1)  # not an index, since an empty range may lie right of every cell
@@ -91,13 +93,13 @@ def _unmerged_rows(worksheet: "CalamineSheet") -> _Worksheet:
 
 
 def _most_wanted_in_a_row(worksheet: _Worksheet, wanted: Collection[str]) -> int:
-    """-1 for an empty worksheet, so that any other is preferred."""
+    """Count the wanted names in the row that has the most. An empty worksheet gets -1, so any other is preferred."""
     head = _as_text(worksheet[:HEAD_ROWS])
     return max((count_wanted(row, wanted) for row in head), default=-1)
 
 
-def _columns(worksheet: _Worksheet) -> _Worksheet:
-    """The first few, of which one holds the names of a transposed table."""
+def _first_columns(worksheet: _Worksheet) -> _Worksheet:
+    """Return the first few columns as rows. In a transposed table, one of them holds the names."""
     return list(zip(*(row[:_NAME_COLUMNS] for row in worksheet), strict=True))
 
 

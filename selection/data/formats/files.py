@@ -23,7 +23,7 @@ from selection.data.spec import DataSpec
 
 
 def file_hash(path: str, key: str) -> str:
-    """A folder's is that of its parts and their names, which may hold values."""
+    """Return a file's SHA-256. A folder's hash covers its Parquet parts and their paths, which may hold values."""
     folder = Path(path).expanduser()
     if folder.is_dir():
         parts = find_parts(folder, key)
@@ -32,13 +32,13 @@ def file_hash(path: str, key: str) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def part_hash(of_file: str, part: str) -> str:
-    """The hash of one table in a file that holds several. The first goes by the file's own."""
-    return digest(of_file, part)
+def part_hash(whole_file_hash: str, part: str) -> str:
+    """Return the hash that stands for one worksheet of a workbook. The first worksheet uses the file's own."""
+    return digest(whole_file_hash, part)
 
 
 def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:
-    """`wanted` are column names that help to find the header."""
+    """Read the file that the config `key` names. `wanted` are column names, which help to find the header."""
     try:
         # The rows to skip are those of the table once it is transposed.
         source = _read(path, key, spec.model_copy(update={"skip_rows": None}) if spec.transpose else spec, wanted)
@@ -52,10 +52,10 @@ def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> S
 
 
 def _read(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:
-    place = Path(path).expanduser()
-    if place.is_dir():
-        return read_parts(place, key)
-    label = place.name
+    location = Path(path).expanduser()
+    if location.is_dir():
+        return read_parts(location, key)
+    label = location.name
     with _open(path, key) as file:
         content = unpacked(file.read(), label)
 

@@ -1,4 +1,8 @@
-"""Find where a table starts among rows of text. Titles and notes may come before it."""
+"""Find where a table starts among rows of text. Titles and notes may come before it.
+
+`wanted` are the column names that the config mentions, such as the target. The header is the first row that holds the
+most of them, or else the first that is about as wide as the table. A `dict[int, Row]` holds rows by their index.
+"""
 
 import itertools
 import math
@@ -17,31 +21,31 @@ HEAD_ROWS = 200  # how far down a header may be
 _SAMPLE_COLUMNS = 50  # enough to tell names from data
 _FEW_ROWS = 8  # up to this many, titles and notes may be most of the rows
 _LEAST_STEPS = 3  # of equal size, in names that are a scale
-_LEAST_UNEVEN_STEPS = 8
+_LEAST_UNEVEN_STEPS = 8  # if the steps differ in size
 NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
 
 
 def head_length(spec: DataSpec) -> int:
-    """How many of a file's first rows are looked at to learn its layout."""
+    """Return how many of a file's first rows are looked at to learn its layout."""
     return HEAD_ROWS + (spec.header_row or 0)
 
 
 def find_first_row(head: list[Row], spec: DataSpec, wanted: Collection[str], label: str) -> int:
-    """The position of the header, or of the first data row if there is none."""
+    """Return the index of the header in `head`, or that of the first data row if there is no header."""
     if spec.header_row:
         if spec.header_row > len(head) or is_blank(head[spec.header_row - 1]):
             raise SelectionError(f"data.header_row is {spec.header_row}, but that row of {label} is empty.")
         return spec.header_row - 1
 
     skipped = spec.skip_rows or ()
-    rows = {place: row for place, row in enumerate(head) if not is_blank(row) and place + 1 not in skipped}
+    rows = {index: row for index, row in enumerate(head) if not is_blank(row) and index + 1 not in skipped}
     if not rows:
         raise SelectionError(f"{label} is empty. Export the data again.")
 
     wanted = () if spec.transpose else wanted  # they are in a column then
     candidates = _data_candidates(rows) if spec.header is False else _header_candidates(rows, wanted)
     first = min(candidates or rows)
-    above = [place + 1 for place in rows if place < first]
+    above = [index + 1 for index in rows if index < first]
     if above:
         advice = f" {TRANSPOSE_ADVICE}" if _is_a_feature_row(rows[first], rows[above[-1] - 1], wanted) else ""
         notice(f"{label}: skipped row {listing(above)} above the table (data.header_row says where it starts).{advice}")
@@ -62,7 +66,7 @@ def looks_like_data(names: list[str], columns: list[Cells]) -> bool:
 
 
 def count_wanted(cells: Iterable[str], wanted: Collection[str]) -> int:
-    """How many of the wanted names are among the cells, in any letter case."""
+    """Count the wanted names that are among the cells, in any letter case."""
     return len(_casefolded(cells) & _casefolded(wanted)) if wanted else 0
 
 
@@ -76,47 +80,47 @@ def commonest_length(rows: Iterable[Row]) -> int:
 
 
 def _is_a_feature_row(row: Row, above: Row, wanted: Collection[str]) -> bool:
-    """Whether a wanted name starts it, and what lies above is a full row and no title."""
+    """Whether the table seems transposed: a wanted name starts the `row`, and the one `above` is full, so no title."""
     return count_wanted(row[:1], wanted) > 0 and _names_every_column(above, len(row))
 
 
 def _data_candidates(rows: dict[int, Row]) -> list[int]:
-    """The positions of rows that are shaped like the table's, and are mostly filled or hold a number."""
+    """Return the indices of the rows that have the usual length, and are mostly filled or hold a number."""
     length = commonest_length(rows.values())
     width = _filled_width(rows.values())
     return [
-        place
-        for place, row in rows.items()
+        index
+        for index, row in rows.items()
         if len(row) == length and (_count_filled(row) > width / 2 or _has_number(row))
     ]
 
 
 def _header_candidates(rows: dict[int, Row], wanted: Collection[str]) -> list[int]:
-    """The positions of the rows that are most like a header."""
+    """Return the indices of the rows that are most like a header."""
     width = _filled_width(rows.values())
-    wide = [place for place, row in rows.items() if _is_wide_enough(row, width)]
+    wide = [index for index, row in rows.items() if _is_wide_enough(row, width)]
 
     # A lone cell above a wider table is a title, even if it is a wanted name.
-    not_titles = {place: row for place, row in rows.items() if place in wide or _count_filled(row) > 1}
+    not_titles = {index: row for index, row in rows.items() if index in wide or _count_filled(row) > 1}
     named = _with_most_wanted(not_titles, wanted)
     if not named:
         return wide
 
-    complete = [place for place in named if _names_every_column(rows[place], width) and not _has_number(rows[place])]
-    named_and_wide = [place for place in named if place in wide]
+    complete = [index for index in named if _names_every_column(rows[index], width) and not _has_number(rows[index])]
+    named_and_wide = [index for index in named if index in wide]
     return complete or named_and_wide or named
 
 
 def _with_most_wanted(rows: dict[int, Row], wanted: Collection[str]) -> list[int]:
-    counts = {place: count_wanted(row, wanted) for place, row in rows.items()}
+    counts = {index: count_wanted(row, wanted) for index, row in rows.items()}
     most = max(counts.values(), default=0)
     if most == 0:
         return []
-    return [place for place, count in counts.items() if count == most]
+    return [index for index, count in counts.items() if count == most]
 
 
 def _filled_width(rows: Iterable[Row]) -> int:
-    """How many cells a full row fills: the upper quartile, since titles and gaps fill fewer."""
+    """Return how many cells a full row fills: the upper quartile, since titles and incomplete rows fill fewer."""
     counts = sorted(_count_filled(row) for row in rows)
     if len(counts) <= _FEW_ROWS:
         return counts[-1]
@@ -124,14 +128,14 @@ def _filled_width(rows: Iterable[Row]) -> int:
 
 
 def _names_every_column(row: Row, width: int) -> bool:
-    """The first name may be empty, as pandas leaves that of a row index."""
+    """Whether the row fills `width` cells. The first may be empty, as pandas leaves the name of a row index."""
     needed = width if row[0].strip() else width - 1
     return _count_filled(row) >= needed
 
 
 def _is_wide_enough(row: Row, width: int) -> bool:
-    """R leaves out the name of a row index altogether. Above two columns, though, one name would be a title."""
-    if width > 2:
+    """Whether the row could be the header. It may lack one name, as R leaves out that of a row index."""
+    if width > 2:  # above two columns, a single name would be a title
         return _count_filled(row) >= width - 1
     return _names_every_column(row, width)
 
@@ -139,11 +143,11 @@ def _is_wide_enough(row: Row, width: int) -> bool:
 def _is_numbered(names: list[str]) -> bool:
     """Whether the names are 0, 1, …, as pandas names an array's columns, and then one more for the target."""
     features = names[:-1]
-    return len(features) > 1 and features == [str(place) for place in range(len(features))]
+    return len(features) > 1 and features == [str(index) for index in range(len(features))]
 
 
 def _is_a_scale(names: list[str]) -> bool:
-    """Whether the names that are numbers go one way, as years or wavelengths do: by even steps, or for long."""
+    """Whether the numeric names only rise or only fall, and are years, evenly spaced or many, like wavelengths."""
     numbers = [float(name.replace(",", ".")) for name in names if NUMBER.fullmatch(name)]
     steps = [after - before for before, after in itertools.pairwise(numbers)]
     if not steps or min(steps) <= 0 <= max(steps):

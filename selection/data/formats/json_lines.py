@@ -1,4 +1,4 @@
-"""JSON Lines, with one object for each row → a `Sheet`."""
+"""Read JSON Lines, with one object for each row, into a `Sheet`. A key that a row lacks is a missing value."""
 
 import json
 from dataclasses import replace
@@ -10,18 +10,17 @@ import pyarrow as pa
 from selection.base.errors import SelectionError
 from selection.data.formats.assemble import typed_sheet
 from selection.data.formats.compressed import check_table_size
-from selection.data.formats.signatures import READ
+from selection.data.formats.signatures import READABLE
 from selection.data.formats.text import lines_of
 from selection.data.parsing.numerals import number_text
 from selection.data.sheet import Sheet, tidy
 
 
 def read_json_lines(text: bytes, label: str) -> Sheet:
-    """A key that a row lacks is a missing value."""
     lines = enumerate(lines_of(text), start=1)
     rows = {number: _row(line, number, label) for number, line in lines if line.strip()}
     if len(rows) == 1 and any(map(_is_table, rows.values())):
-        raise SelectionError(f"{label} is a JSON document, a format that is not read. Save its table as {READ}.")
+        raise SelectionError(f"{label} is a JSON document, a format that is not read. Save its table as {READABLE}.")
     names = list(dict.fromkeys(name for row in rows.values() for name in row))
     check_table_size(len(rows) * len(names), text, label)
 
@@ -38,7 +37,7 @@ def _row(line: str, number: int, label: str) -> dict[str, Any]:
         row = json.loads(line)
     except (ValueError, RecursionError) as error:
         reason = error.msg if isinstance(error, json.JSONDecodeError) else "a value is too large"
-        raise SelectionError(f"{label}, row {number} is not valid JSON Lines ({reason}). Mend it.") from None
+        raise SelectionError(f"{label}, row {number} is not valid JSON Lines ({reason}). Correct it.") from None
     if not isinstance(row, dict):
         raise SelectionError(f'{label}, row {number} is no JSON object. Write each row like {{"x": 1, "y": 2}}.')
     return row
@@ -52,6 +51,7 @@ def _is_table(row: dict[str, Any]) -> bool:
 
 
 def _cells(values: list[Any]) -> pa.Array:
+    """Return one key's values as a column: of floats if all are floats, unreadable if any is nested, else of text."""
     kinds = set(map(type, values)) - {type(None)}
     if kinds & {list, dict}:
         return pa.nulls(len(values), pa.list_(pa.null()))  # of a type that no model takes
@@ -61,7 +61,7 @@ def _cells(values: list[Any]) -> pa.Array:
 
 
 def _text(value: str | float) -> str:
-    """Whole numbers keep all their digits as text, which a long id needs."""
+    """Return a value as text, in which a whole number keeps all its digits, as a long id needs."""
     if isinstance(value, float):
         return number_text(value)
     return str(value).encode(errors="replace").decode()  # JSON can spell half of a surrogate pair

@@ -1,4 +1,4 @@
-"""LIBSVM text → a sparse matrix and its labels."""
+"""Read LIBSVM text, whose lines are like `1 qid:7 3:0.5 12:1`, into a sparse matrix and its targets."""
 
 import io
 import itertools
@@ -20,10 +20,12 @@ _MATCHED_LINES = 3  # a fault further down is reported as faulty LIBSVM, and not
 
 @dataclass(frozen=True)
 class SparseFile:
-    label: str
+    """The content of a LIBSVM file."""
+
+    label: str  # how messages name the file
     X: sparse.csr_matrix  # column j holds the file's index j, so column 0 is usually empty
     y: np.ndarray
-    queries: np.ndarray  # the qid of each row that has one
+    queries: np.ndarray  # the query id (qid) of each row that has one
 
 
 def is_libsvm(text: bytes) -> bool:
@@ -49,7 +51,7 @@ def read_libsvm(text: bytes, label: str) -> SparseFile:
 
 
 def _load(text: bytes) -> tuple[sparse.csr_matrix, np.ndarray, np.ndarray]:
-    """scikit-learn would read the qids in a time that grows with the square of the rows."""
+    """Return X, y and the query ids. scikit-learn would take quadratic time over the ids, so a regex finds them."""
     from sklearn.datasets import load_svmlight_file
 
     X, y = load_svmlight_file(io.BytesIO(text), zero_based=True)

@@ -1,4 +1,4 @@
-"""Tell a file's format by how it starts. One that we do not read is refused by its name."""
+"""Tell a file's format by its first bytes. A known format that we do not read gets an error that names it."""
 
 import re
 
@@ -6,11 +6,11 @@ from selection.base.errors import SelectionError
 from selection.data.formats.libsvm import is_libsvm
 from selection.data.spec import Format
 
-READ = "CSV, Excel, Parquet, Feather, JSON Lines, ARFF, Stata, SPSS, SAS or LIBSVM"
+READABLE = "CSV, Excel, Parquet, Feather, JSON Lines, ARFF, Stata, SPSS, SAS or LIBSVM"
 
 _START_BYTES = 2**20  # comments may come before a text format's first word
 
-# No pattern may match a table's header, so those that are letters go on to a byte that is none.
+# No pattern may match a CSV file's header, so a signature of plain letters also needs the bytes that follow it.
 _BINARY: dict[Format, bytes] = {
     "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",  # any other zip archive is unpacked by now
     "parquet": rb"PAR1[\x00-\x08\x0e-\x1f]",
@@ -58,16 +58,19 @@ _LFS_POINTER = rb"version https://git-lfs"
 
 
 def binary_format(content: bytes, label: str) -> Format | None:
+    """Return the binary format of the content, or None if it may be text."""
     _refuse(_PACKED_NOT_READ, content, label, "Unpack it first.")
-    _refuse(_BINARY_NOT_READ, content, label, f"Save its table as {READ}.")
+    _refuse(_BINARY_NOT_READ, content, label, f"Save its table as {READABLE}.")
     return next((name for name, pattern in _BINARY.items() if _starts_with(pattern, content)), None)
 
 
 def text_format(text: bytes, label: str) -> Format:
+    """Return the format of decoded text, where "text" means a delimited table such as CSV."""
     for name, pattern in _TEXT.items():
         if _starts_with(pattern, text):
             return name
-    _refuse(_TEXT_NOT_READ, text, label, f"Save its table as {READ}. If it is delimited text, set data.format=text.")
+    fix = f"Save its table as {READABLE}. If it is delimited text, set data.format=text."
+    _refuse(_TEXT_NOT_READ, text, label, fix)
     if _starts_with(_LFS_POINTER, text):
         raise SelectionError(f"{label} is a Git LFS pointer, and not the data. Fetch them with: git lfs pull")
     return "libsvm" if is_libsvm(text) else "text"

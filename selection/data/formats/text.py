@@ -1,4 +1,4 @@
-"""Bytes in any encoding → UTF-8 with Unix line ends, which is what the text formats read."""
+"""Convert bytes in any encoding to UTF-8 with Unix line ends, which the readers of text formats expect."""
 
 import codecs
 import io
@@ -9,12 +9,12 @@ from selection.base.errors import SelectionError
 
 _USUAL_ENCODINGS = ["utf-8", "cp1252", "latin-1"]
 _SAMPLE_BYTES = 2000  # enough to tell text from a binary file
-_MOST_NUL_SHARE = 0.05
+_MOST_NUL_SHARE = 0.05  # of those bytes, in text
 _CONTROL_CHARACTER = re.compile(rb"[\x01-\x08]")
 
 
 def as_utf8(content: bytes, label: str, given_encoding: str | None) -> tuple[bytes, str]:
-    """The text with Unix line ends, and the encoding that it had."""
+    """Return the text as UTF-8 with Unix line ends, and the encoding that it had."""
     text, encoding = _decode(content, label, given_encoding)
     if _looks_binary(text):
         raise SelectionError(
@@ -27,7 +27,7 @@ def as_utf8(content: bytes, label: str, given_encoding: str | None) -> tuple[byt
 
 
 def lines_of(text: bytes) -> Iterator[str]:
-    """The lines with their ends, each decoded only when it is asked for."""
+    """Iterate over the lines, with their ends, decoding each only when it is asked for."""
     return map(bytes.decode, io.BytesIO(text))
 
 

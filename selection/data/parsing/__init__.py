@@ -1,1 +1,1 @@
-"""Turn cells into numbers, dates and levels."""
+"""Turn cells into numbers, dates and the levels of categories. `reader.py` is the way in."""

@@ -1,4 +1,4 @@
-"""Categorical columns: one level under several spellings, and numbers that are really codes."""
+"""Handle categorical columns: merge the spellings of one level, and recognize digits that are codes, not amounts."""
 
 import itertools
 import unicodedata
@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
 from selection.core.table import number_key, sole_by
-from selection.data.parsing.cells import batches, joined
+from selection.data.parsing.cells import batches, concatenated
 from selection.data.parsing.column import Column
 
 _BOOLEANS = {"true": ("yes", "on", "1"), "false": ("no", "off", "0")}
@@ -22,12 +22,15 @@ _PADDED_CODE = r"^ *0\d{2,} *$"  # two digits are more often a month or an hour
 
 
 def spelling_key(level: str) -> str:
-    """What is left of a label without its case, spacing, width and final period."""
+    """Return a level without its letter case, spacing, character width and final period."""
     return "".join(unicodedata.normalize("NFKC", level).casefold().split()).rstrip(".")
 
 
 def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> pd.Categorical:
-    """A rare other spelling of a label is a slip. Two common ones may be meant, like Aa and aa."""
+    """Merge each rare spelling of a level, taken for a typo, into the usual one.
+
+    Two common spellings may be meant, like Aa and aa: a notice, or an error in the target or the groups (`is_label`).
+    """
     names = levels.categories.tolist()
     counts = np.bincount(levels.codes[levels.codes >= 0], minlength=len(names))
     usual: dict[str, int] = {}
@@ -48,8 +51,8 @@ def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> p
     if apart:
         notice(f"{column}: {listing(apart, 3)} differ only in case or spacing, and count as different levels.")
     if merged:
-        slips = listing((f"{rare!r} as {main!r}" for rare, main in merged.items()), 3)
-        notice(f"{column}: read {slips} (data.categorical keeps a column's spellings apart).")
+        typos = listing((f"{rare!r} as {main!r}" for rare, main in merged.items()), 3)
+        notice(f"{column}: read {typos} (data.categorical keeps a column's spellings apart).")
     if len(counts) - len(merged) > limits.LEVELS and not is_label:
         notice(
             f"{column} has {len(counts) - len(merged):,} levels; for a family that needs indicators, the "
@@ -59,14 +62,15 @@ def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> p
 
 
 def levels_meant(written: str, levels: Sequence[str]) -> list[str]:
-    """Those that a config's value names, in any spelling. YAML has made a bare yes or no into True or False."""
+    """Return the levels that a config value names, in any spelling. YAML turns a bare yes or no into True or False."""
     same = [level for level in levels if number_key(spelling_key(level)) == number_key(spelling_key(written))]
     return same or [level for level in levels if spelling_key(level) in _BOOLEANS.get(written.casefold(), ())]
 
 
-def as_known(levels: pd.Categorical, known: list[str]) -> pd.Categorical:
-    """A further file's levels under the first file's spellings, where only one can be meant."""
-    exact, renames = set(known), dict[str, str]()
+def with_known_spellings(levels: pd.Categorical, known: list[str]) -> pd.Categorical:
+    """Respell a further file's levels as the `known` ones of the training file, where only one can be meant."""
+    exact = set(known)
+    renames: dict[str, str] = {}
     for key in (number_key, spelling_key):
         only = sole_by(key, known)
         renames |= {level: only[key(level)] for level in levels.categories if level not in exact and key(level) in only}
@@ -81,16 +85,16 @@ def _renamed(levels: pd.Categorical, renames: dict[str, str]) -> pd.Categorical:
 
 
 def is_declared_categorical(column: Column) -> bool:
-    """Whether the file says so, or has a label for each of its values."""
+    """Whether the file declares the column categorical, or has a label for each of its values."""
     if labels := column.value_labels:
         return set(column.levels().categories) <= set(labels.values())
     return column.name in column.sheet.declared.categories
 
 
 def holds_text_codes(column: Column) -> bool:
-    """Whether it was stored as text, and those cells that look like numbers are just digits, like 01067.
+    """Whether the column was stored as text, and its cells that look like numbers are just digits, like 01067.
 
-    A file that stores every column as text says nothing by that, and only leading zeros do.
+    If the file stores every column as text, that is no evidence, and only leading zeros count.
     """
     if column.name not in column.sheet.declared.texts or (column.plain and column.plain.has_mark):
         return False
@@ -101,8 +105,8 @@ def holds_text_codes(column: Column) -> bool:
 
 
 def holds_class_codes(column: Column) -> bool:
-    """Whether the cells are a few whole numbers like 01, whose zeros belong to their names; or stored as text."""
-    if column.plain is None or column.typed_number:
+    """Whether a target holds a few whole numbers that name classes: padded like 01, or stored as text."""
+    if column.plain is None or column.is_typed_number:
         return False
     if len(np.unique(column.plain.values[:_CODE_SAMPLE_CELLS])) > _MOST_CLASS_CODES:
         return False
@@ -111,17 +115,17 @@ def holds_class_codes(column: Column) -> bool:
 
 
 def with_leading_zeros(columns: list[Column]) -> list[str]:
-    """The names of those whose text is whole numbers, of which some are padded like 01067."""
+    """Return the names of the columns whose text is whole numbers, some of them padded like 01067."""
     whole = [each for each in columns if each.plain and not each.plain.has_mark and each.cells.type == pa.string()]
     if not whole:
         return []
     names = []
     rows = min(len(whole[0].cells), _CODE_SAMPLE_CELLS)
     for batch in batches(whole, rows):
-        cells = joined([each.cells if len(each.cells) == rows else each.cells[:rows] for each in batch])
+        cells = concatenated([each.cells if len(each.cells) == rows else each.cells[:rows] for each in batch])
         is_padded = np.asarray(pc.match_substring_regex(cells, _PADDED_CODE).fill_null(False))
-        places = np.flatnonzero(is_padded.reshape(len(batch), -1).any(axis=1)).tolist()
-        names += [batch[place].name for place in places]
+        indices = np.flatnonzero(is_padded.reshape(len(batch), -1).any(axis=1)).tolist()
+        names += [batch[index].name for index in indices]
     return names
 
 

@@ -1,4 +1,4 @@
-"""Columns of cells as text, and many columns as one array: a call to Arrow costs as much as a thousand cells."""
+"""Helpers for Arrow columns: find missing values, convert cells to text, and process many columns as one array."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,20 +18,20 @@ _BATCH_CELLS = 100_000
 
 
 @dataclass(frozen=True)
-class Markers:
-    """What stands for a missing value."""
+class MissingMarkers:
+    """The texts and numbers that stand for a missing value."""
 
     texts: pa.Array
     numbers: np.ndarray  # a -999 in data.na_values also stands for -999.0
 
     @classmethod
-    def of(cls, spec: DataSpec) -> "Markers":
+    def of(cls, spec: DataSpec) -> "MissingMarkers":
         given = [text.strip() for text in spec.na_values or ()]
         defaults = MISSING if spec.default_na else ("",)
         return cls(pa.array([*defaults, *given]), np.asarray(pd.to_numeric(given, errors="coerce"), float))
 
     def in_text(self, cells: Cells) -> Cells:
-        """Trimmed text, with null for a missing value."""
+        """Return the cells as trimmed text, with null for each missing value."""
         cells = pc.utf8_trim_whitespace(_as_string(cells))
         missing = pc.is_in(cells, self.texts)
         if pc.any(missing).as_py():
@@ -39,7 +39,7 @@ class Markers:
         return cells
 
     def in_numbers(self, values: np.ndarray) -> np.ndarray:
-        """With NaN for a missing value."""
+        """Return the numbers with NaN for each missing value."""
         if not len(self.numbers):
             return values
         return np.where(np.isin(values, self.numbers), np.nan, values)
@@ -65,7 +65,7 @@ def is_readable(cells: Cells) -> bool:
 
 
 def text_of(cells: Cells, where: str) -> Cells:
-    """Text that reads as the cells do, with a blank for a missing value."""
+    """Return the cells as text, with "" for a missing value. `where` names the column in an error."""
     if not is_readable(cells):
         raise SelectionError(f"{where} holds {cells.type}, not numbers or text. Leave it out of the file.")
     if pa.types.is_floating(cells.type):
@@ -74,25 +74,25 @@ def text_of(cells: Cells, where: str) -> Cells:
 
 
 def batches(items: Sequence[_Item], rows: int) -> Iterator[Sequence[_Item]]:
-    """Columns of so many `rows`, as many at a time as make one call worth while."""
+    """Split columns of `rows` cells each into batches, since one call to Arrow costs as much as a thousand cells."""
     size = max(1, _BATCH_CELLS // rows)
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
-def joined(columns: Sequence[Cells]) -> Cells:
-    """One column below the other. They are of one type."""
+def concatenated(columns: Sequence[Cells]) -> Cells:
+    """Return columns of one type as a single array, one below the other."""
     if len(columns) == 1:
         return columns[0]
     parts = [part for cells in columns for part in (cells.chunks if isinstance(cells, pa.ChunkedArray) else [cells])]
     return pa.concat_arrays(parts)
 
 
-def turned(rows: Sequence[Cells]) -> list[Cells]:
-    """Rows of text → columns."""
+def transposed(rows: Sequence[Cells]) -> list[Cells]:
+    """Return the columns of a table that is given as rows of text."""
     height, width = len(rows), len(rows[0])
     columns = []
-    for places in batches(range(width), height):
-        block = joined([row[places[0] : places[-1] + 1] for row in rows])
+    for indices in batches(range(width), height):
+        block = concatenated([row[indices[0] : indices[-1] + 1] for row in rows])
         by_column = block.take(np.arange(len(block)).reshape(height, -1).T.ravel())
         columns += [by_column.slice(start, height) for start in range(0, len(block), height)]
     return columns

@@ -1,4 +1,4 @@
-"""What one column's cells could be: numbers, dates or levels."""
+"""`Column`, which offers a column's cells as text, numbers, dates or levels. `Reader` chooses among these."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,20 +14,20 @@ from selection.base.errors import SelectionError
 from selection.core.table import level_name
 from selection.data.parsing import dates, numerals
 from selection.data.parsing.bad_columns import BadColumn
-from selection.data.parsing.cells import Markers, is_readable
+from selection.data.parsing.cells import MissingMarkers, is_readable
 from selection.data.parsing.numerals import find_amounts, may_be_amounts
-from selection.data.parsing.plain import Plain, read_plain
+from selection.data.parsing.plain import PlainNumbers, read_plain
 from selection.data.sheet import Cells, Sheet, tidy
 from selection.data.spec import DataSpec
 
 _WHOLE_WITH_ZEROS = re.compile(r"^(-?\d+)\.0+$")
 QUOTED_CHARACTERS = 40
 _DATE_SAMPLE_TEXTS = 2
-_TICKS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
+_DURATION_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
 @dataclass(frozen=True)
-class Distinct:
+class DistinctTexts:
     """A column's distinct texts. Parsing each once is far quicker than parsing every cell."""
 
     texts: list[str]
@@ -35,22 +35,24 @@ class Distinct:
 
     @cached_property
     def counts(self) -> np.ndarray:
-        """The rows that hold each text."""
+        """The number of rows that hold each text."""
         return np.bincount(self.codes[self.codes >= 0], minlength=len(self.texts))
 
     def by_row(self, by_text: np.ndarray, missing: float) -> np.ndarray:
-        """One value for each text → one for each row."""
+        """Expand one value for each text into one for each row, with `missing` for the missing cells."""
         return np.append(by_text, missing)[self.codes]  # -1 picks what was appended
 
 
 @dataclass(eq=False)
 class Column:
+    """One column of a sheet. A "typed" number or date is one that the file stores as such, and not as text."""
+
     name: str
     cells: Cells
     sheet: Sheet
     spec: DataSpec
-    markers: Markers
-    plain: Plain | None
+    markers: MissingMarkers
+    plain: PlainNumbers | None  # set if every cell is missing or a number without thousands marks
 
     def __str__(self) -> str:
         return f"{self.sheet.label}, column {self.name!r}"
@@ -60,24 +62,24 @@ class Column:
         return self.sheet.row_numbers
 
     @property
-    def typed_number(self) -> bool:
+    def is_typed_number(self) -> bool:
         return self.plain is not None and not self.plain.styles
 
     @property
-    def typed_date(self) -> bool:
+    def is_typed_date(self) -> bool:
         return bool(pa.types.is_timestamp(self.cells.type) or pa.types.is_date(self.cells.type))
 
     @property
-    def tick(self) -> str | None:
-        """The unit that its numbers count, if they are stored as durations."""
-        return _TICKS[self.cells.type.unit] if pa.types.is_duration(self.cells.type) else None
+    def duration_unit(self) -> str | None:
+        """The unit that the numbers count, if they are stored as durations."""
+        return _DURATION_UNITS[self.cells.type.unit] if pa.types.is_duration(self.cells.type) else None
 
     def ticks_per(self, unit: str | None) -> float:
-        """1, unless both it and the `unit` are of time. Equal durations are stored in any unit from s to ns."""
-        units = list(_TICKS.values())
-        if self.tick is None or unit not in units:
+        """Return how many of this column's duration units make one `unit`; 1 unless both are units of time."""
+        units = list(_DURATION_UNITS.values())
+        if self.duration_unit is None or unit not in units:
             return 1
-        return float(1000 ** (units.index(self.tick) - units.index(unit)))
+        return float(1000 ** (units.index(self.duration_unit) - units.index(unit)))
 
     # As text
 
@@ -86,17 +88,17 @@ class Column:
         return self.plain is not None or is_readable(self.cells)
 
     @cached_property
-    def distinct(self) -> Distinct:
+    def distinct(self) -> DistinctTexts:
         encoded = pc.dictionary_encode(self._text)
         if isinstance(encoded, pa.ChunkedArray):
             encoded = encoded.combine_chunks()
-        raw = Distinct(encoded.dictionary.to_pylist(), np.asarray(encoded.indices.fill_null(-1)))
+        raw = DistinctTexts(encoded.dictionary.to_pylist(), np.asarray(encoded.indices.fill_null(-1)))
         # Texts that differed only in their spacing become one.
         codes, texts = pd.factorize(np.array([tidy(text) for text in raw.texts], object))
-        return Distinct(list(texts), raw.by_row(codes, missing=-1))
+        return DistinctTexts(list(texts), raw.by_row(codes, missing=-1))
 
     def as_written(self) -> np.ndarray:
-        """Each cell's text, even where it reads as missing: NA may be someone's id."""
+        """Return each cell's text, even where it reads as missing: NA may be someone's id."""
         if not self.is_readable:
             raise SelectionError(f"{self} holds {self.cells.type}, not numbers or text. Leave it out.")
         if pa.types.is_floating(self.cells.type):  # Arrow would write a long whole number with an exponent
@@ -107,7 +109,7 @@ class Column:
         return np.array([None if cell is None else str(cell) for cell in cells.to_pylist()], object)
 
     def quote(self, chosen: np.ndarray, most: int = 5) -> str:
-        """Some of the distinct texts that the mask `chosen` picks, each with its first row."""
+        """Quote for a message some of the distinct texts that the mask `chosen` picks, each with its first row."""
         codes = np.flatnonzero(chosen)
         quoted = ", ".join(self._quote_one(code) for code in codes[:most])
         if len(codes) > most:
@@ -127,7 +129,7 @@ class Column:
 
     @property
     def _text(self) -> Cells:
-        """Trimmed, with null for a missing value."""
+        """The cells as trimmed text, with null for a missing value."""
         self.check_readable()
         return self.markers.in_text(self.cells)
 
@@ -147,12 +149,12 @@ class Column:
         """The styles in which every cell's text is a number."""
         if self.plain:
             return self.plain.styles
-        if self.typed_date or not all(map(numerals.may_be_number, self.distinct.texts)):
+        if self.is_typed_date or not all(map(numerals.may_be_number, self.distinct.texts)):
             return []
         return [style for style, values in self._numbers_by_style.items() if not np.isnan(values).any()]
 
     def likeliest_style(self) -> str:
-        """The style in which the most cells are numbers."""
+        """Return the style in which the most cells are numbers."""
         return max(self._numbers_by_style, key=lambda style: self.distinct.counts[~self.non_numbers(style)].sum())
 
     @property
@@ -162,13 +164,13 @@ class Column:
         return any("." in text or "," in text for text in self.distinct.texts)
 
     def unchecked_numbers(self, style: str) -> np.ndarray:
-        """The cells as numbers, with NaN for any that is not."""
+        """Return the cells as numbers, with NaN for any that is not one."""
         return self.distinct.by_row(self._numbers_by_style[style], missing=np.nan)
 
     @cached_property
     def without_unit(self) -> tuple["Column", str | None]:
-        """The bare numbers and their unit, if it holds sums of money or percentages; else itself."""
-        if self.plain or self.typed_date or not may_be_amounts(self.distinct.texts):
+        """The column of bare numbers and their unit, for money or percentages; else this column and None."""
+        if self.plain or self.is_typed_date or not may_be_amounts(self.distinct.texts):
             return self, None
         if not (amounts := find_amounts(self.distinct.texts)):
             return self, None
@@ -184,18 +186,18 @@ class Column:
         return numbers
 
     def non_numbers(self, style: str) -> np.ndarray:
-        """For each distinct text, whether it is no number in this style."""
+        """Return, for each distinct text, whether it is not a number in this style."""
         return np.isnan(self._numbers_by_style[style])
 
     # As dates
 
     @property
     def is_date(self) -> bool:
-        return self.typed_date or (not self.is_numeric and bool(self._dates_by_format))
+        return self.is_typed_date or (not self.is_numeric and bool(self._dates_by_format))
 
     def dates(self, given: str | None, known: str | None = None) -> tuple[pd.Series, str]:
-        """The cells as UTC times, and their format: the `given` one, or the only one that fits, or the `known`."""
-        if self.typed_date:
+        """Return the cells as UTC times, and their format: the `given` one, else the `known` or only one that fits."""
+        if self.is_typed_date:
             return pd.to_datetime(self.cells.to_pandas(), utc=True), dates.ISO
         texts = self.distinct.texts
         readings = {given: dates.parse(texts, given)} if given else self._dates_by_format
@@ -227,6 +229,7 @@ class Column:
             )
 
     def _check_readings_agree(self, readings: dict[str, pd.Series], pattern: str) -> None:
+        """Refuse dates that two formats read differently, like 01/02/2020."""
         for other, rival in readings.items():
             if not rival.equals(readings[pattern]):
                 differing = (rival != readings[pattern]).to_numpy()
@@ -247,7 +250,7 @@ class Column:
     # As levels
 
     def levels(self) -> pd.Categorical:
-        """The cells as written, since 01 and 1 or 1.1 and 1.10 may be different codes; but 1.0 is 1."""
+        """Return the cells as categories, spelled as written: 01 and 1, or 1.1 and 1.10, may differ. But 1.0 is 1."""
         names = np.array([_WHOLE_WITH_ZEROS.sub(r"\1", text) for text in self.distinct.texts], object)
         is_missing = names == "nan"
         if len(self.markers.numbers):
@@ -265,6 +268,6 @@ class Column:
 
 
 def columns_of(sheet: Sheet, spec: DataSpec) -> list[Column]:
-    markers = Markers.of(spec)
+    markers = MissingMarkers.of(spec)
     described = zip(sheet.names, sheet.columns, read_plain(sheet.columns, markers), strict=True)
     return [Column(name, cells, sheet, spec, markers, plain) for name, cells, plain in described]

@@ -1,4 +1,4 @@
-"""Dates and times of day in their usual spellings."""
+"""Guess the format of dates, and parse dates and times of day. A pattern is a `strptime` format, or `ISO`."""
 
 import datetime
 import itertools
@@ -11,7 +11,7 @@ import pandas as pd
 from selection.base.errors import SelectionError
 
 ISO = "ISO8601"
-_YEARS = 1800, 2200
+_YEARS = 1800, 2200  # the range in which a number may be a year
 _SHORT_YEAR_FIRST = ("%y/%m/%d", "%y-%m-%d", "%y.%m.%d")
 _DAYS = [
     *(f"%Y{s}%m{s}%d" for s in "/."),
@@ -30,11 +30,14 @@ _CLOCK = re.compile(r"(\d\d?)(?:[:.h]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d{1,9})?))?)?
 
 
 def hour_of_day(text: str) -> float:
-    """Of a time like 18:30, 18.30.00 or 6:30 PM; NaN for anything else."""
-    if not (match := _CLOCK.fullmatch(text)) or int(match[1]) > (12 if match[4] else 24):
+    """Return the hours since midnight of a time like 18:30, 18.30.00 or 6:30 PM; NaN for anything else."""
+    if not (match := _CLOCK.fullmatch(text)):
         return math.nan
-    hour = int(match[1]) % 12 + 12 * (match[4].lower() == "p") if match[4] else int(match[1])
-    return hour + int(match[2] or 0) / 60 + float(match[3] or 0) / 3600
+    hours, minutes, seconds, am_or_pm = match.groups()
+    if int(hours) > (12 if am_or_pm else 24):
+        return math.nan
+    hour = int(hours) % 12 + 12 * (am_or_pm.lower() == "p") if am_or_pm else int(hours)
+    return hour + int(minutes or 0) / 60 + float(seconds or 0) / 3600
 
 
 def are_clock_times(texts: Sequence[str]) -> bool:
@@ -55,7 +58,7 @@ def fitting_formats(example: str) -> list[str]:
 
 
 def plausible_readings(texts: Sequence[str], patterns: Iterable[str]) -> dict[str, pd.Series]:
-    """The texts under each pattern that fits the most of them."""
+    """Return the parsed texts under each pattern that fits the most of them, if that is more than half."""
     readings = {pattern: parse(texts, pattern) for pattern in patterns}
     most = max((parsed.count() for parsed in readings.values()), default=0)
     spans = {
@@ -72,7 +75,7 @@ def plausible_readings(texts: Sequence[str], patterns: Iterable[str]) -> dict[st
 
 
 def disguised_date(numbers: list[str]) -> str | None:
-    """A format under which texts that read as numbers are dates in another order, like 01.2000 or 18012020."""
+    """Return a pattern under which numbers like 01.2000 or 18012020 are dates that sort differently, if any."""
     if not all(re.fullmatch(r"\d\d?\.\d{4}|\d{4}\.\d\d?|\d{7,8}", text) for text in numbers):
         return None
     as_numbers = pd.Series(map(float, numbers)).rank(method="dense")
@@ -91,7 +94,7 @@ def _fits(text: str, pattern: str) -> bool:
 
 
 def parse(texts: Sequence[str], pattern: str) -> pd.Series:
-    """UTC times, and NaT for a text that does not fit."""
+    """Return the texts as UTC times, with NaT for one that does not fit the pattern."""
     try:
         return pd.Series(
             pd.to_datetime([text.removesuffix(" UTC") for text in texts], format=pattern, errors="coerce", utc=True)

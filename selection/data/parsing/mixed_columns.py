@@ -1,4 +1,4 @@
-"""Numbers with other text among them, or around them, and what would settle each such column."""
+"""Build the error for a column that mixes numbers with other text, with the overrides that would fix it."""
 
 import itertools
 
@@ -12,14 +12,14 @@ from selection.data.parsing.column import QUOTED_CHARACTERS, Column
 
 _PLACEHOLDERS = {".", "-", "--", "–", "—"}  # often typed for a missing number
 _FEW_NUMBERS = 5  # so few distinct numbers may be levels, like 1 to 5 beside "unsure"
-_FEW_LEVELS = 10
-_MOST_MARKERS = 5  # more kinds of text among numbers are no marks for a gap
-_MOST_NOTE_ROWS = 3
+_FEW_LEVELS = 10  # so few distinct texts may be meant as categories
+_MOST_MARKERS = 5  # more distinct texts among numbers are not all markers of a missing value
+_MOST_NOTE_ROWS = 3  # of units or notes, at the top or bottom of a table
 _AMOUNT_SAMPLE_TEXTS = 200
 
 
 def checked_numbers(column: Column, style: str) -> np.ndarray:
-    """The cells as finite numbers, or an error that quotes those that are not."""
+    """Return the cells as numbers in a decimal `style` ("point" or "comma"). Text or infinity is an error."""
     if column.plain and (style == column.plain.style or not column.plain.has_mark):
         values = column.plain.values
     else:
@@ -37,8 +37,8 @@ def checked_numbers(column: Column, style: str) -> np.ndarray:
     return values
 
 
-def spoiled_numbers(column: Column) -> BadColumn | None:
-    """Text that is mostly numbers, or numbers with a unit, must never become categories."""
+def mixed_column_error(column: Column) -> BadColumn | None:
+    """Return an error if the text is mostly numbers, or numbers with a unit, and so must not become categories."""
     non_numbers = column.non_numbers(column.likeliest_style())
     if _is_meant_as_numbers(column, non_numbers):
         return _non_numbers_error(column, non_numbers)
@@ -54,7 +54,7 @@ def spoiled_numbers(column: Column) -> BadColumn | None:
 
 
 def _holds_many_amounts(column: Column) -> bool:
-    """Too many to be levels, whatever other text is among them."""
+    """Whether the column has too many sums of money or percentages to be levels, whatever text is among them."""
     bare, unit = column.without_unit
     if not unit:
         return False
@@ -75,22 +75,22 @@ def _is_meant_as_numbers(column: Column, non_numbers: np.ndarray) -> bool:
 
 
 def _non_numbers_error(column: Column, non_numbers: np.ndarray) -> BadColumn:
-    strays = list(itertools.compress(column.distinct.texts, non_numbers))
-    markers = strays if len(strays) <= _MOST_MARKERS else strays[:1]
+    other_texts = list(itertools.compress(column.distinct.texts, non_numbers))
+    markers = other_texts if len(other_texts) <= _MOST_MARKERS else other_texts[:1]
     example = override("na_values", [text[:QUOTED_CHARACTERS] for text in markers], column.spec)
     fix = f"count such text as missing with {example}"
 
     remedies: dict[str, list[str]] = {}
     rows = column.row_numbers[column.distinct.by_row(non_numbers, missing=False)]
-    is_header = strays == [column.name]  # files were joined, each with its own
+    is_header = other_texts == [column.name]  # files were joined, each with its own
     if is_header or (len(rows) <= _MOST_NOTE_ROWS and _are_at_an_end(column, rows)):
         remedies["skip_rows"] = list(map(str, rows))
         what = "the repeated header" if is_header else "a row of units or notes"
         fix = f"leave out {what} with {override('skip_rows', map(str, rows), column.spec)}, {fix}"
-    if len(column.distinct.texts) <= _FEW_LEVELS and not _PLACEHOLDERS.issuperset(strays):
+    if len(column.distinct.texts) <= _FEW_LEVELS and not _PLACEHOLDERS.issuperset(other_texts):
         remedies["categorical"] = [column.name]
-    if markers == strays and max(map(len, strays)) <= QUOTED_CHARACTERS:
-        remedies["na_values"] = strays
+    if markers == other_texts and max(map(len, other_texts)) <= QUOTED_CHARACTERS:
+        remedies["na_values"] = other_texts
     return BadColumn(
         f"{column} holds numbers, but also {column.quote(non_numbers)}.",
         f"Correct the cells, {fix}, or name the column in data.categorical.",

@@ -1,4 +1,7 @@
-"""Numbers as people write them: with a decimal point or comma, with thousands apart, as money or with a unit."""
+"""Parse numbers as people write them: with a decimal point or comma, thousands marks, a currency or a percent sign.
+
+A style is "point" (1,234.5) or "comma" (1.234,5). An amount is a number with a unit or other text around it.
+"""
 
 import re
 import unicodedata
@@ -11,10 +14,10 @@ import pyarrow.compute as pc
 
 from selection.data.sheet import Cells
 
-SHARES = ("%", "‰")
+PERCENT_SIGNS = ("%", "‰")
 
 _UNIT = r"[A-Z]{0,3}\p{Sc}|[%‰]"  # the letters are those of R$ and US$
-_MONEY_OR_SHARE = (
+_MONEY_OR_PERCENT = (
     rf"^(?P<outer>[-+(]?) ?(?P<prefix>{_UNIT})? ?(?P<inner>[-+(]?)(?P<number>[.,]?\d(?:[\d.,'’ ]*\d)?)"
     rf"(?P<closed>\)?) ?(?P<suffix>{_UNIT})?(?P<end>\)?)$"
 )
@@ -27,7 +30,7 @@ class _Marks(NamedTuple):
 
 
 class _Affixes(NamedTuple):
-    """What is written around a number, without its sign."""
+    """The text before and after a number, without its sign."""
 
     prefix: str
     suffix: str
@@ -49,7 +52,7 @@ _FEW_LEVELS = 10  # so few texts, like 5 mg and 10 mg, may well be meant as leve
 
 
 def parse_in_each_style(texts: list[str]) -> dict[str, np.ndarray]:
-    """The texts as numbers with a decimal point, and with a decimal comma. NaN where a text is no such number."""
+    """Return the texts as numbers in each style, with NaN where a text is no such number."""
     if not any(map(may_be_number, texts)):
         return {style: np.full(len(texts), np.nan) for style in _STYLES}
     cells = normalized(texts)
@@ -57,22 +60,22 @@ def parse_in_each_style(texts: list[str]) -> dict[str, np.ndarray]:
 
 
 def may_be_number(text: str) -> bool:
-    """A test that is far quicker than parsing, where a wide table has thousands of columns of words."""
+    """Whether a text could be a number. This is far quicker than parsing, which matters in a wide table."""
     return not text.isascii() or _DIGIT_OR_INFINITY.search(text) is not None
 
 
 def normalized(texts: list[str]) -> pa.Array:
-    """With the usual digits, spaces and minus sign."""
+    """Return the texts with Unicode's variants of digits, spaces and the minus sign replaced by the usual ones."""
     return pa.array([unicodedata.normalize("NFKC", text).replace("−", "-") for text in texts], pa.string())
 
 
-def fit(cells: Cells, style: str) -> Cells:
-    """For each cell, whether it is a number in this style."""
+def matches_style(cells: Cells, style: str) -> Cells:
+    """Return, for each cell, whether it is a number in this style."""
     return pc.match_substring_regex(cells, _pattern(_STYLES[style]))
 
 
 def number_text(number: float) -> str:
-    """A number that was stored as one, as text that can be read in one way only."""
+    """Return a stored number as text that can be read in one way only."""
     if number.is_integer() and abs(number) < _EXACT_INTEGER_LIMIT:
         return str(int(number))
     text = repr(number)
@@ -121,34 +124,37 @@ def _affixes(amount: re.Match[str]) -> _Affixes:
 
 
 def _suits_a_code(affixes: _Affixes) -> bool:
-    """Letters before the number, as in S12, or a file's extension after it, as in 12.jpg."""
+    """Whether there are letters before the number, as in S12, or a file's extension after it, as in 12.jpg."""
     return bool(re.search(r"\w", affixes.prefix)) or affixes.suffix.startswith(".")
 
 
 @dataclass(frozen=True)
 class Amounts:
+    """Sums of money or percentages, split into their one unit and their bare numbers."""
+
     unit: str
     texts: list[str]  # without the unit. One that is no amount stays as it was
 
 
 def find_amounts(texts: list[str]) -> Amounts | None:
-    """None unless there is just one unit. A bare 0.5 among percentages could mean 50%, so those must all bear it."""
-    found = pc.extract_regex(normalized(texts), _MONEY_OR_SHARE).to_pylist()
+    """Split the unit from sums of money or percentages. Return None unless there is just one unit."""
+    found = pc.extract_regex(normalized(texts), _MONEY_OR_PERCENT).to_pylist()
     bare, units = list(texts), set()
-    for place, parts in enumerate(found):
+    for index, parts in enumerate(found):
         sign = parts and _SIGNS.get(parts["outer"] + parts["inner"] + parts["closed"] + parts["end"])
         if sign is None or (parts["prefix"] and parts["suffix"]):
             continue
-        bare[place] = sign + parts["number"]
+        bare[index] = sign + parts["number"]
         unit = parts["prefix"] + parts["suffix"]
         if unit or parts["number"].strip("0.,"):  # 0 is the same in any unit
             units.add(unit)
     named = units - {""}
-    if len(named) != 1 or ("" in units and not named.isdisjoint(SHARES)):
+    # A bare 0.5 among percentages could mean 50%, so those must all bear their sign.
+    if len(named) != 1 or ("" in units and not named.isdisjoint(PERCENT_SIGNS)):
         return None
     return Amounts(named.pop(), bare)
 
 
 def may_be_amounts(texts: list[str]) -> bool:
-    """A quick test, which nearly all other text fails."""
-    return any(mark in SHARES or unicodedata.category(mark) == "Sc" for mark in set("".join(texts)))
+    """Whether any text holds a currency or percent sign: a quick test before `find_amounts`."""
+    return any(mark in PERCENT_SIGNS or unicodedata.category(mark) == "Sc" for mark in set("".join(texts)))

@@ -1,4 +1,8 @@
-"""The columns whose cells are all missing, or numbers as a program writes them: without marks for thousands."""
+"""Quickly parse the columns of plain numbers: those written as a program writes them, without thousands marks.
+
+For speed, many columns are concatenated and cast in one call; `count` is then the number of columns in the array.
+A style names the decimal mark: "point" or "comma".
+"""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from selection.data.parsing import numerals
-from selection.data.parsing.cells import Markers, batches, is_number, is_readable, joined
+from selection.data.parsing.cells import MissingMarkers, batches, concatenated, is_number, is_readable
 from selection.data.sheet import Cells
 
 _DECIMAL_MARKS = {"point": ".", "comma": ","}
@@ -17,57 +21,59 @@ _TRIAL_ROWS = 5  # a test that fails on the first cells need not look at the res
 
 
 @dataclass(frozen=True)
-class Plain:
+class PlainNumbers:
+    """A column whose cells are all numbers or missing."""
+
     values: np.ndarray
-    styles: tuple[str, ...] = ()  # that its text fits, with that of the `values` first. Empty, if it is no text
-    has_mark: bool = False
+    styles: tuple[str, ...] = ()  # those that its text fits, first the one used for `values`; empty if not text
+    has_mark: bool = False  # some cell's text has a decimal mark
 
     @property
     def style(self) -> str:
         return self.styles[0] if self.styles else "point"
 
 
-def read_plain(columns: list[Cells], markers: Markers) -> list[Plain | None]:
-    """For each column, its numbers, or None if it holds anything else."""
+def read_plain(columns: list[Cells], markers: MissingMarkers) -> list[PlainNumbers | None]:
+    """Return, for each column, its numbers, or None if it holds anything else."""
     found, texts = {}, {}
-    for place, cells in enumerate(columns):
+    for index, cells in enumerate(columns):
         kind = cells.type
         if kind == pa.string():
-            texts[place] = cells
+            texts[index] = cells
         elif is_number(kind):
             values = np.asarray(cells if kind == pa.float64() else cells.cast(pa.float64(), safe=False))
-            found[place] = Plain(markers.in_numbers(values))
+            found[index] = PlainNumbers(markers.in_numbers(values))
         elif is_readable(cells) and not (pa.types.is_timestamp(kind) or pa.types.is_date(kind)):
-            texts[place] = markers.in_text(cells)
-    for places in batches(list(texts), len(columns[0])):
+            texts[index] = markers.in_text(cells)
+    for indices in batches(list(texts), len(columns[0])):
         for style in _DECIMAL_MARKS:
-            found |= _from_text({place: texts[place] for place in places if place not in found}, style, markers)
-    return [found.get(place) for place in range(len(columns))]
+            found |= _from_text({index: texts[index] for index in indices if index not in found}, style, markers)
+    return [found.get(index) for index in range(len(columns))]
 
 
-def _from_text(columns: Mapping[int, Cells], style: str, markers: Markers) -> dict[int, Plain]:
-    """Those that start like numbers, all at once; and where that fails, each half by itself."""
+def _from_text(columns: Mapping[int, Cells], style: str, markers: MissingMarkers) -> dict[int, PlainNumbers]:
+    """Parse the columns that start like numbers: all at once, and where that fails, each half by itself."""
     if not columns:
         return {}
-    cells = joined(list(columns.values()))
+    cells = concatenated(list(columns.values()))
     pattern = rf"(?i)^[+-]?([\d{re.escape(_DECIMAL_MARKS[style])}]+(e[+-]?\d+)?|inf|infinity|nan.*)$"
     first = markers.in_text(_first_rows(cells, len(columns)))
-    start_well = _all(pc.match_substring_regex(first, pattern), len(columns))
-    places = [place for place, is_likely in zip(columns, start_well, strict=True) if is_likely]
-    if len(places) < len(columns):  # a cast that fails is slow
-        return _from_text({place: columns[place] for place in places}, style, markers)
+    start_like_numbers = _all_by_column(pc.match_substring_regex(first, pattern), len(columns))
+    indices = [index for index, is_likely in zip(columns, start_like_numbers, strict=True) if is_likely]
+    if len(indices) < len(columns):  # a cast that fails is slow
+        return _from_text({index: columns[index] for index in indices}, style, markers)
 
-    if parsed := _parse(markers.in_text(cells), len(places), style, markers):
-        return dict(zip(places, parsed, strict=True))
-    found: dict[int, Plain] = {}
-    if middle := len(places) // 2:
-        for half in (places[:middle], places[middle:]):
-            found |= _from_text({place: columns[place] for place in half}, style, markers)
+    if parsed := _parse(markers.in_text(cells), len(indices), style, markers):
+        return dict(zip(indices, parsed, strict=True))
+    found: dict[int, PlainNumbers] = {}
+    if middle := len(indices) // 2:
+        for half in (indices[:middle], indices[middle:]):
+            found |= _from_text({index: columns[index] for index in half}, style, markers)
     return found
 
 
-def _parse(text: Cells, count: int, style: str, markers: Markers) -> list[Plain]:
-    """So many joined columns; or none, if any cell is no plain number."""
+def _parse(text: Cells, count: int, style: str, markers: MissingMarkers) -> list[PlainNumbers]:
+    """Parse concatenated columns. Return an empty list if any cell is not a plain number."""
     with_points = text
     if style == "comma":
         if pc.any(pc.match_substring(text, ".")).as_py():
@@ -80,22 +86,22 @@ def _parse(text: Cells, count: int, style: str, markers: Markers) -> list[Plain]
 
     # In the other style, the same mark stands between thousands.
     other = "comma" if style == "point" else "point"
-    has_mark = ~_all(pc.invert(pc.match_substring(with_points, ".")), count)
-    fits_other = _all(numerals.fit(_first_rows(text, count), other), count)
+    has_mark = ~_all_by_column(pc.invert(pc.match_substring(with_points, ".")), count)
+    fits_other = _all_by_column(numerals.matches_style(_first_rows(text, count), other), count)
     if (fits_other & has_mark).any():
-        fits_other = _all(numerals.fit(text, other), count)
+        fits_other = _all_by_column(numerals.matches_style(text, other), count)
     styles = [(style, other) if fits else (style,) for fits in fits_other]
-    return list(map(Plain, values, styles, has_mark.tolist()))
+    return list(map(PlainNumbers, values, styles, has_mark.tolist()))
 
 
 def _first_rows(cells: Cells, count: int) -> Cells:
-    """Of each of so many joined columns."""
+    """Return the first few cells of each of the concatenated columns."""
     if count == 1:
         return cells[:_TRIAL_ROWS]
     rows = len(cells) // count
     return cells.take(np.add.outer(rows * np.arange(count), np.arange(min(rows, _TRIAL_ROWS))).ravel())
 
 
-def _all(flags: Cells, count: int) -> np.ndarray:
-    """For each of so many joined columns, whether every cell is flagged or missing."""
+def _all_by_column(flags: Cells, count: int) -> np.ndarray:
+    """Return, for each of the concatenated columns, whether every flag is true or missing."""
     return np.asarray(np.asarray(flags.fill_null(True)).reshape(count, -1).all(axis=1))

@@ -1,4 +1,8 @@
-"""Decide what a sheet's columns mean, and read further files the same way."""
+"""Parse a sheet's columns as numbers, categories, dates or times of day.
+
+The first file is the training file, and `Reader.learn` records in a `Schema` how it was read. `Reader.follow` reads
+further files (validation, test or new rows) the same way. A style names the decimal mark: "point" or "comma".
+"""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
@@ -10,10 +14,10 @@ import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.parsing.bad_columns import BadColumn, read_all
-from selection.data.parsing.categories import as_known, is_declared_categorical, merge_spellings
+from selection.data.parsing.categories import is_declared_categorical, merge_spellings, with_known_spellings
 from selection.data.parsing.column import Column, columns_of
-from selection.data.parsing.mixed_columns import checked_numbers, spoiled_numbers
-from selection.data.parsing.numerals import SHARES
+from selection.data.parsing.mixed_columns import checked_numbers, mixed_column_error
+from selection.data.parsing.numerals import PERCENT_SIGNS
 from selection.data.parsing.summary_rows import check_no_summary_rows
 from selection.data.sheet import NO_HEADER_ADVICE, Sheet, default_name, list_names
 from selection.data.spec import DataSpec
@@ -31,7 +35,7 @@ class Schema:
     units: dict[str, str] = field(default_factory=dict)  # such as $ or %
     decimal: str | None = None
     separator: str | None = None
-    headerless: list[int] | None = None  # the number of columns, and the target's place among them
+    headerless: list[int] | None = None  # the number of columns, and the target's index among them
     sparse_indices: list[int] | None = None  # of a LIBSVM file's features
 
 
@@ -46,12 +50,12 @@ class Precedent:
 
 
 class Reader:
-    """Reads columns of one sheet. The first file fills `schema`; later ones follow it."""
+    """The parser of one sheet's columns. The first file's reader fills `schema`, and later ones follow it."""
 
     def __init__(self, sheet: Sheet, spec: DataSpec, schema: Schema) -> None:
         if schema.headerless and spec.header is False:
-            width, target_place = schema.headerless
-            sheet = _named_as_first_file(sheet, width, target_place)
+            width, target_index = schema.headerless
+            sheet = _named_as_first_file(sheet, width, target_index)
         self.sheet = sheet
         self.spec = spec
         self.schema = schema
@@ -63,13 +67,14 @@ class Reader:
         check_no_summary_rows([each for each in self._all_columns if each.name not in categorical and each.is_readable])
 
     def check_named_once(self, name: str) -> None:
-        """A name may repeat as long as it is not used."""
+        """Refuse a name that several columns share. Names of unused columns are not checked, and may repeat."""
         if name in self.sheet.repeated_names:
             fix = NO_HEADER_ADVICE if self.sheet.header_is_suspect else "Give each its own name, or use data.drop."
             remedies = {} if self.sheet.header_is_suspect else {"drop": [name]}
             raise BadColumn(f"{self.sheet.label} has more than one column named {name!r}.", fix, remedies)
 
     def guess_kind(self, name: str) -> str:
+        """Return "number", "date" or "category", going by the cells. Numbers mixed with other text are an error."""
         column = self.columns[name]
         if is_declared_categorical(column):
             return "category"
@@ -77,18 +82,21 @@ class Reader:
             return "number"
         if column.is_date:
             return "date"
-        fault = spoiled_numbers(column)
-        if not fault:
+        error = mixed_column_error(column)
+        if not error:
             return "category"
         if column.without_unit[1]:
             return "number"
-        raise fault
+        raise error
 
     def learn(self, name: str, kind: str, *, as_spelled: bool = False, is_label: bool = False) -> Values:
-        """A column of the first file. The schema notes how it was read."""
+        """Parse a column of the first file as `kind`, and record that in the schema.
+
+        `as_spelled` keeps similar spellings of a level apart. `is_label` marks the target or the group column.
+        """
         column = self.columns[name]
         self.schema.kinds[name] = kind
-        if kind == "number" and (unit := column.without_unit[1] or column.tick):
+        if kind == "number" and (unit := column.without_unit[1] or column.duration_unit):
             self.schema.units[name] = unit
         if kind != "category":
             return self._values(name, column)
@@ -99,7 +107,7 @@ class Reader:
         return levels
 
     def follow(self, names: list[str], purpose: str) -> dict[str, Values]:
-        """The named columns of a further file, read as they were in the first."""
+        """Parse the named columns of a further file as in the first. `purpose` says in an error why they are needed."""
         absent = [name for name in names if not self.sheet.matches(name)]
         if absent:
             raise SelectionError(
@@ -109,9 +117,9 @@ class Reader:
         return read_all(names, self._follow_one, self.spec)
 
     def _follow_one(self, name: str) -> Values:
-        own_name = self.sheet.find(name, "data")
-        self.check_named_once(own_name)
-        column = self.columns[own_name]
+        name_in_file = self.sheet.find(name, "data")
+        self.check_named_once(name_in_file)
+        column = self.columns[name_in_file]
         values = self._values(name, column)
         if isinstance(values, np.ndarray):
             unit = self.schema.units.get(name)
@@ -130,11 +138,11 @@ class Reader:
             values, pattern = column.dates(self.spec.date_format, self.schema.date_formats.get(name))
             self.schema.date_formats.setdefault(name, pattern)
             return values
-        return as_known(column.levels(), self.schema.levels[name])
+        return with_known_spellings(column.levels(), self.schema.levels[name])
 
     def _number_style(self, column: Column, unit: str | None) -> str:
-        """Whether the column's decimal mark is a point or a comma."""
-        if column.typed_number:
+        """Return the style of the column's numbers."""
+        if column.is_typed_number:
             return "point"
         if self.spec.decimal_style:
             return self.spec.decimal_style
@@ -146,11 +154,11 @@ class Reader:
         return style
 
     def _style_from_context(self, column: Column, unit: str | None) -> str:
-        """1,234 and 1.234 can be read both ways."""
+        """Return the style of a column that fits both, like 1,234 or 1.234, or raise an error if nothing settles it."""
         if not column.has_point_or_comma:
             return "point"  # either style gives the same numbers
         style = self._style_of_the_rest(column, is_amount=bool(unit))
-        is_money = unit is not None and unit not in SHARES
+        is_money = unit is not None and unit not in PERCENT_SIGNS
         # Money seldom has three decimals, and often keeps its own country's marks in a foreign file.
         if style and not (is_money and column.plain and column.plain.style == style):
             return style
@@ -161,7 +169,7 @@ class Reader:
         )
 
     def _style_of_the_rest(self, column: Column, is_amount: bool) -> str | None:
-        """Other columns decide, or else the first file."""
+        """Return the style that the other columns prove, or else the first file or the separator suggests, if any."""
         proven = self._proven_styles
         if is_amount and not proven:
             proven = _styles_proven_by(each.without_unit[0] for each in self._all_columns if each.is_readable)
@@ -182,25 +190,25 @@ class Reader:
 
 
 def _styles_proven_by(columns: Iterable[Column]) -> list[str]:
-    """Those of the columns that can be read in one way only."""
+    """Return the styles of those columns that can be read in one way only."""
     fitting = [column.fitting_styles for column in columns]
     return sorted({styles[0] for styles in fitting if len(styles) == 1})
 
 
 def _check_unit(column: Column, values: np.ndarray, known: str | None) -> None:
-    """A further file's numbers are bare, or bear the first file's unit."""
+    """Refuse a further file's numbers if their unit is not the `known` one, or they may be fractions for percent."""
     unit = column.without_unit[1]
     if unit and unit != known:
         before = f"was in {known}" if known else "had no unit"
         raise SelectionError(f"{column} is in {unit}, but in training it {before}. Write it as it was then.")
-    if known in SHARES and not unit and 0 < np.abs(np.nan_to_num(values)).max() <= 1:
+    if known in PERCENT_SIGNS and not unit and 0 < np.abs(np.nan_to_num(values)).max() <= 1:
         raise SelectionError(
             f"{column} could hold fractions, but in training it was in {known}. Write each value as text, with {known}."
         )
 
 
-def _named_as_first_file(sheet: Sheet, width: int, target_place: int) -> Sheet:
-    """Without a header, only its place says which column is which."""
+def _named_as_first_file(sheet: Sheet, width: int, target_index: int) -> Sheet:
+    """Name a headerless file's columns by their positions in the first file. The target may be absent."""
     if len(sheet.names) == width:
         return sheet
     if len(sheet.names) != width - 1:
@@ -210,6 +218,6 @@ def _named_as_first_file(sheet: Sheet, width: int, target_place: int) -> Sheet:
         )
     notice(
         f"{sheet.label} has one column fewer than the training file, "
-        f"which is taken to be the target, {default_name(target_place)}."
+        f"which is taken to be the target, {default_name(target_index)}."
     )
-    return replace(sheet, names=[default_name(place) for place in range(width) if place != target_place])
+    return replace(sheet, names=[default_name(index) for index in range(width) if index != target_index])

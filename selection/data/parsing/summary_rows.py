@@ -1,4 +1,4 @@
-"""Totals, means and comments that a spreadsheet keeps among its data."""
+"""Detect the rows of totals, means and comments that a spreadsheet keeps among its data."""
 
 import re
 from collections.abc import Sequence
@@ -15,18 +15,20 @@ _EDGE = 4  # rows at each end of a table, where unlabelled totals and other stat
 _LEAST_TERMS = 5  # among fewer numbers, one is often the sum of the others by chance
 _SAMPLE_ROWS = 1000
 _SUM_TOLERANCE = 1e-4  # relative, since totals are rounded
-_RARE_SHARE = 0.25  # what more of the rows hold is data
+_RARE_SHARE = 0.25  # a text in more of the rows than this is data
 _ROWS_SUGGESTED = 50
 
 
 def check_no_summary_rows(columns: Sequence[Column]) -> None:
+    """Refuse rows that are labelled as a total or mean, or that sum the others. Warn of rows that start with #."""
     if not columns or len(columns[0].row_numbers) < _LEAST_TERMS:
         return
     first, label = columns[0], columns[0].sheet.label
     count = len(first.row_numbers)
     edges = np.unique(np.r_[:_EDGE, count - _EDGE : count])
-    numeric = [bare for column in columns if (bare := column.without_unit[0]).is_numeric]
-    textual = [column for column in columns if not (column.is_numeric or column.typed_date)]
+    bare = [column.without_unit[0] for column in columns]
+    numeric = [column for column in bare if column.is_numeric]
+    textual = [column for column in columns if not (column.is_numeric or column.is_typed_date)]
 
     found = set(_rows_of_sums(numeric, edges))
     for column in textual:
@@ -44,7 +46,7 @@ def check_no_summary_rows(columns: Sequence[Column]) -> None:
 
 
 def _rows_of_sums(columns: list[Column], edges: np.ndarray) -> np.ndarray:
-    """The rows that, in most columns, hold the sum of all others."""
+    """Return those of the `edges` (the first and last rows) that, in most columns, hold the sum of all other rows."""
     filled = np.zeros(len(edges), int)  # for each edge row, a count of columns
     sums = np.zeros(len(edges), int)
     for batch in batches(columns, edges[-1] + 1):
@@ -62,7 +64,7 @@ def _numbers(column: Column) -> np.ndarray:
 
 
 def _labelled_rows(column: Column, edges: np.ndarray) -> list[int]:
-    """The rows in which this column says Total, Mean or the like."""
+    """Return the rows in which this column says Total, Mean or the like."""
     distinct = column.distinct
     most = max(1, _RARE_SHARE * len(column.row_numbers))
     rows: list[int] = []

@@ -1,4 +1,4 @@
-"""Which column plays which part: the target, a feature, the group, the time, the weight, the test flag, or none."""
+"""Give each column its role: the target, a feature, the group, the time, the weight, the test flag, or none."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -13,6 +13,8 @@ DROPPED = "data.drop"  # the one reason to leave a column out that is no guess
 
 @dataclass(frozen=True)
 class Roles:
+    """The names of the columns in each role."""
+
     target: str
     features: list[str]
     group: str | None
@@ -24,12 +26,13 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
-        """All that every file must have, each once."""
+        """The columns that validation and test files must have too, each once."""
         names = dict.fromkeys([self.target, self.group, *self.times, self.weight, *self.features])
         return [name for name in names if name]
 
 
 def assign_roles(reader: Reader, spec: DataSpec, test_column: str | None) -> Roles:
+    """Find the columns that the config names. Without data.columns, guess which of the others are features."""
     sheet = reader.sheet
     target = sheet.find(str(spec.target), "data.target")
     group = sheet.find(spec.group, "data.group") if spec.group else None
@@ -62,7 +65,7 @@ def assign_roles(reader: Reader, spec: DataSpec, test_column: str | None) -> Rol
 def requested_features(
     candidates: list[str], find: Callable[[str, str], str], spec: DataSpec
 ) -> tuple[list[str], dict[str, str]]:
-    """data.columns, or else the `candidates`, without data.drop; and what was dropped, with that reason.
+    """Return data.columns, or else the `candidates`, without data.drop; and what was dropped, with that reason.
 
     `find(name, key)` gives the column that a config key means.
     """
@@ -74,7 +77,7 @@ def requested_features(
 
 
 def without_target_copies(roles: Roles, values: dict[str, Values], spec: DataSpec) -> Roles:
-    """Only an exact copy that nobody asked for is left out. Any other gets a notice."""
+    """Leave out the exact copies of the target, unless data.columns names them. Warn of any other copy."""
     left_out = dict(roles.left_out)
     for name, is_exact in target_copies(values, roles.features, roles.target).items():
         if is_exact and spec.columns is None:
@@ -90,8 +93,8 @@ def check_has_features(features: list[str], label: str) -> None:
         raise SelectionError(f"{label} has no column left to predict from. Name the features in data.columns.")
 
 
-def as_before(roles: Roles, precedent: Precedent) -> Roles:
-    """With the features that a stored run used."""
+def with_stored_features(roles: Roles, precedent: Precedent) -> Roles:
+    """Return the roles with the features that a stored run used, for its replay."""
     now_left_out = [f"{name!r} ({roles.left_out[name]})" for name in precedent.features if name in roles.left_out]
     if now_left_out:
         notice(f"The stored run used {listing(now_left_out)}, and so does its replay. A new run would leave that out.")
@@ -99,6 +102,7 @@ def as_before(roles: Roles, precedent: Precedent) -> Roles:
 
 
 def _guess_left_out(reader: Reader, features: list[str], target: str, categorical: Collection[str]) -> dict[str, str]:
+    """Return the columns that seem not to be features, such as ids, each with the reason."""
     guessable = [name for name in features if name not in categorical and name not in reader.sheet.repeated_names]
     reasons = {name: reason_to_leave_out(reader.columns[name], reader.columns[target]) for name in guessable}
     left_out = {name: reason for name, reason in reasons.items() if reason}

@@ -8,13 +8,13 @@ import pandas as pd
 
 from selection.data.parsing.categories import holds_text_codes
 from selection.data.parsing.column import Column
-from selection.data.parsing.mixed_columns import spoiled_numbers
+from selection.data.parsing.mixed_columns import mixed_column_error
 from selection.data.parsing.reader import Values
 from selection.data.roles.row_labels import INDEX_NAME, is_row_number, is_saved_index, is_unnamed_first
 
 ROW_NUMBER = "a row number"
 
-_LEAST_IDENTIFIERS = 3
+_LEAST_IDENTIFIERS = 3  # fewer texts often all differ by chance
 _TRIAL_ROWS = 200  # the first rows rule out nearly every column as a copy
 _PERFECT_CORRELATION = 1 - 1e-12
 _PROBED_ROWS = 5000  # more than there can be classes, so that one of them repeats
@@ -22,7 +22,7 @@ _NEAR_A_LINE = 0.01  # of a feature's range
 
 
 def reason_to_leave_out(column: Column, target: Column) -> str | None:
-    """Why a column that nobody asked for is no feature. One that cannot be read has none, and is reported later."""
+    """Return why a column is not a feature by default, or None. An unreadable one is reported later."""
     if is_saved_index(column, column.sheet):
         return "a row index"
     if not column.is_readable:
@@ -44,13 +44,13 @@ def reason_to_leave_out(column: Column, target: Column) -> str | None:
     if counts.max() == 1 and len(counts) >= max(_LEAST_IDENTIFIERS, rows / 2):
         labels_rows = is_unnamed_first(column.name, column.sheet) or INDEX_NAME.fullmatch(column.name)
         # Measurements differ in every row too.
-        if labels_rows or holds_text_codes(column) or not spoiled_numbers(column):
+        if labels_rows or holds_text_codes(column) or not mixed_column_error(column):
             return "different in every row"
     return None
 
 
 def target_copies(values: dict[str, Values], features: list[str], target: str) -> dict[str, bool]:
-    """The features that repeat the target in some coding, each with whether its values are the very same."""
+    """Return the features that repeat the target in some coding, each with whether its values are the very same."""
     y = values[target]
     known = np.flatnonzero(~np.asarray(pd.isna(y)))
     first_known = known[known < _TRIAL_ROWS]
@@ -62,9 +62,9 @@ def target_copies(values: dict[str, Values], features: list[str], target: str) -
         numbers = x.codes if isinstance(x, pd.Categorical) else x
         if isinstance(numbers, np.ndarray) and not may_be_a_copy(numbers):
             continue
-        if not (_match_up(x[first_known], y[first_known]) and _match_up(x[known], y[known])):
+        if not (_are_one_to_one(x[first_known], y[first_known]) and _are_one_to_one(x[known], y[known])):
             continue
-        # Any two columns match up if their values repeat only where whole rows do.
+        # One-to-one proves little unless classes repeat, and in rows that are not simply duplicates.
         classes = len(pd.unique(y[known]))
         are_labels = classes <= max(2, len(known) / 2) and (
             len(features) == 1 or classes <= max(2, distinct_rows() / 2)
@@ -76,7 +76,10 @@ def target_copies(values: dict[str, Values], features: list[str], target: str) -
 
 
 def _quick_test(y: Values, known: np.ndarray) -> Callable[[np.ndarray], bool]:
-    """A look at two or three rows, which any copy's numbers or codes pass. Wide tables have no time for more."""
+    """Return a test of two or three rows that any copy of `y` passes. It saves time in a wide table.
+
+    Two rows with the same target must agree in a copy. If no target repeats, three rows must lie on a line.
+    """
     codes = pd.factorize(y[known])[0]
     if len(repeats := np.flatnonzero(codes != np.arange(len(codes)))):
         one, other = known[repeats[0]], known[codes[repeats[0]]]
@@ -88,7 +91,7 @@ def _quick_test(y: Values, known: np.ndarray) -> Callable[[np.ndarray], bool]:
     return lambda x: abs(x[middle] - x[low] - share * (x[high] - x[low])) <= _NEAR_A_LINE * abs(x[high] - x[low])
 
 
-def _match_up(feature: Values, target: Values) -> bool:
+def _are_one_to_one(feature: Values, target: Values) -> bool:
     """Whether each value of one goes with just one value of the other."""
     return np.array_equal(pd.factorize(target)[0], pd.factorize(feature)[0])
 

@@ -11,20 +11,20 @@ from selection.data.parsing.dates import may_be_years
 from selection.data.sheet import Sheet
 
 INDEX_NAME = re.compile(r"(?i:unnamed: \d+|index|id|row|rownames|row\.names|level_0|__index_level_\d+__|\.\.\.1)")
-_NAME_OF_THE_NAMELESS = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")  # by pandas, Arrow and readr
+_GENERATED_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|\.\.\.1")  # by pandas, Arrow and readr
 _NAME_OF_A_LEVEL = re.compile(r"index|level_\d+|Unnamed: \d+")  # by pandas' reset_index and read_csv
-_MOST_LEVELS = 3
+_MOST_LEVELS = 3  # of a pandas MultiIndex
 _R_INDEX_NAME = "X"  # as R's read.csv names one
 _FEW_COLUMNS = 3  # among so few, X is more likely the feature
 _LEAST_ROWS = 8  # fewer whole numbers often rise by chance
-_TRIAL_ROWS = 20
+_TRIAL_ROWS = 20  # the first rows rule out most columns quickly
 _MOST_TRIAL_REPEATS = 2
 _LEAST_DISTINCT = 0.95  # of the rows. Counts and ages repeat more
 _MOST_MEAN_STEP = 5  # numbers that grow faster are amounts
 
 
 def is_saved_index(column: Column, sheet: Sheet) -> bool:
-    """Whether the format, or the column's name, says so."""
+    """Whether the column is a row index that pandas or R saved, going by the format or by its name and values."""
     name, values = column.name, column.plain_numbers
     if name in sheet.declared.index:
         return True
@@ -32,7 +32,7 @@ def is_saved_index(column: Column, sheet: Sheet) -> bool:
         return False
     if name == _R_INDEX_NAME and len(sheet.names) > _FEW_COLUMNS:
         return np.array_equal(values, 1 + np.arange(len(values)))
-    if is_unnamed_first(name, sheet) or _NAME_OF_THE_NAMELESS.fullmatch(name):
+    if is_unnamed_first(name, sheet) or _GENERATED_NAME.fullmatch(name):
         return _are_whole(values)
     if name in _index_levels(sheet) and len(np.unique(values)) >= _LEAST_ROWS:  # fewer may be grades or indicators
         return _are_whole(values)
@@ -40,7 +40,7 @@ def is_saved_index(column: Column, sheet: Sheet) -> bool:
 
 
 def _index_levels(sheet: Sheet) -> list[str]:
-    """The first columns, as far as they are named as an index is. Its values repeat if it has levels, or was joined."""
+    """Return the first columns, as far as they are named like the levels of an index, whose values may repeat."""
     first = sheet.names[:_MOST_LEVELS]
     return [*first[: sheet.unnamed], *itertools.takewhile(_NAME_OF_A_LEVEL.fullmatch, first[sheet.unnamed :])]
 
@@ -50,7 +50,7 @@ def is_unnamed_first(name: str, sheet: Sheet) -> bool:
 
 
 def is_row_number(column: Column, target: Column) -> bool:
-    """Whether it counts the rows from 0 or 1; or is serial in another way, and the classes follow it in blocks."""
+    """Whether the column counts the rows from 0 or 1; or is otherwise serial, and sorts the classes into blocks."""
     if column.plain_numbers is None or not _is_serial(column.plain_numbers):
         return False
     known = ~np.isnan(column.plain_numbers)
@@ -68,8 +68,8 @@ def is_row_number(column: Column, target: Column) -> bool:
     return bool(1 < blocks == len(np.unique(classes)) <= len(classes) / 2)
 
 
-def keeps_step(values: np.ndarray, target: np.ndarray | pd.Categorical) -> bool:
-    """Whether they may have numbered the rows, and the target is sorted when they are."""
+def follows_target_order(values: np.ndarray, target: np.ndarray | pd.Categorical) -> bool:
+    """Whether the values may be row numbers, and sorting by them also sorts the target."""
     if not _may_be_numbering(values):
         return False
     order = values.argsort(kind="stable")[: np.count_nonzero(~np.isnan(values))]
@@ -80,7 +80,7 @@ def keeps_step(values: np.ndarray, target: np.ndarray | pd.Categorical) -> bool:
 
 
 def _may_be_numbering(values: np.ndarray) -> bool:
-    """Whether they are whole numbers with few left out, which rise or hardly repeat.
+    """Whether the values are whole numbers with few left out, which rise or hardly repeat.
 
     That is what remains of row numbers once rows are sampled, shuffled or repeated.
     """
@@ -97,11 +97,11 @@ def _may_be_numbering(values: np.ndarray) -> bool:
 
 
 def _is_serial(values: np.ndarray) -> bool:
-    """Whether they are distinct whole numbers that go one way, or that fill a range in any order."""
+    """Whether the values are distinct whole numbers that only rise or only fall, or fill a range in any order."""
     if float(values[0]) % 1 > 0:
         return False
     first = values[:_TRIAL_ROWS].tolist()
-    if len(set(first)) < len(first):  # no two gaps are equal
+    if len(set(first)) < len(first):  # missing values do not count as repeats, since NaN != NaN
         return False
     known = values[~np.isnan(values)]
     if len(known) < max(_LEAST_ROWS, len(values) / 2) or not _are_whole(known):

@@ -1,4 +1,4 @@
-"""Which of a table's rows are kept, in what order, and which are flagged as test rows."""
+"""Choose which of a table's rows are kept, put them in time order, and set apart those flagged as test rows."""
 
 import re
 from dataclasses import replace
@@ -21,25 +21,26 @@ _INT64 = re.compile(r"0|-?[1-9][0-9]{0,17}")  # without padding, so that no two 
 def usable_rows(
     values: dict[str, Values], sheet: Sheet, roles: Roles, target_type: TargetType, missing: str
 ) -> tuple[Rows, dict[str, int]]:
-    """The rows in time order, and how many were dropped for each reason. `missing` is data.missing."""
+    """Return the rows, in time order if any, and how many were dropped for each reason. `missing` is data.missing."""
     has_target = ~_is_missing(values[roles.target])
     kept = _complete_rows(has_target, values, sheet, roles, missing)
     counts = {"no target": int((~has_target).sum()), "missing values": int((has_target & ~kept).sum())}
     if not kept.any():
         raise SelectionError(f"{sheet.label} has no row with a target and all its values. Try data.missing=impute.")
     if roles.weight:
-        has_weight = _has_weight(kept, values[roles.weight], roles.weight, sheet)
-        counts["a weight of 0"], kept = int((kept & ~has_weight).sum()), has_weight
+        has_weight = _with_positive_weight(kept, values[roles.weight], roles.weight, sheet)
+        counts["a weight of 0"] = int((kept & ~has_weight).sum())
+        kept = has_weight
     dropped = {reason: count for reason, count in counts.items() if count}
 
     order, times = np.flatnonzero(kept), None
     if roles.times:
         keys = [pd.Series(values[name]).iloc[order].reset_index(drop=True) for name in roles.times]
-        ranks = keys[0].groupby(keys).ngroup().to_numpy()
+        ranks = keys[0].groupby(keys).ngroup().to_numpy()  # equal times share a rank
         order, times = order[ranks.argsort(kind="stable")], np.sort(ranks)
 
     X = pd.DataFrame({name: values[name] for name in roles.features}, copy=False)
-    if not np.array_equal(order, np.arange(len(X))):  # else a copy of the whole table is saved
+    if not np.array_equal(order, np.arange(len(X))):  # avoids a needless copy of the whole table
         X = X.iloc[order].reset_index(drop=True)
     groups = group_labels(values[roles.group][order]) if roles.group else None
     y = target_type.convert(values[roles.target][order])
@@ -47,7 +48,7 @@ def usable_rows(
     return Rows(X, y, groups, sheet.row_numbers[order], weights, times), dropped
 
 
-def _has_weight(kept: np.ndarray, weights: Values, name: str, sheet: Sheet) -> np.ndarray:
+def _with_positive_weight(kept: np.ndarray, weights: Values, name: str, sheet: Sheet) -> np.ndarray:
     if (negative := kept & (weights < 0)).any():
         raise SelectionError(
             f"{sheet.label}, column {name!r} has a negative weight in row {listing(sheet.row_numbers[negative])}. "
@@ -61,21 +62,21 @@ def _has_weight(kept: np.ndarray, weights: Values, name: str, sheet: Sheet) -> n
 def _complete_rows(
     has_target: np.ndarray, values: dict[str, Values], sheet: Sheet, roles: Roles, missing: str
 ) -> np.ndarray:
-    """The rows that have a target and every required value. A gap is an error, unless data.missing=drop."""
+    """Mark the rows with a target and all required values. Unless data.missing=drop, a missing one is an error."""
     complete = has_target.copy()
     for name, advice in _required_columns(roles, missing).items():
-        gaps = complete & _is_missing(values[name])
-        if gaps.any() and missing != "drop":
+        is_missing = complete & _is_missing(values[name])
+        if is_missing.any() and missing != "drop":
             raise SelectionError(
-                f"{sheet.label}, column {name!r} has no value in row {listing(sheet.row_numbers[gaps])}. "
+                f"{sheet.label}, column {name!r} has no value in row {listing(sheet.row_numbers[is_missing])}. "
                 f"{advice} data.missing=drop leaves such rows out."
             )
-        complete &= ~gaps
+        complete &= ~is_missing
     return complete
 
 
 def _required_columns(roles: Roles, missing: str) -> dict[str, str]:
-    """The columns whose gaps will not be imputed, each with what to say of a gap."""
+    """Return the columns whose missing values will not be imputed, each with the advice for its error."""
     required = {}
     if missing != "impute":
         required = dict.fromkeys(roles.features, "data.missing=impute fills it in.")
@@ -92,7 +93,7 @@ def _is_missing(values: Values) -> np.ndarray:
 
 
 def group_labels(levels: Values) -> np.ndarray:
-    """Whole numbers as numbers, since scikit-learn's splitters go by the groups' sorted order."""
+    """Return each row's group. Whole numbers become integers, since scikit-learn's splitters sort the groups."""
     if not isinstance(levels, pd.Categorical):  # it is the time column too
         return np.asarray(levels)
     labels = np.asarray(levels, dtype=object)
@@ -102,7 +103,7 @@ def group_labels(levels: Values) -> np.ndarray:
 
 
 def with_flagged_test(dataset: Dataset, column: Column, value: str | None) -> Dataset:
-    """From here on, they are like the rows of a test file. A row with a blank flag is not one of them."""
+    """Move the rows whose `column` holds `value` to the dataset's test rows. A row with a blank flag stays."""
     levels, rows = column.levels(), dataset.rows
     known = listing(map(repr, levels.categories)) or "none"
     if value is None:

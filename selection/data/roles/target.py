@@ -1,4 +1,4 @@
-"""Whether a target is classes or numbers; which class is of interest; and the scale of its numbers."""
+"""Decide whether the target is classes or numbers, find its positive class, and take its logarithm if asked."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -19,13 +19,13 @@ _TRIAL_ROWS = 1000  # the first rows usually show that a target is no set of cla
 
 @dataclass(frozen=True)
 class TargetType:
-    """What the first file's target is. Further files follow it."""
+    """The task that the training file's target gives. Validation and test files are converted to match."""
 
     task: str
     is_whole: bool  # it holds whole numbers only
 
     def convert(self, values: Values) -> np.ndarray:
-        """scikit-learn takes whole numbers or text as classes, but not fractions."""
+        """Return the target as `y`. Fractions that are classes become text, since scikit-learn refuses them."""
         if isinstance(values, pd.Categorical):
             return np.asarray(values, dtype=object)
         if self.task == "regression":
@@ -40,14 +40,14 @@ class TargetType:
 
 
 def choose_target_type(values: Values, name: str, asked: str, implied: str | None) -> TargetType:
-    """`asked` is data.task; `implied` is the only task that the families or the loss can serve, if so."""
+    """Choose the task. `asked` is data.task; `implied` is set if the model families or the loss serve only one."""
     task = _choose_task(values, name, asked, implied)
     is_whole = not isinstance(values, pd.Categorical) and not _has_fractions(values)
     return TargetType(task, is_whole)
 
 
 def class_of_interest(dataset: Dataset, written: str) -> Any:
-    """`written` is data.positive."""
+    """Return the class that data.positive, as `written`, names."""
     if not dataset.classifies:
         raise SelectionError(
             f"data.positive names a class, but this run predicts the numbers in {dataset.target!r}. "
@@ -64,6 +64,7 @@ def class_of_interest(dataset: Dataset, written: str) -> Any:
 
 
 def on_log_scale(dataset: Dataset) -> Dataset:
+    """Return the dataset with the logarithm of every target, for data.transform=log."""
     if dataset.classifies:
         raise SelectionError(
             f"data.transform=log is for numbers, but this run predicts the classes in {dataset.target!r}. "
@@ -79,7 +80,8 @@ def on_log_scale(dataset: Dataset) -> Dataset:
             )
         return None if rows is None else replace(rows, y=np.log(rows.y))
 
-    rows, valid = logged(dataset.rows, dataset.label), logged(dataset.valid, "data.valid_path")
+    rows = logged(dataset.rows, dataset.label)
+    valid = logged(dataset.valid, "data.valid_path")
     test = logged(dataset.test, dataset.label if dataset.test_is_flagged else dataset.test_key)
     notice(
         f"Errors and metrics are those of log({dataset.target}). Predictions are turned back, "
@@ -97,33 +99,33 @@ def _choose_task(values: Values, name: str, asked: str, implied: str | None) -> 
     may_be_amounts = asked != "classification" and isinstance(known, np.ndarray)
     if may_be_amounts and len(np.unique(known[:_TRIAL_ROWS])) > _SEVERAL:
         return "regression"
-    present = pd.unique(known)
-    if len(present) < 2:
-        held = f"only one value, {level_name(present[0])!r}" if len(present) else "no values"
+    distinct = pd.unique(known)
+    if len(distinct) < 2:
+        held = f"only one value, {level_name(distinct[0])!r}" if len(distinct) else "no values"
         raise SelectionError(f"The target {name!r} holds {held}. Choose a data.target with two classes or more.")
     if isinstance(values, pd.Categorical):
         if asked == "regression":
             raise SelectionError(
-                f"data.task is regression, but the target {name!r} holds text ({listing(map(repr, present), 3)}). "
+                f"data.task is regression, but the target {name!r} holds text ({listing(map(repr, distinct), 3)}). "
                 "Use data.task=classification, or another target."
             )
         task = "classification"
     elif asked != "auto":
         task = asked
-    elif len(present) == 2:
+    elif len(distinct) == 2:
         task = implied or "classification"
-    elif len(present) <= _SEVERAL and not _has_fractions(present):
-        task = implied or ("classification" if len(present) <= min(_FEW, len(values) / 3) else "regression")
+    elif len(distinct) <= _SEVERAL and not _has_fractions(distinct):
+        task = implied or ("classification" if len(distinct) <= min(_FEW, len(values) / 3) else "regression")
         other = "regression" if task == "classification" else "classification"
         notice(
-            f"The target {name!r} holds {len(present)} distinct whole numbers, which could be classes or "
+            f"The target {name!r} holds {len(distinct)} distinct whole numbers, which could be classes or "
             f"amounts. This run does {task}; data.task={other} does the other."
         )
     else:
         task = "regression"
-    if task == "classification" and len(present) > min(limits.CLASSES, max(len(values) / 2, _FEW)):
+    if task == "classification" and len(distinct) > min(limits.CLASSES, max(len(values) / 2, _FEW)):
         raise SelectionError(
-            f"The target {name!r} has {len(present):,} distinct values in {len(values):,} rows, too many to be "
+            f"The target {name!r} has {len(distinct):,} distinct values in {len(values):,} rows, too many to be "
             f"classes (the limit is {limits.CLASSES:,}, and half the rows). Use numbers with data.task=regression, "
             "or another target."
         )

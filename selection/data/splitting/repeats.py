@@ -1,4 +1,7 @@
-"""Rows that repeat each other in every feature and in the target."""
+"""Find duplicate rows, equal in every feature and in the target, and group them so that no split divides them.
+
+Columns with few values give equal rows by chance. Duplicates count as copies only if there are far more than that.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,14 +14,16 @@ from scipy.sparse.csgraph import connected_components
 from selection.data.dataset import Dataset, Rows
 
 _BEYOND_CHANCE = 3  # times the equal pairs that independent columns would give
-_COLUMNS_SPARED = 50  # in turn, to count the rows that nearly repeat
+_COLUMNS_OMITTED = 50  # one at a time, to count the rows that are equal but for that column
 _FIRST_COLUMNS = 3  # with the target, these tell nearly all distinct rows apart
 
 
 @dataclass(frozen=True)
 class Repeats:
+    """Which rows are equal, and whether they seem to be copies."""
+
     kinds: np.ndarray  # (rows,) a code that equal rows share
-    are_copies: bool  # they are more than a few coarse columns give by chance
+    are_copies: bool  # there are more equal rows than chance explains
 
 
 def find_repeats(rows: Rows) -> Repeats:
@@ -31,7 +36,7 @@ def find_repeats(rows: Rows) -> Repeats:
 
 
 def row_kinds(rows: Rows) -> np.ndarray:
-    """A code for each row, from 0, that equal rows share."""
+    """Return a code for each row, from 0, that equal rows share."""
     y = pd.factorize(rows.y)[0]
     if y.max() + 1 == len(y):  # the target alone tells them apart
         return np.asarray(y)
@@ -57,6 +62,7 @@ def with_repeats_grouped(dataset: Dataset) -> Dataset:
 
 
 def _joined_groups(rows: Rows) -> np.ndarray:
+    """Return group codes in which any two groups that hold equal rows are merged."""
     kinds = row_kinds(rows)
     if rows.groups is None:
         return kinds
@@ -71,6 +77,7 @@ def _codes(frame: pd.DataFrame, *more: np.ndarray) -> np.ndarray:
 
 
 def _sparse_keys(X: Any) -> list[bytes]:
+    """Return bytes for each row of a sparse matrix, which are equal where the rows are."""
     X = X.tocsr(copy=True)
     X.sum_duplicates()
     X.eliminate_zeros()
@@ -84,7 +91,7 @@ def _equal_pairs(codes: np.ndarray) -> float:
 
 
 def _are_coarse(rows: Rows, equal_pairs: float) -> bool:
-    """Whether few values explain the repeats, as they do where columns go together.
+    """Whether columns with few values explain the equal rows, allowing for correlation between the columns.
 
     Then many pairs also agree in all columns but one. A copy has no such near neighbours.
     """
@@ -92,10 +99,11 @@ def _are_coarse(rows: Rows, equal_pairs: float) -> bool:
     codes = [pd.factorize(column, use_na_sentinel=False)[0] for column in columns]
     if sum(np.log(each.max() + 1) for each in codes) <= np.log(len(rows)):
         return True  # there are more rows than ways to differ
-    hashes = [pd.util.hash_array(each + place * len(rows)) for place, each in enumerate(codes)]
-    whole, expected = sum(hashes), 0.0
-    for column, own in zip(columns[:_COLUMNS_SPARED], hashes, strict=False):
-        nearly_equal = _equal_pairs(pd.factorize(whole - own)[0]) - equal_pairs
+    hashes = [pd.util.hash_array(each + index * len(rows)) for index, each in enumerate(codes)]
+    row_hash = sum(hashes)  # a sum, so that subtracting a column's hash omits that column
+    expected = 0.0
+    for column, column_hash in zip(columns[:_COLUMNS_OMITTED], hashes, strict=False):
+        nearly_equal = _equal_pairs(pd.factorize(row_hash - column_hash)[0]) - equal_pairs
         if nearly_equal:
             match = _chance_of_a_match(column)
             expected += nearly_equal * match / (1 - match)
@@ -103,18 +111,19 @@ def _are_coarse(rows: Rows, equal_pairs: float) -> bool:
 
 
 def _pairs_by_chance(rows: Rows) -> float:
-    """How many pairs of rows would be equal, were the columns independent."""
+    """Return how many pairs of rows would be equal, were the columns independent."""
     count = len(rows)
     pairs = count * (count - 1) / 2 * _chance_of_a_match(pd.Series(rows.y))
     X = rows.X.tocsc() if sparse.issparse(rows.X) else rows.X
-    for place in range(X.shape[1]):
+    for index in range(X.shape[1]):
         if pairs < 1e-3:
             break
-        column = pd.Series(X[:, [place]].toarray()[:, 0]) if sparse.issparse(X) else X.iloc[:, place]
+        column = pd.Series(X[:, [index]].toarray()[:, 0]) if sparse.issparse(X) else X.iloc[:, index]
         pairs *= _chance_of_a_match(column)
     return pairs
 
 
 def _chance_of_a_match(column: pd.Series) -> float:
+    """Return the probability that two different rows, drawn at random, agree in this column."""
     counts = column.value_counts(dropna=False).to_numpy(dtype=float)
     return float((counts * (counts - 1)).sum() / (len(column) * (len(column) - 1)))

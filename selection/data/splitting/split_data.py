@@ -1,4 +1,4 @@
-"""A dataset together with its splits, and how a result describes them."""
+"""`SplitData`: a dataset with its splits, and the facts about both that a run's result records."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,17 +20,20 @@ _FEW_REPEATS = 0.02  # of the rows: too few to move an estimate
 
 @dataclass(frozen=True)
 class SplitData:
+    """A dataset and the division of its rows into test rows and folds."""
+
     dataset: Dataset
     splits: Splits
     pools_rows: bool  # the loss is computed on all folds' rows at once
 
     @cached_property
     def used(self) -> Rows:
-        """The rows that select and fit."""
+        """The rows on which models are selected and the final model is fitted."""
         return self.dataset.rows.take(self.splits.used)
 
     @cached_property
     def with_validation(self) -> Rows:
+        """The `used` rows, followed by those of the validation file, if there is one."""
         return self.used if self.dataset.valid is None else self.used.followed_by(self.dataset.valid)
 
     @cached_property
@@ -39,7 +42,7 @@ class SplitData:
 
     @property
     def test_hash(self) -> str:
-        """The same for the same test rows."""
+        """A hash that identifies the test rows, so that runs which share them can be recognized."""
         dataset = self.dataset
         if "test_path" in dataset.hashes:
             return digest(dataset.hashes["test_path"])[:32]
@@ -48,19 +51,19 @@ class SplitData:
 
     @cached_property
     def repeats_across_folds(self) -> int:
-        """How many rows are copies of another, if the folds score enough of them on what they trained on."""
+        """The number of rows that copy another; 0 if few held-out rows have a copy among their training rows."""
         rows, splits = self.with_validation, self.splits
         repeats = find_repeats(rows)
         if not repeats.are_copies:
             return 0
-        levels = [splits.folds] if splits.outer is None else [splits.folds, splits.outer]
-        if all(_share_seen(folds, repeats.kinds[: folds.rows]) < _FEW_REPEATS for folds in levels):
+        all_folds = [splits.folds] if splits.outer is None else [splits.folds, splits.outer]
+        if all(_share_seen(folds, repeats.kinds[: folds.rows]) < _FEW_REPEATS for folds in all_folds):
             return 0
         return len(rows) - int(repeats.kinds.max() + 1)
 
     @cached_property
     def test_rows_seen(self) -> int:
-        """How many test rows are copies of a row that selects or fits."""
+        """The number of test rows that are copies of a training or validation row."""
         if self.test_rows is None:
             return 0
         before = len(self.with_validation)
@@ -71,9 +74,10 @@ class SplitData:
         return [self.dataset.features[feature] for feature in subset]
 
     def describe(self, task_was_guessed: bool, positive: Any) -> DataFacts:
+        """Return the result's facts about the data. `positive` is the positive class, if any."""
         dataset, splits = self.dataset, self.splits
         parts = [self.used] if self.test_rows is None or "test_path" in dataset.hashes else [self.used, self.test_rows]
-        gaps = 0 if dataset.schema.sparse_indices else sum(int(part.X.isna().to_numpy().sum()) for part in parts)
+        missing = 0 if dataset.schema.sparse_indices else sum(int(part.X.isna().to_numpy().sum()) for part in parts)
         facts: DataFacts = {
             "rows": sum(map(len, parts)),
             "dropped_rows": sum(dataset.dropped.values()),
@@ -89,7 +93,7 @@ class SplitData:
             "group": dataset.group,
             "groups": None if self.used.groups is None else len(pd.unique(self.used.groups)),
             "categorical": [name for name in dataset.features if dataset.schema.kinds.get(name) == "category"],
-            "missing_values": gaps,
+            "missing_values": missing,
             "dropped": dataset.dropped,
             "left_out": dataset.left_out,
             "guessed": dataset.guessed,
@@ -100,7 +104,7 @@ class SplitData:
         return facts
 
     def describe_folds(self, folds: Folds, strategy: str) -> FoldFacts:
-        """Runs with the same `hash` held out the same rows of the same data."""
+        """Return the result's facts about the folds. Runs with the same `hash` held out the same rows and data."""
         hashes = self.dataset.hashes
         files = [hashes["path"], hashes["valid_path"] if folds.score_only else 0]
         layout = self.with_validation.numbers[: folds.rows], folds.held_out, folds.starts, *folds.training.values()
@@ -114,7 +118,7 @@ class SplitData:
         }
 
     def mean_is_per(self, folds: Folds) -> Per:
-        """A mean over folds is one over groups if each fold is a group."""
+        """Return what the mean error gives equal weight to: "group" if each fold is one group, else "row"."""
         groups = self.with_validation.groups
         if groups is None or len(folds) == 1 or (self.pools_rows and not folds.scored_apart):
             return "row"
@@ -123,7 +127,7 @@ class SplitData:
 
 
 def _share_seen(folds: Folds, kinds: np.ndarray) -> float:
-    """The share of held-out rows with an equal among their fold's training rows."""
+    """Return the share of held-out rows with an equal among their fold's training rows. Equal rows share `kinds`."""
     if folds.leaves_one_out:
         return float((np.bincount(kinds)[kinds[folds.held_out]] > 1).mean())
     return sum(int(np.isin(kinds[test], kinds[train]).sum()) for train, test in folds) / len(folds.held_out)

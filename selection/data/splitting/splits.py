@@ -1,4 +1,4 @@
-"""Every division of a run's rows, made once and before any fit."""
+"""Make every division of a run's rows, once and before any fit: test rows, folds, and the folds of nested CV."""
 
 import math
 from dataclasses import replace
@@ -26,8 +26,11 @@ def make_splits(
     seed: int,
     is_ranked: bool,
 ) -> Splits:
-    """`is_ranked` says that the loss ranks the rows by their scores."""
-    used, test_rows = _set_aside(dataset, test_fraction, time_ordered, seed)
+    """Set the test rows aside, sample `most_rows` of the rest if asked, and split those by `cv`.
+
+    With `outer`, also make the outer and inner folds of nested CV. `is_ranked` marks a loss that ranks rows, like AUC.
+    """
+    used, test_rows = _split_off_test(dataset, test_fraction, time_ordered, seed)
     if time_ordered and dataset.group and _groups_overlap(dataset.rows.groups):
         notice(
             "The groups overlap in time, and each is kept whole. So a model trains on rows that are later than some "
@@ -42,7 +45,7 @@ def make_splits(
     if most_rows is not None:
         if most_rows > len(used):
             raise SelectionError(f"data.rows is {most_rows}, but there are only {len(used)} rows to use. Lower it.")
-        # A prefix of one order, so that the samples of a learning curve hold each other.
+        # A prefix of one order, so that the samples of a learning curve are nested.
         order = np.arange(len(used))[::-1] if time_ordered else np.random.RandomState(seed).permutation(len(used))
         used = np.sort(used[order[:most_rows]])
     rows = dataset.rows.take(used)
@@ -55,27 +58,29 @@ def make_splits(
     folds = _selection_folds(dataset, cv, whole)
     if outer is None:
         return Splits(used, test_rows, folds)
-    around = outer.split(replace(whole, section="outer"))
-    if (cells := len(around) * len(folds.held_out)) > limits.FOLD_ERRORS:
+    outer_folds = outer.split(replace(whole, section="outer"))
+    if (held_out := len(outer_folds) * len(folds.held_out)) > limits.FOLD_ERRORS:
         raise SelectionError(
-            f"Nested CV would hold out {cells:,} rows in all, past the limit of {limits.FOLD_ERRORS:,}. "
+            f"Nested CV would hold out {held_out:,} rows in all, past the limit of {limits.FOLD_ERRORS:,}. "
             "Use cv@outer=kfold."
         )
-    if (cells := len(around) * len(folds) * folds.rows) > limits.SPLIT_ENTRIES and folds.scheme != Scheme.LEAVE_ONE_OUT:
+    fold_count = len(outer_folds) * len(folds)
+    if (entries := fold_count * folds.rows) > limits.SPLIT_ENTRIES and folds.scheme != Scheme.LEAVE_ONE_OUT:
         raise SelectionError(
-            f"Nested CV's {folds.rows:,} rows × {len(around) * len(folds):,} folds is {cells:,}, past the limit of "
+            f"Nested CV's {folds.rows:,} rows × {fold_count:,} folds is {entries:,}, past the limit of "
             f"{limits.SPLIT_ENTRIES:,}. Use fewer outer or inner folds, or select on a sample with data.rows."
         )
-    inner = [_inner_folds(dataset, cv, whole, around, fold) for fold in range(len(around))]
-    return Splits(used, test_rows, folds, around, inner)
+    inner = [_inner_folds(dataset, cv, whole, outer_folds, fold) for fold in range(len(outer_folds))]
+    return Splits(used, test_rows, folds, outer_folds, inner)
 
 
 def _groups_overlap(groups: np.ndarray | None) -> bool:
+    """Whether any group's rows, which are in time order, are interrupted by another group's."""
     return groups is not None and bool((np.diff(pd.factorize(groups)[0]) < 0).any())
 
 
 def _apart_from_flagged(dataset: Dataset, gap: int) -> np.ndarray:
-    """The rows that are more than `gap` from any test row, which need not be the latest."""
+    """Return the rows that are more than `gap` rows from every flagged test row, wherever in time those lie."""
     assert dataset.test is not None
     both = dataset.rows.followed_by(dataset.test)
     order = np.argsort(both.numbers if both.times is None else both.times, kind="stable")
@@ -105,8 +110,11 @@ def _inner_folds(dataset: Dataset, cv: Strategy, whole: Sample, outer: Folds, fo
         ) from None
 
 
-def _set_aside(dataset: Dataset, fraction: float, time_ordered: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Never stratified: the test rows' labels must have no say, and their bound needs a plain sample."""
+def _split_off_test(dataset: Dataset, fraction: float, time_ordered: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the positions of the remaining rows and of the test rows: the latest, or a random `fraction`.
+
+    The draw is never stratified, since the bound on the test error needs a sample that ignores the labels.
+    """
     rows, groups = np.arange(len(dataset.rows)), dataset.rows.groups
     if not fraction:
         return rows, rows[:0]
@@ -119,12 +127,13 @@ def _set_aside(dataset: Dataset, fraction: float, time_ordered: bool, seed: int)
         )
     if time_ordered:
         return rows[units < kept], rows[units >= kept]
-    kind = ShuffleSplit if groups is None else GroupShuffleSplit
-    used, test_rows = next(kind(1, test_size=fraction, random_state=seed).split(rows, groups=groups))
+    splitter = ShuffleSplit if groups is None else GroupShuffleSplit
+    used, test_rows = next(splitter(1, test_size=fraction, random_state=seed).split(rows, groups=groups))
     return np.sort(used), np.sort(test_rows)
 
 
 def _check_classes(dataset: Dataset, used: Rows, test_rows: np.ndarray, fraction: float) -> None:
+    """Refuse test rows too few for the classes, and `used` rows that lack a class which will be scored."""
     counts = pd.Series(dataset.rows.y).value_counts()
     tested = dataset.rows.y[test_rows] if dataset.test is None else dataset.test.y
     if fraction and (counts.min() * len(test_rows) < len(dataset.rows) or len(test_rows) < len(counts)):
@@ -149,17 +158,17 @@ def _check_classes(dataset: Dataset, used: Rows, test_rows: np.ndarray, fraction
 
 
 def check_groups_apart(dataset: Dataset) -> None:
+    """Refuse a group that occurs in more than one of the training, validation and test rows."""
     if dataset.rows.groups is None:
         return
     seen = set(map(str, dataset.rows.groups))
     for key, rows in dataset.further_rows.items():
-        own = set() if rows.groups is None else set(map(str, rows.groups))
-        if shared := sorted(seen & own):
-            others, place = (
-                ("the other rows", "on one side") if key == "test.column" else ("another file", "in one file")
-            )
+        groups = set() if rows.groups is None else set(map(str, rows.groups))
+        if shared := sorted(seen & groups):
+            others = "the other rows" if key == "test.column" else "another file"
+            where = "on one side" if key == "test.column" else "in one file"
             raise SelectionError(
                 f"{key} shares the group {listing(shared)} with {others}, and no split may divide "
-                f"a group. Keep each group {place}, or remove data.group."
+                f"a group. Keep each group {where}, or remove data.group."
             )
-        seen |= own
+        seen |= groups

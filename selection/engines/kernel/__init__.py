@@ -1,8 +1,8 @@
-"""Support vector classifiers: one kernel matrix per fold serves every C.
+"""The engine for support vector classifiers: one kernel matrix per fold serves every C.
 
-The dual is convex, so SMO reaches the same classifier from any feasible start. Along rising C, each
-solve starts from the last; once no coefficient is at its bound, larger C cost nothing. Several
-classes are pairs that vote, as in libsvm.
+The dual is convex, so sequential minimal optimisation (`smo`) reaches the same classifier from any feasible
+start. Along rising C, each solve starts from the last; once no coefficient is at its bound, larger C cost
+nothing. With several classes, one SVM for each pair of them votes, as in libsvm.
 
 When the kernel does not depend on the row left out (no scaling, imputation, `gamma="scale"` or
 balanced weights), leave-one-out starts from the solution on all rows: see `smo.without_each`.
@@ -27,7 +27,9 @@ from selection.core.svm_scores import without_solver_noise
 from selection.core.table import Subset
 from selection.engines.base import Batch, Encoded, Engine, FoldOutcome, HeldOut
 from selection.engines.classifiers import is_class_weight, row_weights
-from selection.engines.kernel.tolerances import DEFAULT_TOLERANCE, TIGHT
+
+DEFAULT_TOLERANCE = 1e-3  # libsvm's, for solving the dual
+TIGHT_TOLERANCE = 1e-6  # near the kernel's own precision
 
 
 class Kernel(Engine):
@@ -56,10 +58,11 @@ class Kernel(Engine):
 
     @classmethod
     def converged_options(cls, given: Mapping[str, Any]) -> dict[str, Any]:
-        return {"tol": TIGHT} if given.get("tol", DEFAULT_TOLERANCE) > TIGHT else {}
+        return {"tol": TIGHT_TOLERANCE} if given.get("tol", DEFAULT_TOLERANCE) > TIGHT_TOLERANCE else {}
 
     @property
     def _kernel_bytes(self) -> int:
+        """The size of the largest fold's kernel matrix, in single precision."""
         folds = self.problem.folds
         return 4 * int(folds.rows - (0 if folds.training else folds.sizes.min())) ** 2
 
@@ -107,6 +110,7 @@ class Kernel(Engine):
         return predictions, safe
 
     def _leave_one_out(self, subset: Subset, predictions: np.ndarray, pending: np.ndarray) -> None:
+        """Fill one subset's `predictions` and `pending`, for the paths whose kernel is the same without any one row."""
         from selection.engines.kernel.machine import Machine, kernel_matrix
 
         problem, X = self.problem, self.whole.narrowed(subset)[0]
@@ -114,8 +118,8 @@ class Kernel(Engine):
         for points in self.paths(order=self._C):
             settings = self.grid.settings[points[0]]
             weights = row_weights(settings["class_weight"], problem.y, problem.classes)
-            learned = settings["kernel"] == "rbf" and settings["gamma"] == "scale"
-            if weights is None or learned or settings["class_weight"] == "balanced" or len(present) < 2:
+            gamma_is_learned = settings["kernel"] == "rbf" and settings["gamma"] == "scale"
+            if weights is None or gamma_is_learned or settings["class_weight"] == "balanced" or len(present) < 2:
                 continue
             gamma, pairs = _gamma(settings, X), list(_pairs(problem.y, present))
             decisions = np.empty((len(pairs), len(points), len(held_out)))
@@ -134,26 +138,28 @@ class Kernel(Engine):
         return self.problem.output == "label"
 
     def _outputs(self, decisions: np.ndarray, present: np.ndarray, kernel: str) -> tuple[np.ndarray, np.ndarray]:
-        """Decisions (pairs, points, rows) → what the loss needs, and where no row is on the boundary."""
+        """Turn decision values, (pairs, points, rows), into scores or labels. Also return which of them are safe."""
         if self.problem.output == "score":
             return np.array([without_solver_noise(each, kernel) for each in decisions[0]]), np.isfinite(decisions[0])
         votes = np.zeros((len(present), *decisions.shape[1:]), int)
         for (first, second), decision in zip(itertools.combinations(range(len(present)), 2), decisions, strict=True):
             votes[first] += decision < 0
             votes[second] += decision >= 0
-        return present[votes.argmax(axis=0)], (np.abs(decisions) > TIGHT).all(axis=0)
+        return present[votes.argmax(axis=0)], (np.abs(decisions) > TIGHT_TOLERANCE).all(axis=0)
 
 
 def _pairs(y: np.ndarray, present: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Yield, for each pair of classes, its rows and their signs: +1 for the second class."""
     for first, second in itertools.combinations(present, 2):
         rows = np.flatnonzero((y == first) | (y == second))
         yield rows, np.where(y[rows] == second, 1.0, -1.0)
 
 
 def _gamma(settings: dict[str, Any], train: np.ndarray) -> float | None:
-    """The RBF width as SVC sets it; None for the linear kernel."""
+    """Return the RBF kernel's γ as SVC sets it, or None for the linear kernel."""
     if settings["kernel"] == "linear":
         return None
     if settings["gamma"] == "scale":
-        return float(1 / (train.shape[1] * variance)) if (variance := train.var()) else 1.0
+        variance = train.var()
+        return float(1 / (train.shape[1] * variance)) if variance else 1.0
     return 1 / train.shape[1] if settings["gamma"] == "auto" else float(settings["gamma"])

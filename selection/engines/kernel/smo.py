@@ -10,15 +10,15 @@ import numpy as np
 
 from selection.core.compiled import bits_of, compiled, decay, dot, single_bits_of
 
-_CLEARANCE = 50
+_CLEARANCE = 50  # in tolerances: a decision value this far from 0 has a settled sign
 _SCORE_LEEWAY = 5e-4  # half of libsvm's default tolerance
 _BLOCKED = 1e30  # added to a gradient, it takes a coefficient at its bound out of the running
-_INDEX_BITS = 2**16 - 1  # rows, which the kernel's memory budget keeps below this
+_INDEX_BITS = 2**16 - 1  # a mask that holds a row's index; the kernel's memory budget keeps the rows below it
 
 
 @compiled
 def rbf_block(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: float, out: np.ndarray) -> None:
-    """Inner products and squared norms → exp(−γ‖a − b‖²)."""
+    """Fill `out` with exp(−γ‖a − b‖²), from the rows' inner products and their squared norms, `left` and `right`."""
     distance, value = np.empty(len(right)), np.empty(len(right))
     for a in range(len(left)):
         for b in range(len(right)):
@@ -30,6 +30,7 @@ def rbf_block(products: np.ndarray, left: np.ndarray, right: np.ndarray, gamma: 
 
 @compiled
 def mirror_lower(matrix: np.ndarray) -> None:
+    """Copy the lower triangle to the upper."""
     size = len(matrix)
     for top in range(0, size, 32):  # tiles keep both sides in cache
         for left in range(0, top + 1, 32):
@@ -40,7 +41,7 @@ def mirror_lower(matrix: np.ndarray) -> None:
 
 @compiled
 def _ranked(value: float, index: int) -> int:
-    """An integer that orders as `value` does, with `index` in its last bits: an argmax that vectorises."""
+    """Return an integer that sorts as `value` does, with `index` in its last bits, for an argmax that vectorises."""
     bits = bits_of(value)
     return ((bits ^ ((bits >> 63) & 0x7FFFFFFFFFFFFFFF)) & ~_INDEX_BITS) | index
 
@@ -52,16 +53,19 @@ def _partner(
     diagonal: np.ndarray,
     row: np.ndarray,
     top: float,
-    own: float,
+    diagonal_i: float,
     tolerance: float,
 ) -> int:
-    """The coefficient whose fall gains the most, or -1. A rough gain will do, so it is in single precision."""
-    least, flat, nothing = np.float32(tolerance), np.float32(1e-12), np.float32(0)
+    """Return the coefficient to lower as i rises, or -1: that of most gain, for which single precision will do.
+
+    `top` is i's gradient, and `row` its row of the kernel.
+    """
+    least, flat, zero = np.float32(tolerance), np.float32(1e-12), np.float32(0)
     best, value_bits = np.int32(0), np.int32(~_INDEX_BITS)
     for t in range(len(gradient)):
-        gap = np.float32(top - (gradient[t] + no_fall[t]))
-        curve = np.float32(own) + diagonal[t] - (row[t] + row[t])
-        gain = gap * gap / (curve if curve > flat else flat) if gap > least else nothing
+        difference = np.float32(top - (gradient[t] + no_fall[t]))
+        curvature = np.float32(diagonal_i) + diagonal[t] - (row[t] + row[t])
+        gain = difference * difference / (curvature if curvature > flat else flat) if difference > least else zero
         best = max(best, np.int32((single_bits_of(gain) & value_bits) | t))
     return int(best & _INDEX_BITS) if best & value_bits else -1
 
@@ -77,7 +81,7 @@ def solve(
     tolerance: float,
     most_steps: int,
 ) -> bool:
-    """Improve `beta` and `gradient` in place. True once they are optimal."""
+    """Improve `beta` and `gradient` in place, by raising one coefficient i and lowering one j. True once optimal."""
     rows = len(beta)
     no_rise, no_fall = np.empty(rows), np.empty(rows)
     for t in range(rows):
@@ -91,12 +95,12 @@ def solve(
             gradient[t] -= move * (np.float64(row_i[t]) - np.float64(row_j[t]))
             best = max(best, _ranked(gradient[t] - no_rise[t], t))
         i = int(best & _INDEX_BITS)
-        top, row_i, own = gradient[i] - no_rise[i], kernel[i], diagonal[i]
-        j = _partner(gradient, no_fall, diagonal, row_i, top, own, tolerance)
+        top, row_i, diagonal_i = gradient[i] - no_rise[i], kernel[i], diagonal[i]
+        j = _partner(gradient, no_fall, diagonal, row_i, top, diagonal_i, tolerance)
         if j < 0:
             return True
         room_i, room_j = high[i] - beta[i], beta[j] - low[j]
-        move = min((top - gradient[j]) / max(own - 2.0 * row_i[j] + diagonal[j], 1e-12), room_i, room_j)
+        move = min((top - gradient[j]) / max(diagonal_i - 2.0 * row_i[j] + diagonal[j], 1e-12), room_i, room_j)
         beta[i] = high[i] if move == room_i else beta[i] + move
         beta[j] = low[j] if move == room_j else beta[j] - move
         for t in (i, j):
@@ -117,12 +121,15 @@ def _add_row(gradient: np.ndarray, row: np.ndarray, amount: float) -> None:
 def intercept(
     low: np.ndarray, high: np.ndarray, beta: np.ndarray, gradient: np.ndarray, needs_free: bool
 ) -> tuple[float, int, float]:
-    """libsvm's rule, the number of free coefficients, and how far libsvm's own rounding could move the intercept.
+    """Return libsvm's intercept, the number of free coefficients, and the leeway: how far rounding could move it.
 
-    It is the free coefficients' mean gradient. With none free, a range is optimal, and it is the midpoint or NaN.
-    libsvm takes one end in its place if a coefficient that went back to zero has left a trace.
+    The intercept is the mean gradient of the free coefficients, those strictly between their bounds. With none free,
+    a range is optimal: this takes its midpoint, or NaN if `needs_free`. libsvm takes one end of the range instead
+    if a coefficient that went back to zero has kept some rounding error.
     """
-    total, free, above, below, largest, any_zero = 0.0, 0, -np.inf, np.inf, 0.0, False
+    total, free = 0.0, 0
+    above, below = -np.inf, np.inf  # the optimal intercepts lie above the one and below the other
+    largest, any_zero = 0.0, False
     for t in range(len(beta)):
         largest = max(largest, abs(beta[t]))
     slack = 1e-10 * largest  # a warm start leaves rounding where a cold one lands on the bound
@@ -138,7 +145,8 @@ def intercept(
             below = min(below, gradient[t])
     if free:
         return total / free, free, 0.0
-    return (np.nan if needs_free else (above + below) / 2), free, ((below - above) / 2 if any_zero else 0.0)
+    leeway = (below - above) / 2 if any_zero else 0.0
+    return (np.nan if needs_free else (above + below) / 2), free, leeway
 
 
 @compiled
@@ -149,7 +157,7 @@ def is_in_doubt(leeway: float, nearest: float, signs_only: bool) -> bool:
 
 @compiled
 def raise_cost(signs: np.ndarray, beta: np.ndarray, gradient: np.ndarray, ratio: float) -> None:
-    """Stretch a solution towards a box `ratio` times as large, as far as the objective improves."""
+    """Scale a solution up as the start for a C that is `ratio` times as large, unless that overshoots too far."""
     linear = dot(signs, beta)
     quadratic = linear - dot(gradient, beta)
     # Bounded coefficients stay bounded only at the full ratio, which is worth some overshoot.
@@ -175,16 +183,16 @@ def without_each(
     tight: float,
     most_steps: int,
 ) -> np.ndarray:
-    """Each of `rows`' decision value when the SVM is trained without it; NaN if that did not converge.
+    """Return the decision value of each of `rows` when the SVM is trained without it; NaN where it is in doubt.
 
     `beta` is the solution on all rows. Dropping a row with βᵢ = 0 changes nothing. Otherwise its
     coefficient passes to the most similar rows with room for it, and the solver goes on from there.
     """
     decisions = np.empty(len(rows))
-    level, free, _ = intercept(low, high, beta, gradient, needs_free)
+    full_intercept, free, _ = intercept(low, high, beta, gradient, needs_free)
     for n, row in enumerate(rows):
         if beta[row] == 0 and free:
-            decisions[n] = signs[row] - gradient[row] + level
+            decisions[n] = signs[row] - gradient[row] + full_intercept
             continue
         b, g, lo, hi = beta.copy(), gradient.copy(), low.copy(), high.copy()
         spare = b[row]
@@ -192,23 +200,23 @@ def without_each(
         _add_row(g, kernel[row], spare)
         while spare != 0:
             limit = hi if spare > 0 else lo
-            heir, likeness = -1, -np.inf
+            receiver, best_similarity = -1, -np.inf
             for t in range(len(b)):
-                near = 2.0 * kernel[row, t] - diagonal[t]
-                if b[t] != limit[t] and near > likeness:
-                    heir, likeness = t, near
-            if heir < 0:
+                similarity = 2.0 * kernel[row, t] - diagonal[t]
+                if b[t] != limit[t] and similarity > best_similarity:
+                    receiver, best_similarity = t, similarity
+            if receiver < 0:
                 break
-            room = limit[heir] - b[heir]
+            room = limit[receiver] - b[receiver]
             given = spare if abs(spare) < abs(room) else room
-            b[heir] = limit[heir] if given == room else b[heir] + given
-            _add_row(g, kernel[heir], -given)
+            b[receiver] = limit[receiver] if given == room else b[receiver] + given
+            _add_row(g, kernel[receiver], -given)
             spare -= given
         tolerance, leeway = first_tolerance, 0.0
         while tolerance:
             done = solve(kernel, diagonal, lo, hi, b, g, tolerance, most_steps)
-            own_level, _, leeway = intercept(lo, hi, b, g, needs_free)
-            decisions[n] = signs[row] - g[row] + own_level if done else np.nan
+            new_intercept, _, leeway = intercept(lo, hi, b, g, needs_free)
+            decisions[n] = signs[row] - g[row] + new_intercept if done else np.nan
             tolerance = next_tolerance(tolerance, abs(decisions[n]), tight)
         if is_in_doubt(leeway, abs(decisions[n]), signs_only):
             decisions[n] = np.nan
@@ -217,7 +225,7 @@ def without_each(
 
 @compiled
 def next_tolerance(tolerance: float, nearest: float, tight: float) -> float:
-    """What to solve to next, given the held-out decision `nearest` to 0; or 0 if its sign is settled."""
+    """Return the tolerance to solve to next, given the decision `nearest` to 0; or 0 to stop."""
     if tolerance <= tight or not nearest < _CLEARANCE * tolerance:
         return 0.0
     return max(min(0.8 * nearest / _CLEARANCE, tolerance / 2), tight)

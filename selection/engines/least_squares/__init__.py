@@ -1,16 +1,16 @@
-"""Linear, polynomial and ridge regression without refitting.
+"""The engine for linear, polynomial and ridge regression, without refitting.
 
-Each route fills what it can do exactly, and leaves the rest to the next:
+It tries several routes, each a module here. Each fills in the fits that it can do exactly, and leaves the rest pending:
 
-| route            | serves                                          |
-|------------------|-------------------------------------------------|
-| `leverage`       | leave-one-out, and its search steps             |
-| `gaps`           | the same with a few imputed rows, at any degree |
-| `gapped_columns` | the same with a few imputed columns, if linear  |
-| `ridge`          | all penalties of one subset, also with few rows |
-| `gram`           | linear and ridge models, and their search steps |
-| `lattice`        | the same, for many subsets that begin alike     |
-| `factorise`      | all degrees of one subset and fold, from one QR |
+| route             | serves                                             |
+|-------------------|----------------------------------------------------|
+| `leverage`        | leave-one-out, and its search steps                |
+| `imputed_rows`    | the same with a few imputed rows, at any degree    |
+| `imputed_columns` | the same with a few imputed columns, if linear     |
+| `gram`            | linear and ridge models, and their search steps    |
+| `lattice`         | the same, for many subsets that begin alike        |
+| `ridge`           | all penalties of one subset, also with few rows    |
+| `factorise`       | all degrees of one subset and fold, from one QR    |
 """
 
 from collections.abc import Callable
@@ -67,9 +67,10 @@ class LeastSquares(Engine):
 
     @property
     def _uses_leverages(self) -> bool:
-        # Scaling inside the fold changes what ridge penalises, so its leverages would be wrong.
-        if self.problem.weights is not None and not self.problem.weights.all():  # such a row has no residual to scale
+        weights = self.problem.weights
+        if weights is not None and not weights.all():  # a row of weight zero has no residual to scale
             return False
+        # Scaling inside the fold changes what ridge penalises, so its leverages would be wrong.
         return self.problem.folds.leaves_one_out and not (self.model.penalised and self.grid.scale)
 
     def obstacle(self) -> str | None:
@@ -83,11 +84,11 @@ class LeastSquares(Engine):
 
     def seconds(self, is_step: bool) -> float:
         problem, points = self.problem, len(self.grid)
-        rows, cells, folds = problem.table.rows, len(problem.folds.held_out), len(problem.folds)
+        rows, held_out, folds = problem.table.rows, len(problem.folds.held_out), len(problem.folds)
         columns = self.model.terms(np.nan_to_num(densified(problem.table.values[:200])))
         columns += int(problem.table.widths.sum()) - problem.table.features
         if is_step and self.model.degrees is None:
-            return 1e-5 + points * (cells * (3e-9 + 1e-10 * columns) + (not self._uses_leverages) * folds * 1e-6)
+            return 1e-5 + points * (held_out * (3e-9 + 1e-10 * columns) + (not self._uses_leverages) * folds * 1e-6)
         least = min(rows, columns)
         factorisation = 3e-4 + 2e-8 * rows * columns + 2e-10 * rows * columns * least
         if self._uses_leverages:

@@ -1,8 +1,8 @@
-"""All degrees from one QR factorisation.
+"""Fit polynomials of every degree from one QR factorisation.
 
 With the centred design B = QR ordered by degree, the model on the first p columns has the
 coefficients R[:p, :p]⁻¹ (Qᵀy)[:p]. The leading block of R⁻¹ is the inverse of R's leading block, so
-a held-out row b is predicted by the first p terms of the sum Σₖ (bR⁻¹)ₖ (Qᵀy)ₖ.
+a held-out row b is predicted by the first p terms of the sum Σₖ (bR⁻¹)ₖ (Qᵀy)ₖ. Qᵀy is called the effects.
 """
 
 import math
@@ -43,11 +43,12 @@ class Model:
         return self.alphas[0] > 0
 
     def terms(self, X: np.ndarray) -> int:
-        """The most columns that a design of these rows has."""
+        """Return the most columns that a design matrix of these rows has."""
         curved = int((distinct_counts(X) > 2).sum()) if self.degrees else 0
         return X.shape[1] + math.comb(curved + max(self.degrees or [1]), curved) - curved - 1
 
     def design(self, train: np.ndarray, test: np.ndarray, weights: Weights = None) -> Design:
+        """Return the centred design matrix of the highest degree, for the training and the held-out rows."""
         if self.degrees is None:
             sizes = [train.shape[1]] * len(self.alphas)
         else:
@@ -73,6 +74,7 @@ class Factorisation:
 
 
 def factorise(design: np.ndarray) -> Factorisation:
+    """Return the QR factorisation of a centred design matrix, up to its first dependent column."""
     rows, columns = design.shape
     conditions = np.full(columns + 1, np.inf)
     if not design.size or not np.isfinite(design).all():
@@ -87,23 +89,24 @@ def factorise(design: np.ndarray) -> Factorisation:
 
 
 def _leading_rank(r: np.ndarray) -> int:
-    """How many columns come before the first that depends on earlier ones."""
+    """Count the columns before the first that depends on earlier ones."""
     pivots = np.abs(np.diag(r))
     dependent = np.flatnonzero(pivots <= _LEAST_PIVOT * np.maximum.accumulate(pivots))
     return int(dependent[0]) if len(dependent) else len(pivots)
 
 
 def _leading_squared_norms(triangle: np.ndarray) -> np.ndarray:
-    """The squared Frobenius norm of each leading block of an upper triangular matrix."""
+    """Return the squared Frobenius norm of each leading block of an upper triangular matrix."""
     return np.asarray(np.square(triangle).sum(axis=0).cumsum())
 
 
 def leading_columns(sizes: np.ndarray, rank: int) -> np.ndarray:
-    """A mask, (grid, rank), of the columns of Q that each grid point uses."""
+    """Return a mask, (grid, rank), of the columns of Q that each grid point uses."""
     return np.arange(rank) < sizes[:, None]
 
 
 def predict_fold(model: Model, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
+    """Return one fold's predictions without a penalty, for the `wanted` subsets, and which are well conditioned."""
     predictions = np.empty((*wanted.shape, len(encoded.test)))  # (subsets, grid, held-out rows)
     safe = np.zeros(wanted.shape, bool)
     form = full_rank_form(encoded, penalised=False)

@@ -1,7 +1,8 @@
-"""Search steps and ridge from each fold's Gram matrix.
+"""Solve linear and ridge regression for many feature subsets from each fold's Gram matrix XᵀX.
 
-`sums` reduces each fold to its Gram matrix, and `updates` turns those into coefficients. This module
-chooses what to solve, and writes the predictions of the solutions that are safe.
+`sums` reduces each fold to its Gram matrix, and `updates` turns those into coefficients. This module chooses what to
+solve, and writes the predictions of the solutions that are safe, that is, well conditioned. In a search step, every
+subset is the batch's `base` with one feature added or removed. `owners` is the feature that each column encodes.
 """
 
 from collections.abc import Iterator
@@ -20,6 +21,8 @@ _FLOAT_BYTES = 8
 
 
 class GramRoute:
+    """The route of the least-squares engine that solves the normal equations, for a stack of folds at once."""
+
     def __init__(self, engine: Engine, model: Model) -> None:
         self.problem = engine.problem
         self.model = model
@@ -37,7 +40,7 @@ class GramRoute:
                 self._predict_point(self.sums.of(folds), batch, point, out)
 
     def predict_together(self, batch: Batch, out: HeldOut) -> None:
-        """Subsets without a base, of which neighbours begin alike."""
+        """Predict for a batch without a base, sharing work between consecutive subsets that begin alike."""
         from selection.engines.least_squares.lattice import predict_subsets
 
         columns, starts = _columns_of(batch.subsets, self.owners)
@@ -45,18 +48,17 @@ class GramRoute:
         work_bytes = _FLOAT_BYTES * len(self.owners) * (deepest + 1) * (int(folds.sizes.max()) + deepest)
         if self.folds_at_once == 0 or work_bytes > limits.CACHE_BYTES:
             return
-        cells, traces = out.predictions.reshape(len(batch.subsets), -1), np.empty(len(batch.subsets))
+        predictions = out.predictions.reshape(len(batch.subsets), -1)  # a view, with each point's rows in turn
+        traces = np.empty(len(batch.subsets))
         for sums in map(self.sums.of, self._fold_slices()):
             for point, alpha in enumerate(self.model.alphas):
                 for f, fold in enumerate(range(sums.folds.start, sums.folds.stop)):
                     squares = sums.gram[f].diagonal() + alpha
                     scaling = np.where(squares > 0, squares, 1.0) ** -0.5  # to a unit diagonal
                     gram, moment = sums.gram[f] * np.outer(scaling, scaling), sums.moment[f] * scaling
-                    test, first = (
-                        sums.tests[f][:-1] * scaling[:, None],
-                        point * len(folds.held_out) + folds.starts[fold],
-                    )
-                    predict_subsets(gram, moment, sums.mean_y[f], test, columns, starts, cells, first, traces)
+                    test = sums.tests[f][:-1] * scaling[:, None]
+                    first = point * len(folds.held_out) + folds.starts[fold]
+                    predict_subsets(gram, moment, sums.mean_y[f], test, columns, starts, predictions, first, traces)
                     ratios = None if alpha else _scale_ratios(squares, columns, starts, traces)
                     out.pending[:, point, fold] = ~is_safe(traces, ratios)
 
@@ -68,7 +70,7 @@ class GramRoute:
     def _predict_point(self, sums: StackedSums, batch: Batch, point: int, out: HeldOut) -> None:
         """Update the base's solution if there is a base, and solve afresh what is still pending."""
         alpha = self.model.alphas[point]
-        predictions = out.predictions[:, point]  # (subsets, cells)
+        predictions = out.predictions[:, point]  # (subsets, held-out rows)
         pending = out.pending[:, point, sums.folds]  # (subsets, folds)
 
         if batch.base is not None:
@@ -84,7 +86,7 @@ class GramRoute:
                 self._write(sums, equations.unchanged(), np.array([position]), predictions, pending)
 
     def _equations(self, sums: StackedSums, alpha: float, base: Subset) -> NormalEquations | None:
-        """The solved equations, or None if they are singular."""
+        """Return the solved normal equations of a subset, or None if they are singular."""
         chosen = np.zeros(self.problem.table.features, bool)
         chosen[list(base)] = True
         try:
@@ -119,7 +121,7 @@ class GramRoute:
 
 
 def _columns_of(subsets: list[Subset], owners: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """All the subsets' columns in turn, and where each subset's begin."""
+    """Return all the subsets' columns in one array, and the index at which each subset's begin."""
     features = np.fromiter(chain.from_iterable(subsets), np.int64)
     starts = np.cumsum([0, *map(len, subsets)])
     if len(owners) == owners[-1] + 1:
@@ -131,9 +133,9 @@ def _columns_of(subsets: list[Subset], owners: np.ndarray) -> tuple[np.ndarray, 
 
 
 def _scale_ratios(squares: np.ndarray, columns: np.ndarray, starts: np.ndarray, traces: np.ndarray) -> np.ndarray:
-    """For each subset, as `NormalEquations` has it. That of all columns bounds them, and mostly settles it."""
+    """Return each subset's ratio for `is_safe`: its columns' total sum of squares over the least one."""
     of_all = np.array([squares.sum() / squares.min() if squares.all() else np.inf])
-    if is_safe(traces, of_all).all():
+    if is_safe(traces, of_all).all():  # the ratio of all columns bounds every subset's
         return of_all
     total = np.add.reduceat(squares[columns], starts[:-1])
     least = np.minimum.reduceat(np.where(squares > 0, squares, np.inf)[columns], starts[:-1])
@@ -141,14 +143,14 @@ def _scale_ratios(squares: np.ndarray, columns: np.ndarray, starts: np.ndarray, 
 
 
 def _with_intercept(coefficients: np.ndarray, mean_y: np.ndarray) -> np.ndarray:
-    """(folds, subsets, base) → (folds, subsets, base + 1). On centred columns, the intercept is the mean of y."""
+    """Append the intercept to coefficients of shape (folds, subsets, base). On centred columns, it is y's mean."""
     folds, subsets, _ = coefficients.shape
     intercepts = np.broadcast_to(mean_y[:, None, None], (folds, subsets, 1))
     return np.concatenate([coefficients, intercepts], axis=2)
 
 
 def _add_terms(predicted: np.ndarray, added: Added, f: int, test: np.ndarray) -> None:
-    """Add to one fold's predictions, (subsets, held-out rows), what each subset's own columns contribute."""
+    """Add to one fold's predictions, (subsets, held-out rows), what each subset's added columns contribute."""
     width = added.columns.shape[1]
     for k in range(width):
         term = test[added.columns[:, k]]

@@ -1,8 +1,8 @@
 """Leave-one-out for a linear model with a few imputed columns, at any number of penalties or subsets.
 
 Leaving row i out moves the imputed means by δᵢ, so its fold has the columns Zᵢ = Z + M diag δᵢ, where M
-marks the gaps. Fit the model on the other columns alone, and let R = I − H turn a target into its residual.
-Without row i that is R⁽ⁱ⁾ = R − Rᵢ Rᵢᵀ / Rᵢᵢ. By the Frisch–Waugh–Lovell theorem, the coefficients of Zᵢ solve
+marks the missing values. Fit the model on the other columns alone, with the hat matrix H and the residual maker
+R = I − H. Without row i that is R⁽ⁱ⁾ = R − Rᵢ Rᵢᵀ / Rᵢᵢ. By the Frisch–Waugh–Lovell theorem, Zᵢ's coefficients solve
 
     (Zᵢᵀ R⁽ⁱ⁾ Zᵢ + αI) b = Zᵢᵀ R⁽ⁱ⁾ y,    and the held-out residual is    Rᵢᵀ (y − Zᵢ b) / Rᵢᵢ.
 
@@ -13,24 +13,25 @@ import numpy as np
 
 from selection.engines.least_squares.updates import inverses
 
-_MOST_CELLS = 10_000_000
+_MOST_ENTRIES = 10_000_000  # of all candidates' and rows' Gram matrices
 _MOST_INFLATION = 1e5  # of a column's variance by the others
 
 
-class GappedColumns:
-    def __init__(self, columns: np.ndarray, gaps: np.ndarray, centred_y: np.ndarray) -> None:
-        """`columns`, (rows, count), are imputed with the means of all rows."""
+class ImputedColumns:
+    """The columns Z, (rows, count), imputed with the means of all rows. `targets` stacks Z, M and y, to be fitted."""
+
+    def __init__(self, columns: np.ndarray, missing: np.ndarray, centred_y: np.ndarray) -> None:
         centred = columns - columns.mean(axis=0)
         self.count, self.norms = columns.shape[1], np.linalg.norm(centred, axis=0)
         centred /= self.norms
-        self.shifts = -centred / ((~gaps).sum(axis=0) - 1)  # δ, (rows, count)
-        self.targets = np.vstack([centred.T, (gaps - gaps.mean(axis=0)).T, centred_y])
+        self.shifts = -centred / ((~missing).sum(axis=0) - 1)  # δ, (rows, count)
+        self.targets = np.vstack([centred.T, (missing - missing.mean(axis=0)).T, centred_y])
 
     def is_small(self, candidates: int) -> bool:
-        return candidates * self.shifts.size * self.count <= _MOST_CELLS
+        return candidates * self.shifts.size * self.count <= _MOST_ENTRIES
 
     def left_out(self, residuals: np.ndarray, slack: np.ndarray, alphas: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's held-out residual, (candidates, rows), and where that is safe.
+        """Return each row's held-out residual, (candidates, rows), and a mask of those that are accurate.
 
         `residuals`, (candidates, targets, rows), and `slack`, Rᵢᵢ, are of the fits without these columns.
         """

@@ -1,4 +1,4 @@
-"""Many subsets of one table, each from the work of the one before it.
+"""Least-squares predictions for many subsets of the columns, each from the work of the subset before it.
 
 Gram–Schmidt takes a subset's columns in turn. Let q₀, q₁, … be the orthonormal columns so far. A new column c has
 the loadings ℓⱼ = qⱼᵀc, which follow from the Gram matrix as in a Cholesky factorisation, and what they leave of it is
@@ -9,7 +9,7 @@ keeps what the first d of them leave of it, for each d. Over all subsets, each t
 held-out rows, whatever its size.
 
 Beside its held-out rows, a column carries its coefficients on the subset's columns. For q those are a column of R⁻¹,
-and their squares add up to the trace of the inverse Gram matrix, by which `updates` judges safety.
+and their squares add up to the trace of the inverse Gram matrix, by which `updates.is_safe` tests the conditioning.
 """
 
 import math
@@ -28,35 +28,39 @@ def predict_subsets(
     columns: np.ndarray,
     starts: np.ndarray,
     predictions: np.ndarray,
-    first_cell: int,
+    first: int,
     traces: np.ndarray,
 ) -> None:
-    """One fold, with a unit diagonal. Subset s is `columns[starts[s]:starts[s + 1]]`, and fills row s."""
+    """Fill in one fold's `predictions`, from column `first` on, and `traces`. Both have a row for each subset.
+
+    Subset s is `columns[starts[s]:starts[s + 1]]`. `gram` is XᵀX with a unit diagonal, `moment` is Xᵀy, and `test`
+    is (columns, held-out rows).
+    """
     size, rows = test.shape
     deepest = np.max(starts[1:] - starts[:-1])
-    left = np.zeros((size, deepest + 1, rows + deepest))  # of each column, by the first d of the subset's
-    left[:, 0, :rows] = test
+    remainders = np.zeros((size, deepest + 1, rows + deepest))  # of each column, after the subset's first d
+    remainders[:, 0, :rows] = test
     loadings = np.empty((size, deepest))
     known = np.zeros(size, np.int64)  # up to which d those two hold
-    taken, held = np.empty(deepest, np.int64), 0  # the last subset's columns
+    taken, previous_size = np.empty(deepest, np.int64), 0  # the last subset's columns
     basis, norms, effects = np.empty((deepest, rows + deepest)), np.empty(deepest), np.empty(deepest)
     fitted, trace = np.full((deepest + 1, rows), mean_y), np.zeros(deepest + 1)
 
     for subset in range(len(starts) - 1):
-        own = columns[starts[subset] : starts[subset + 1]]
+        wanted = columns[starts[subset] : starts[subset + 1]]
         shared = 0
-        while shared < min(held, len(own)) and taken[shared] == own[shared]:
+        while shared < min(previous_size, len(wanted)) and taken[shared] == wanted[shared]:
             shared += 1
         for c in range(size):
             known[c] = min(known[c], shared)
-        for d in range(shared, len(own)):
-            c = taken[d] = own[d]
+        for d in range(shared, len(wanted)):
+            c = taken[d] = wanted[d]
             for j in range(known[c], d):
                 loading = gram[c, taken[j]]
                 for k in range(j):
                     loading -= loadings[c, k] * loadings[taken[j], k]
                 loading = loadings[c, j] = loading / norms[j]
-                before, after, q = left[c, j], left[c, j + 1], basis[j]
+                before, after, q = remainders[c, j], remainders[c, j + 1], basis[j]
                 for i in range(len(q)):
                     after[i] = before[i] - loading * q[i]
             known[c] = d
@@ -67,7 +71,7 @@ def predict_subsets(
             norms[d] = math.sqrt(square) if square > 0 else math.nan
             inverse = 1 / norms[d]
             effect = effects[d] = effect * inverse
-            rest, q, before, after = left[c, d], basis[d], fitted[d], fitted[d + 1]
+            rest, q, before, after = remainders[c, d], basis[d], fitted[d], fitted[d + 1]
             for i in range(len(q)):
                 q[i] = rest[i] * inverse
             q[rows + d] = inverse
@@ -76,8 +80,8 @@ def predict_subsets(
             trace[d + 1] = trace[d]
             for j in range(d + 1):
                 trace[d + 1] += q[rows + j] ** 2
-        held = len(own)
-        source, target = fitted[held], predictions[subset, first_cell : first_cell + rows]
+        previous_size = len(wanted)
+        source, target = fitted[previous_size], predictions[subset, first : first + rows]
         for i in range(rows):
             target[i] = source[i]
-        traces[subset] = trace[held]
+        traces[subset] = trace[previous_size]

@@ -6,6 +6,8 @@ hᵢ = 1/m + ‖Qᵢ‖² its leverage. Both are sums over Q's columns, so each 
 A search step changes the span by one orthonormal block U: the new columns' part orthogonal to Q
 when adding, and Q R⁻ᵀ at the old columns when removing. Then h changes by ±‖Uᵢ‖², and r by ∓UUᵀy.
 
+A row's "slack" is 1 − h. Columns with missing values go through `imputed_columns` or `imputed_rows`.
+
 Ridge is least squares with the rows √α·I appended. The intercept and any rescaling of columns lie
 in the span, so encoding all rows at once leaks nothing here. With weights, all this holds for the rows
 scaled by √w, and the intercept's leverage is wᵢ/Σw.
@@ -19,14 +21,9 @@ import numpy as np
 from selection.base import limits
 from selection.core.table import Subset
 from selection.engines.base import Batch, Engine, HeldOut
-from selection.engines.least_squares.factorise import (
-    MOST_CONDITION,
-    Model,
-    factorise,
-    leading_columns,
-)
-from selection.engines.least_squares.imputed_columns import GappedColumns
-from selection.engines.least_squares.imputed_rows import MOST_ROWS_WITH_GAPS, left_out_with_gaps
+from selection.engines.least_squares.factorise import MOST_CONDITION, Model, factorise, leading_columns
+from selection.engines.least_squares.imputed_columns import ImputedColumns
+from selection.engines.least_squares.imputed_rows import MOST_IMPUTED_ROWS, left_out_with_imputed_rows
 from selection.engines.least_squares.ridge import fits_by_spectrum
 from selection.engines.least_squares.updates import blocks_by_width
 from selection.engines.sums import full_rank_form
@@ -50,6 +47,8 @@ class _Fits:
 
 
 class LeverageRoute:
+    """The route of the least-squares engine that serves leave-one-out."""
+
     def __init__(self, engine: Engine, model: Model) -> None:
         self.problem = engine.problem
         self.model = model
@@ -75,82 +74,84 @@ class LeverageRoute:
         out.pending[~stable] = True
         if batch.base is not None and self.model.degrees is None and self._can_update:
             for point in range(len(self.model.alphas)):
-                self._predict_step_with_gaps(batch, point, out)
+                self._predict_imputed_step(batch, point, out)
         for position in np.flatnonzero(~stable & out.pending.any(axis=(1, 2))).tolist():
-            self._predict_with_gaps(batch, position, out)
+            self._predict_imputed_subset(batch, position, out)
         if self.problem.table.levels:
             for position, subset in enumerate(batch.subsets):
                 out.pending[position] |= self.problem.alone_in_a_level(subset)
 
     @property
     def _can_update(self) -> bool:
-        """Ridge's update needs a row for each column, too."""
+        """Whether a search step can update its base's fit. Ridge appends a row for each column, so it has a limit."""
         return not self.model.penalised or len(self.owners) <= _MOST_RIDGE_COLUMNS
 
-    def _split_by_gaps(self, subset: Subset) -> tuple[np.ndarray, GappedColumns] | None:
-        """The subset's complete columns, and its imputed ones; unless a fold changes its encoding in another way."""
+    def _split_off_imputed(self, subset: Subset) -> tuple[np.ndarray, ImputedColumns] | None:
+        """Return the subset's complete columns and its imputed ones; None if it has none, or they cannot be served."""
         table = self.problem.table
         chosen = np.flatnonzero(np.isin(self.owners, subset))
-        has_gaps = table.has_missing[self.owners[chosen]]
-        # A column that is constant where it is known is not among these, and has no say.
-        if not has_gaps.any() or self.weights is not None:
+        has_missing = table.has_missing[self.owners[chosen]]
+        # A column that is constant where it is known is not among these, and has no effect.
+        if not has_missing.any() or self.weights is not None:
             return None
         if any(len(table.levels.get(feature, ())) > limits.LEVELS for feature in subset):
             return None
-        gapped = chosen[has_gaps]
-        gaps = np.isnan(table.values[:, self.owners[gapped]])
-        return chosen[~has_gaps], GappedColumns(self.matrix[:, gapped], gaps, self.centred_y)
+        imputed = chosen[has_missing]
+        missing = np.isnan(table.values[:, self.owners[imputed]])
+        return chosen[~has_missing], ImputedColumns(self.matrix[:, imputed], missing, self.centred_y)
 
-    def _predict_with_gaps(self, batch: Batch, position: int, out: HeldOut) -> None:
+    def _predict_imputed_subset(self, batch: Batch, position: int, out: HeldOut) -> None:
+        """Fit one subset that has missing values afresh: by its imputed columns, and then by its imputed rows."""
         subset, alphas = batch.subsets[position], np.array(self.model.alphas)
-        if (split := self._split_by_gaps(subset)) is None:
+        if (split := self._split_off_imputed(subset)) is None:
             return
-        complete, gapped = split
-        if self.model.penalised and len(complete) and gapped.is_small(len(alphas)):
+        complete, imputed = split
+        if self.model.penalised and len(complete) and imputed.is_small(len(alphas)):
             matrix = self.matrix[:, complete]
-            residuals, slack, safe = fits_by_spectrum(matrix - matrix.mean(axis=0), gapped.targets, alphas)
-            left_out, is_accurate = gapped.left_out(residuals, slack, alphas)
+            residuals, slack, safe = fits_by_spectrum(matrix - matrix.mean(axis=0), imputed.targets, alphas)
+            left_out, is_accurate = imputed.left_out(residuals, slack, alphas)
             self._write_residuals(left_out, safe & is_accurate, out, position, slice(None))
 
         chosen = np.flatnonzero(np.isin(self.owners, subset))
-        gaps = np.isnan(self.problem.table.values[:, self.owners[chosen]])
-        if gaps.any(axis=1).sum() > MOST_ROWS_WITH_GAPS or len(chosen) >= len(gaps):
+        missing = np.isnan(self.problem.table.values[:, self.owners[chosen]])
+        if missing.any(axis=1).sum() > MOST_IMPUTED_ROWS or len(chosen) >= len(missing):
             return
         for points in self._points_sharing_a_qr():
             if not out.pending[position, points].any():
                 continue
-            found = left_out_with_gaps(self.model, points, self.matrix[:, chosen], gaps, self.problem.y)
+            found = left_out_with_imputed_rows(self.model, points, self.matrix[:, chosen], missing, self.problem.y)
             if found is not None:
                 safe = found.slack > self._least_slack(found.condition)[:, None]
                 self._write_residuals(self.problem.y - found.predictions, safe, out, position, points)
 
-    def _predict_step_with_gaps(self, batch: Batch, point: int, out: HeldOut) -> None:
-        """For a base with imputed columns: the subsets that add or remove a feature with no gap."""
+    def _predict_imputed_step(self, batch: Batch, point: int, out: HeldOut) -> None:
+        """Update a base that has imputed columns, for the subsets that add or remove a feature without any."""
         assert batch.base is not None
-        if (split := self._split_by_gaps(batch.base)) is None or not split[1].is_small(len(batch.subsets)):
+        if (split := self._split_off_imputed(batch.base)) is None or not split[1].is_small(len(batch.subsets)):
             return
-        (complete, gapped), alpha = split, self.model.alphas[point]
+        complete, imputed = split
+        alpha = self.model.alphas[point]
         design = _with_penalty(self.matrix - self.matrix.mean(axis=0), alpha)
         whole = _BaseFit(design, self.centred_y, np.flatnonzero(np.isin(self.owners, batch.base)))
         if not whole.condition < self.most_condition:
             return
-        partial = _BaseFit(design, gapped.targets, complete)
-        stable = [place for place, each in enumerate(batch.changed) if self.problem.has_stable_encoding((each,))]
-        for blocks in blocks_by_width(self.owners, [batch.changed[place] for place in stable]):
+        partial = _BaseFit(design, imputed.targets, complete)
+        stable = [index for index, each in enumerate(batch.changed) if self.problem.has_stable_encoding((each,))]
+        for blocks in blocks_by_width(self.owners, [batch.changed[index] for index in stable]):
             # The fit with the means of all rows shows the conditioning, which a fold's means hardly change.
             update = _BaseFit.adding if batch.adds else _BaseFit.removing
-            judged, fits = update(whole, blocks.columns), update(partial, blocks.columns)
+            full_fits, fits = update(whole, blocks.columns), update(partial, blocks.columns)
             unit = 1 - 1 / len(self.matrix)
-            left_out, safe = gapped.left_out(fits.residual, unit - fits.leverage, np.array([alpha]))
-            safe &= unit - judged.leverage > self._least_slack(judged.condition)[:, None]
+            left_out, safe = imputed.left_out(fits.residual, unit - fits.leverage, np.array([alpha]))
+            safe &= unit - full_fits.leverage > self._least_slack(full_fits.condition)[:, None]
             self._write_residuals(left_out, safe, out, np.array(stable)[blocks.positions], point)
 
-    def _write_residuals(self, left_out: np.ndarray, safe: np.ndarray, out: HeldOut, *place: Any) -> None:
-        """Where they are safe and still pending. `place` is the subsets and the grid points."""
-        done = safe[:, self.held_out] & out.pending[place]
+    def _write_residuals(self, left_out: np.ndarray, safe: np.ndarray, out: HeldOut, *where: Any) -> None:
+        """Store predictions from held-out residuals, if safe and pending. `where` indexes subsets and grid points."""
+        done = safe[:, self.held_out] & out.pending[where]
         predictions = self.problem.held_out_y - left_out[:, self.held_out]
-        out.predictions[place] = np.where(done, predictions, out.predictions[place])
-        out.pending[place] &= ~done
+        out.predictions[where] = np.where(done, predictions, out.predictions[where])
+        out.pending[where] &= ~done
 
     def _predict_subset(self, batch: Batch, position: int, out: HeldOut) -> None:
         """Fit one subset afresh, at every grid point."""
@@ -175,7 +176,7 @@ class LeverageRoute:
             self._write(fits, out, position, points)
 
     def _points_sharing_a_qr(self) -> list[list[int]]:
-        """All degrees share one factorisation, while each penalty needs its own."""
+        """Group the grid points: all degrees share one factorisation, while each penalty needs its own."""
         points = list(range(len(self.model.alphas)))
         if self.model.penalised:
             return [[point] for point in points]
@@ -198,9 +199,7 @@ class LeverageRoute:
 
     def _write(self, fits: _Fits, out: HeldOut, positions: int | np.ndarray, points: int | list[int]) -> None:
         """Predict each row as if it were left out. The arrays of `fits` are overwritten, to save copies."""
-        slack = np.subtract(
-            1 - intercept_leverage(len(self.matrix), self.weights), fits.leverage, out=fits.leverage
-        )  # 1 − h
+        slack = np.subtract(1 - intercept_leverage(len(self.matrix), self.weights), fits.leverage, out=fits.leverage)
         slack = slack[:, self.held_out]
         residual = fits.residual[:, self.held_out]
         residual /= slack
@@ -209,20 +208,20 @@ class LeverageRoute:
         out.pending[positions, points] = ~safe
 
     def _left_out(self, residual: np.ndarray) -> np.ndarray:
-        """The predictions, written over the held-out rows' residuals."""
+        """Return the predictions, written over the held-out rows' residuals."""
         if self.weights is not None:
             residual /= np.sqrt(self.weights[self.held_out])
         return np.asarray(np.subtract(self.problem.held_out_y, residual, out=residual))
 
     def _least_slack(self, condition: np.ndarray) -> np.ndarray:
-        """Leaving a row out raises the condition number by up to 1/√slack, and rounding by 1/slack."""
+        """Return the least safe slack: without a row, the condition grows by up to 1/√slack, rounding by 1/slack."""
         for_condition = np.square(condition / self.most_condition)
         for_rounding = np.maximum(condition, _LEAST_CONDITION) * _LEAST_SLACK_PER_CONDITION
         return np.asarray(np.maximum(for_condition, for_rounding))
 
 
 def _nested_fits(design: np.ndarray, y: np.ndarray, alpha: float, sizes: np.ndarray) -> _Fits:
-    """For each of `sizes`, the fit on that many leading columns."""
+    """Return, for each of `sizes`, the fit on that many leading columns."""
     qr = factorise(_with_penalty(design, alpha))
     q = qr.q[: len(y)]  # without the penalty's rows
     used = leading_columns(sizes, qr.rank).astype(float)  # (candidates, rank)
@@ -245,7 +244,7 @@ class _BaseFit:
         self.leverage = np.square(q).sum(axis=1)
 
     def adding(self, columns: np.ndarray) -> _Fits:
-        """One candidate for each row of `columns`, (candidates, width): the base with that block."""
+        """Return the fits of the base with each block added. `columns` is (candidates, width)."""
         q, r_inverse = self.qr.q, self.qr.r_inverse
         width = columns.shape[1]
         added = self.design[:, columns.ravel()]
@@ -262,7 +261,7 @@ class _BaseFit:
         return self._updated(svd.U, sign=1, condition=np.sqrt(squared_norm * squared_inverse_norm))
 
     def removing(self, columns: np.ndarray) -> _Fits:
-        """One candidate for each row of `columns`, (candidates, width): the base without that block."""
+        """Return the fits of the base with each block removed. `columns` is (candidates, width)."""
         candidates, width = columns.shape
         in_base = np.searchsorted(self.columns, columns.ravel())
         lost = self.qr.q @ self.qr.r_inverse[in_base].T  # orthogonal to every column that stays
@@ -270,7 +269,7 @@ class _BaseFit:
         return self._updated(svd.U, sign=-1, condition=np.full(candidates, self.condition))
 
     def _updated(self, u: np.ndarray, sign: int, condition: np.ndarray) -> _Fits:
-        """The fits whose span gains (`sign` 1) or loses (−1) the orthonormal columns of each of `u`."""
+        """Return the fits whose span gains (`sign` 1) or loses (−1) the orthonormal columns of each of `u`."""
         u = u[:, : self.y.shape[-1]]  # (candidates, rows, width)
         effects = np.atleast_2d(self.y) @ u  # yᵀU
         residual = self.residual - sign * (effects @ u.mT).reshape(len(u), *self.y.shape)
@@ -279,7 +278,7 @@ class _BaseFit:
 
 
 def _as_index(held_out: np.ndarray, rows: int) -> slice | np.ndarray:
-    """A slice if all rows are held out in order, since indexing by one makes no copy."""
+    """Return `held_out`, as a slice if it is all rows in order, since indexing by a slice makes no copy."""
     if np.array_equal(held_out, np.arange(rows)):
         return slice(rows)
     return held_out
@@ -292,10 +291,10 @@ def _with_penalty(design: np.ndarray, alpha: float) -> np.ndarray:
 
 
 def _stacked(blocks: np.ndarray, width: int) -> np.ndarray:
-    """Blocks side by side, (rows, candidates × width) → (candidates, rows, width)."""
+    """Reshape blocks that lie side by side, (rows, candidates × width), to (candidates, rows, width)."""
     return blocks.T.reshape(-1, width, len(blocks)).mT
 
 
 def _squared_norms(blocks: np.ndarray, width: int) -> np.ndarray:
-    """The squared Frobenius norm of each of some blocks side by side."""
+    """Return the squared Frobenius norm of each of some blocks that lie side by side."""
     return np.asarray(np.square(blocks).sum(axis=0).reshape(-1, width).sum(axis=1))

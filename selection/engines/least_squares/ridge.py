@@ -1,4 +1,7 @@
-"""Ridge at every penalty from one decomposition: of the Gram matrix, or of the kernel if that is smaller."""
+"""Solve ridge at every penalty from one decomposition: of XᵀX, or of the linear kernel XXᵀ if that is smaller.
+
+`RidgeRoute` does so in each fold. `fits_by_spectrum` does so once on all rows, for leave-one-out by leverages h.
+"""
 
 from functools import cached_property
 
@@ -13,7 +16,7 @@ from selection.models.ridge_path import MOST_CONDITION, dual_solutions, penalise
 
 
 class RidgeRoute:
-    """For subsets that are solved afresh, fold by fold."""
+    """The route of the least-squares engine that solves each pending subset afresh, fold by fold."""
 
     def __init__(self, engine: Engine, alphas: list[float], sums: SumsCache) -> None:
         self.engine, self.problem, self.alphas, self.sums = engine, engine.problem, np.array(alphas), sums
@@ -36,15 +39,16 @@ class RidgeRoute:
 
     def _from_sums(self, batch: Batch, out: HeldOut) -> None:
         for fold in np.flatnonzero(out.pending.any(axis=(0, 1))).tolist():
-            sums, cells = self.sums.of_fold(fold), self.problem.folds.span(fold)
+            sums, span = self.sums.of_fold(fold), self.problem.folds.span(fold)
             for position in np.flatnonzero(out.pending[:, :, fold].any(axis=1)).tolist():
-                own = sums.narrowed(np.isin(self.sums.owners, batch.subsets[position]))
+                of_subset = sums.narrowed(np.isin(self.sums.owners, batch.subsets[position]))
                 points = np.flatnonzero(out.pending[position, :, fold])
-                coefficients, safe = penalised_solutions(own.gram, own.moment, self.alphas[points])
-                out.predictions[position, points, cells] = own.predict(coefficients)
+                coefficients, safe = penalised_solutions(of_subset.gram, of_subset.moment, self.alphas[points])
+                out.predictions[position, points, span] = of_subset.predict(coefficients)
                 out.pending[position, points, fold] = ~safe
 
     def _from_one_kernel(self, subset: Subset, predictions: np.ndarray, pending: np.ndarray) -> None:
+        """Fill one subset's `predictions` and `pending` from the kernel of all rows, centred anew for each fold."""
         folds, X = self.problem.folds, self.problem.table.narrowed(subset).values
         X = X - np.median(X[:9], axis=0)  # any centre will do, and this one no outlier moves
         kernel = X @ X.T
@@ -68,6 +72,7 @@ class RidgeRoute:
     def _dual(
         self, kernel: np.ndarray, held_out: np.ndarray, y: np.ndarray, weights: Weights = None
     ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the predictions, (alphas, held-out rows), from centred kernels; and which alphas are accurate."""
         targets = centred(y, weights)
         dual, safe = dual_solutions(kernel, targets.rows, self.alphas, weights)
         return targets.mean + dual @ held_out.T, safe
@@ -76,7 +81,7 @@ class RidgeRoute:
 def fits_by_spectrum(
     X: np.ndarray, targets: np.ndarray, alphas: np.ndarray, weights: Weights = None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The residuals, (alphas, targets, rows); each row's 1 − h, (alphas, rows); and where their ratio is safe.
+    """Return the residuals, (alphas, targets, rows); each row's 1 − h, (alphas, rows); and where their ratio is safe.
 
     `X` and the `targets`, (targets, rows), are centred by these `weights`. With X = U S Vᵀ, the hat matrix is
     U diag(s² / (s² + α)) Uᵀ + 11ᵀ/m.
@@ -101,8 +106,8 @@ def fits_by_spectrum(
         values, vectors = np.linalg.eigh(kernel + 2 * (kernel.trace() or 1.0) * along_intercept(rows, weights))
         values, vectors = values[:-1], vectors[:, :-1].T  # the constant was made the last
         inverse = 1 / (values + alphas[:, None])
-        left = alphas[:, None] * inverse
-        residuals, slack = shrunk(left, vectors), left @ np.square(vectors)
+        unfitted = alphas[:, None] * inverse
+        residuals, slack = shrunk(unfitted, vectors), unfitted @ np.square(vectors)
         amplification = np.ones(slack.shape)
     condition = inverse[:, :1] / inverse[:, -1:]
     return residuals, slack, (slack > 0) & (inverse[:, :1] > 0) & (condition * amplification < MOST_CONDITION)

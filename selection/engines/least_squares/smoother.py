@@ -1,5 +1,6 @@
-"""Predictions are linear in the targets, so one decomposition for each fold serves any number of them.
+"""Cross-validate least squares on many targets at once, such as the shuffled ones of a permutation test.
 
+Predictions are linear in the target, so one decomposition for each fold serves any number of targets.
 With an orthonormal basis U of the centred training columns, a grid point predicts ȳ + C diag(f) Uᵀy. Without a
 penalty, U is the Q of `factorise`, C is bR⁻¹ and f picks the leading columns. For ridge, X = U S Vᵀ, C is bV and
 f is s / (s² + α).
@@ -20,12 +21,14 @@ from selection.engines.sums import full_rank_form
 
 @dataclass(frozen=True)
 class _FoldMap:
+    """The linear map from one fold's centred training targets to its predictions, as two factors."""
+
     basis: np.ndarray  # U, (training rows, rank)
     held_out: np.ndarray  # C diag(f) for each grid point in turn, (grid × held-out rows, rank)
 
 
 def linear_smoother(engine: Engine, model: Model) -> Callable[[np.ndarray], np.ndarray] | None:
-    """None if some fold is unsafe, or all would take too much memory."""
+    """Return a function from targets to held-out predictions; None if a fold is ill conditioned, or memory is short."""
     folds, maps, held_bytes = engine.problem.folds, [], 0
     for fold in range(len(folds)):
         if (found := _fold_map(engine.encoded(fold, keep=False), model)) is None:
@@ -57,10 +60,11 @@ def _fold_map(encoded: Encoded, model: Model) -> _FoldMap | None:
 
 
 def _predict(folds: Folds, maps: list[_FoldMap], points: int, targets: np.ndarray) -> np.ndarray:
+    """Return the predictions, (targets, grid, held-out rows), for `targets` of shape (targets, rows)."""
     predictions = np.empty((len(targets), points, len(folds.held_out)))
-    for fold, own in enumerate(maps):
+    for fold, fold_map in enumerate(maps):
         training = targets[:, folds.train(fold)]
         means = training.mean(axis=1, keepdims=True)
-        predicted = means + ((training - means) @ own.basis) @ own.held_out.T
+        predicted = means + ((training - means) @ fold_map.basis) @ fold_map.held_out.T
         predictions[:, :, folds.span(fold)] = predicted.reshape(len(targets), points, -1)
     return predictions

@@ -28,7 +28,7 @@ import numpy as np
 from selection.engines.least_squares.factorise import MOST_CONDITION
 from selection.engines.sums import StackedSums
 
-_MOST_TRACE = 1e6
+_MOST_TRACE = 1e6  # of the inverse, for a safe solution
 _LEAST_EIGENVALUE = 1e-30  # stands in for zero, so that a singular block fails the test of the trace
 
 
@@ -51,7 +51,7 @@ class Solutions:
 
 
 class NormalEquations:
-    """One penalty and one base, solved in each fold. Raises `LinAlgError` if it is singular in any."""
+    """The equations of one penalty and one base, solved in each fold. Raises `LinAlgError` if any is singular."""
 
     def __init__(self, sums: StackedSums, alpha: float, base: np.ndarray) -> None:
         self.gram = sums.gram
@@ -70,11 +70,11 @@ class NormalEquations:
         self.trace = np.abs(_diagonals(self.inverse)).sum(axis=1)[:, None]  # (folds, 1)
 
     def unchanged(self) -> Solutions:
-        """The base as the only subset."""
+        """Return the solution of the base itself, as the only subset."""
         return self._solutions(self.beta, self.trace)
 
     def adding(self, columns: np.ndarray) -> Solutions:
-        """One subset for each row of `columns`, (subsets, width): the base with that block."""
+        """Return the solutions of the base with each block added. `columns` is (subsets, width)."""
         subsets, width = columns.shape
         shape = (len(self.gram), subsets, width, len(self.base))
         cross = self.base_rows[:, :, columns.ravel()].mT  # G_JS, (folds, subsets × width, base)
@@ -91,7 +91,7 @@ class NormalEquations:
         return self._solutions(on_base, self.trace + np.abs(growth), added)
 
     def removing(self, columns: np.ndarray) -> Solutions:
-        """One subset for each row of `columns`, (subsets, width): the base without that block."""
+        """Return the solutions of the base with each block removed. `columns` is (subsets, width)."""
         subsets = len(columns)
         in_base = np.searchsorted(self.base, columns)  # (subsets, width)
         blocks = self.inverse[:, in_base[:, :, None], in_base[:, None, :]]  # H_JJ
@@ -101,7 +101,7 @@ class NormalEquations:
         return self._solutions(on_base, np.broadcast_to(self.trace, (len(self.gram), subsets)))
 
     def _diagonal_blocks(self, columns: np.ndarray) -> np.ndarray:
-        """G_JJ, (folds, subsets, width, width)."""
+        """Return G_JJ, (folds, subsets, width, width)."""
         down, across = columns[:, :, None], columns[:, None, :]
         blocks = self.gram[:, down, across]
         blocks *= self.scaling[:, down] * self.scaling[:, across]
@@ -113,7 +113,7 @@ class NormalEquations:
         return Solutions(self.base, on_base * self.scaling[:, None, self.base], added, safe)
 
     def _scale_ratio(self, added: Added | None) -> np.ndarray:
-        """How much worse than the unit-diagonal form the estimator's own columns are conditioned, squared."""
+        """Return a bound on how much worse G is conditioned without its scaling to a unit diagonal."""
         nonzero = np.where(self.squares > 0, self.squares, np.inf)
         total = self.squares[:, self.base].sum(axis=1)[:, None]
         least = nonzero[:, self.base].min(axis=1, initial=np.inf)[:, None]
@@ -124,23 +124,26 @@ class NormalEquations:
 
 
 def is_safe(trace: np.ndarray, scale_ratio: np.ndarray | None) -> np.ndarray:
-    """Without a penalty, the ratio counts too: LinearRegression judges rank on the columns as they are."""
+    """Return which solutions are well conditioned, by the trace of the inverse.
+
+    Without a penalty, `scale_ratio` counts too: LinearRegression finds the rank of the columns as they are.
+    """
     safe = trace < _MOST_TRACE
     return safe if scale_ratio is None else safe & (trace * scale_ratio < MOST_CONDITION**2)
 
 
 def _diagonals(matrices: np.ndarray) -> np.ndarray:
-    """A writable view of each matrix's diagonal."""
+    """Return a writable view of each matrix's diagonal."""
     return np.asarray(np.einsum("...ii->...i", matrices))
 
 
 def _row_products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """left · rightᵀ for each fold and subset."""
+    """Return left · rightᵀ for each fold and subset."""
     return np.asarray(np.einsum("fsvb,fswb->fsvw", left, right))
 
 
 def inverses(blocks: np.ndarray) -> np.ndarray:
-    """Inverses of symmetric blocks; huge, not an error, where one is singular."""
+    """Invert symmetric blocks. A singular one gives huge values, not an error."""
     if blocks.shape[-1] == 1:
         return 1 / np.maximum(blocks, _LEAST_EIGENVALUE)
     values, vectors = np.linalg.eigh(np.nan_to_num(blocks))
@@ -150,7 +153,7 @@ def inverses(blocks: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Blocks:
-    """Blocks of one width, which stack into an array and so are solved together."""
+    """The columns of some features of equal width, which stack into an array and so are solved together."""
 
     positions: np.ndarray  # (subsets,) in the batch
     columns: np.ndarray  # (subsets, width)

@@ -1,11 +1,11 @@
-"""Logistic regression by warm-started Newton steps.
+"""The engine for L2-penalised logistic regression, by warm-started Newton steps.
 
 The penalised objective is strictly convex, so every solver that converges reaches the same
 coefficients, from any start. Within one fold, each C starts from the C before it, and each subset
 of a search step from the step's base, with a zero for a new column. That takes a few steps each.
 
 The coefficients lie in the span of the training rows, and the penalty does not notice a rotation. So a
-subset with more columns than rows is solved in an orthonormal basis of that span.
+subset with more columns than rows is "rotated": solved in an orthonormal basis of that span.
 """
 
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ from selection.engines.work import fit_seconds
 
 _MOST_COEFFICIENTS = 600  # a Newton step is cubic in these
 _FEW_COLUMNS = 100  # up to these, a change of basis costs more than it saves
-_ON_THE_BOUNDARY = 1e-9
+_ON_THE_BOUNDARY = 1e-9  # a margin this near a tie could give either label
 _CONVERGED: dict[str, Any] = {"tol": 1e-10, "max_iter": 1000, "solver": "newton-cg"}
 
 
@@ -74,12 +74,14 @@ class Logistic(Engine):
 
     @property
     def _outputs(self) -> int:
+        """The number of margins for each row: one for two classes, else one for each class."""
         return self.problem.class_count if self.problem.class_count > 2 else 1
 
     def _columns(self, subset: Subset) -> int:
         return int(self.problem.table.widths[list(subset)].sum())
 
     def _rotates(self, columns: int) -> bool:
+        """Whether so many columns are solved in the span of the training rows, as that is faster than refitting."""
         rows = self.problem.training_rows
         if columns <= max(rows, _FEW_COLUMNS) or not self.grid.takes_new_shortcuts:
             return False
@@ -91,21 +93,21 @@ class Logistic(Engine):
         return 2e-10 * columns * rows**2 + self._newton_seconds(rows)
 
     def _newton_seconds(self, columns: int) -> float:
-        """For the grid, in one fold."""
+        """Estimate the time to solve the whole grid in one fold."""
         rows, size = self.problem.training_rows, self._outputs * (columns + 1)
         step = 2e-6 + rows * (5e-9 * self._outputs + 1e-9 * size + 5e-11 * size**2) + 1e-10 * size**3
         return len(self.grid) * (4 if self._outputs == 1 else 7) * step
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.can_solve(batch.subsets[0]):
-            work = self._wide_fold if self._rotates(self._columns(batch.subsets[0])) else self._fold
+            work = self._rotated_fold if self._rotates(self._columns(batch.subsets[0])) else self._fold
             self.by_fold(work, batch, out, self.problem.n_jobs)
 
     def _C(self, point: int) -> float:
         settings = self.grid.settings[point]
         return 1 / float(settings["alpha"]) if settings["C"] == "deprecated" else float(settings["C"])
 
-    def _wide_fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
+    def _rotated_fold(self, fold: int, encoded: Encoded, batch: Batch, wanted: np.ndarray) -> FoldOutcome:
         outcomes = []
         for subset, points in zip(batch.subsets, wanted, strict=True):
             train, test = encoded.narrowed(subset)
@@ -121,12 +123,13 @@ class Logistic(Engine):
 
         problem = self.problem
         classes = (problem.class_count,) if problem.output == "probability" else ()
-        predictions, safe = (np.zeros((*wanted.shape, len(encoded.test), *classes)), np.zeros(wanted.shape, bool))
+        predictions = np.zeros((*wanted.shape, len(encoded.test), *classes))
+        safe = np.zeros(wanted.shape, bool)
         present = np.flatnonzero(np.bincount(encoded.y))
         if len(present) < 2:
             return predictions, safe
         targets = (encoded.y == (present[1:] if len(present) == 2 else present)[:, None]).astype(float)
-        centre = encoded.train.mean(axis=0)  # the intercept is free, so centring only helps the solver
+        centre = encoded.train.mean(axis=0)  # the intercept is not penalised, so centring only helps the solver
         train, test = (_with_ones(rows - centre) for rows in (encoded.train, encoded.test))
         chosen, base = _masks(encoded, batch)
         for points in self.paths(order=self._C):
@@ -145,13 +148,14 @@ class Logistic(Engine):
 
 
 def _with_ones(rows: np.ndarray) -> np.ndarray:
+    """Return the rows transposed, (columns + 1, rows), with ones for the intercept last."""
     columns = np.ones((rows.shape[1] + 1, len(rows)))
     columns[:-1] = rows.T
     return columns
 
 
 def _masks(encoded: Encoded, batch: Batch) -> tuple[np.ndarray, np.ndarray | None]:
-    """The columns of each subset, and of the base; the last is the intercept."""
+    """Return masks of the columns of each subset, and of the base if there is one. The last column is the intercept."""
     features = np.zeros((len(batch.subsets) + 1, len(encoded.widths) + 1), bool)
     features[:, -1] = True
     if batch.base is None:

@@ -1,4 +1,8 @@
-"""Run a stored run again, and compare the two."""
+"""Run a stored run again on its own config and splits, and compare the numbers, as `selection reproduce` does.
+
+They must match bit for bit, unless the code or the machine has changed. An audit is a replay with another `engine`
+setting. A difference does not count if a method that has been corrected since explains it (`compat.corrections`).
+"""
 
 import os
 from collections.abc import Collection, Iterator
@@ -20,7 +24,7 @@ from selection.data.formats.files import file_hash, part_hash
 from selection.data.parsing.reader import Precedent
 from selection.data.spec import PATH_KEYS
 from selection.engines import refit
-from selection.jobs.provenance import OWN_CODE
+from selection.jobs.provenance import USER_CODE
 from selection.jobs.replay.differences import Comparer
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.run.tables import fold_table
@@ -28,17 +32,19 @@ from selection.tracking import names
 from selection.tracking.split_file import load_splits
 from selection.tracking.stored import StoredRun
 
-_ELSEWHERE = 1e-6  # the relative tolerance on another machine, or with other code
+_TOLERANCE_ELSEWHERE = 1e-6  # relative: on another machine, or with other code
 
 
 @dataclass(frozen=True)
 class Verdict:
-    of: str
+    """Whether a replay matched its stored run. The fields are printed as JSON."""
+
+    of: str  # the stored run's id
     matches: bool
-    tolerance: float
-    fold_errors: int
-    difference: str | None
-    changed: list[str]
+    tolerance: float  # relative
+    fold_errors: int  # how many were compared
+    difference: str | None  # the first, in words
+    changed: list[str]  # such as libraries, code or the machine
     corrections: list[str]  # of our methods since the run was stored, that account for what differs
 
     def text(self) -> str:
@@ -64,6 +70,7 @@ def replay(
     tracking: dict[str, Any],
     allowed: Collection[str],
 ) -> tuple[Verdict, Outcome]:
+    """Replay `run`. `paths` name data files that have moved, and `allowed` the modules that its config may use."""
     config, old = upgraded_config(run.config, run.result["format"]), run.result
     for key in PATH_KEYS:
         if config["data"][key]:
@@ -79,7 +86,7 @@ def replay(
     precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
     stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws)
     verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
-    if not verdict.matches and audit and engine == refit.NAME and _tighten(config, old):
+    if not verdict.matches and audit and engine == refit.NAME and _tighten_solvers(config, old):
         return _attempt(run, config, stored, audit, same_final_fit=False)
     return verdict, outcome
 
@@ -87,13 +94,14 @@ def replay(
 def _attempt(
     run: StoredRun, config: dict[str, Any], stored: StoredInputs, audit: bool, same_final_fit: bool
 ) -> tuple[Verdict, Outcome]:
+    """Run the config once, and compare. Without `same_final_fit`, what depends on the final model is left out."""
     settings = validate(config, allowed=stored.allowed)
     name = f"reproduce {run.run.info.run_name}"
     outcome = execute(Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, replays=stored))
     old, new = run.result_as_stored, outcome.result
     assert outcome.study and "best" in new
     changed = list(_changes(old["environment"], new["environment"]))
-    tolerance = _ELSEWHERE if changed else 0.0
+    tolerance = _TOLERANCE_ELSEWHERE if changed else 0.0
     if old["environment"]["git_commit"] != new["environment"]["git_commit"]:
         changed.append(f"git commit {old['environment']['git_commit']} → {new['environment']['git_commit']}")
     if audit:
@@ -117,7 +125,7 @@ def _attempt(
 def _account_for(
     in_folds: str | None, in_result: dict[str, str], corrections: list[Correction]
 ) -> tuple[str | None, list[str]]:
-    """The first difference that counts, if any; and the corrections behind it, or behind those that do not count."""
+    """Return the first difference that no correction excuses, if any, and the corrections that may be the cause."""
     unexplained = [text for field, text in in_result.items() if not any(each.explains(field) for each in corrections)]
     if in_folds or unexplained:
         return in_folds or unexplained[0], [each.text for each in corrections if each.changes_search]
@@ -127,32 +135,34 @@ def _account_for(
 
 
 def _locate(run: StoredRun, key: str, given: str | None) -> str:
-    """The file with the stored hash: where it was, or as far from the store or the working folder as it was."""
+    """Return the data file with the stored hash: `given`, or where it was, or moved with the store or the project."""
     stored, store_file = run.config["data"][key], run.store.location.file
     if stored == frames.ARTIFACT:
         given = given or str(run.artifact(frames.FOLDER) / frames.FILE)
     moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
     routes = [(now, steps_between(then, stored)) for then, now in moves if then and now]
     moved = [os.path.normpath(now.joinpath(*steps)) for now, steps in routes if steps]
-    places = [given] if given else [*moved, stored]
-    present = [place for place in places if given or Path(place).exists()]
+    paths = [given] if given else [*moved, stored]
+    present = [path for path in paths if given or Path(path).exists()]
     if not present:
         raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…")
-    for place in present:
-        of_file, facts = file_hash(place, f"data.{key}"), run.result["data"]
+    facts = run.result["data"]
+    for path in present:
+        of_file = file_hash(path, f"data.{key}")
         if facts["hashes"][key] in (of_file, part_hash(of_file, facts["guessed"].get("sheet", ""))):
-            return place
+            return path
     raise SelectionError(
         f"The data have changed: {present[0]} has another hash than the file that run {run.id} read. "
         f"Point to the original with data.{key}=…"
     )
 
 
-def _tighten(config: dict[str, Any], result: Result) -> bool:
-    """Engines give the converged solution, which a loose refit can miss."""
+def _tighten_solvers(config: dict[str, Any], result: Result) -> bool:
+    """Make `config`'s solvers converge as fully as the engines did, in place. Return whether any had to change."""
     loose = []
     for used in result["engines"]:
-        estimator, engine = config["families"][used["family"]]["estimator"], engines.ENGINES.get(used["engine"])
+        estimator = config["families"][used["family"]]["estimator"]
+        engine = engines.ENGINES.get(used["engine"])
         while engine and str(estimator.get("_target_")).endswith("Pipeline") and "steps" in estimator:
             estimator = estimator["steps"][-1][1]
         if engine and (tighter := engine.converged_options(estimator)):
@@ -170,7 +180,7 @@ def _tighten(config: dict[str, Any], result: Result) -> bool:
 def _changes(old: Environment, new: Environment) -> Iterator[str]:
     for library, version in old["versions"].items():
         if (now := new["versions"].get(library)) != version:
-            yield f"the code of {library}" if version.startswith(OWN_CODE) else f"{library} {version} → {now}"
+            yield f"the code of {library}" if version.startswith(USER_CODE) else f"{library} {version} → {now}"
     if old["code"] != new["code"]:
         yield "selection's code"
     if old["machine"] != new["machine"]:

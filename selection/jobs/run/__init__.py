@@ -1,4 +1,4 @@
-"""One job, from settings to a stored run."""
+"""Carry out one job: plan it, run it, show the result, stage that on disk, and upload it to MLflow."""
 
 import json
 from collections.abc import Callable, Mapping
@@ -34,9 +34,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Job:
+    """The settings to run, with what the run is named and tagged by."""
+
     settings: Settings
     name: str = ""
-    sweep: str | None = None
+    sweep: str | None = None  # the id of the sweep that it belongs to
     tags: Mapping[str, str] = field(default_factory=dict)
     replays: StoredInputs | None = None
     prints_summary: bool = False  # which shows the cautions, so that they need no notice
@@ -45,9 +47,11 @@ class Job:
 
 @dataclass
 class Outcome:
-    result: Result | DryRun
-    link: str | None = None
-    skipped: bool = False
+    """A job's result, and what became of it in the store."""
+
+    result: Result | DryRun  # only a `Result` has the key "best"
+    link: str | None = None  # to the run in MLflow's UI
+    skipped: bool = False  # the result is that of an earlier run of the same job
     unstored: str | None = None  # why the store lacks the result
     study: Study | None = None
 
@@ -60,7 +64,7 @@ class Outcome:
 
 
 def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) -> Outcome:
-    """`show` gets the outcome once, as soon as it is known: storing it may fail."""
+    """Carry out the job. `show` gets the outcome once, before it is stored, as storing may fail."""
 
     def announce(outcome: Outcome) -> Outcome:
         if "best" in outcome.result and not job.prints_summary:
@@ -80,18 +84,19 @@ def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) ->
 
 
 def job_key(plan: Plan, variables: Mapping[str, str]) -> str:
-    """The same for the same resolved config, data and code, wherever the folder has moved."""
+    """Return a digest of the resolved config, data and code, by which a sweep finds a job that has finished before."""
     settings = plan.settings.model_dump(exclude=set(INCIDENTAL))
-    settings["data"] |= {key: Path(path).name for key in PATH_KEYS if (path := settings["data"][key])}
+    for key in filter(settings["data"].get, PATH_KEYS):
+        settings["data"][key] = Path(settings["data"][key]).name  # so that the folder may move
     stores = plan.settings.tracking.model, plan.settings.tracking.plots
     return digest(settings, stores, plan.data.dataset.hashes, code_identity(plan.settings), dict(variables))[:32]
 
 
 def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Callable[[Outcome], Outcome]) -> Outcome:
-    settings, start = plan.settings, _start(job, plan)
+    settings, start = plan.settings, _start_record(job, plan)
     store = open_store(settings.tracking.uri)
     from selection.tracking import resuming, upload
-    from selection.tracking.resuming import beating
+    from selection.tracking.resuming import heartbeat
     from selection.tracking.stored import StoredRun
 
     experiment = store.experiment(settings.name, settings.tracking.artifacts)
@@ -99,16 +104,16 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
     if isinstance(run, StoredRun):
         return announce(Outcome(run.result, store.location.link(experiment, run.id), skipped=True))
     try:
-        with beating(store, run), before_forced_exit(partial(store.abandon, run, "KILLED", "Interrupted.")):
-            earlier_looks = store.looks_at(plan.data.test_hash) if plan.data.test_rows else None
+        with heartbeat(store, run), before_forced_exit(partial(store.abandon, run, "KILLED", "Interrupted.")):
+            earlier_runs = store.count_runs_tested_on(plan.data.test_hash) if plan.data.test_rows else None
             study, result = run_study(plan, run, notices)
             if result["test"]:
-                result["test"]["earlier_runs"] = earlier_looks
+                result["test"]["earlier_runs"] = earlier_runs
             outcome = Outcome(result, store.location.link(experiment, run), study=study)
             try:
                 announce(outcome)
             finally:  # a closed pipe must not cost the run either
-                outcome.unstored = _keep(store, settings, study, result, start)
+                outcome.unstored = _store_result(store, settings, study, result, start)
         return outcome
     except BaseException as error:
         interrupted = isinstance(error, KeyboardInterrupt)
@@ -117,8 +122,8 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
         raise
 
 
-def _keep(store: "Store", settings: Settings, study: Study, result: Result, start: record.Start) -> str | None:
-    """Stage the run on disk, and send it. Returns why the store lacks it, if it does."""
+def _store_result(store: "Store", settings: Settings, study: Study, result: Result, start: record.Start) -> str | None:
+    """Write the run to disk, and upload it. Return why that failed, or None."""
     from selection.tracking import upload
 
     run_id = str(result["run_id"])
@@ -128,7 +133,7 @@ def _keep(store: "Store", settings: Settings, study: Study, result: Result, star
         write_artifacts(settings, study, result, folder / "artifacts", store.location.file)
         record.stage(result, [each.fold_errors for each in study.selection.candidates], start, folder)
     except OSError as error:
-        upload.discard(folder)  # first, to make room for the mark
+        upload.discard(folder)  # first, as marking the run needs room on the disk
         why = f"The result is printed, but run {run_id} could not be written to {folder}: {explained(error)}"
         store.abandon(run_id, "FAILED", why)
         return why
@@ -142,7 +147,7 @@ def _keep(store: "Store", settings: Settings, study: Study, result: Result, star
     return None
 
 
-def _start(job: Job, plan: Plan) -> record.Start:
+def _start_record(job: Job, plan: Plan) -> record.Start:
     tags = {**job.tags, names.JOB_TAG: job_key(plan, job.variables)}
     if job.sweep:
         tags[names.SWEEP_TAG] = job.sweep

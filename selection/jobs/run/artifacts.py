@@ -1,4 +1,4 @@
-"""Write a run's artifacts to a folder."""
+"""Write a run's artifacts to a folder: its result, config, splits, tables, plots, report and final model."""
 
 import json
 import shutil
@@ -33,10 +33,11 @@ _NOT_DRAWN = "the run did not draw them; selection report draws those whose inpu
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
+    """Return the settings as they are stored: without passwords, or the temporary path of a DataFrame."""
     stored = settings.model_dump()
     for key in ("uri", "artifacts"):
-        if place := stored["tracking"][key]:
-            stored["tracking"][key] = redact(place)
+        if uri := stored["tracking"][key]:
+            stored["tracking"][key] = redact(uri)
     if frames.is_saved_frame(settings.data.path):
         stored["data"]["path"] = frames.ARTIFACT
     return stored
@@ -61,7 +62,7 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
     if settings.tracking.model:
         with _optional("model"):
             save_model(_final_model(study), study.data.dataset, estimator_libraries(settings), folder / "model")
-    reading = {
+    reading = {  # for `predict` to parse new rows alike, and for a replay to find data that have moved
         "schema": asdict(study.data.dataset.schema),
         "folder": str(Path.cwd()),
         "store_folder": str(store_file.parent) if store_file else None,
@@ -79,7 +80,7 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
 
 
 def _draw(result: Result, tables: StoredTables, folder: Path) -> dict[str, Picture | LeftOut]:
-    """Each plot once, for the report, the folder or both."""
+    """Draw each plot once, as SVG for the report, as PNG for `folder`, or both. Write the PNG files."""
     from selection.report import plots  # Matplotlib is slow to import
 
     uses = {"svg": PLOTS, "png": plots.STORED}
@@ -93,7 +94,7 @@ def _draw(result: Result, tables: StoredTables, folder: Path) -> dict[str, Pictu
 
 
 def _final_model(study: Study) -> Any:
-    """The model that predicts in the file's own units."""
+    """Return the final model, wrapped to undo the target's log transform if there is one."""
     if study.data.dataset.transform is None:
         return study.model
     prepare, (name, model) = study.model.steps
@@ -102,7 +103,7 @@ def _final_model(study: Study) -> Any:
 
 @contextmanager
 def _optional(artifact: str) -> Iterator[None]:
-    """For an artifact that is not worth losing the result for."""
+    """Turn a failure into a notice, for an artifact that is not worth losing the result for."""
     try:
         with single_threaded(), interruptible(), without_exit():
             yield

@@ -1,4 +1,4 @@
-"""A finished study, or a mere plan → its record."""
+"""Turn a finished study, or a dry run's plan, into the plain record that is printed as JSON and stored."""
 
 from typing import cast
 
@@ -50,23 +50,24 @@ def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str
 
 
 def describe_plan(plan: Plan) -> record.DryRun:
+    """Return a dry run's record: the data and folds, and a forecast of the fits and seconds that the run would take."""
     search, splits = plan.search, plan.data.splits
     folds = len(splits.folds) * (1 + plan.settings.permutations) + sum(map(len, splits.inner))
     families: list[record.PlannedFamily] = []
     seconds = sum(search.seconds)
     for grid in search.procedure.grids:
         with single_threaded():
-            share, handed_back, choice = search.forecast(grid).refits()
-        seconds += handed_back
+            refit_share, refit_seconds, choice = search.forecast(grid).refits()
+        seconds += refit_seconds
         fits = search.evaluations * len(grid) * folds
         families.append(
             {
                 "family": grid.name,
                 "grid": [params_as_json(point) for point in grid.points],
-                "engine": refit.NAME if share == 1 else choice.name,
-                "reason": choice.reason if share else None,
+                "engine": refit.NAME if refit_share == 1 else choice.name,
+                "reason": choice.reason if refit_share else None,
                 "fits": fits,
-                "refitted": round(share * fits),
+                "refitted": round(refit_share * fits),
             }
         )
     winners = 1 + len(splits.inner)  # each is refitted
@@ -112,7 +113,9 @@ def _best(study: Study) -> record.Best:
 
 
 def _baseline(study: Study) -> record.Baseline:
-    problem, loss, guess = study.problem, study.loss, None
+    """Return the errors of guesses that use no feature: the best constant, and in time order the last value seen."""
+    problem, loss = study.problem, study.loss
+    guess = None
     if isinstance(loss, RowLoss) and loss.needs in ("value", "label"):
         constant = loss.best_constant(problem.fit_y, problem.class_count, problem.fit_weights)
         (guess,) = problem.labelled(constant[None]).tolist()
@@ -126,21 +129,22 @@ def _baseline(study: Study) -> record.Baseline:
 def _candidates(study: Study) -> list[record.CandidateEntry]:
     tied = tied_with_winner(study)
     return [
-        {**_scored(study, candidate), "failure": candidate.failure, "tied_with_best": place in tied}
-        for place, candidate in enumerate(study.selection.candidates)
+        {**_scored(study, candidate), "failure": candidate.failure, "tied_with_best": index in tied}
+        for index, candidate in enumerate(study.selection.candidates)
     ]
 
 
 def _engine_use(path: Path) -> record.EngineUse:
-    cells = sum(scores.fold_errors.size for scores in path.archive)
+    """Return which engine served a family, and how many of its fits were refitted instead, and why."""
+    fits = sum(scores.fold_errors.size for scores in path.archive)
     refitted = sum(int(scores.refitted.sum()) for scores in path.archive)
-    engine = refit.NAME if refitted == cells else path.engine
+    engine = refit.NAME if refitted == fits else path.engine
     reason = path.reason if refitted else None
-    return {"family": path.grid.name, "engine": engine, "cells": cells, "refitted": refitted, "reason": reason}
+    return {"family": path.grid.name, "engine": engine, "cells": fits, "refitted": refitted, "reason": reason}
 
 
 def _path(study: Study, path: Path) -> list[record.PathStep]:
-    """Each step, at its best grid point."""
+    """Return the steps of one family's feature search, each at its best grid point."""
     selection, features = study.selection, study.data.dataset.features
     steps: list[record.PathStep] = []
     for step in path.steps:
@@ -159,6 +163,7 @@ def _path(study: Study, path: Path) -> list[record.PathStep]:
 
 
 def _ranking(study: Study) -> list[record.RankedFeature]:
+    """Return a filter method's features with their scores, highest first; or none for another method."""
     ranking, features = study.selection.space.ranking, study.data.dataset.features
     if ranking is None:
         return []
@@ -168,6 +173,7 @@ def _ranking(study: Study) -> list[record.RankedFeature]:
 
 
 def _estimate(study: Study) -> record.Estimate | None:
+    """Return the estimate of the error on new rows that the run leads with, if it has one."""
     if study.leading is None:
         return None
     part = study.parts[study.leading]

@@ -1,4 +1,4 @@
-"""Carry out a plan: select, refit, assess and describe; and advise on shortening a long one."""
+"""Carry out a plan: search, refit the winner, and assess it. Also give the advice that a long run prints."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,13 +18,13 @@ from selection.core.result import Result
 from selection.jobs.run.describe import describe_run
 
 _MANY_FOLDS = 20
-_MOST_OF_IT = 0.6
-_SHOWN = 3
-_FEW_PERMUTATIONS = 99
+_DOMINANT_SHARE = 0.6  # of the time: the advice is to drop a family that takes more
+_MOST_SUGGESTIONS = 3
+_FEW_PERMUTATIONS = 99  # enough for a p-value of 0.01
 
 
 def run_study(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
-    """`notices` is the list that collects them meanwhile."""
+    """Return the finished study and its result. `notices` is the caller's list, which fills while this runs."""
     with single_threaded(), _cluster(plan.settings.dask), metering(_meter(plan)):
         selection = plan.search.run()
         study = Study(plan.data, plan.search, selection, selection.refit(), plan.options)
@@ -42,6 +42,7 @@ def _meter(plan: Plan) -> Meter:
 
 @contextmanager
 def _cluster(address: str | None) -> Iterator[None]:
+    """Send joblib's work to the Dask scheduler at `address`, if there is one."""
     if address is None:
         yield
         return
@@ -62,26 +63,28 @@ def _cluster(address: str | None) -> Iterator[None]:
 
 def how_to_shorten(plan: Plan) -> str:
     settings, search = plan.settings, plan.search
-    procedure, rows, folds = search.procedure, len(plan.data.used), len(search.problem.folds)
+    procedure = search.procedure
+    rows, folds = len(plan.data.used), len(search.problem.folds)
     slowest = procedure.grids[int(np.argmax(search.seconds))]
-    stages, keys = procedure.method.stages(search.space), []
+    stages = procedure.method.stages(search.space)
+    advice = []
     if settings.engine == "refit":
-        keys.append("engine=auto")
+        advice.append("engine=auto")
     if settings.permutations > _FEW_PERMUTATIONS:
-        keys.append(f"permutations={_FEW_PERMUTATIONS}")
+        advice.append(f"permutations={_FEW_PERMUTATIONS}")
     if plan.data.splits.outer:
-        keys.append("test.fraction=0.2 in place of cv@outer")
+        advice.append("test.fraction=0.2 in place of cv@outer")
     if folds > _MANY_FOLDS:
-        keys.append("cv.repeats=1" if search.problem.folds.repeats > 1 else "cv=kfold")
+        advice.append("cv.repeats=1" if search.problem.folds.repeats > 1 else "cv=kfold")
     if any(stage.is_step for stage in stages):
         grows = stages[-1].size > stages[0].size and "max_features" in config_keys(type(procedure.method))
-        keys.append(f"features.max_features={max(1, search.space.largest // 3)}" if grows else "features=mutual_info")
-    if len(procedure.grids) > 1 and max(search.seconds) > _MOST_OF_IT * sum(search.seconds):
+        advice.append(f"features.max_features={max(1, search.space.largest // 3)}" if grows else "features=mutual_info")
+    if len(procedure.grids) > 1 and max(search.seconds) > _DOMINANT_SHARE * sum(search.seconds):
         others = ",".join(grid.name for grid in procedure.grids if grid is not slowest)
-        keys.append(f"'families=[{others}]', without {slowest.name}")
+        advice.append(f"'families=[{others}]', without {slowest.name}")
     elif len(slowest) > 1:
-        keys.append(f"fewer values in families.{slowest.name}.grid")
+        advice.append(f"fewer values in families.{slowest.name}.grid")
     if 1 < folds <= _MANY_FOLDS and rows >= 1000:
-        keys.append("cv=holdout")
-    keys.append(f"data.rows={max(2, rows // 4)}")
-    return f"To shorten it: {'; or '.join(keys[:_SHOWN])}."
+        advice.append("cv=holdout")
+    advice.append(f"data.rows={max(2, rows // 4)}")
+    return f"To shorten it: {'; or '.join(advice[:_MOST_SUGGESTIONS])}."

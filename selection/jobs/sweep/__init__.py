@@ -1,4 +1,8 @@
-"""Many jobs: check them all, run them through Hydra's sweeper and launcher, and account for each."""
+"""Run a sweep: check all its jobs, hand them to Hydra's sweeper and launcher, and account for each.
+
+The `master` config is the sweep's own, from which each job's is composed. A launcher returns nothing until all jobs
+have ended, so each job also reports to a `Ledger` as it ends.
+"""
 
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext, suppress
@@ -19,9 +23,9 @@ from selection.config.overrides import key_of, normalise
 from selection.config.schema import Settings
 from selection.core.result import DryRun, Result
 from selection.jobs.output_folder import OutputFolder, launch_id
-from selection.jobs.sweep.jobs import JobLoader, checked, grid_of
+from selection.jobs.sweep.jobs import JobLoader, checked_settings, grid_of
 from selection.jobs.sweep.ledger import Ledger
-from selection.jobs.sweep.queue import tending_queue
+from selection.jobs.sweep.queue import watching_queue
 from selection.jobs.sweep.task import Task, job_name
 from selection.report.compare.comparison import Compared
 from selection.report.compare.ranking import Leaderboard
@@ -35,6 +39,7 @@ if TYPE_CHECKING:
 def sweep(
     path: SearchPath, master: DictConfig, overrides: list[str], show: Callable[[str], None]
 ) -> list[Result | DryRun]:
+    """Return the jobs' results, or raise one error that lists those that failed. `show` gets the text to print."""
     sweep_id, arguments = launch_id(), _arguments(master, overrides)
     check_sweeper(master, arguments)
     shared = [override for override in arguments if not parse(override).is_sweep_override()]
@@ -44,21 +49,21 @@ def sweep(
         loader = JobLoader(path, str(folder.path))
         # Another sweeper makes up its jobs as it goes, so only what they share can be checked now.
         jobs = grid_of(loader, arguments) if is_grid(master) else [shared]
-        settings = checked(loader, master, jobs)
+        settings = checked_settings(loader, master, jobs)
         with as_job(loader.load_sweep_config(master, jobs[0]), 0, lambda: str(folder.path)):
             store = _store_of(settings[0])
         names = [job_name(list(map(normalise, job)), swept) for job in jobs] if is_grid(master) else None
         ledger = Ledger(folder.path / f".reports-{sweep_id}", names, show)
         task = Task(sweep_id, ledger.folder, Path.cwd(), path, swept)
         with ledger.open():
-            losses = _run(loader, master, task, arguments, store, {each.name for each in settings})
-        folder.keeps_logs = bool(losses)
+            crashes = _run(loader, master, task, arguments, store, {each.name for each in settings})
+        folder.keeps_logs = bool(crashes)
     if (runs := ledger.runs()) and settings[0].format == "table":
         show(Compared(Leaderboard.of(runs)).text())
     if store and runs and not all(report["failure"] for report in ledger.reports):
         with suppress(SelectionError):  # a store that fails is among the failures
-            log.info(_pointers(store, dict.fromkeys(run.result["name"] for run in runs), sweep_id))
-    if failures := ledger.failures(losses):
+            log.info(_next_steps(store, dict.fromkeys(run.result["name"] for run in runs), sweep_id))
+    if failures := ledger.failures(crashes):
         if store:
             failures += "\nThe same command runs only what has not finished."
         raise SelectionError(failures)
@@ -66,7 +71,7 @@ def sweep(
 
 
 def _arguments(master: DictConfig, overrides: list[str]) -> list[str]:
-    """Those that the config declares, which the sweeper must then not add again, and the command line's."""
+    """Return the overrides to sweep: the config's, which are taken out of `master`, and the command line's."""
     declared = master.hydra.sweeper.get("params") or {}
     written = OmegaConf.to_container(declared) if declared else {}  # each job resolves its own
     words = [normalise(f"{key}={value}") for key, value in cast(dict[str, Any], written).items()]
@@ -83,12 +88,13 @@ def _store_of(settings: Settings) -> "Store | None":
 def _run(
     loader: JobLoader, master: DictConfig, task: Task, arguments: list[str], store: "Store | None", names: set[str]
 ) -> list[str]:
-    """Returns why jobs ended without a report. `names` are the experiments that the jobs log to."""
-    losses, older = list[str](), descendants()
+    """Run the jobs, and return why any ended without a report. `names` are the experiments that they log to."""
+    crashes: list[str] = []
+    earlier_processes = descendants()
 
     def clear_up() -> None:
-        """Workers that are killed cannot mark their runs."""
-        end_descendants(but=older)
+        """End the workers, and mark their runs as killed, which they cannot do themselves."""
+        end_descendants(but=earlier_processes)
         if store:
             from selection.tracking.resuming import mark_abandoned
 
@@ -98,21 +104,22 @@ def _run(
 
     is_queued = "submitit" in master.hydra.launcher._target_
     try:
-        with before_forced_exit(clear_up), tending_queue(losses) if is_queued else nullcontext():
+        with before_forced_exit(clear_up), watching_queue(crashes) if is_queued else nullcontext():
             run_sweep(loader, master, task, arguments)
     except KeyboardInterrupt:
         clear_up()
         raise
-    except (HydraException, BrokenPipeError):  # a wrong setting of Hydra's, or nobody to tell
+    except (HydraException, BrokenPipeError):  # a wrong setting of Hydra's, or a closed output
         raise
     except Exception as error:
-        losses.append(f"the sweep broke off: {redact(explained(error))}")
-    if losses:
+        crashes.append(f"the sweep broke off: {redact(explained(error))}")
+    if crashes:
         clear_up()
-    return losses
+    return crashes
 
 
-def _pointers(store: "Store", experiments: Iterable[str], sweep_id: str) -> str:
+def _next_steps(store: "Store", experiments: Iterable[str], sweep_id: str) -> str:
+    """Return the closing lines: links to the ranked runs, and the commands that compare them."""
     from selection.tracking.views import ranked_links
 
     links = [each for name in experiments for each in ranked_links(store, store.experiment(name), sweep_id)]

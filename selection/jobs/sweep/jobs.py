@@ -1,4 +1,4 @@
-"""List a sweep's jobs, and check them all before any starts."""
+"""List a sweep's jobs, and check them all before any starts. A job is given as its list of overrides."""
 
 import os
 import pickle
@@ -21,12 +21,12 @@ from selection.jobs.provenance import note_imported_code
 
 
 class JobLoader(Loader):
-    """Composes the jobs that a sweeper asks for as the command line would, in whichever process."""
+    """A config loader that composes each job of a sweep as the command line would, in whichever process."""
 
     def __init__(self, path: SearchPath, folder: str) -> None:
         super().__init__(path)
         self.folder = folder
-        # Composing takes longer than many a job, and Hydra asks twice more. A config packs to a hundredth.
+        # A cache, as composing is slow and Hydra asks for each job twice more. Compressed, a config is 1% as big.
         self._checked: dict[tuple[str, ...], bytes] = {}
 
     def __getstate__(self) -> dict[str, Any]:
@@ -39,6 +39,7 @@ class JobLoader(Loader):
         return self._composed(master_config, sweep_overrides).config
 
     def check(self, master: DictConfig, job: list[str], position: int) -> Settings:
+        """Compose and validate one job, cache its config, and return its settings."""
         composed = self._composed(master, job)
         config, sweep = composed.config, composed.config.hydra.sweep
         with as_job(config, position, lambda: os.path.join(sweep.dir, str(sweep.subdir))):
@@ -59,6 +60,7 @@ class JobLoader(Loader):
 
 
 def grid_of(loader: Loader, overrides: list[str]) -> list[list[str]]:
+    """Return a job for each combination of the swept values, unless they are too many."""
     parsed = parse_sweep(loader, overrides)
     if continuous := [each.input_line for each in parsed if each.is_interval_sweep()]:
         raise SelectionError(f"{continuous[0]} needs a sweeper that samples. List the values, as in 0.1,1,10.")
@@ -73,7 +75,8 @@ def grid_of(loader: Loader, overrides: list[str]) -> list[list[str]]:
     return combinations(parsed)
 
 
-def checked(loader: JobLoader, master: DictConfig, jobs: list[list[str]]) -> list[Settings]:
+def checked_settings(loader: JobLoader, master: DictConfig, jobs: list[list[str]]) -> list[Settings]:
+    """Return each job's settings, or raise one error with the problems of all jobs."""
     settings, problems = [], dict[str, list[str]]()
     for position, job in enumerate(jobs):
         try:

@@ -1,4 +1,4 @@
-"""Gather what a sweep's jobs report, from this process or another."""
+"""Gather what a sweep's jobs report as they end, and show the sweep's progress."""
 
 import json
 import shutil
@@ -23,11 +23,11 @@ _in_this_process: dict[Path, "Ledger"] = {}
 class Report(TypedDict):
     """What a job tells the ledger."""
 
-    position: int
+    position: int  # in the sweep
     name: str
-    settings: dict[str, Any]  # flat
-    result: Result | DryRun | None
-    skipped: bool
+    settings: dict[str, Any]  # by dotted keys
+    result: Result | DryRun | None  # only a `Result` has the key "best"
+    skipped: bool  # as an earlier run did the same job
     text: str | None  # to show at once
     failure: str | None
     notices: list[str]
@@ -39,7 +39,7 @@ def is_here(folder: Path) -> bool:
 
 
 def post(report: Report, folder: Path) -> None:
-    """Another process reports through a file, as all launchers can."""
+    """Send a job's report to the ledger. From another process it goes as a file in `folder`, which the ledger polls."""
     if is_here(folder):
         _in_this_process[folder].take(json.loads(json.dumps(report)))
         return
@@ -48,23 +48,24 @@ def post(report: Report, folder: Path) -> None:
         draft.write_text(json.dumps(report), encoding="utf-8")
         draft.replace(draft.with_suffix(".done"))
     except OSError as error:  # such as a full disk
-        last_words = report["text"] or f"{report['name']}: {_status(report)}"
-        print(f"{last_words}\nnote: {report['name']} cannot report to its sweep: {error}", file=sys.stderr)
+        summary = report["text"] or f"{report['name']}: {_status(report)}"
+        print(f"{summary}\nnote: {report['name']} cannot report to its sweep: {error}", file=sys.stderr)
 
 
 @dataclass
 class Ledger:
-    """Gathers the jobs' reports, and shows progress."""
+    """The reports of one sweep's jobs."""
 
     folder: Path
     names: list[str] | None  # of all jobs, if they are known beforehand
     show: Callable[[str], None]
     reports: list[Report] = field(default_factory=list)
     started: float = field(default_factory=time.monotonic)
-    _versions: dict[str, tuple[str, str]] = field(default_factory=dict)  # of each file: its hash, and who read it
+    _versions: dict[str, tuple[str, str]] = field(default_factory=dict)  # by data file: its hash, and a job's name
 
     @contextmanager
     def open(self) -> Iterator[None]:
+
         def remove() -> None:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -84,6 +85,7 @@ class Ledger:
             remove()
 
     def take(self, report: Report) -> None:
+        """Keep a report, and show its notices, its text and a line of progress."""
         self.reports.append(report)
         for text in report["notices"]:
             notice(text)
@@ -105,7 +107,9 @@ class Ledger:
 
     def _notice_changed_data(self, report: Report) -> None:
         result = report["result"]
-        for key, version in result["data"]["hashes"].items() if result and "best" in result else ():
+        if not result or "best" not in result:
+            return
+        for key, version in result["data"]["hashes"].items():
             if not (file := report["settings"].get(f"data.{key}")):
                 continue
             part = f"{file} {report['settings'].get('data.sheet')}"
@@ -121,7 +125,7 @@ class Ledger:
         return [report["result"] for report in self._in_order() if report["result"]]
 
     def runs(self) -> list[NamedResult]:
-        """A dry run has nothing to rank, and a run that a sweeper asked for twice counts once."""
+        """Return the results to rank: no dry runs, and a run only once even if a sweeper asked for it twice."""
         runs: dict[object, NamedResult] = {}
         for report in self._in_order():
             if (result := report["result"]) and "best" in result:
@@ -132,20 +136,21 @@ class Ledger:
     def _in_order(self) -> list[Report]:
         return sorted(self.reports, key=lambda report: report["position"])
 
-    def failures(self, losses: list[str]) -> str | None:
-        """`losses` say why jobs ended without a report."""
+    def failures(self, crashes: list[str]) -> str | None:
+        """Return a message that lists the failed jobs, or None. `crashes` say why jobs ended without a report."""
         causes = [f"{report['name']}: {report['failure']}" for report in self._in_order() if report["failure"]]
         reported = {report["position"] for report in self.reports}
         silent = [name for position, name in enumerate(self.names or ()) if position not in reported]
-        lost = len(silent) if self.names else len(losses)
+        lost = len(silent) if self.names else len(crashes)
         heading = f"{len(causes) + lost} of {counted(len(self.reports) + lost, 'job')} failed:"
         if silent:
             causes.append(f"{listing(silent)}: no result came back")
-        causes += dict.fromkeys(losses)
+        causes += dict.fromkeys(crashes)
         return heading + "".join(f"\n  - {cause}" for cause in causes) if causes else None
 
     def _time_left(self) -> str:
-        ran, left = (sum(not report["skipped"] for report in self.reports), len(self.names or ()) - len(self.reports))
+        ran = sum(not report["skipped"] for report in self.reports)
+        left = len(self.names or ()) - len(self.reports)
         if not ran or left <= 0:
             return ""
         minutes, seconds = divmod(round((time.monotonic() - self.started) / ran * left), 60)

@@ -1,4 +1,4 @@
-"""One job of a sweep."""
+"""Run one job of a sweep, post its report to the sweep's ledger, and give its error to Hydra's sweeper."""
 
 import math
 from contextlib import chdir, nullcontext
@@ -24,19 +24,19 @@ from selection.tracking.names import setting_params
 
 
 def objective(result: Result | DryRun | None) -> float:
-    """The error that a sweeper may minimise: nested if there is one, and never the test set's."""
+    """Return the error that a sweeper may minimise: the nested one or else the CV error, and never the test error."""
     return comparable_error(result) if result and "best" in result else math.inf
 
 
 @dataclass(frozen=True)
 class Task:
-    """What a launcher calls, perhaps on another machine."""
+    """The function that a launcher calls with each job's config, perhaps on another machine."""
 
-    sweep: str
-    ledger: Path
+    sweep: str  # its id
+    ledger: Path  # its folder
     home: Path  # the working folder of the launch
     path: SearchPath
-    swept: list[str]  # keys
+    swept: list[str]  # the keys that the sweep varies
 
     def __call__(self, config: DictConfig) -> float:
         hydra = current_job()

@@ -2,10 +2,10 @@
 
 | module                   | its job                                                      |
 |--------------------------|--------------------------------------------------------------|
-| `estimators`             | the regressor and the classifier, whose penalty is a share   |
-| `likelihoods`, `penalty` | what is minimised                                            |
+| `estimators`             | the regressor and the classifier                             |
+| `likelihoods`, `penalty` | the loss and the penalty, whose sum is minimised             |
 | `path`                   | falling penalties, each started from the last, and screening |
-| `active_set`             | one penalised quadratic                                      |
+| `active_set`             | the solver for a quadratic loss at one penalty               |
 """
 
 from selection.models.lasso.estimators import ElasticNetClassifier, ElasticNetRegressor

@@ -4,6 +4,8 @@ With the signs s of the non-zero coefficients A fixed, the minimum solves G_AA �
 towards it; a coefficient that reaches zero on the way leaves A. At the minimum, any other whose gradient
 passes l1 joins A. When none does, the solution is exact. G_AA's Cholesky factor is updated as
 coefficients come and go, and so serves a whole path.
+
+In the code, G is `gram` and c is `moment`. A is `order[:count]`, in the order of the rows of the Cholesky `factor`.
 """
 
 import math
@@ -12,15 +14,15 @@ import numpy as np
 
 from selection.core.compiled import compiled
 
-_DEPENDENT = 1e-12  # a pivot's share of its diagonal
-_ROUNDING = 2e-14  # of the largest moment
-_TIED = 1e-9
+_DEPENDENT = 1e-12  # a column whose pivot is a smaller share of its diagonal depends on the others
+_ROUNDING = 2e-14  # the noise in a gradient, as a share of the largest moment
+_TIED = 1e-9  # a gradient this close to l1, relatively, equals it
 _STEPS_PER_CALL = 500  # Ctrl-C is only seen between calls
 _SOLVED, _UNFINISHED, _FAILED = 0, 1, 2
 
 
 class ActiveSet:
-    """The first `free` variables have no L1 penalty. More variables can be added, at zero."""
+    """The solver, with its last solution. The first `free` variables have no L1 penalty. More can be added, at zero."""
 
     def __init__(self, gram: np.ndarray, free: int = 0) -> None:
         self.size, self.free = len(gram), free
@@ -64,11 +66,11 @@ class ActiveSet:
         self._factored_ridge = None
 
     def minimise(self, moment: np.ndarray, l1: float, ridge: np.ndarray) -> bool:
-        """Start from the last solution. False if rounding has made the problem unsolvable."""
+        """Update `beta`, starting from the last solution. Return False if rounding has made the problem unsolvable."""
         known = self._factored_ridge
         if known is None or (known is not ridge and not np.array_equal(known, ridge[: len(known)])):
-            for place in range(self._count):
-                if not _append(self._gram, ridge, self._factor, self._order, place, self._order[place]):
+            for position in range(self._count):
+                if not _append(self._gram, ridge, self._factor, self._order, position, self._order[position]):
                     return False
         self._factored_ridge = ridge
         state = self._gram, self._factor, self._order, self._signs, self.beta, self._gradient[: self.size]
@@ -79,10 +81,10 @@ class ActiveSet:
         return False
 
     def is_unique(self, l1: float) -> bool:
-        """Without a ridge, a zero coefficient whose gradient equals the penalty could stand in for others."""
-        idle = self._signs[self.free : self.size] == 0
-        gradient = np.abs(self._gradient[self.free : self.size][idle])
-        return bool(idle.all() or gradient.max(initial=0) < l1 * (1 - _TIED))
+        """Whether the solution is surely unique without a ridge: no zero coefficient's gradient equals the penalty."""
+        is_zero = self._signs[self.free : self.size] == 0
+        gradient = np.abs(self._gradient[self.free : self.size][is_zero])
+        return bool(is_zero.all() or gradient.max(initial=0) < l1 * (1 - _TIED))
 
 
 @compiled
@@ -99,7 +101,7 @@ def _minimise(
     l1: float,
     ridge: np.ndarray,
 ) -> tuple[int, int]:
-    """The number of active variables, and the status. `gradient` is left as c − Gβ."""
+    """Take active-set steps in place. Return the number of active variables and the status; `gradient` is c − Gβ."""
     size, direction = len(beta), np.empty(len(beta))
     largest = l1
     for j in range(size):
@@ -108,8 +110,8 @@ def _minimise(
     for _ in range(_STEPS_PER_CALL):
         for a in range(count):
             direction[a] = moment[order[a]] - l1 * signs[order[a]]
-        _forward(factor, direction, count)
-        _backward(factor, direction, count)
+        _forward_substitute(factor, direction, count)
+        _back_substitute(factor, direction, count)
         for a in range(count):
             direction[a] -= beta[order[a]]
         leaving, _length = _advance(order, signs, beta, direction, count, 1.0)
@@ -154,11 +156,11 @@ def _swap_in(
     j: int,
     sign: float,
 ) -> bool:
-    """Column j is a combination of the active ones. Trade them for it, at an unchanged fit, until one is zero."""
+    """Make j active though it is a combination of the active columns: trade them for it until one is zero."""
     direction = np.empty(count)
     for a in range(count):
         direction[a] = -sign * factor[count, a]  # as `_append` left it
-    _backward(factor, direction, count)
+    _back_substitute(factor, direction, count)
     leaving, length = _advance(order, signs, beta, direction, count, np.inf)
     if leaving < 0:
         return False
@@ -171,7 +173,7 @@ def _swap_in(
 def _advance(
     order: np.ndarray, signs: np.ndarray, beta: np.ndarray, direction: np.ndarray, count: int, length: float
 ) -> tuple[int, float]:
-    """Move as far as `length`, or until a coefficient is zero. Returns its place, or −1, and the length."""
+    """Move as far as `length`, or until a coefficient is zero. Return its position, or −1, and the length."""
     leaving = -1
     for a in range(count):
         if direction[a] * signs[order[a]] < 0 and -beta[order[a]] / direction[a] <= length:
@@ -189,7 +191,7 @@ def _append(gram: np.ndarray, ridge: np.ndarray, factor: np.ndarray, order: np.n
     row = factor[count]
     for a in range(count):
         row[a] = gram[j, order[a]]
-    _forward(factor, row, count)
+    _forward_substitute(factor, row, count)
     diagonal = gram[j, j] + ridge[j]
     pivot = diagonal
     for a in range(count):
@@ -201,16 +203,16 @@ def _append(gram: np.ndarray, ridge: np.ndarray, factor: np.ndarray, order: np.n
 
 
 @compiled
-def _remove(factor: np.ndarray, order: np.ndarray, signs: np.ndarray, count: int, place: int) -> int:
-    """Delete a row of the factor, and restore its triangle by Givens rotations."""
-    signs[order[place]] = 0.0
+def _remove(factor: np.ndarray, order: np.ndarray, signs: np.ndarray, count: int, position: int) -> int:
+    """Make a variable inactive, and return the new count. Givens rotations make the factor triangular again."""
+    signs[order[position]] = 0.0
     cosines, sines = np.empty(count), np.empty(count)
-    for a in range(place, count - 1):
+    for a in range(position, count - 1):
         order[a], source, row = order[a + 1], factor[a + 1], factor[a]
-        for k in range(place):
+        for k in range(position):
             row[k] = source[k]
-        carried = source[place]
-        for k in range(place, a):
+        carried = source[position]
+        for k in range(position, a):
             row[k] = cosines[k] * carried + sines[k] * source[k + 1]
             carried = cosines[k] * source[k + 1] - sines[k] * carried
         row[a] = math.hypot(carried, source[a + 1])
@@ -219,7 +221,7 @@ def _remove(factor: np.ndarray, order: np.ndarray, signs: np.ndarray, count: int
 
 
 @compiled
-def _forward(factor: np.ndarray, vector: np.ndarray, count: int) -> None:
+def _forward_substitute(factor: np.ndarray, vector: np.ndarray, count: int) -> None:
     for a in range(count):
         row, known = factor[a], 0.0
         for k in range(a):
@@ -228,7 +230,7 @@ def _forward(factor: np.ndarray, vector: np.ndarray, count: int) -> None:
 
 
 @compiled
-def _backward(factor: np.ndarray, vector: np.ndarray, count: int) -> None:
+def _back_substitute(factor: np.ndarray, vector: np.ndarray, count: int) -> None:
     for a in range(count - 1, -1, -1):
         row = factor[a]
         vector[a] = solved = vector[a] / row[a]

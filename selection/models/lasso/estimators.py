@@ -18,6 +18,7 @@ from selection.models.linear import LinearRegressor
 
 
 def too_weak(strength: float) -> ValueError:
+    """Return the error for a penalty at which the solver finds no solution."""
     return ValueError(
         f"strength={strength:g} is too weak for these data: the fit does not converge, or needs more "
         f"than {limits.LASSO_COEFFICIENTS:,} coefficients. Use a higher one."
@@ -40,6 +41,7 @@ class _ElasticNet(BaseEstimator):
         return tags
 
     def _solve(self, X: Any, likelihood: likelihoods.Likelihood, spread: float) -> tuple[np.ndarray, np.ndarray]:
+        """Set `alpha_`, and return the coefficients and intercepts. `spread` is the target's scale; 1 for classes."""
         from selection.models.lasso.path import Path  # a stored model predicts without the compiled code
 
         path = Path(X, likelihood)

@@ -1,4 +1,8 @@
-"""The losses that an L1 penalty is added to. Each is a sum over rows, of margins that are (outputs, rows)."""
+"""The losses that an L1 penalty is added to: squared error, and log loss for two classes or many.
+
+Each is a sum over rows. Margins (linear predictors) and targets are (outputs, rows): one output, or one for each of
+three or more classes.
+"""
 
 from abc import ABC, abstractmethod
 
@@ -14,19 +18,19 @@ class Likelihood(ABC):
 
     @abstractmethod
     def null_margins(self) -> np.ndarray:
-        """(outputs,) the best intercepts, were there no columns."""
+        """Return the best intercepts, (outputs,), of a model without columns."""
 
     @abstractmethod
     def mean(self, margins: np.ndarray) -> np.ndarray:
-        """The expected targets."""
+        """Return the expected targets: the inverse link of the margins."""
 
     @abstractmethod
     def value(self, margins: np.ndarray) -> float:
-        """The loss."""
+        """Return the loss."""
 
     @abstractmethod
     def hessian(self, mean: np.ndarray, design: np.ndarray, outputs: np.ndarray, first: int) -> np.ndarray:
-        """Its rows from `first` on. Variable v multiplies `design[v]` in the margin `outputs[v]`."""
+        """Return the Hessian's rows from `first` on. Variable v multiplies `design[v]` in the margin `outputs[v]`."""
 
     def residual(self, mean: np.ndarray) -> np.ndarray:
         return np.asarray(self.weights * (self.targets - mean))
@@ -67,7 +71,7 @@ class Binomial(Likelihood):
 
 
 class Multinomial(Likelihood):
-    """Adding one number to every margin changes nothing, so the last class has no intercept."""
+    """The softmax log loss. Adding one number to every margin changes nothing, so the last class has no intercept."""
 
     def null_margins(self) -> np.ndarray:
         totals = np.log(self.targets @ self.weights)
@@ -85,9 +89,9 @@ class Multinomial(Likelihood):
         scaled = design * (mean * roots)[outputs]
         hessian = -(scaled[first:] @ scaled.T)
         for output in range(len(mean)):
-            own = np.flatnonzero(outputs == output)
-            new = own[own >= first]
-            hessian[np.ix_(new - first, own)] += (scaled[new] * roots) @ design[own].T
+            of_output = np.flatnonzero(outputs == output)
+            new = of_output[of_output >= first]
+            hessian[np.ix_(new - first, of_output)] += (scaled[new] * roots) @ design[of_output].T
         return np.asarray(hessian)
 
 
@@ -96,6 +100,6 @@ def for_numbers(y: np.ndarray) -> Likelihood:
 
 
 def for_classes(codes: np.ndarray, weights: np.ndarray) -> Likelihood:
-    """`codes` count the classes that are present, from 0."""
+    """Return the log loss for these `codes`, which number the classes that are present from 0."""
     targets = (codes == np.arange(codes.max() + 1)[:, None]).astype(float)
     return Binomial(targets[1:], weights) if len(targets) == 2 else Multinomial(targets, weights)

@@ -1,8 +1,10 @@
-"""Minimise a loss + l1 ‖β‖₁ + ½ l2 ‖β‖², with free intercepts, at falling penalties.
+"""Minimise a loss + l1 ‖β‖₁ + ½ l2 ‖β‖², with unpenalised intercepts, at falling penalties.
 
 Each penalty starts from the solution before it. Only a working set of columns is solved for: those whose
 gradient has come near the penalty (Tibshirani et al. 2012). A solution is accepted once no other's passes it.
 A loss that is not quadratic takes proximal Newton steps, and keeps its Hessian while they shrink fast.
+
+A "variable" is one coefficient: a column in one output (a class's margin). The first `free` are the intercepts.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,18 +20,18 @@ from selection.models.lasso.likelihoods import Likelihood, Multinomial
 from selection.models.lasso.penalty import Penalty
 
 _LEAST_RATIO = 0.5  # of one penalty to the last: a longer jump is slower than its parts
-_SINGLE_ROUNDING = 1e-5
-_LEAST_JOINING = 30
-_LEAST_GUESSED = 8
-_MOST_STEPS = 300
+_SINGLE_ROUNDING = 1e-5  # the relative error allowed for in a screened gradient
+_LEAST_JOINING = 30  # variables that may join the working set at once; more if many are non-zero
+_LEAST_GUESSED = 8  # variables that may join it before a penalty is solved; more if many just became non-zero
+_MOST_STEPS = 300  # of Newton's method
 _SETTLED = 2e-7  # a change in the margins, which leaves an error of a tenth of it
-_SLOW = 0.1  # a step's size over the last one's
+_SLOW = 0.1  # a step's size over the last one's, past which the Hessian is recomputed
 _SAFE_STEP = 0.2  # in the margins: a shorter step needs no line search
 
 
 @dataclass(frozen=True)
 class Solution:
-    """In the units of the columns as given."""
+    """The coefficients at one penalty, in the units of the columns as given."""
 
     columns: np.ndarray  # those that may be non-zero
     coefficients: np.ndarray  # (outputs, columns)
@@ -37,7 +39,7 @@ class Solution:
     is_unique: bool
 
     def margins(self, X: Any) -> np.ndarray:
-        """(rows, outputs)"""
+        """Return the linear predictors, (rows, outputs)."""
         return np.asarray(X[:, self.columns] @ self.coefficients.T + self.intercepts)
 
     def dense(self, columns: int) -> np.ndarray:
@@ -47,28 +49,30 @@ class Solution:
 
 
 def gram_path(gram: np.ndarray, moment: np.ndarray, penalties: Sequence[Penalty]) -> tuple[np.ndarray, np.ndarray]:
-    """Least squares from centred sums: the coefficients, (penalties, columns), and where they are the only solution."""
+    """Solve least squares from centred XᵀX and Xᵀy. Return coefficients, (penalties, columns), and which are unique."""
     coefficients, unique = np.zeros((len(penalties), len(moment))), np.zeros(len(penalties), bool)
-    solver, squares, last = ActiveSet(gram), gram.diagonal(), Penalty(np.abs(moment).max(), -1.0, 0.0)
-    for place, penalty in enumerate(penalties):
+    solver, squares = ActiveSet(gram), gram.diagonal()
+    last = Penalty(np.abs(moment).max(), -1.0, 0.0)  # no l2 is negative, so the first penalty sets `ridge`
+    for index, penalty in enumerate(penalties):
         if penalty.l2 != last.l2:
             ridge = penalty.ridge(squares)
-        if not all(solver.minimise(moment, l1, ridge) for l1 in _rungs(last.l1, penalty.l1)):
+        if not all(solver.minimise(moment, l1, ridge) for l1 in _steps_down(last.l1, penalty.l1)):
             break
-        coefficients[place] = solver.beta
-        unique[place] = penalty.is_strictly_convex or solver.is_unique(penalty.l1)
+        coefficients[index] = solver.beta
+        unique[index] = penalty.is_strictly_convex or solver.is_unique(penalty.l1)
         last = penalty
     return coefficients, unique
 
 
-def _rungs(start: float, end: float) -> Iterator[float]:
+def _steps_down(start: float, end: float) -> Iterator[float]:
+    """Yield falling penalties after `start`, down to `end`, with none less than `_LEAST_RATIO` of the last."""
     while (start := start * _LEAST_RATIO) > end:
         yield start
     yield end
 
 
 class Path:
-    """One table and loss. `X` is dense or sparse."""
+    """The solver for one matrix `X`, dense or sparse, and one loss. Each penalty goes on from the last."""
 
     def __init__(self, X: Any, likelihood: Likelihood) -> None:
         self.likelihood = likelihood
@@ -93,8 +97,8 @@ class Path:
         self._design, self.squares = np.ones((self.free, X.shape[0])), np.zeros(self.free)
         self.solver = ActiveSet(likelihood.hessian(self.mean, self.design, self.outputs, 0), self.free)
         self.solver.beta[:] = intercepts[: self.free]
-        self.pull = np.abs(self.by_column @ likelihood.residual(self.mean).T).T  # (outputs, columns)
-        self.top = self.l1 = float(self.pull.max())  # the least penalty at which every coefficient is zero
+        self.gradient_size = np.abs(self.by_column @ likelihood.residual(self.mean).T).T  # (outputs, columns)
+        self.top = self.l1 = float(self.gradient_size.max())  # the least penalty at which every coefficient is zero
         self.active = 0  # the non-zero coefficients before the last penalty
 
     @property
@@ -102,14 +106,15 @@ class Path:
         return self._design[: len(self.outputs)]
 
     def solutions(self, penalties: Sequence[Penalty]) -> Iterator[Solution]:
-        """It ends early where it finds none, or the working set would pass its limit."""
+        """Yield each penalty's solution. Stop early where none is found, or the working set would pass its limit."""
         for penalty in penalties:
-            for l1 in _rungs(self.l1, penalty.l1):
+            for l1 in _steps_down(self.l1, penalty.l1):
                 if l1 < self.top and not self._solve(l1, penalty):
                     return
             yield self._solution(penalty)
 
     def _solve(self, l1: float, penalty: Penalty) -> bool:
+        """Solve at one L1 penalty, growing the working set until no other variable could enter. False if it fails."""
         # On a wide table, far more come near the penalty than ever pass it. So guess at the pace of the last step.
         active = int(np.count_nonzero(self.solver.beta))
         joining = self._outside(min(l1, 2 * l1 - self.l1))[: _LEAST_GUESSED + 2 * max(0, active - self.active)]
@@ -118,29 +123,31 @@ class Path:
             if not (self._join(joining) and self._newton(l1, penalty.ridge(self.squares, self.free))):
                 return False
             self._screen()
-            if not len(joining := self._outside(l1)):
+            joining = self._outside(l1)
+            if not len(joining):
                 return True
 
     def _screen(self) -> None:
-        """Bound each gradient's size from above."""
+        """Set `gradient_size` to an upper bound on the size of each variable's gradient."""
         residual = self.likelihood.residual(self.mean)
         if self.is_sparse:
             residual -= residual.mean(axis=1, keepdims=True)  # in place of centring the columns
-            self.pull = np.abs(self.screen @ residual.T).T * (1 + _SINGLE_ROUNDING)
-        elif len(self.outputs) - self.free < self.pull.size:
+            self.gradient_size = np.abs(self.screen @ residual.T).T * (1 + _SINGLE_ROUNDING)
+        elif len(self.outputs) - self.free < self.gradient_size.size:
             norm = float(np.linalg.norm(residual)) or 1.0
             products = (residual / norm).astype(np.float32) @ self.screen.T
-            self.pull = (np.abs(products, dtype=float) * self.scale + self.slack) * norm
+            self.gradient_size = (np.abs(products, dtype=float) * self.scale + self.slack) * norm
 
     def _outside(self, threshold: float) -> np.ndarray:
-        """The strongest variables that reach the threshold, and are not yet in the working set."""
-        self.pull[self.outputs[self.free :], self.columns[self.free :]] = -np.inf
-        pull = self.pull.ravel()
-        found = np.flatnonzero(pull >= threshold)
+        """Return the variables outside the working set whose gradient reaches the threshold, the largest first."""
+        self.gradient_size[self.outputs[self.free :], self.columns[self.free :]] = -np.inf
+        gradient_size = self.gradient_size.ravel()
+        found = np.flatnonzero(gradient_size >= threshold)
         most = max(_LEAST_JOINING, np.count_nonzero(self.solver.beta) // 4)
-        return found[np.argsort(-pull[found], kind="stable")[:most]]
+        return found[np.argsort(-gradient_size[found], kind="stable")[:most]]
 
     def _join(self, variables: np.ndarray) -> bool:
+        """Add variables to the working set. Return False if it would be too large."""
         old, new = len(self.outputs), len(self.outputs) + len(variables)
         if new == old:
             return True
@@ -159,7 +166,8 @@ class Path:
         return True
 
     def _newton(self, l1: float, ridge: np.ndarray) -> bool:
-        solver, likelihood, design, last_reach = self.solver, self.likelihood, self.design, np.inf
+        """Minimise over the working set by proximal Newton steps, and return whether they converged."""
+        solver, likelihood, design, last_change = self.solver, self.likelihood, self.design, np.inf
         in_output = self.outputs == np.arange(len(self.margins))[:, None]  # (outputs, variables)
         for _ in range(_MOST_STEPS):
             before = solver.beta.copy()
@@ -167,17 +175,17 @@ class Path:
             if not solver.minimise(solver.gram @ before + descent, l1, ridge):
                 return False
             change = (in_output * (solver.beta - before)) @ design
-            reach = float(np.abs(change).max())
-            if reach > _SAFE_STEP and not likelihood.is_quadratic:
+            largest_change = float(np.abs(change).max())
+            if largest_change > _SAFE_STEP and not likelihood.is_quadratic:
                 change *= self._shorten(before, change, l1, ridge)
             self.margins = self.margins + change
             self.mean = likelihood.mean(self.margins)
-            if likelihood.is_quadratic or reach < _SETTLED:
+            if likelihood.is_quadratic or largest_change < _SETTLED:
                 return True
-            if reach > _SLOW * last_reach:
-                self.hessian_mean, reach = self.mean, np.inf
+            if largest_change > _SLOW * last_change:
+                self.hessian_mean, largest_change = self.mean, np.inf
                 solver.replace_gram(likelihood.hessian(self.mean, design, self.outputs, 0))
-            last_reach = reach
+            last_change = largest_change
         return False
 
     def _shorten(self, before: np.ndarray, change: np.ndarray, l1: float, ridge: np.ndarray) -> float:
@@ -199,9 +207,9 @@ class Path:
     def _solution(self, penalty: Penalty) -> Solution:
         beta = self.solver.beta
         used = self.free + np.flatnonzero(beta[self.free :])
-        columns, places = np.unique(self.columns[used], return_inverse=True)
+        columns, positions = np.unique(self.columns[used], return_inverse=True)
         coefficients, intercepts = np.zeros((len(self.margins), len(columns))), np.zeros(len(self.margins))
-        coefficients[self.outputs[used], places] = beta[used]
+        coefficients[self.outputs[used], positions] = beta[used]
         intercepts[: self.free] = beta[: self.free]
         intercepts -= coefficients @ self.centre[columns]
         is_unique = penalty.is_strictly_convex or self.solver.is_unique(penalty.l1)

@@ -1,10 +1,10 @@
-"""The penalty l1 ‖β‖₁ + ½ l2 ‖β‖², on a loss that is a sum over rows."""
+"""The elastic-net penalty l1 ‖β‖₁ + ½ l2 ‖β‖², on a loss that is a sum over rows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-# Of each column's sum of squares. It makes equal columns share their weight, where a lasso could pick any.
+# A tiny L2 penalty, as a share of each column's sum of squares. With it, equal columns share their weight evenly.
 _TIE_BREAK = 1e-8
 
 
@@ -16,7 +16,10 @@ class Penalty:
 
     @classmethod
     def as_share(cls, strength: float, l1_ratio: float, top: float, spread: float) -> "Penalty":
-        """`top` is the least l1 at which all coefficients are zero. The targets' `spread` takes their unit from l2."""
+        """Return the penalty whose l1 is the share `strength` of `top`, the least l1 that zeroes all coefficients.
+
+        l2 is divided by `spread`, the target's standard deviation, so that it does not depend on the target's unit.
+        """
         l1 = strength * (top or 1.0)
         return cls(l1, l1 * (1 - l1_ratio) / l1_ratio / (spread or 1.0), _TIE_BREAK)
 
@@ -25,7 +28,7 @@ class Penalty:
         return self.l2 > 0 or self.tie_break > 0
 
     def ridge(self, squares: np.ndarray, free: int = 0) -> np.ndarray:
-        """What it adds to the Hessian's diagonal. The first `free` variables are intercepts."""
+        """Return what the L2 part adds to the Hessian's diagonal: nothing for the first `free`, the intercepts."""
         ridge = self.l2 + self.tie_break * squares
         ridge[:free] = 0
         return ridge

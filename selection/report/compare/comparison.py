@@ -1,4 +1,8 @@
-"""Several runs side by side: as tables, and as text."""
+"""A comparison of several runs, as tables and as text. Its paired tests are computed in `jobs/compare.py`.
+
+A "ranking" is the runs with one data set and loss, best first. A "procedure" is the settings that runs share
+across data sets and seeds.
+"""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +19,7 @@ from selection.report.wording.measure import Measure, loss_text
 from selection.report.wording.models import model_words
 from selection.report.wording.numbers import Number, confidence, rounded
 
-FLATTERED = (
+_SELECTION_BIAS = (
     "On the cv folds, the run with more candidates is flattered, and the test allows for that. "
     "cv@outer=kfold gives a sharper test."
 )
@@ -23,16 +27,16 @@ FLATTERED = (
 
 @dataclass(frozen=True)
 class Difference:
-    """One run's error minus another's."""
+    """One run's error minus another's, with its interval and paired test."""
 
     ranking: Ranking
     name: str
-    ranks: str  # the name in short
+    ranks: str  # the name in short, such as "#2 − #1"
     value: float
     low: float | None
     high: float | None
-    folds: str
-    p: float
+    folds: str  # that the runs are paired on: "cv" or "outer"
+    p: float  # after Holm's correction
     differs: bool
 
     @property
@@ -46,6 +50,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Compared:
+    """Ranked runs, with their paired tests if any were made."""
+
     leaderboard: Leaderboard
     record: Comparison | None = None  # with the paired tests, in the order of the leaderboard
 
@@ -55,18 +61,8 @@ class Compared:
 
     def ranking_table(self, ranking: Ranking, id_length: int | None = SHORT_ID) -> Table:
         leaderboard, measure = self.leaderboard, Measure.of(ranking.runs[0].result)
-        how = ranking.error_kind
-        header = [
-            "#",
-            "run",
-            "winner",
-            "features",
-            f"{how} {measure.name}",
-            "to report",
-            "constant guess",
-            "estimate",
-            "run id",
-        ]
+        ranked_by = f"{ranking.error_kind} {measure.name}"
+        header = ["#", "run", "winner", "features", ranked_by, "to report", "constant guess", "estimate", "run id"]
         rows: list[list[Entry]] = []
         for rank, run in enumerate(ranking.runs, start=1):
             result, estimate = run.result, run.result["estimate"]
@@ -89,6 +85,7 @@ class Compared:
         return Table(name, f"Runs on {ranking.label}, best first.", header, rows, marked=0)
 
     def mean_ranks(self) -> Table | None:
+        """Return the table of each procedure's error and rank on each data set, with its mean rank."""
         if (procedures := self.procedures) is None:
             return None
         rankings, rows = self.leaderboard.rankings, []
@@ -96,9 +93,9 @@ class Compared:
         for name, errors in procedures.errors.iterrows():
             row: list[Entry] = [name]
             for ranking, measure in zip(rankings, measures, strict=True):
-                cell = measure.entry(_finite(errors[ranking.label]))
+                entry = measure.entry(_finite(errors[ranking.label]))
                 rank = f" ({procedures.ranks.loc[name, ranking.label]:g})" if ranking.label in procedures.ranks else ""
-                row.append(Number(cell.value, cell.text + rank))
+                row.append(Number(entry.value, entry.text + rank))
             mean = _finite(procedures.mean_ranks[name])
             rows.append([*row, Number(mean, "–" if mean is None else f"{mean:.2f}")])
         caption = "Procedures by data set, with their ranks in brackets. Seeds are averaged."
@@ -111,11 +108,11 @@ class Compared:
 
     @cached_property
     def differences(self) -> list[Difference]:
-        """Of any two procedures, the one with the better mean rank is subtracted, on every data set."""
+        """The paired differences. Of two procedures, the one with the better mean rank is always subtracted."""
         if self.record is None:
             return []
         by_id = {
-            run.result["run_id"]: (ranking, (rank, run))
+            run.result["run_id"]: (ranking, rank, run)
             for ranking in self.leaderboard.rankings
             for rank, run in enumerate(ranking.runs, start=1)
         }
@@ -123,24 +120,17 @@ class Compared:
         for entry in self.record["runs"]:
             if (pair := entry["paired"]) is None:
                 continue
-            (ranking, first), (_, second) = by_id[entry["run_id"]], by_id[pair["with"]]
+            ranking, rank, run = by_id[entry["run_id"]]
+            _, other_rank, other = by_id[pair["with"]]
             value, low, high = pair["difference"], pair["low"], pair["high"]
-            if self.procedures and self.procedures.place(first[1]) < self.procedures.place(second[1]):
-                first, second, value, low, high = second, first, -value, _negated(high), _negated(low)
-            name = f"{self._name(*first)} − {self._name(*second)}"
-            found.append(
-                Difference(
-                    ranking,
-                    name,
-                    f"#{first[0]} − #{second[0]}",
-                    value,
-                    low,
-                    high,
-                    pair["folds"],
-                    pair["p_holm"],
-                    pair["differs"],
-                )
-            )
+            if self.procedures and self.procedures.position(run) < self.procedures.position(other):
+                run, other = other, run
+                rank, other_rank = other_rank, rank
+                value, low, high = -value, _negated(high), _negated(low)
+            name = f"{self._name(rank, run)} − {self._name(other_rank, other)}"
+            ranks = f"#{rank} − #{other_rank}"
+            folds, p, differs = pair["folds"], pair["p_holm"], pair["differs"]
+            found.append(Difference(ranking, name, ranks, value, low, high, folds, p, differs))
         return found
 
     def paired_tests(self) -> Table | None:
@@ -161,6 +151,7 @@ class Compared:
         return Table("differences", f"{self._pairing}. Above 0, the first run is the worse.", header, rows)
 
     def caveat(self) -> str:
+        """Return what the runs were ranked by, with a warning that the best one's error is optimistic."""
         leaderboard = self.leaderboard
         losses = {loss_text(run.result) for run in leaderboard.runs}
         within = f" ({next(iter(losses))})" if len(losses) == 1 else ""
@@ -174,8 +165,8 @@ class Compared:
         )
 
     def remarks(self) -> list[str]:
-        """On the pairs."""
-        lines = [FLATTERED] if any(each.folds == "cv" for each in self.differences) else []
+        """Return the notes on how to read the paired tests, and on why some runs have none."""
+        lines = [_SELECTION_BIAS] if any(each.folds == "cv" for each in self.differences) else []
         if len(self.differences) > 1:
             lines.append("Each interval stands alone, while p allows for the number of pairs, and so decides.")
         if self.differences and self.procedures:

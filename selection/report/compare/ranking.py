@@ -16,6 +16,8 @@ from selection.report.wording.models import settings_text
 
 @dataclass(frozen=True)
 class NamedResult:
+    """One run: its name, settings and result."""
+
     name: str
     settings: Mapping[str, Any]  # flat, by their keys
     result: Result
@@ -25,7 +27,7 @@ class NamedResult:
 class Ranking:
     """Runs with the same data and loss, best first. Errors mean nothing across rankings."""
 
-    data: str
+    data: str  # the data set's label
     label: str  # the data, with the loss if the rankings' differ
     runs: list[NamedResult]
     is_nested: bool  # all have a nested error, and are ranked by it
@@ -47,6 +49,8 @@ class Ranking:
 
 @dataclass(frozen=True)
 class Leaderboard:
+    """All runs of a comparison, in one ranking for each data set and loss."""
+
     rankings: list[Ranking]
 
     @classmethod
@@ -55,11 +59,12 @@ class Leaderboard:
         for run in runs:
             members.setdefault(comparable_key(run.result), []).append(run)
         labels, rankings = _data_labels(runs), []
-        for own in members.values():
-            data, loss = labels[data_identity(own[0].result)], loss_text(own[0].result)
-            is_nested = all(run.result["nested"] for run in own)
-            own.sort(key=lambda run: comparable_error(run.result, is_nested))
-            rankings.append(Ranking(data, f"{data}, by {loss}" if len(members) > len(labels) else data, own, is_nested))
+        for group in members.values():
+            data, loss = labels[data_identity(group[0].result)], loss_text(group[0].result)
+            is_nested = all(run.result["nested"] for run in group)
+            group.sort(key=lambda run: comparable_error(run.result, is_nested))
+            label = f"{data}, by {loss}" if len(members) > len(labels) else data
+            rankings.append(Ranking(data, label, group, is_nested))
         return cls(sorted(rankings, key=lambda ranking: ranking.label))
 
     @property
@@ -71,38 +76,39 @@ class Leaderboard:
         return [run for ranking in self.rankings for run in ranking.runs]
 
     def named_by_settings(self) -> "Leaderboard":
-        """Each run by what sets it apart from the others on its data, where anything does."""
+        """Return a copy with each run named by the settings that set it apart in its ranking, if any do."""
         rankings = []
         for ranking in self.rankings:
             pairs = zip(ranking.runs, differing_settings(ranking.runs), strict=True)
-            named = [replace(run, name=settings_label(own) or run.name) for run, own in pairs]
+            named = [replace(run, name=settings_label(settings) or run.name) for run, settings in pairs]
             rankings.append(replace(ranking, runs=named))
         return replace(self, rankings=rankings)
 
 
 def comparable_error(result: Result, nested: bool = True) -> float:
-    """Never the test error: choosing by it would spend the test set."""
+    """Return the error to rank a run by. It is never the test error, which choosing by it would make optimistic."""
     error = result["nested"]["error"] if nested and result["nested"] else result["best"]["cv_error"]
     return math.inf if error is None else float(error)
 
 
 def data_identity(result: Result) -> str:
-    """Another seed or sample of the same data does not change it."""
+    """Return a hash of a run's data, target and task. Another seed or sample of the data does not change it."""
     data = result["data"]
     content = data["source"] if data["source"] in SEEDED else data["hashes"]["path"]
-    # Format 1 hashed all sheets of a workbook alike.
+    # Runs stored in format 1 have the same hash for all sheets of a workbook.
     return digest(content, data["guessed"].get("sheet"), data["target"], data["task"])
 
 
 def comparable_key(result: Result) -> str:
+    """Return a key that runs share if they can be ranked together."""
     return digest(data_identity(result), loss_text(result))[:16]
 
 
 def differing_settings(runs: Sequence[NamedResult]) -> list[dict[str, Any]]:
-    """Without what merely follows from another choice, such as cv.folds beside cv."""
+    """Return each run's settings that differ among the runs, without any that only follow from another choice."""
     flat = [run.settings for run in runs]
 
-    def applies(key: str, settings: Mapping[str, Any]) -> bool:
+    def applies(key: str, settings: Mapping[str, Any]) -> bool:  # cv.folds, say, does not apply to cv=loo
         section, _, rest = key.partition(".")
         if section == "families" and rest:
             return rest.partition(".")[0] in settings["families"]
@@ -119,7 +125,7 @@ def settings_label(settings: Mapping[str, Any]) -> str:
 
 
 def _data_labels(runs: Sequence[NamedResult]) -> dict[str, str]:
-    """By their identities: the source, and as much more as tells it from the others."""
+    """Return a label for each `data_identity`: its source, and as many details as tell it from the others."""
     facts = {data_identity(each.result): each.result["data"] for each in runs}
     folders = {data_identity(each.result): Path(each.settings.get("data.path", "")).parent.name for each in runs}
     labels = {identity: data["source"] for identity, data in facts.items()}

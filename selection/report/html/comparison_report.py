@@ -1,4 +1,4 @@
-"""The report on several runs."""
+"""The report that compares several runs. They come in rankings: one for each data set and loss, best run first."""
 
 from collections.abc import Mapping
 
@@ -13,15 +13,15 @@ from selection.report.wording.finding import Finding
 
 
 def comparison_report(compared: Compared, protocols: Mapping[str | None, Protocol], picture: Picture) -> Document:
-    """`protocols` are by run id."""
+    """Return the report. `protocols` holds each run's config for the methods paragraph, by run id."""
     rankings, runs = compared.leaderboard.rankings, compared.leaderboard.runs
     data_sets = compared.leaderboard.data_sets
     leaders = [ranking.runs[0].result for ranking in rankings]
     described: list[Block] = [_method(compared)]
-    for place, (ranking, leader) in enumerate(zip(rankings, leaders, strict=True), start=1):
+    for number, (ranking, leader) in enumerate(zip(rankings, leaders, strict=True), start=1):
         described += [
             f"The first-ranked run on {ranking.label}:",
-            methods(leader, protocols[leader["run_id"]], f"methods_{place}"),
+            methods(leader, protocols[leader["run_id"]], f"methods_{number}"),
         ]
     commands = [reproducing_command(each.result, protocols[each.result["run_id"]]) for each in runs]
     paired, mean_ranks = compared.paired_tests(), compared.mean_ranks()

@@ -1,4 +1,4 @@
-"""A report: what it is made of, and how it is written as one page or as files for a paper."""
+"""A report as sections of blocks, and how it is written: as one page through page.html, or as files for a paper."""
 
 import base64
 import re
@@ -16,13 +16,15 @@ _ROWS_SHOWN, _ROWS_HELD = 20, 2_000  # of a table on the page: at first, and aft
 
 @dataclass(frozen=True)
 class Picture:
+    """A drawn plot, with its caption."""
+
     name: str
     caption: str
     files: dict[str, bytes]  # by format
 
     @property
     def address(self) -> str:
-        """As an image, an SVG can run no script, and its ids cannot clash with another's."""
+        """The SVG as a data URL. As an image it can run no script, and its ids cannot clash with another's."""
         return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
 
     @property
@@ -33,17 +35,23 @@ class Picture:
 
 @dataclass(frozen=True)
 class LeftOut:
+    """A plot or table that could not be made."""
+
     name: str
     reason: str
 
 
 @dataclass(frozen=True)
 class Facts:
-    entries: Sequence[tuple[str, Sequence[str]]]  # each label with its lines
+    """A list of labelled lines."""
+
+    entries: Sequence[tuple[str, Sequence[str]]]
 
 
 @dataclass(frozen=True)
 class Command:
+    """A shell command to copy."""
+
     text: str
 
 
@@ -68,6 +76,8 @@ Block = str | Facts | Command | Prose | Table | Picture | LeftOut
 
 @dataclass(frozen=True)
 class Document:
+    """A report: its sections, each a heading with its blocks. A plain string is a paragraph."""
+
     title: str
     subtitle: str
     sections: Sequence[tuple[str, Sequence[Block]]]
@@ -76,7 +86,7 @@ class Document:
         return for_terminal(_template().render(document=self, rows_shown=_ROWS_SHOWN, rows_held=_ROWS_HELD))
 
     def export(self, folder: Path) -> list[Path]:
-        """Returns the files that it wrote."""
+        """Write each picture, table and text for a paper in all its formats, and the captions. Return the files."""
         folder.mkdir(parents=True, exist_ok=True)
         files = dict(self._files())
         for name, content in files.items():

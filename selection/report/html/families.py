@@ -1,4 +1,4 @@
-"""A run's families, and what was done to the columns for them, as a methods section says it."""
+"""The model families of a run, and the preparation of their columns, in the words of a paper's methods section."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -30,10 +30,11 @@ _KINDS = {
     "HistGradientBoosting": "gradient-boosted trees (Friedman 2001)",
 }
 _CONTAINERS = ("Pipeline", "ColumnTransformer", "FeatureUnion", "make_pipeline", "make_column_selector")
-_MOST_VALUES = 3
+_MOST_VALUES = 3  # of a numeric parameter; more are given as a range
 
 
 def family_words(result: Result, name: str, spec: Spec) -> str:
+    """Return a family in words: its estimator, the pipeline steps before it, and its grid."""
     estimator, steps = spec["estimator"], list((spec.get("steps") or {}).values())
     while _class(estimator) == "Pipeline" and estimator.get("steps"):
         *before, estimator = (step for _, step in estimator["steps"])
@@ -49,17 +50,20 @@ def family_words(result: Result, name: str, spec: Spec) -> str:
         words += f", called {name} here"
     if spec.get("sample"):
         return f"{words}, {_sample_words(spec, len(points))}"
-    parts: dict[tuple[str, ...], list[dict[str, Any]]] = {}  # of a list of grids
+    parts: dict[tuple[str, ...], list[dict[str, Any]]] = {}  # a list of grids has points with different keys
     for point in filter(None, points):
         parts.setdefault(tuple(point), []).append(point)
-    grids = [f"with {joined([_axis(key, [each[key] for each in own]) for key in keys])}" for keys, own in parts.items()]
+    grids = []
+    for keys, grid in parts.items():
+        parameters = [_values_words(key, [point[key] for point in grid]) for key in keys]
+        grids.append(f"with {joined(parameters)}")
     return f"{words}, {', or '.join(grids)}" if grids else words
 
 
 def _sample_words(spec: Spec, points: int) -> str:
-    """With the declared values, of which a draw may miss some."""
+    """Return a randomly sampled grid in words, with its declared values, of which the draws may miss some."""
     grids = spec["grid"] if isinstance(spec["grid"], list) else [spec["grid"]]
-    ranges = [joined([_axis(key, list(map(_declared, values))) for key, values in grid.items()]) for grid in grids]
+    ranges = [joined([_values_words(key, list(map(_declared, grid[key]))) for key in grid]) for grid in grids]
     draws = counted(min(spec["sample"], points), "random draw")
     return f"with {counted(points, 'setting')} from {draws} (Bergstra and Bengio 2012) among {', or '.join(ranges)}"
 
@@ -69,7 +73,7 @@ def _declared(value: Any) -> Any:
 
 
 def _classes_in(declared: Any) -> list[str]:
-    """Without those that only hold others."""
+    """Return the names of the classes in a part of the config, without those that only hold others."""
     names = dict.fromkeys(target.rpartition(".")[2] for target in targets_in(declared))
     return [name for name in names if name not in _CONTAINERS]
 
@@ -78,7 +82,7 @@ def _class(declared: Any) -> str:
     return str(declared.get("_target_") if isinstance(declared, Mapping) else declared).rpartition(".")[2]
 
 
-def _axis(key: str, values: list[Any]) -> str:
+def _values_words(key: str, values: list[Any]) -> str:
     values = list({repr(value): value for value in values}.values())
     if len(values) > _MOST_VALUES and all(type(value) in (int, float) for value in values):
         return f"{counted(len(values), 'value')} of {key} from {value_text(min(values))} to {value_text(max(values))}"
@@ -86,17 +90,19 @@ def _axis(key: str, values: list[Any]) -> str:
 
 
 def preparation_words(result: Result, families: Mapping[str, Spec]) -> str:
-    """Empty if nothing had to be learned."""
+    """Return what each split learned about the columns: imputing, encoding, scaling. Empty if nothing."""
 
-    def done(what: str, key: str, own_endings: tuple[str, ...] = ()) -> str:
-        """With `auto`, it is left to a family that holds a class for it."""
+    def done(what: str, key: str, step_suffixes: tuple[str, ...] = ()) -> str:
+        """Return `what`, with the families that it was done for. `auto` skips one with a step of its own for it."""
         names = [
             name
             for name, spec in families.items()
             if spec[key] is True
-            or (spec[key] == "auto" and not any(each.endswith(own_endings) for each in targets_in(spec)))
+            or (spec[key] == "auto" and not any(each.endswith(step_suffixes) for each in targets_in(spec)))
         ]
-        return "" if not names else what if len(names) == len(families) else f"{what} (for {joined(names)})"
+        if not names:
+            return ""
+        return what if len(names) == len(families) else f"{what} (for {joined(names)})"
 
     data, parts = result["data"], []
     if data["missing_values"]:

@@ -1,4 +1,4 @@
-"""A paragraph for a paper's methods section, true to the run's config."""
+"""A paragraph for a paper's methods section, true to the run's config. Each helper gives its sentences on one topic."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -23,14 +23,14 @@ _MOST_NAMED = 15  # features
 
 @dataclass(frozen=True)
 class Protocol:
-    """A run's config, with what its strategies and its feature method say of themselves."""
+    """A run's config, with its CV strategies and its feature method described in words."""
 
     config: Mapping[str, Any]
     cv: str
     outer: str | None
     features: str | None
     time_ordered: bool
-    allowed: list[str]  # the modules that a replay must be allowed
+    allowed: list[str]  # the modules that `selection reproduce` needs `--allow` for
 
 
 def methods(result: Result, protocol: Protocol, name: str = "methods", has_importance: bool = False) -> Prose:
@@ -102,7 +102,9 @@ def _candidates(result: Result, protocol: Protocol) -> list[str]:
 
 def _loss(result: Result) -> str:
     words = loss_words(result)
-    return f"the loss {words}" if result["loss"] not in LOSSES else words if words[0].isdigit() else f"the {words}"
+    if result["loss"] not in LOSSES:
+        return f"the loss {words}"
+    return words if words[0].isdigit() else f"the {words}"  # "1 − AUC" takes no article
 
 
 def _limits(keys: Mapping[str, Any]) -> str:
@@ -113,10 +115,8 @@ def _limits(keys: Mapping[str, Any]) -> str:
 
 
 def _choice(result: Result, protocol: Protocol) -> list[str]:
-    rows, winner = (
-        counted(result["data"]["selection_rows"], "row"),
-        f"{model_words(result['best'])}, on {subset_words(result)}",
-    )
+    rows = counted(result["data"]["selection_rows"], "row")
+    winner = f"{model_words(result['best'])}, on {subset_words(result)}"
     if window := protocol.config["cv"].get("window"):
         rows = f"the latest {counted(min(window, result['data']['selection_rows']), 'row')}"
     if not is_a_choice(result):
@@ -142,8 +142,8 @@ def _estimate(result: Result, protocol: Protocol) -> list[str]:
     if low is not None and high is not None:
         value += f" ({confidence(result['delta'])} interval {measure.span(low, high)})"
     if estimate["kind"] == "test":
-        looks = result["test"] and result["test"]["earlier_runs"]
-        earlier = [f"That set had been scored by {counted(looks, 'earlier run')}."] if looks else []
+        earlier_runs = result["test"] and result["test"]["earlier_runs"]
+        earlier = [f"That set had been scored by {counted(earlier_runs, 'earlier run')}."] if earlier_runs else []
         return [f"On the test set, its {measure.name} was {value}.", *earlier]
     if estimate["kind"] == "nested":
         how = f"Repeating this whole procedure inside {protocol.outer} (nested cross-validation; Varma and Simon 2006)"
@@ -166,8 +166,8 @@ def _interval(result: Result, protocol: Protocol) -> list[str]:
     if any(caution["name"] in ("test_rows_seen", "repeated_rows") for caution in result["cautions"]):
         return ["Some held-out rows equal training rows, so the estimate and its interval may be optimistic."]
     is_test = estimate["kind"] == "test"
-    are_plain = not (data["groups"] or data["weight"] or protocol.time_ordered)
-    if loss and loss.is_share and issubclass(loss, RowLoss) and is_test and are_plain:
+    are_plain_rows = not (data["groups"] or data["weight"] or protocol.time_ordered)
+    if loss and loss.is_share and issubclass(loss, RowLoss) and is_test and are_plain_rows:
         return ["The interval is exact (Clopper and Pearson 1934)."]
     text = "The interval is approximate"
     if loss and loss.is_share:

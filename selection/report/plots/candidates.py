@@ -1,4 +1,4 @@
-"""The candidates' errors: along each grid, and fold by fold."""
+"""Plots of the candidates' cross-validation errors: along each family's grid, and fold by fold."""
 
 import math
 from typing import Any
@@ -37,27 +37,25 @@ _MOST_FOLDS = 300
 
 
 def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    """Draw one panel for each family that has a grid, with the error against a parameter."""
     by_family: dict[str, list[CandidateEntry]] = {}
     for candidate in result["candidates"]:
         by_family.setdefault(candidate["family"], []).append(candidate)
     grids = {family: candidates for family, candidates in by_family.items() if len(candidates) > 1}
     if not grids:
         return
-    stored, winner, measure = (
-        tables.read("training_errors"),
-        result["candidates"][winner_place(result)],
-        Measure.of(result),
-    )
+    stored = tables.read("training_errors")
+    winner = result["candidates"][winner_place(result)]
+    measure = Measure.of(result)
     across = 2 if len(grids) == 4 else min(len(grids), 3)
-    with canvas.panels(
-        len(grids), 7 if across == 1 else 8.4 / across, 3.8 if across == 1 else 3.2, across, share_y=True
-    ) as panels:
-        for place, (axes, (family, candidates)) in enumerate(zip(panels, grids.items(), strict=True)):
+    width, height = (7, 3.8) if across == 1 else (8.4 / across, 3.2)
+    with canvas.panels(len(grids), width, height, across, share_y=True) as panels:
+        for index, (axes, (family, candidates)) in enumerate(zip(panels, grids.items(), strict=True)):
             training = None if stored is None else stored["error"][stored["family"] == family].to_numpy()
             _one_grid(axes, measure, candidates, training, winner)
             axes.axhline(measure.value(result["best"]["cv_error"]), color=GREY, linestyle=":", linewidth=1)
             axes.set_title(label(family, 28))
-            axes.tick_params(labelleft=place % across == 0)
+            axes.tick_params(labelleft=index % across == 0)
         is_cut = _one_scale(panels[::across], measure, result, [each for grid in grids.values() for each in grid])
     canvas.caption = (
         f"Cross-validated {measure.name} along each grid, on one scale, with a band of one standard error. "
@@ -71,26 +69,26 @@ def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         canvas.caption += " Candidates that are far worse than a constant guess lie off the scale."
 
 
-def _one_scale(left: list[Any], measure: Measure, result: Result, shown: list[CandidateEntry]) -> bool:
-    """Whether it cuts some off. One wild candidate would flatten all others."""
+def _one_scale(left_panels: list[Any], measure: Measure, result: Result, shown: list[CandidateEntry]) -> bool:
+    """Set the shared error axis, without huge errors that would flatten the rest. Return whether any is cut off."""
     errors, best = floats(shown, "cv_error"), result["best"]["cv_error"]
-    hopeless = max(result["baseline"]["cv_error"] or best, best)
-    hopeless += 0.5 * abs(hopeless)
-    kept = [best, *errors[errors <= hopeless]]
-    for axes in left:
+    cutoff = max(result["baseline"]["cv_error"] or best, best)
+    cutoff += 0.5 * abs(cutoff)
+    kept = [best, *errors[errors <= cutoff]]
+    for axes in left_panels:
         error_axis(axes.yaxis, measure, kept)
-    axes, is_cut = left[0], bool((errors > hopeless).any())
+    axes, is_cut = left_panels[0], bool((errors > cutoff).any())
     if axes.get_yscale() == "log":
         axes.set_ylim(measure.value(min(kept)) / 3, measure.value(max(kept)) * 1.5)
     elif is_cut:
-        axes.set_ylim(sorted(measured(measure, [min(0, best - abs(best)), hopeless])))
+        axes.set_ylim(sorted(measured(measure, [min(0, best - abs(best)), cutoff])))
     return is_cut
 
 
 def _one_grid(
     axes: Any, measure: Measure, candidates: list[CandidateEntry], training: np.ndarray | None, winner: CandidateEntry
 ) -> None:
-    """The parameter with the most values is the axis, and each setting of the others is a line."""
+    """Draw one family: the parameter with the most values is the axis, and each setting of the others is a line."""
     if len({frozenset(each["params"]) for each in candidates}) > 1:  # a list of grids has no common axis
         _side_by_side(axes, measure, candidates, winner)
         return
@@ -104,8 +102,9 @@ def _one_grid(
     x = np.array(values, dtype=float) if numeric else pd.factorize(texts[key])[0]
     lines = np.array([settings_words({k: v for k, v in each["params"].items() if k != key}) for each in candidates])
     best_lines = list(dict.fromkeys(lines[np.argsort(floats(candidates, "cv_error"))]))[:_MOST_LINES]
-    for place, (line, name) in enumerate(zip(best_lines, labels(best_lines, 30), strict=True)):
-        on, colour = np.flatnonzero(lines == line)[np.argsort(x[lines == line])], f"C{place}"
+    for index, (line, name) in enumerate(zip(best_lines, labels(best_lines, 30), strict=True)):
+        on = np.flatnonzero(lines == line)[np.argsort(x[lines == line])]  # its candidates, from left to right
+        colour = f"C{index}"
         error_band(axes, x[on], measure, [candidates[at] for at in on], name or None, colour)
         if training is not None:
             axes.plot(x[on], measured(measure, training[on]), "--", color=colour, linewidth=1)
@@ -134,9 +133,10 @@ def _is_sparse(candidates: list[CandidateEntry]) -> bool:
 
 
 def _scattered(axes: Any, measure: Measure, candidates: list[CandidateEntry], winner: CandidateEntry) -> None:
-    """Every candidate, against the numeric parameter whose order is most like the errors'."""
+    """Draw every candidate as a dot, against the numeric parameter that is most rank-correlated with the error."""
     numbers = pd.DataFrame([each["params"] for each in candidates]).select_dtypes("number").dropna(axis=1)
-    numbers, errors = numbers.loc[:, numbers.nunique() > 1], pd.Series(floats(candidates, "cv_error"))
+    numbers = numbers.loc[:, numbers.nunique() > 1]
+    errors = pd.Series(floats(candidates, "cv_error"))
     if numbers.empty:
         _side_by_side(axes, measure, candidates, winner)
         return
@@ -151,29 +151,30 @@ def _scattered(axes: Any, measure: Measure, candidates: list[CandidateEntry], wi
 
 
 def _side_by_side(axes: Any, measure: Measure, candidates: list[CandidateEntry], winner: CandidateEntry) -> None:
+    """Draw the best few candidates next to each other, each labelled with its settings."""
     best = np.sort(np.argsort(floats(candidates, "cv_error"))[:_MOST_SIDE_BY_SIDE])
-    shown = [candidates[place] for place in best]
+    shown = [candidates[index] for index in best]
     middle, low, high = band(measure, shown)
     axes.vlines(range(len(shown)), low, high)
     axes.plot(middle, "o")
-    for place, candidate in enumerate(shown):
+    for index, candidate in enumerate(shown):
         if candidate is winner:
-            mark_winner(axes, place, middle[place])
+            mark_winner(axes, index, middle[index])
     names = labels((settings_words(each["params"]) for each in shown), 30)
     axes.set_xticks(range(len(shown)), names, rotation=30, ha="right", fontsize=7)
 
 
 def draw_fold_errors(result: Result, tables: StoredTables, canvas: Canvas) -> None:
     ranked, winner = ranked_places(result), winner_place(result)
-    places = [place for rank, place in enumerate(ranked) if rank < _MOST_CANDIDATES or place == winner]
-    shown = [result["candidates"][place] for place in places]
+    indices = [index for rank, index in enumerate(ranked) if rank < _MOST_CANDIDATES or index == winner]
+    shown = [result["candidates"][index] for index in indices]
     errors = _fold_errors(shown, tables, result["cv"]["folds"])
     y, folds = np.arange(len(shown)), errors.shape[1]
     jitter = np.linspace(-0.25, 0.25, folds) if folds > 1 else np.zeros(1)
     with canvas.panels(height=1.6 + 0.24 * len(shown)) as (axes,):
         dots(axes, errors.ravel(), (y[:, None] + jitter).ravel(), "a fold")
         axes.plot(floats(shown, "cv_error"), y, "|", color="black", markersize=13, label="all folds")
-        mark_winner(axes, result["best"]["cv_error"], places.index(winner), "winner")
+        mark_winner(axes, result["best"]["cv_error"], indices.index(winner), "winner")
         name_rows(axes, [model_words(entry) for entry in shown])
         some = f", best {len(shown)} of {len(ranked)}" if len(ranked) > len(shown) else ""
         axes.set(title=f"Fold errors by candidate{some}", xlabel=label(loss_words(result), 60))
@@ -183,7 +184,7 @@ def draw_fold_errors(result: Result, tables: StoredTables, canvas: Canvas) -> No
 
 
 def _fold_errors(candidates: list[CandidateEntry], tables: StoredTables, folds: int) -> np.ndarray:
-    """(candidates, some evenly spaced folds). The table can have millions of rows, so only these are read."""
+    """Return the errors (candidates, evenly spaced folds). The table can be huge, so only these are read."""
     keys = [(each["family"], json_text(each["params"]), json_text(each["features"])) for each in candidates]
     some_folds = list(range(0, folds, math.ceil(folds / _MOST_FOLDS)))
     wanted = [("fold", "in", some_folds), ("features", "in", [features for _, _, features in keys])]

@@ -1,4 +1,7 @@
-"""What all plots share. No pyplot, so a notebook's own figures and style are left alone."""
+"""What all plots share: the canvas, the style, labels and axes. No pyplot, so a notebook's figures are left alone.
+
+A plot is a function that draws on a `Canvas` and sets its caption. It draws nothing if it does not suit the run.
+"""
 
 import io
 import math
@@ -44,7 +47,7 @@ _SAVING: dict[str, dict[str, Any]] = {
     "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
 }
 _MOST_DOTS = 600  # past this, a vector picture holds them as pixels
-_undrawable: ContextVar[frozenset[str]] = ContextVar("undrawable", default=frozenset())
+_undrawable: ContextVar[frozenset[str]] = ContextVar("undrawable", default=frozenset())  # letters without a font
 
 
 class NotStored(Exception):
@@ -53,7 +56,7 @@ class NotStored(Exception):
 
 @dataclass
 class Canvas:
-    """What a plot is drawn on, once."""
+    """What one plot is drawn on. It collects the caption, and the saved figure in each format."""
 
     formats: Sequence[str]
     fonts: Fonts
@@ -70,7 +73,7 @@ class Canvas:
         height_ratios: Sequence[float] | None = None,
         share_y: bool = False,
     ) -> Iterator[list[Any]]:
-        """Axes of the given size each, which are saved on leaving."""
+        """Yield `count` axes, each of this size in inches, in rows of `across`. Save the figure on leaving."""
         across = min(across, count)
         down = math.ceil(count / across)
         # Journals ask for TrueType, which a font with PostScript outlines cannot be embedded as.
@@ -81,9 +84,10 @@ class Canvas:
         with matplotlib.rc_context(_STYLE | lettering), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure = Figure(figsize=(width * across, height * down))
-            grid, all_axes = figure.add_gridspec(down, across, height_ratios=height_ratios), list[Any]()
-            for place in range(count):
-                all_axes.append(figure.add_subplot(grid[place], sharey=all_axes[0] if share_y and place else None))
+            grid = figure.add_gridspec(down, across, height_ratios=height_ratios)
+            all_axes: list[Any] = []
+            for index in range(count):
+                all_axes.append(figure.add_subplot(grid[index], sharey=all_axes[0] if share_y and index else None))
             yield all_axes
             figure.tight_layout()
             figure.set_layout_engine(None)  # or saving would lay it out, and draw it, twice
@@ -93,13 +97,14 @@ class Canvas:
 
 
 def picture(name: str, draw: Callable[[Canvas], None], formats: Sequence[str], fonts: Fonts) -> Picture | None:
-    """None if the plot does not suit the run. A letter without a font is spelled in Latin ones, except in SVG."""
+    """Return what `draw` draws, if anything. A letter without a font is spelled in Latin ones, except in SVG."""
     as_it_is = [each for each in formats if each == "svg" or not fonts.lacking]
     canvas = Canvas(as_it_is, fonts)
     if as_it_is:
         draw(canvas)
     if others := [each for each in formats if each not in as_it_is]:
-        canvas.formats, token = others, _undrawable.set(fonts.lacking)
+        canvas.formats = others
+        token = _undrawable.set(fonts.lacking)
         try:
             draw(canvas)
         finally:
@@ -112,8 +117,10 @@ def label(text: object, most: int = 36) -> str:
 
 
 def labels(texts: Iterable[object], most: int = 36) -> list[str]:
-    """All users' text in a plot goes through this."""
-    return [_in_its_place(text) for text in told_apart([_drawable(on_one_line(str(text))) for text in texts], most)]
+    """Return the texts as distinct, drawable labels of about `most` characters. All users' text goes through this."""
+    return [
+        _with_direction_marks(text) for text in told_apart([_drawable(on_one_line(str(text))) for text in texts], most)
+    ]
 
 
 def _drawable(plain: str) -> str:
@@ -129,8 +136,8 @@ def _drawable(plain: str) -> str:
     return plain
 
 
-def _in_its_place(text: str) -> str:
-    """The marks keep a sign or a count beside a right-to-left name from moving into it."""
+def _with_direction_marks(text: str) -> str:
+    """Return a right-to-left name between marks that keep a sign or a count beside it from moving into it."""
     is_right_to_left = any(unicodedata.bidirectional(letter) in ("R", "AL") for letter in text)
     return f"\u200e{text}\u200e" if is_right_to_left else text
 
@@ -143,12 +150,12 @@ def dots(axes: Any, x: Any, y: Any, name: str | None = None) -> None:
 
 
 def plain_ticks(axis: Any, unit: str = "") -> None:
-    """A common factor would be printed over the title."""
+    """Write each tick's number in full, since a common factor would be printed over the title."""
     axis.set_major_formatter(lambda value, _: f"{value:,.0f}" if 1e3 <= abs(value) < 1e7 else f"{value:g}{unit}")
 
 
 def log_axis(axis: Any, unit: str = "") -> None:
-    """A log scale with plain numbers: its default labels are mathtext."""
+    """Set a log scale with plain numbers, since its default labels are mathtext."""
     axis.axes.set(**{f"{axis.axis_name}scale": "log"})
     low, high = sorted(axis.get_data_interval())
     axis.set_major_locator(ticker.LogLocator(subs=(1,) if low <= 0 or high / low > 100 else (1, 2, 5)))
@@ -157,7 +164,7 @@ def log_axis(axis: Any, unit: str = "") -> None:
 
 
 def spans_decades(values: Sequence[Any], ratio: float = 30) -> bool:
-    known = [value for value in values if value is not None and value == value]
+    known = [value for value in values if value is not None and value == value]  # nor NaN
     return bool(known) and min(known) > 0 and max(known) / min(known) >= ratio
 
 
@@ -167,23 +174,24 @@ def name_rows(axes: Any, names: Sequence[str], most: int = 36) -> None:
 
 
 def mark_winner(axes: Any, x: float, y: float, name: str | None = None) -> None:
-    """Name it only for a legend outside the axes: inside, it would look like a second winner."""
+    """Draw the winner's star. Name it only for a legend outside the axes, or it would look like a second winner."""
     axes.plot([x], [y], "*", color=RED, markersize=14, label=name, zorder=5)
 
 
 def floats(entries: Sequence[Any], key: str) -> np.ndarray:
-    """One field of a result's entries, with NaN for None."""
+    """Return one field of a result's entries, with NaN for None."""
     return np.array([entry[key] for entry in entries], dtype=float)
 
 
 def measured(measure: Measure, errors: Any) -> np.ndarray:
+    """Return the errors as the figure that is quoted, such as the RMSE."""
     return np.array([measure.value(error) for error in np.ravel(errors)])
 
 
 def band(measure: Measure, entries: Sequence[Any]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The entries' cv_error, and one standard error to either side. The lower keeps its sign, for a log scale."""
+    """Return the entries' `measured` cv_error, and one standard error below and above it."""
     error, se = floats(entries, "cv_error"), floats(entries, "se")
-    low = np.where(error >= 0, np.maximum(error - se, error / 10), error - se)
+    low = np.where(error >= 0, np.maximum(error - se, error / 10), error - se)  # keeps its sign, for a log scale
     return measured(measure, error), measured(measure, low), measured(measure, error + se)
 
 
@@ -194,7 +202,7 @@ def error_band(axes: Any, x: Any, measure: Measure, entries: Sequence[Any], name
 
 
 def error_axis(axis: Any, measure: Measure, errors: Any) -> None:
-    """Named and scaled for these errors."""
+    """Label an axis with the measure's name, and give it a log scale if these errors need one."""
     axis.set_label_text(label(measure.name, 44))
     if measure.reading.rises_with_error and spans_decades(measured(measure, errors).tolist()):
         log_axis(axis, measure.unit)

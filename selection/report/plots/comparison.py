@@ -1,4 +1,4 @@
-"""A comparison of runs as a plot."""
+"""The plot that compares several runs. They come in rankings: one for each data set and loss, best run first."""
 
 from typing import Any
 
@@ -25,12 +25,12 @@ _MOST_RUNS, _MOST_RANKINGS = 40, 12
 
 
 def draw_comparison(compared: Compared, canvas: Canvas) -> None:
-    """Curves where one numeric setting varies, such as data.rows; else one row per run."""
+    """Draw curves if the runs differ in one numeric setting, such as data.rows; else one row per run."""
     runs = compared.leaderboard.runs
     settings = differing_settings(runs)
-    varying = {key for own in settings for key in own} - {"seed"}
+    varying = {key for of_run in settings for key in of_run} - {"seed"}
     key = varying.pop() if len(varying) == 1 and len(compared.leaderboard.rankings) == 1 else ""
-    values = [own.get(key) for own in settings]
+    values = [of_run.get(key) for of_run in settings]
     values = [value[0] if isinstance(value, list) and len(value) == 1 else value for value in values]
     if key and all(type(value) in (int, float) for value in values):
         _curves(key, np.array(values, dtype=float), [run.result for run in runs], canvas)
@@ -45,13 +45,13 @@ def _curves(key: str, x: np.ndarray, results: list[Result], canvas: Canvas) -> N
         "nested error": [result["nested"]["error"] if result["nested"] else None for result in results],
         "baseline": [result["baseline"]["cv_error"] for result in results],
     }
-    errors = {
+    bound_names = {
         bound["name"]
         for result in results
         for bound in result["bounds"]
         if bound["of"] == result["loss"]  # a bound on another quantity has another baseline
     }
-    series |= {f"bound: {name}": [_bound_value(result, name) for result in results] for name in sorted(errors)}
+    series |= {f"bound: {name}": [_bound_value(result, name) for result in results] for name in sorted(bound_names)}
     steps = np.unique(x)
     with canvas.panels(width=8, height=4.5) as (axes,):
         for name, values in series.items():
@@ -66,9 +66,8 @@ def _curves(key: str, x: np.ndarray, results: list[Result], canvas: Canvas) -> N
         if spans_decades(steps.tolist()):
             log_axis(axes.xaxis)
         axes.set_ylim(0, min(axes.get_ylim()[1], 2 * max(*series["baseline"], *series["cv_error"])))
-        axes.set(
-            title=f"Errors and bounds against {label(key)}", xlabel=label(key), ylabel=label(loss_words(results[0]), 50)
-        )
+        title = f"Errors and bounds against {label(key)}"
+        axes.set(title=title, xlabel=label(key), ylabel=label(loss_words(results[0]), 50))
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
     canvas.caption = f"The winners' errors against {key}, averaged over seeds. Dashed lines are upper bounds."
 
@@ -78,16 +77,15 @@ def _bound_value(result: Result, name: str) -> float | None:
 
 
 def _rows(compared: Compared, canvas: Canvas) -> None:
-    """Each ranking has its own panels and scale."""
-    rankings, across = compared.leaderboard.rankings[:_MOST_RANKINGS], 2 if compared.differences else 1
+    """Draw each ranking on its own scale: the runs' errors, and beside them any paired differences."""
+    rankings = compared.leaderboard.rankings[:_MOST_RANKINGS]
+    across, width = (2, 9.6 / 2) if compared.differences else (1, 7)
     heights = [1.2 + 0.26 * min(len(ranking.runs), _MOST_RUNS) for ranking in rankings]
-    with canvas.panels(
-        across * len(rankings), 9.6 / 2 if across == 2 else 7, sum(heights) / len(heights), across, heights
-    ) as panels:
-        for place, ranking in enumerate(rankings):
-            _errors(panels[across * place], ranking)
+    with canvas.panels(across * len(rankings), width, sum(heights) / len(heights), across, heights) as panels:
+        for index, ranking in enumerate(rankings):
+            _errors(panels[across * index], ranking)
             if compared.differences:
-                _differences(panels[across * place + 1], compared, ranking)
+                _differences(panels[across * index + 1], compared, ranking)
     canvas.caption = "The error that ranks each run, with one standard error to either side."
     if compared.differences:
         canvas.caption += " Beside it are the paired differences with their intervals, in red where the runs differ."
@@ -98,9 +96,8 @@ def _rows(compared: Compared, canvas: Canvas) -> None:
 def _errors(axes: Any, ranking: Ranking) -> None:
     runs = ranking.runs[:_MOST_RUNS]
     measure, rows = Measure.of(runs[0].result), range(len(runs))
-    middle, low, high = band(
-        measure, [{"cv_error": ranking.error(each.result), "se": ranking.se(each.result)} for each in runs]
-    )
+    entries = [{"cv_error": ranking.error(each.result), "se": ranking.se(each.result)} for each in runs]
+    middle, low, high = band(measure, entries)
     axes.hlines(rows, low, high, color=BLUE)
     axes.plot(middle, rows, "o", color=BLUE)
     name_rows(axes, [f"#{row + 1} {run.name}" for row, run in enumerate(runs)], 44)

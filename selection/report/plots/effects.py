@@ -1,4 +1,4 @@
-"""What each feature does in the winner: its importance, and its coefficient along the grid."""
+"""Plots of what each feature does in the winner: its permutation importance, and its coefficient along the grid."""
 
 import numpy as np
 import pandas as pd
@@ -47,13 +47,14 @@ def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) 
         return
     why = "it needs an estimator without steps, a numeric grid, and refits that are quick"
     table = _stored(result, tables, "coefficient_path", why)
-    key, paths = table["parameter"][0], table.groupby(["value", "term"])["coefficient"].first().unstack()
+    key = table["parameter"][0]
+    paths = table.groupby(["value", "term"])["coefficient"].first().unstack()  # (the parameter's values, terms)
     at_winner = paths.loc[best["params"][key]].abs().sort_values(ascending=False, kind="stable")
     named = at_winner.index[at_winner > 0][:_NAMED_TERMS]
     with canvas.panels(width=8) as (axes,):
         if len(others := paths.columns.difference(named)):
             axes.plot(paths.index, paths[others].to_numpy(), color="#cccccc", linewidth=0.8)
-        lines = [axes.plot(paths.index, paths[term], color=f"C{place}")[0] for place, term in enumerate(named)]
+        lines = [axes.plot(paths.index, paths[term], color=f"C{index}")[0] for index, term in enumerate(named)]
         lines.append(axes.axvline(best["params"][key], color=RED, linestyle=":"))
         if spans_decades(np.asarray(paths.index).tolist()):
             log_axis(axes.xaxis)
@@ -67,6 +68,7 @@ def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) 
 
 
 def _stored(result: Result, tables: StoredTables, name: str, why_not: str) -> pd.DataFrame:
+    """Return a table that the run stored, or raise `NotStored` with the reason that it did not."""
     table = tables.read(name)
     if table is None:
         raise NotStored(tables.absence(result) or why_not)

@@ -1,4 +1,4 @@
-"""How the features were chosen: a search's path, a filter's ranking, and their stability."""
+"""Plots of how the features were chosen: a search's path, a filter's ranking, and stability over the outer folds."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -35,6 +35,7 @@ _MOST_NAMED_CHANGES = 3
 
 
 def draw_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    """Draw the error at each step of a feature search, with one panel for each family."""
     paths, measure = _by_family(result["path"]), Measure.of(result)
     if not paths or result["ranking"]:  # a filter's sizes are drawn beside its ranking
         return
@@ -57,16 +58,17 @@ def draw_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
 
 
 def _is_of_single_moves(path: list[PathStep]) -> bool:
+    """Whether each step adds or removes one feature, as opposed to being the best subset of its size."""
     return any(step["changed"] for step in path if step["features"])
 
 
 def _one_path(axes: Any, measure: Measure, path: list[PathStep], result: Result) -> None:
-    best, (middle, low, high), y = result["best"], band(measure, path), np.arange(len(path))
+    best, y = result["best"], np.arange(len(path))
+    middle, low, high = band(measure, path)
     axes.plot(middle, y, "o-" if len(path) <= _MOST_NAMED_STEPS else "-", color=BLUE, markersize=3.5)
     axes.fill_betweenx(y, low, high, color=BLUE, alpha=0.15, linewidth=0)
-    won = [
-        at for at, step in enumerate(path) if (step["family"], step["features"]) == (best["family"], best["features"])
-    ]
+    winner = best["family"], best["features"]
+    won = [at for at, step in enumerate(path) if (step["family"], step["features"]) == winner]
     if won:
         mark_winner(axes, measure.value(best["cv_error"]), won[0])
     every = math.ceil(len(path) / _MOST_NAMED_STEPS)  # a long path names some steps, always with the winner's
@@ -84,6 +86,7 @@ def _single_moves(path: list[PathStep]) -> list[str]:
 
 
 def _differences(path: list[PathStep]) -> list[str]:
+    """Return a label for each step: the features that came and went since the one before."""
     texts = [""]
     for before, after in pairwise(step["features"] for step in path):
         added = [f"+ {label(name, 16)}" for name in after if name not in before]
@@ -94,6 +97,7 @@ def _differences(path: list[PathStep]) -> list[str]:
 
 
 def draw_ranking(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    """Draw a filter's score for each feature, and beside it the error against the number of features kept."""
     ranking, best, measure = result["ranking"], result["best"], Measure.of(result)
     if not ranking:
         return
@@ -101,8 +105,8 @@ def draw_ranking(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         _, score_words, scores = filter_scores(result)
         bars(left, [each["feature"] for each in ranking], np.array(scores), best["features"])
         left.set_xlabel(score_words)
-        for place, (family, steps) in enumerate(_by_family(result["path"]).items()):
-            error_band(right, [len(step["features"]) for step in steps], measure, steps, label(family), f"C{place}")
+        for index, (family, steps) in enumerate(_by_family(result["path"]).items()):
+            error_band(right, [len(step["features"]) for step in steps], measure, steps, label(family), f"C{index}")
         mark_winner(right, len(best["features"]), measure.value(best["cv_error"]))
         right.axhline(measure.value(result["baseline"]["cv_error"]), color=GREY, linestyle=":", label="constant guess")
         if spans_decades([len(step["features"]) for step in result["path"]]):
@@ -145,7 +149,7 @@ def bars_height(count: int) -> float:
 
 
 def bars(axes: Any, names: Sequence[str], values: np.ndarray, chosen: Collection[str], spread: Any = None) -> None:
-    """The first few, with the `chosen` in blue."""
+    """Draw a horizontal bar for each of the first names, blue for the `chosen`, with `spread` as whiskers."""
     shown, in_winner = names[:_MOST_BARS], set(chosen)
     colours = [BLUE if name in in_winner else "#bbbbbb" for name in shown]
     whiskers = None if spread is None else spread[:_MOST_BARS]

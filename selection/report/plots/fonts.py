@@ -13,6 +13,8 @@ DEFAULT = "DejaVu Sans"
 
 @dataclass(frozen=True)
 class Fonts:
+    """The font families to draw with, in order of preference."""
+
     families: tuple[str, ...] = (DEFAULT,)
     lacking: frozenset[str] = frozenset()  # the characters that none of them has
     are_true_type: bool = True
@@ -27,11 +29,11 @@ class Fonts:
 
 @cache
 def _with_installed(wanted: frozenset[str]) -> Fonts:
-    """Matplotlib's list of fonts dates from its first use, so the machine is asked anew."""
+    """Return the default font, and installed ones that have these letters. Matplotlib's cached list may lack some."""
     families, lacking, are_true_type = [DEFAULT], set(wanted), True
     for file in sorted(font_manager.findSystemFonts(), key=lambda file: ("Sans" not in file, file)):
         with suppress(OSError, RuntimeError, NotImplementedError):  # no font that Matplotlib can draw with
-            if (found := _letters_in(file, lacking)) and not (font := FT2Font(file)).style_flags:
+            if (found := _letters_in(file, lacking)) and not (font := FT2Font(file)).style_flags:  # not bold or italic
                 font_manager.fontManager.addfont(file)
                 families.append(font.family_name)
                 lacking -= found

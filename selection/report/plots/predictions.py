@@ -1,4 +1,4 @@
-"""What the winner said of rows that it was not fitted on: curves, calibration, confusions and residuals."""
+"""Plots of the winner's held-out predictions: ROC, precision-recall, calibration, confusion, residuals, forecast."""
 
 import math
 from collections.abc import Callable
@@ -28,11 +28,11 @@ _SQUARE: dict[str, Any] = {"width": 4.2, "height": 3.9}
 
 @dataclass(frozen=True)
 class HeldOut:
-    """The rows that the run's metrics are on."""
+    """The stored targets and predictions of the rows that the run's metrics are on."""
 
     result: Result
     rows: pd.DataFrame
-    where: str
+    where: str  # which rows they are, for a caption
 
     @classmethod
     def of(cls, result: Result, tables: StoredTables) -> "HeldOut":
@@ -53,11 +53,11 @@ class HeldOut:
 
     @cached_property
     def classes(self) -> list[Any]:
-        """The most frequent first."""
+        """The classes of these rows, the most frequent first."""
         return list(self.rows["y"].value_counts().index)
 
     def scores(self) -> dict[Any, pd.Series]:
-        """For the positive class; or else for each of the most frequent."""
+        """Return the rows' scores by class: for the positive class, or else for each of the most frequent."""
         positive = self.result["data"]["positive"]
         if len(self.classes) < 2:
             raise NotStored("the held-out rows hold one class")
@@ -75,41 +75,41 @@ class HeldOut:
 
 
 def draw_roc(result: Result, tables: StoredTables, canvas: Canvas) -> None:
-    def curve(is_own: Any, score: Any, weights: Any) -> tuple[Any, Any]:
-        false_alarms, found, _ = metrics.roc_curve(is_own, score, sample_weight=weights)
-        return false_alarms, found
+    def curve(is_class: Any, score: Any, weights: Any) -> tuple[Any, Any]:
+        false_positive_rate, true_positive_rate, _ = metrics.roc_curve(is_class, score, sample_weight=weights)
+        return false_positive_rate, true_positive_rate
 
     if result["data"]["classes"]:
         held_out = HeldOut.of(result, tables)
-        with canvas.panels(**_size(held_out)) as (axes,):
+        with canvas.panels(**_panel_size(held_out)) as (axes,):
             axes.plot([0, 1], [0, 1], ":", color=GREY)
             _curves(axes, held_out, curve, "auc", "AUC", "default")
             axes.set(xlabel="false alarms (1 − specificity)", ylabel="found (sensitivity)")
-        canvas.caption = f"ROC curve {_whose(held_out)}. The dotted line is chance."
+        canvas.caption = f"ROC curve {_curves_subject(held_out)}. The dotted line is chance."
 
 
 def draw_precision_recall(result: Result, tables: StoredTables, canvas: Canvas) -> None:
-    def curve(is_own: Any, score: Any, weights: Any) -> tuple[Any, Any]:
-        precision, found, _ = metrics.precision_recall_curve(is_own, score, sample_weight=weights)
-        return found, precision
+    def curve(is_class: Any, score: Any, weights: Any) -> tuple[Any, Any]:
+        precision, recall, _ = metrics.precision_recall_curve(is_class, score, sample_weight=weights)
+        return recall, precision
 
     if result["data"]["classes"]:
         held_out, positive = HeldOut.of(result, tables), result["data"]["positive"]
-        with canvas.panels(**_size(held_out)) as (axes,):
+        with canvas.panels(**_panel_size(held_out)) as (axes,):
             if positive is not None:
                 axes.axhline(np.average(held_out.rows["y"] == positive, weights=held_out.weights), ls=":", color=GREY)
             _curves(axes, held_out, curve, "average_precision", "average precision", "steps-post")
             axes.set(xlabel="found (recall)", ylabel="right when flagged (precision)")
         chance = "" if positive is None else " The dotted line is chance."
-        canvas.caption = f"Precision-recall curve {_whose(held_out)}.{chance}"
+        canvas.caption = f"Precision-recall curve {_curves_subject(held_out)}.{chance}"
 
 
-def _size(held_out: HeldOut) -> dict[str, Any]:
-    """With room for a legend, if there are several curves."""
+def _panel_size(held_out: HeldOut) -> dict[str, Any]:
+    """Return the size of a square panel, with room for a legend if there are several curves."""
     return _SQUARE if len(held_out.scores()) == 1 else _SQUARE | {"width": 6}
 
 
-def _whose(held_out: HeldOut) -> str:
+def _curves_subject(held_out: HeldOut) -> str:
     data, scores = held_out.result["data"], held_out.scores()
     whose = "each class against the rest" if data["positive"] is None else f"{data['target']} = {data['positive']}"
     if data["positive"] is None and len(scores) < len(held_out.classes):
@@ -118,9 +118,10 @@ def _whose(held_out: HeldOut) -> str:
 
 
 def _curves(axes: Any, held_out: HeldOut, curve: Callable[..., Any], metric: str, name: str, style: str) -> None:
+    """Draw `curve` for each scored class against the rest, with the run's `metric` as the title."""
     scores, lines = held_out.scores(), []
-    for own, score in scores.items():
-        x, y = curve(held_out.rows["y"] == own, score, held_out.weights)
+    for of_class, score in scores.items():
+        x, y = curve(held_out.rows["y"] == of_class, score, held_out.weights)
         kept = np.unique(np.linspace(0, len(x) - 1, _MOST_POINTS).round().astype(int))
         lines += axes.plot(x[kept], y[kept], drawstyle=style, color=BLUE if len(scores) == 1 else None)
     if len(scores) > 1:
@@ -131,20 +132,22 @@ def _curves(axes: Any, held_out: HeldOut, curve: Callable[..., Any], metric: str
 
 
 def draw_calibration(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    """Draw the observed share of a class against its predicted probability, in bins of equal width."""
     if not result["data"]["classes"]:
         return
     held_out, positive, delta = HeldOut.of(result, tables), result["data"]["positive"], result["delta"]
-    y, chances = held_out.rows["y"], held_out.probabilities
+    y, probabilities = held_out.rows["y"], held_out.probabilities
     if positive is None:
-        said, happened = chances.max(axis=1), chances.idxmax(axis=1) == y.map("probability_{}".format)
+        probability = probabilities.max(axis=1)
+        happened = probabilities.idxmax(axis=1) == y.map("probability_{}".format)
     else:
-        said, happened = chances[f"probability_{positive}"], y == positive
+        probability, happened = probabilities[f"probability_{positive}"], y == positive
     weights = pd.Series(1.0, y.index) if held_out.weights is None else held_out.weights
     terms = pd.DataFrame(
-        {"said": said * weights, "happened": happened * weights, "all": weights, "squares": weights**2}
+        {"predicted": probability * weights, "happened": happened * weights, "all": weights, "squares": weights**2}
     )
-    sums = terms.groupby(np.minimum(said * _BINS, _BINS - 1).astype(int)).sum().query("all > 0")
-    x, share = sums["said"] / sums["all"], sums["happened"] / sums["all"]
+    sums = terms.groupby(np.minimum(probability * _BINS, _BINS - 1).astype(int)).sum().query("all > 0")
+    x, share = sums["predicted"] / sums["all"], sums["happened"] / sums["all"]
     trials = sums["all"] ** 2 / sums["squares"] / held_out.repeats  # Kish's effective number
     hits, misses = share * trials, (1 - share) * trials
     low = special.betaincinv(hits, misses + 1, delta / 2).fillna(0)  # Clopper and Pearson's limits
@@ -165,9 +168,9 @@ def draw_confusion(result: Result, tables: StoredTables, canvas: Canvas) -> None
     if not (classes := result["data"]["classes"]):
         return
     held_out = HeldOut.of(result, tables)
-    y, said = held_out.rows["y"], held_out.rows["prediction"]
+    y, predicted = held_out.rows["y"], held_out.rows["prediction"]
     shown = classes if len(classes) <= _MOST_CLASSES else held_out.classes[:_MOST_CLASSES]
-    counts = pd.crosstab(y, said).reindex(index=shown, columns=shown, fill_value=0).to_numpy()
+    counts = pd.crosstab(y, predicted).reindex(index=shown, columns=shown, fill_value=0).to_numpy()
     shares = counts / np.maximum(y.value_counts().reindex(shown, fill_value=0).to_numpy(), 1)[:, None]
     names = labels(shown, 22)
     side = max(3.9, 1.8 + 0.32 * len(shown)) + 0.06 * max(max(map(len, names)) - 10, 0)
@@ -175,7 +178,8 @@ def draw_confusion(result: Result, tables: StoredTables, canvas: Canvas) -> None
         axes.pcolormesh(*[np.arange(len(shown) + 1) - 0.5] * 2, shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(counts):
             if count or len(shown) < 6:
-                colour, size = "white" if shares[row, column] > 0.55 else "black", 10 if len(shown) < 6 else 7
+                colour = "white" if shares[row, column] > 0.55 else "black"
+                size = 10 if len(shown) < 6 else 7
                 axes.text(column, row, f"{count:,}", ha="center", va="center", color=colour, fontsize=size)
         slant = {"rotation": 40, "ha": "right"} if max(map(len, names)) * len(names) > 8 * side else {}
         axes.set_xticks(range(len(shown)), names, **slant)
@@ -196,13 +200,13 @@ def draw_residuals(result: Result, tables: StoredTables, canvas: Canvas) -> None
     rows, every = held_out.rows, math.ceil(len(held_out.rows) / _MOST_POINTS)
     misses = (rows["y"] - rows["prediction"]).abs()
     shown = rows.loc[rows.index[::every].union(misses.nlargest(20).index)]  # a sample must not hide the worst
-    y, said = shown["y"], shown["prediction"]
+    y, predicted = shown["y"], shown["prediction"]
     target = _target(result)
     with canvas.panels(2, across=2, width=4.2, height=3.6) as (left, right):
-        dots(left, said, y)
+        dots(left, predicted, y)
         left.axline((y.mean(), y.mean()), slope=1, color=GREY, linestyle=":")
         left.set_ylabel(f"observed {target}")
-        dots(right, said, y - said)
+        dots(right, predicted, y - predicted)
         right.axhline(0, color=GREY, linestyle=":")
         right.set_ylabel("observed − predicted")
         for axes in (left, right):

@@ -12,26 +12,28 @@ from selection.report.text import for_terminal
 
 
 def line_width() -> int | None:
-    """None for a file or a pipe, where a long line is easier to search than a wrapped one."""
+    """Return the terminal's width. None for a file or a pipe, where a long line is easier to search."""
     return shutil.get_terminal_size().columns if sys.__stdout__ and sys.__stdout__.isatty() else None
 
 
-class _Notices(logging.Handler):
+class _StderrHandler(logging.Handler):
+    """A log handler that prints progress, and each notice once. A notice is a record of level WARNING."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.said: set[str] = set()
+        self.printed: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
         text = for_terminal(redact(record.getMessage()))
         if record.levelno >= logging.WARNING:
-            if text in self.said:  # every job of a sweep would repeat it
+            if text in self.printed:  # every job of a sweep would repeat it
                 return
-            self.said.add(text)
+            self.printed.add(text)
             text = f"note: {text}"
         print(text, file=sys.stderr)
 
 
-class _Kept(logging.Handler):
+class _ListHandler(logging.Handler):
     def __init__(self, texts: list[str]) -> None:
         super().__init__(logging.WARNING)
         self.texts = texts
@@ -41,16 +43,22 @@ class _Kept(logging.Handler):
 
 
 def notices_to_stderr() -> AbstractContextManager[None]:
-    return nullcontext() if any(isinstance(each, _Notices) for each in log.handlers) else _handled_by(_Notices())
+    """Return a context in which notices and progress are printed, unless they already are."""
+    return (
+        nullcontext()
+        if any(isinstance(each, _StderrHandler) for each in log.handlers)
+        else _handled_by(_StderrHandler())
+    )
 
 
 def notices_into(texts: list[str]) -> AbstractContextManager[None]:
-    return _handled_by(_Kept(texts))
+    """Return a context in which notices are appended to `texts`."""
+    return _handled_by(_ListHandler(texts))
 
 
 @contextmanager
 def _handled_by(handler: logging.Handler) -> Iterator[None]:
-    before = log.level, log.propagate
+    level, propagate = log.level, log.propagate
     log.addHandler(handler)
     log.setLevel(logging.INFO)
     log.propagate = False
@@ -58,5 +66,5 @@ def _handled_by(handler: logging.Handler) -> Iterator[None]:
         yield
     finally:
         log.removeHandler(handler)
-        log.setLevel(before[0])
-        log.propagate = before[1]
+        log.setLevel(level)
+        log.propagate = propagate

@@ -23,15 +23,17 @@ from selection.report.wording.metrics import metrics_lines
 from selection.report.wording.models import filter_scores, model_text, settings_text
 from selection.report.wording.numbers import confidence, number
 
-_LEADERS = 20
+_LEADERS = 20  # the features whose filter scores are listed
 
 
 def details(result: Result) -> list[tuple[str, list[str]]]:
+    """Return the verbose sections of a summary, each as a label and its lines."""
     best, baseline = result["best"], result["baseline"]
     score = f"cv_error {number(best['cv_error'])} ± {number(best['se'])} ({folds_text(result['cv'])}): "
     tied = [model_text(each) for each in result["candidates"] if each["tied_with_best"]]
     score_name, _, scores = filter_scores(result)
-    leaders = [f"{each['feature']} {own:.6f}" for each, own in zip(result["ranking"], scores[:_LEADERS], strict=False)]
+    top = zip(result["ranking"], scores[:_LEADERS], strict=False)
+    leaders = [f"{each['feature']} {value:.6f}" for each, value in top]
     return [
         ("Estimates", _estimates(result)),
         ("Score", [f"{score}a selection score, so optimistic{_weighting(result, result['cv'])}"]),
@@ -46,8 +48,9 @@ def details(result: Result) -> list[tuple[str, list[str]]]:
 
 
 def engine_text(engine: EngineUse) -> str:
+    """Return which engine computed a family's fits, and how many it left to plain refitting, and why."""
     text = f"{engine['family']}: {engine['engine']}"
-    if engine["refitted"] == engine["cells"]:
+    if engine["refitted"] == engine["cells"]:  # the result's name for the number of fits
         return f"{text} ({engine['reason']})"
     if engine["refitted"]:
         return f"{text}; {engine['refitted']:,} of {engine['cells']:,} fits went to refit ({engine['reason']})"
@@ -84,7 +87,7 @@ def _last_value(part: Baseline | TestEstimate) -> str:
 
 
 def _weighting(result: Result, folds: FoldFacts | None) -> str:
-    """With groups, a mean over rows is another number than a mean over groups."""
+    """Return whether an error is a mean over rows or over groups, where there are groups."""
     if not result["data"]["groups"]:
         return ""
     if folds is None or folds["folds"] == 1:
@@ -96,11 +99,12 @@ def _ranking(result: Result) -> list[str]:
     ranked, winner = ranked_places(result), winner_place(result)
     if len(ranked) < 2:
         return []
-    rows, is_searched = [], len({len(entry["features"]) for entry in result["candidates"]}) > 1
+    is_searched = len({len(entry["features"]) for entry in result["candidates"]}) > 1
     is_searched |= len(result["best"]["features"]) < len(result["data"]["features"])
-    for place in ranked:
-        entry = result["candidates"][place]
-        name = f"{model_text(entry)} ←" if place == winner else model_text(entry)
+    rows = []
+    for index in ranked:
+        entry = result["candidates"][index]
+        name = f"{model_text(entry)} ←" if index == winner else model_text(entry)
         size = str(len(entry["features"])) if is_searched else ""  # a lasso may use fewer than it is given
         rows.append([name, size, number(entry["cv_error"]), number(entry["se"])])
     return aligned(["candidate", "features", "cv_error", "se"], rows)
@@ -113,9 +117,8 @@ def _claim(bound: Bound) -> str:
 def _remark(bound: Bound) -> str:
     remarks = []
     if bound["vacuous"]:
-        remarks.append(
-            "vacuous" if bound["baseline"] is None else f"vacuous: a constant gets {number(bound['baseline'])}"
-        )
+        baseline = bound["baseline"]
+        remarks.append("vacuous" if baseline is None else f"vacuous: a constant gets {number(baseline)}")
     if bound["rows_needed"]:
         remarks.append(f"useful from about {bound['rows_needed']:,} rows")
     if bound.get("trails_best_by"):
@@ -137,6 +140,7 @@ def _bounds(result: Result) -> list[str]:
 
 
 def plan_text(plan: DryRun) -> str:
+    """Return what a dry run prints: the data, grids, folds and engines, and the work that they would take."""
     candidates = counted(sum(len(family["grid"]) for family in plan["families"]), "candidate")
     grids, engines = [f"{candidates}, by {plan['loss']}"], []
     for family in plan["families"]:

@@ -1,4 +1,4 @@
-"""A result in a few lines, for the terminal and for the run's page."""
+"""A run's result in a few labelled lines: as text for the terminal, and as Markdown for its page in MLflow."""
 
 import sys
 
@@ -12,15 +12,17 @@ from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import coefficient_words
 from selection.report.wording.models import feature_words, model_words, rank_remark
 
-_FEWEST_RANKED, _MOST_RANKED = 3, 5
-_LONGEST_CANDIDATE = 70
+_FEWEST_RANKED, _MOST_RANKED = 3, 5  # candidates in the short ranking
+_LONGEST_CANDIDATE = 70  # characters
 _ALL = sys.maxsize
 
 
 def terminal_summary(result: Result, link: str | None = None, verbose: bool = False, width: int | None = None) -> str:
     finding, best = Finding.of(result), result["best"]
-    is_chosen = result["path"] or len(best["used_features"]) < len(result["data"]["features"])
-    features = feature_words(result, _ALL) if verbose else feature_words(result) if is_chosen else []
+    features_were_chosen = result["path"] or len(best["used_features"]) < len(result["data"]["features"])
+    features = []
+    if verbose or features_were_chosen:
+        features = feature_words(result, _ALL) if verbose else feature_words(result)
     sections = [
         ("Winner", [finding.winner]),
         ("Features", features),
@@ -44,26 +46,26 @@ def _pointers(result: Result, verbose: bool) -> str:
 
 
 def _ranking(result: Result) -> list[str]:
-    """The best of each family, and the runners-up if the families are few."""
+    """Return the lines that rank the best of each family, and the runners-up if the families are few."""
     ranked, winner, candidates = ranked_places(result), winner_place(result), result["candidates"]
     if len(ranked) < 2:
         return []
-    leaders = {candidates[place]["family"]: place for place in reversed(ranked)}
+    leaders = {candidates[index]["family"]: index for index in reversed(ranked)}
     shown = list(dict.fromkeys([winner, *sorted(leaders.values(), key=ranked.index)]))[:_MOST_RANKED]
-    shown += [place for place in ranked if place not in shown][: max(0, _FEWEST_RANKED - len(shown))]
+    shown += [index for index in ranked if index not in shown][: max(0, _FEWEST_RANKED - len(shown))]
     measure = Measure.of(result)
     width, rows = measure.ranking_width(result), []
-    for place in sorted(shown, key=ranked.index):
-        entry = candidates[place]
+    for index in sorted(shown, key=ranked.index):
+        entry = candidates[index]
         size = counted(len(entry["features"]), "feature") if result["path"] else ""
         name = shortened(model_words(entry), _LONGEST_CANDIDATE)
-        rows.append([measure.text(entry["cv_error"], width), name, size, rank_remark(entry, place == winner)])
+        rows.append([measure.text(entry["cv_error"], width), name, size, rank_remark(entry, index == winner)])
     title = f"{len(shown)} of {counted(len(ranked), 'candidate')}, by the {measure.name} that chose among them"
     return [title, *aligned([""] * 4, rows)[1:]]
 
 
 def markdown_summary(result: Result) -> str:
-    """MLflow folds all but the first four lines, so only the gravest caution is among them."""
+    """Return the run's description in MLflow. That folds all but four lines, which hold only the gravest caution."""
     finding = Finding.of(result)
     gravest, others = finding.cautions[:1], finding.cautions[1:]
     sections = [

@@ -1,4 +1,4 @@
-"""Each bound in one plain sentence."""
+"""Each upper bound on a run's error in one plain sentence."""
 
 import re
 
@@ -19,7 +19,7 @@ TITLES = {
     "margin": "margin bound",
 }
 
-_MODELS = {
+_MODELS = {  # plainer words for a bound's `covers`
     "the shipped model": "the final model",
     "a fold's model drawn at random": "a random one of the cross-validation's models",
     "the folds' models on average": "the cross-validation's models on average",
@@ -27,13 +27,13 @@ _MODELS = {
 
 
 def says_something(bound: Bound) -> bool:
-    """Whether it limits an error to less than a constant guess would make, and can be relied on."""
+    """Whether a bound limits an error to less than a constant guess would make, and can be relied on."""
     is_limit = bound["value"] is not None and bound["kind"] != "diagnostic"
     return is_limit and not bound["vacuous"] and "warning" not in bound
 
 
 def short_lines(result: Result) -> list[str]:
-    """Those that say something, and one line that counts the others."""
+    """Return a line for each bound that says something, and one that counts the others."""
     lines = [claim(result, bound) for bound in result["bounds"] if says_something(bound)]
     others = len(result["bounds"]) - len(lines)
     if not lines:
@@ -47,7 +47,7 @@ def covered(bound: Bound) -> str:
 
 
 def claim(result: Result, bound: Bound) -> str:
-    """For a bound that has a value."""
+    """Return what a bound with a value claims: its limit, the model that it covers, and its confidence."""
     text = f"{_limit(result, bound)}, for {covered(bound)}"
     if bound["delta"] is None:
         return text
@@ -56,28 +56,28 @@ def claim(result: Result, bound: Bound) -> str:
 
 
 def in_full(result: Result, bound: Bound) -> str:
-    """Its claim with all that qualifies it; or why it does not apply."""
+    """Return a bound's claim with all that qualifies it; or why it does not apply."""
     if bound["value"] is None:
         reason = re.sub("^applies to ", "is only for ", str(bound["reason"]))
         return f"does not apply: {'it ' if reason.startswith(('needs ', 'is ')) else ''}{reason}"
     if bound["vacuous"]:
         return f"says nothing here: {_limit(result, bound)}{_why_vacuous(result, bound)}"
     if "warning" in bound:
-        return (
-            f"not to be relied on: {_limit(result, bound)}, but {bound['warning'][0].lower()}{bound['warning'][1:-1]}"
-        )
+        warning = bound["warning"]
+        return f"not to be relied on: {_limit(result, bound)}, but {warning[0].lower()}{warning[1:-1]}"
     if "approximate_because" in bound:
         return f"{claim(result, bound)}; it is no guarantee, as {bound['approximate_because']}"
     return claim(result, bound)
 
 
 def _limit(result: Result, bound: Bound) -> str:
-    value, (loss, _, cap) = bound["value"], str(bound["of"]).partition(" clipped at ")
+    """Return a bound's limit in words, such as "the RMSE is at most 3.2"."""
+    value = bound["value"]
+    loss, _, cap = str(bound["of"]).partition(" clipped at ")
     assert value is not None
     if loss not in LOSSES:  # a residual, or a dimension
-        return (
-            f"the {loss} is at most {value:,.0f}" if "margin" in bound else f"the {loss} is at most {rounded_up(value)}"
-        )
+        limit = f"{value:,.0f}" if "margin" in bound else rounded_up(value)
+        return f"the {loss} is at most {limit}"
     measure = Measure.of(result, loss)
     capped = f" if each row's is capped at {measure.text(float(cap))}" if cap else ""
     return f"the {measure.name} is at most {measure.at_most(value)}{capped}"

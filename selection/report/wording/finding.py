@@ -12,7 +12,7 @@ from selection.report.wording.metrics import other_metrics
 from selection.report.wording.models import model_text, model_words, subset_words
 from selection.report.wording.numbers import confidence, rounded
 
-_HOW = {
+_SHUFFLE_WORDS = {
     "rows": "the target shuffled",
     "groups": "the target shuffled between whole groups",
     "within_groups": "the target shuffled within each group",
@@ -21,10 +21,12 @@ _HOW = {
 
 @dataclass(frozen=True)
 class Finding:
+    """The sentences that every summary and report of a run opens with."""
+
     winner: str
     report: str  # the number to publish
-    beside: str  # what it is to be compared with
-    also: str
+    beside: str  # the baselines that it is to be compared with
+    also: str  # a few other metrics
     cautions: list[str]
 
     @classmethod
@@ -38,6 +40,7 @@ def _winner(result: Result) -> str:
 
 
 def _report(result: Result) -> str:
+    """Return the estimated error on new rows, with its interval and its source; or why there is none."""
     estimate, measure, best = result["estimate"], Measure.of(result), result["best"]
     if estimate is None:
         score = measure.text(best["cv_error"], measure.width_around(best["cv_error"], best["se"]))
@@ -48,7 +51,7 @@ def _report(result: Result) -> str:
         return f"no number: the {measure.name} is undefined on the held-out rows"
     low, high, rows = estimate["low"], estimate["high"], _new_rows(result)
     value = measure.text(estimate["error"], measure.width(low, high))
-    verdict = measure.reading.of_rows
+    verdict = measure.reading.of_rows  # what happened to the rows, if the figure is a share of them
     claim = f"{value} of {rows} {verdict}" if verdict else f"{measure.name} {value} on {rows}"
     if low is not None and high is not None:
         claim += f" ({confidence(result['delta'])}: {measure.span(low, high)})"
@@ -69,7 +72,7 @@ def _source(result: Result, estimate: Estimate) -> str:
 
 
 def _weighting(result: Result, estimate: Estimate) -> list[str]:
-    """With groups, a mean over rows is another number than a mean over groups."""
+    """Return remarks on what the error is a mean over: weighted rows, rows or groups."""
     remarks = [f"weighted by {result['data']['weight']}"] if result["data"]["weight"] else []
     if estimate["per"] and result["data"]["group"]:
         remarks.append(f"per {estimate['per']}")
@@ -79,14 +82,12 @@ def _weighting(result: Result, estimate: Estimate) -> list[str]:
 
 
 def _beside(result: Result) -> str:
+    """Return what a constant guess gets, and under time order what the last value seen gets."""
     estimate, measure = result["estimate"], Measure.of(result)
     error = estimate["error"] if estimate else result["best"]["cv_error"]
     baseline, last_value = baselines(result)
-    gets = (
-        f"{measure.text(baseline)} wrong"
-        if measure.reading.of_rows
-        else f"{measure.reading.name} {measure.text(baseline)}"
-    )
+    figure = measure.text(baseline)
+    gets = f"{figure} wrong" if measure.reading.of_rows else f"{measure.reading.name} {figure}"
     text = f"{_constant(result)} gets {gets}"
     if error is None or baseline is None:
         return text
@@ -124,7 +125,7 @@ def failures(result: Result) -> str:
 
 
 def notes(result: Result) -> list[str]:
-    """All else that the run said."""
+    """Return the run's notices, without those that are shown as cautions."""
     cautions = {caution["text"] for caution in result["cautions"]}
     return [text for text in result["notices"] if text not in cautions]
 
@@ -134,17 +135,19 @@ def p_text(test: Permutation) -> str:
 
 
 def shuffle_words(test: Permutation) -> str:
-    return _HOW[test["shuffled"]]
+    return _SHUFFLE_WORDS[test["shuffled"]]
 
 
 def chance_lines(result: Result) -> list[str]:
+    """Return the outcome of the permutation test, if there was one."""
     if not (test := result["permutation"]):
         return []
-    measure, as_good = Measure.of(result), round(test["p"] * (test["count"] + 1)) - 1
+    measure = Measure.of(result)
+    as_good = round(test["p"] * (test["count"] + 1)) - 1  # as p = (1 + as_good) / (1 + count)
     repeats = counted(test["count"], "repeat")
     width = measure.ranking_width(result)
-    typical, own = (measure.text(error, width) for error in (test["median_error"], result["best"]["cv_error"]))
+    typical, observed = (measure.text(error, width) for error in (test["median_error"], result["best"]["cv_error"]))
     return [
         f"{p_text(test)}: {as_good or 'none'} of {repeats} of the selection did as well with {shuffle_words(test)}",
-        f"their median cross-validated {measure.name} was {typical}, and the winner's is {own}",
+        f"their median cross-validated {measure.name} was {typical}, and the winner's is {observed}",
     ]

@@ -1,4 +1,7 @@
-"""A run's errors, as the figure that people quote and with the digits that they support."""
+"""A run's errors as the figure that people quote, such as the RMSE for a mean squared error.
+
+An `error` is always in the loss's own units. A `width` is that of the figure's interval, and sets its digits.
+"""
 
 import math
 from dataclasses import dataclass
@@ -11,19 +14,21 @@ from selection.report.wording.numbers import Number, rounded, rounded_up
 
 @dataclass(frozen=True)
 class Measure:
-    reading: Reading
-    of_log: bool = False
-    qualifier: str = ""
+    """How to convert, name and round the errors of one loss."""
+
+    reading: Reading  # the figure's name, and the function from an error to it
+    of_log: bool = False  # the target was transformed to its logarithm
+    qualifier: str = ""  # follows the name: " of log(price)", or " for yes"
 
     @classmethod
     def of(cls, result: Result, loss: str | None = None) -> "Measure":
-        """Of the run's own loss, or of another on the same rows."""
+        """Return the measure of the run's loss, or of another loss on the same rows."""
         loss, data = loss or result["loss"], result["data"]
-        ours = LOSSES.get(loss)
-        reading = (ours.reading or Reading(ours.words, metric=loss)) if ours else Reading(loss)
+        built_in = LOSSES.get(loss)
+        reading = (built_in.reading or Reading(built_in.words, metric=loss)) if built_in else Reading(loss)
         if data["transform"]:
             return cls(reading, of_log=True, qualifier=f" of {fitted_target(data)}")
-        if ours and ours.favours_a_class and data["positive"] is not None:
+        if built_in and built_in.favours_a_class and data["positive"] is not None:
             return cls(reading, qualifier=f" for {data['positive']}")
         return cls(reading)
 
@@ -47,11 +52,11 @@ class Measure:
         return "–" if error is None else rounded(self.value(error), width) + self.unit
 
     def entry(self, error: float | None, width: float | None = None) -> Number:
-        """A percentage is a share in CSV, as a spreadsheet holds it."""
+        """Return an error as a table's entry. In CSV a percentage is a share, as a spreadsheet holds it."""
         return Number(None if error is None else self.reading.of_error(error), self.text(error, width))
 
     def se_entry(self, error: float | None, se: float | None) -> Number:
-        """How far one standard error moves the figure."""
+        """Return, as a table's entry, how far one standard error moves the figure."""
         if error is None or se is None:
             return Number(None, "–")
         shown = abs(self.value(error + se) - self.value(error))
@@ -64,15 +69,16 @@ class Measure:
         return None if low is None or high is None else abs(self.value(high) - self.value(low))
 
     def width_around(self, error: float, se: float | None) -> float | None:
-        """About that of a 95% interval."""
+        """Return the approximate width of the figure's 95% interval: four standard errors."""
         return None if se is None or not math.isfinite(error) else self.width(error, error + 4 * se)
 
     def ranking_width(self, result: Result) -> float | None:
-        """One for all candidates: the best one's that has any spread."""
-        ranked = (result["candidates"][place] for place in ranked_places(result))
+        """Return one width to round all candidates by: that of the best one with a standard error above 0."""
+        ranked = (result["candidates"][index] for index in ranked_places(result))
         return next((self.width_around(each["cv_error"] or 0, each["se"]) for each in ranked if each["se"]), None)
 
     def span(self, low: float, high: float) -> str:
+        """Return an interval of errors as "low to high" in the figure, which may fall as the error rises."""
         ends = (low, high) if self.reading.rises_with_error else (high, low)
         return " to ".join(self.text(end, self.width(low, high)) for end in ends)
 
@@ -82,11 +88,12 @@ class Measure:
 
 
 def loss_words(result: Result) -> str:
+    """Return the run's loss as it reads in a sentence."""
     return (LOSSES[result["loss"]].words if result["loss"] in LOSSES else result["loss"]) + Measure.of(result).qualifier
 
 
 def loss_text(result: Result) -> str:
-    """The loss by its key, with all that makes it another quantity."""
+    """Return the loss's config name, with all that makes it another quantity: transform, positive class, weights."""
     text, data = result["loss"], result["data"]
     if data["transform"]:
         text += f" of {fitted_target(data)}"

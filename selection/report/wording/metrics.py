@@ -10,7 +10,7 @@ from selection.report.wording.measure import Measure
 from selection.report.wording.numbers import percent, rounded
 
 _NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
-OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")
+OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")  # metrics of the positive class
 _FEW_COEFFICIENTS = 5
 
 
@@ -25,7 +25,7 @@ def metrics_source_text(source: MetricsSource) -> str:
 
 
 def other_metrics(result: Result) -> str:
-    """The few that a reader asks for first, without the one that the run leads with."""
+    """Return one line of the few metrics that readers ask for first, without the one that the run leads with."""
     metrics, source, leading = result["metrics"], result["metrics_source"], Measure.of(result).reading.metric
     if not metrics or not source:
         return ""
@@ -34,7 +34,7 @@ def other_metrics(result: Result) -> str:
     parts += [f"{metric_name(key)} {rounded(known[key])}" for key in ("rmse", "mae") if key in known]
     if "accuracy" in known:
         parts.append(f"accuracy {percent(known['accuracy'])}")
-    if found := _class_found(result, source):
+    if found := _recall_words(result, source):
         parts.append(found)
     remarks = ["on the log scale"] if result["data"]["transform"] else []
     if source["optimistic"]:
@@ -45,15 +45,15 @@ def other_metrics(result: Result) -> str:
 
 
 def metric_text(key: str, value: float | None, decimals: int = 3) -> str:
-    """A score whose best is 1 gets the digits that it takes to show that it falls short."""
+    """Return a metric, rounded. A score whose best is 1 gets enough digits to show that it falls short."""
     if value is None or key in ("rmse", "mae", "brier"):
         return rounded(value)
     needed = math.ceil(-math.log10(1 - value)) if 0 < value < 1 else 0
     return f"{value:.{min(max(decimals, needed), 6)}f}"
 
 
-def _class_found(result: Result, source: MetricsSource) -> str:
-    """Of the positive class; or else of the one that is found least."""
+def _recall_words(result: Result, source: MetricsSource) -> str:
+    """Return the recall of the positive class in words; or else that of the class with the lowest."""
     counts, data = [each for each in source["class_counts"] if each["rows"]], result["data"]
     chosen = [each for each in counts if data["positive"] in (None, each["class"])]
     if not chosen:
@@ -67,13 +67,13 @@ def _class_found(result: Result, source: MetricsSource) -> str:
 
 
 def metrics_lines(result: Result) -> list[str]:
-    """All of them."""
+    """Return the lines that give all metrics, for the verbose summary."""
     metrics, source, data = result["metrics"], result["metrics_source"], result["data"]
     if not metrics or not source:
         return []
 
     def listed(names: list[str]) -> str:
-        return ", ".join(f"{metric_name(name)} {_rounded(metrics[name])}" for name in names)
+        return ", ".join(f"{metric_name(name)} {_four_digits(metrics[name])}" for name in names)
 
     scale = f" of {fitted_target(data)}" if data["transform"] else ""
     lines = [f"{listed([name for name in metrics if name not in OF_A_CLASS])}{scale}, {metrics_source_text(source)}"]
@@ -88,7 +88,7 @@ def metrics_lines(result: Result) -> list[str]:
 
 
 def listed_coefficients(result: Result) -> list[Coefficient]:
-    """The intercepts, and the terms that are not 0."""
+    """Return the intercepts, and the terms that are not 0."""
     return [each for each in result["coefficients"] or () if each["feature"] is None or each["value"]]
 
 
@@ -97,7 +97,7 @@ def are_by_class(entries: list[Coefficient]) -> bool:
 
 
 def coefficient_words(result: Result, most: int = _FEW_COEFFICIENTS) -> str:
-    """More than `most` are only counted, since the first few need not be those that matter."""
+    """Return the coefficients in a line. More than `most` are only counted, as the first need not matter most."""
     entries = listed_coefficients(result)
     if not any(each["feature"] for each in entries):
         return ""
@@ -126,7 +126,7 @@ def coefficients_title(result: Result) -> str:
 
 
 def odds_ratio_text(entry: Coefficient) -> str:
-    """Near 1, it is the distance from 1 that needs the digits."""
+    """Return an odds ratio, rounded. Near 1, its distance from 1 sets the digits."""
     ratio = entry["odds_ratio"]
     return rounded(ratio, abs(ratio - 1) if ratio and abs(ratio - 1) < 0.1 else None)
 
@@ -145,7 +145,7 @@ def term_name(entry: Coefficient, most: int = 60) -> str:
     return shortened(entry["feature"] + level, most)
 
 
-def _rounded(value: float | None) -> str:
+def _four_digits(value: float | None) -> str:
     if value is None:
         return "undefined"
     return f"{value:,.0f}" if 1e4 <= abs(value) < 1e9 else f"{value:.4g}"

@@ -1,4 +1,4 @@
-"""A candidate, and its features, in words."""
+"""A candidate and its features, as `…_text` in the config's terms (degree=3), or as `…_words` in prose (degree 3)."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -44,11 +44,13 @@ def value_text(value: Any) -> str:
 
 def rank_remark(candidate: CandidateEntry, is_winner: bool) -> str:
     """Return what is said beside a candidate's rank, if anything."""
-    return "winner" if is_winner else "about as good" if candidate["tied_with_best"] else ""
+    if is_winner:
+        return "winner"
+    return "about as good" if candidate["tied_with_best"] else ""
 
 
 def subset_words(result: Result) -> str:
-    """How many of the features the fitted winner depends on."""
+    """Return how many of the features the fitted winner depends on."""
     used, offered = len(result["best"]["used_features"]), len(result["data"]["features"])
     if used == offered:
         return {1: "its one feature", 2: "both features"}.get(used, f"all {used:,} features")
@@ -56,7 +58,7 @@ def subset_words(result: Result) -> str:
 
 
 def feature_words(result: Result, most: int = _FEATURES_SHOWN) -> list[str]:
-    """The winner's features; and after a search, the order in which they entered or left."""
+    """Return lines with the winner's features; and after a search, the order in which they entered or left."""
     best = result["best"]
     if not best["used_features"]:
         return ["none, as every coefficient is zero"]
@@ -65,7 +67,8 @@ def feature_words(result: Result, most: int = _FEATURES_SHOWN) -> list[str]:
         return listing(told_apart(names, _LONGEST_NAME), most)
 
     moves, used = _moves(result), set(best["used_features"])
-    entered, left = [name for name in moves if name in best["features"]], [name for name in moves if name not in used]
+    entered = [name for name in moves if name in best["features"]]
+    left = [name for name in moves if name not in used]
     if entered:
         kept = [name for name in best["features"] if name not in entered]
         order = f"in the order that they entered: {listed(entered)}"
@@ -80,7 +83,7 @@ def feature_words(result: Result, most: int = _FEATURES_SHOWN) -> list[str]:
 
 
 def filter_scores(result: Result) -> tuple[str, str, list[float]]:
-    """What the filter's scores are called, in short and in full; and the scores, highest first."""
+    """Return what the feature filter's scores are called, in short and in full; and the scores, highest first."""
     ranking = result["ranking"]
     if ranking and "f" in ranking[0]:
         return "F", "F statistic", [each["f"] for each in ranking]
@@ -92,7 +95,7 @@ def winners_path(result: Result) -> list[PathStep]:
 
 
 def _moves(result: Result) -> list[str]:
-    """The features that the search added or removed on its way to the winner."""
+    """Return the features that the search added or removed on its way to the winner."""
     path = winners_path(result)
     end = next((at for at, step in enumerate(path) if step["features"] == result["best"]["features"]), -1)
     return [step["changed"] for step in path[: end + 1] if step["changed"]]

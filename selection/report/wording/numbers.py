@@ -1,4 +1,4 @@
-"""Numbers, with the digits that they support."""
+"""Numbers as text, rounded to the digits that their uncertainty supports."""
 
 import math
 from dataclasses import dataclass
@@ -6,36 +6,37 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Number:
-    """A number as it is shown. CSV gets its whole `value`."""
+    """A number in a table: its rounded `text`, and its exact `value` for CSV."""
 
     value: float | None
     text: str
 
 
 def number(value: float | None) -> str:
+    """Return a number to about 6 significant digits, for verbose output."""
     if value is None:
         return "–"
     return f"{value:.2f}" if 1e5 <= abs(value) < 1e9 else f"{value:.6g}"
 
 
 def rounded(value: float | None, width: float | None = None) -> str:
-    """To the second significant digit of an interval's `width`, within 2 to 6 of its own. Without one, to 3."""
+    """Return a number to the second digit of its interval's `width`, with 2 to 6 digits. Without a width, to 3."""
     if value is None:
         return "–"
     if value == 0 or not math.isfinite(value):
         return f"{abs(value) if value == 0 else value:g}"
     magnitude = _magnitude(value)
-    place = min(max(_place(value, width), magnitude - 5), magnitude - 1)
+    last_digit = min(max(_last_digit(value, width), magnitude - 5), magnitude - 1)
     if not -5 < magnitude < 9:
-        return f"{value:.{magnitude - place}e}"
-    return f"{round(value, -place):,.{max(0, -place)}f}"
+        return f"{value:.{magnitude - last_digit}e}"
+    return f"{round(value, -last_digit):,.{max(0, -last_digit)}f}"
 
 
 def rounded_up(value: float) -> str:
-    """To 3 digits, so that an upper bound stays one."""
+    """Return a number rounded up to 3 digits, so that an upper bound stays one."""
     if value == 0:
         return "0"
-    step = 10.0 ** _place(value, None)
+    step = 10.0 ** _last_digit(value, None)
     return rounded(math.ceil(round(value / step, 9)) * step)
 
 
@@ -43,14 +44,16 @@ def _magnitude(value: float) -> int:
     return math.floor(math.log10(abs(value)))
 
 
-def _place(value: float, width: float | None) -> int:
-    """The power of ten of the last digit worth giving."""
+def _last_digit(value: float, width: float | None) -> int:
+    """Return the power of ten of the last digit worth giving."""
     return _magnitude(width) - 1 if width and math.isfinite(width) else _magnitude(value) - 2
 
 
 def percent(share: float) -> str:
-    """A whole number, unless that would turn a few into none, or most into all."""
-    decimals = 0 if share in (0, 1) or 0.095 <= share < 0.995 else 1 if 0.0005 <= share < 0.9995 else 3
+    """Return a share as a percentage, with decimals where it is small, or would round to 100%."""
+    if share in (0, 1) or 0.095 <= share < 0.995:
+        return f"{share:.0%}"
+    decimals = 1 if 0.0005 <= share < 0.9995 else 3
     return f"{share:.{decimals}%}"
 
 

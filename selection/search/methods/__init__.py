@@ -1,4 +1,4 @@
-"""Feature methods: which subsets of the features compete."""
+"""The feature methods, which decide the subsets of the features that compete."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ METHODS = Registry[FeatureMethod](
 
 
 def as_method(features: Any) -> FeatureMethod:
-    """The method for any value that `SelectionCV` takes as `features`."""
+    """Return the method for any value that `SelectionCV` takes as `features`."""
     if features is None:
         return AllFeatures()
     if isinstance(features, FeatureMethod):

@@ -1,4 +1,4 @@
-"""No selection: every candidate gets all the features."""
+"""The feature method that selects nothing: every candidate gets all the features."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Backward search."""
+"""Backward elimination: a greedy search that removes one feature at a time. `Stepwise` holds the loop."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,5 +60,5 @@ class Backward(Stepwise):
 
     def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
         if not space.keep:
-            (empty["changed"],) = steps[-1]["features"]
+            (empty["changed"],) = steps[-1]["features"]  # the step to the baseline removes the last feature
         return [*steps, empty]

@@ -1,4 +1,8 @@
-"""What a feature method declares."""
+"""The base class of feature methods, such as forward search, and the records that they share.
+
+A method "walks" each family: it has subsets of the features scored, and returns those that may win as the "steps" of
+a "path". It also counts its work beforehand, for limits, forecasts and bounds.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -19,10 +23,10 @@ from selection.search.scoring import Evaluator, Step
 
 @dataclass(frozen=True)
 class Ranking:
-    """A filter's view of the features, which all families share."""
+    """A filter's ranking of the features, which all families share."""
 
     score_name: str
-    scores: np.ndarray  # (features,) on the rows that the winner is refitted on
+    scores: np.ndarray  # (features,) on the rows that the final model is fitted on
     leaders: np.ndarray  # the best features on those rows, best first
     fold_leaders: list[np.ndarray]  # the same on each fold's training rows
 
@@ -31,7 +35,7 @@ class Ranking:
 class SearchSpace:
     """The subsets that may win, on the data in hand."""
 
-    features: int
+    features: int  # how many there are
     keep: Subset  # in every subset
     sizes: list[int]
     ranking: Ranking | None = None
@@ -41,6 +45,7 @@ class SearchSpace:
         return max(self.sizes)
 
     def subsets_of(self, size: int) -> int:
+        """Return the number of subsets of this size."""
         return math.comb(self.features - len(self.keep), size - len(self.keep))
 
 
@@ -54,7 +59,7 @@ class Stage:
 
 
 class FeatureMethod(ABC):
-    """Subclasses are dataclasses whose fields are their config keys, each declared with `config_key`."""
+    """A way to choose features. Subclasses are dataclasses whose fields, made with `config_key`, are config keys."""
 
     name: ClassVar[str]
     adaptive: ClassVar[bool] = True  # held-out errors steer which subsets are on its path
@@ -70,43 +75,43 @@ class FeatureMethod(ABC):
 
     @abstractmethod
     def evaluations(self, space: SearchSpace) -> int:
-        """The most subsets that `walk` scores; or a generous guess, where it has no such limit."""
+        """Return the most subsets that `walk` scores; or a generous guess, where it has no such limit."""
 
     def in_words(self) -> str | None:
-        """What "Features were chosen by" goes on with, in a methods section. None if it chooses none."""
+        """Return the words that follow "Features were chosen by" in a report. None if the method chooses none."""
         return f"the method {self.name}"
 
     def check(self, problem: Problem, grids: list[Grid]) -> None:  # noqa: B027
-        """Refuse a task or a family that it does not serve."""
+        """Refuse a task or a family that the method does not serve."""
 
     def stages(self, space: SearchSpace) -> list[Stage]:
-        """For forecasts of the work."""
+        """Return how many subsets of each size `walk` scores, for forecasts of the work."""
         return [Stage(self.widest(space), self.evaluations(space))]
 
     def contenders(self, space: SearchSpace) -> int:
-        """The subsets that could have won on the held-out rows: after an adaptive search, all of the space."""
+        """Return how many subsets could have won on the held-out rows: after an adaptive search, all of the space."""
         if self.adaptive:
             return sum(map(space.subsets_of, space.sizes))
         return self.evaluations(space)
 
     def sizes(self, least: int, most: int) -> list[int]:
-        """The sizes of the subsets that may win."""
+        """Return the sizes of the subsets that may win."""
         return list(range(least, most + 1))
 
     def widest(self, space: SearchSpace) -> int:
-        """The most features that any fit gets."""
+        """Return the most features that any fit gets."""
         return space.features
 
     def rank(self, problem: Problem, space: SearchSpace) -> Ranking | None:
-        """Computed once, before any family walks, and passed on as `space.ranking`."""
+        """Return a filter's ranking. It is computed once, before any walk, and passed on as `space.ranking`."""
         return None
 
     def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
-        """One family's part of the result's `path`. `empty` is the baseline, as a step without features."""
+        """Return one family's part of the result's `path`. `empty` is the baseline, as a step without features."""
         return steps
 
     def space(self, features: int, names: list[Any] | None) -> SearchSpace:
-        """Check the keys against the data's columns."""
+        """Return the search space, after checking the method's keys against the data's columns."""
         keep = _positions(self.keep, features, names)
         most = features
         if self.max_features is not None:
@@ -117,13 +122,13 @@ class FeatureMethod(ABC):
 
 
 def forget_losers(steps: Iterable[Step], largest: int) -> None:
-    """Keep one step's predictions: a long path's would not fit in memory."""
+    """Drop the predictions of all steps but the best that may win: a long path's would not fit in memory."""
 
-    def standing(step: Step) -> tuple[bool, float, int]:
+    def rank(step: Step) -> tuple[bool, float, int]:
         size = len(step.subset)
         return size > largest, step.least_error, size
 
-    holding = sorted((step for step in steps if step.predictions is not None), key=standing)
+    holding = sorted((step for step in steps if step.predictions is not None), key=rank)
     for step in holding[1:]:
         step.predictions = None
 

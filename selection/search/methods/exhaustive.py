@@ -1,4 +1,4 @@
-"""Every subset competes."""
+"""Exhaustive search: the feature method that scores every subset."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -76,7 +76,7 @@ class Exhaustive(FeatureMethod):
 
 
 def _all_of_size(size: int, space: SearchSpace) -> Batch:
-    """In the order of a dictionary, so that neighbours begin alike."""
+    """Return every subset of this size, in lexicographic order so that neighbours share their first features."""
     if size == len(space.keep) + 1:  # as a search step, which suits a table of any width
         return additions(space.keep, space.features)
     free = [feature for feature in range(space.features) if feature not in space.keep]

@@ -1,4 +1,4 @@
-"""The F statistic of each feature by itself."""
+"""The filter that ranks features by their univariate F statistic."""
 
 import warnings
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from selection.core.table import FeatureTable, densified
 from selection.search.methods.filter import Filter, Sizes
 
 _PERFECT = 1e15  # stands in for an infinite F
-_BLOCK_CELLS = 4_000_000
+_BLOCK_ENTRIES = 4_000_000  # rows × columns made dense at once
 
 
 @dataclass
@@ -21,8 +21,8 @@ class FTest(Filter):
     """Take the features with the highest F statistic, ranked inside each fold.
 
     It sees only a linear trend, or a difference in the classes' means, but needs far fewer rows than `MutualInfo`.
-    The scores are scikit-learn's `f_regression` or `f_classif`, with gaps filled by the mean. A categorical feature
-    gets the F at which a numeric one would have its p-value.
+    The scores are scikit-learn's `f_regression` or `f_classif`, with missing values filled by the mean. A categorical
+    feature gets the F at which a numeric one would have its p-value.
 
     Parameters
     ----------
@@ -55,7 +55,7 @@ class FTest(Filter):
 
     def scores(self, table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
         values = table.values.tocsc() if table.is_sparse else table.values
-        step = max(1, _BLOCK_CELLS // table.rows)
+        step = max(1, _BLOCK_ENTRIES // table.rows)
         blocks = (densified(values[:, first : first + step]) for first in range(0, table.features, step))
         with warnings.catch_warnings(), np.errstate(all="ignore"):
             warnings.simplefilter("ignore")  # of constant columns, which score 0
@@ -67,14 +67,16 @@ class FTest(Filter):
 
 
 def _of_numbers(block: np.ndarray, y: np.ndarray, regression: bool) -> np.ndarray:
+    """Return the F of each numeric column, and 0 for a constant one."""
     centred = np.nan_to_num(block - np.nanmean(block, axis=0))  # or scikit-learn's sums of squares cancel
     scores = (f_regression if regression else f_classif)(centred, y)[0]
     return np.where(np.nanmax(block, axis=0) > np.nanmin(block, axis=0), scores, 0.0)
 
 
 def _of_category(codes: np.ndarray, y: np.ndarray, regression: bool) -> float:
-    """By an analysis of variance, or a chi-squared test against the classes."""
-    levels, classes = len(np.unique(codes)), 2 if regression else len(np.unique(y))
+    """Return the F at which a numeric feature has this category's p-value, by ANOVA or a chi-squared test."""
+    levels = len(np.unique(codes))
+    classes = 2 if regression else len(np.unique(y))  # a slope has the degrees of freedom of two classes
     if min(levels, classes) < 2:
         return 0.0
     if regression:
@@ -89,5 +91,5 @@ def _of_category(codes: np.ndarray, y: np.ndarray, regression: bool) -> float:
         return float((1 - unexplained) / unexplained * within / between)
     if regression:  # past the least p-value that a float holds, the levels' count hardly matters
         return float(chi_squared)
-    share = chi_squared / (len(y) * (min(levels, classes) - 1))
+    share = chi_squared / (len(y) * (min(levels, classes) - 1))  # Cramér's V², as the share of variance explained
     return float(share / (1 - share) * within / between) if share < 1 else _PERFECT

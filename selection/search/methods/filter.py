@@ -1,4 +1,4 @@
-"""Filters: rank the features on each fold's training rows, and let the sizes of the top compete."""
+"""The base of filter methods: rank the features on each fold's training rows, and tune how many of the top to keep."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -17,10 +17,12 @@ from selection.search.methods.base import FeatureMethod, Ranking, SearchSpace, S
 from selection.search.scoring import Evaluator, Step
 
 Sizes = Annotated[list[Count], BeforeValidator(grid_values), Field(min_length=1)]
-_DEFAULT_SIZES = [1, 2, 3, *(digit * 10**power for power in range(7) for digit in (5, 10, 20))]
+_DEFAULT_SIZES = [1, 2, 3, *(digit * 10**power for power in range(7) for digit in (5, 10, 20))]  # 5, 10, 20, 50, …
 
 
 class Filter(FeatureMethod):
+    """A feature method that scores each feature by itself. The top `k` compete, for each size in `k`."""
+
     adaptive = False
     score_name: ClassVar[Literal["bits", "f"]]  # its key in the result's ranking
 
@@ -28,9 +30,10 @@ class Filter(FeatureMethod):
 
     @abstractmethod
     def scores(self, table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
-        """How much each feature says of y. More is better."""
+        """Return each feature's strength of association with y. Higher is better."""
 
     def _with_sizes(self, ranked_by: str) -> str:
+        """Return the method's description for a report, given what it ranks by."""
         words = f"{ranked_by}, ranked on each fold's training rows"
         sizes = [] if self.k is None else sorted(set(np.atleast_1d(self.k).tolist()))
         if len(sizes) == 1:
@@ -76,12 +79,12 @@ class Filter(FeatureMethod):
         steps = []
         for size in with_progress(space.sizes, "sizes", len(space.sizes)):
             fold_subsets = [_top(leaders, size) for leaders in space.ranking.fold_leaders]
-            steps.append(evaluator.with_own_subsets(fold_subsets, _top(space.ranking.leaders, size)))
+            steps.append(evaluator.with_fold_subsets(fold_subsets, _top(space.ranking.leaders, size)))
         return steps
 
 
 def highest_first(scores: np.ndarray) -> np.ndarray:
-    """Features by falling score. Ties within rounding go to the earlier column."""
+    """Return the features by falling score. Ties within rounding go to the earlier column."""
     return np.argsort(-scores.round(12), kind="stable")
 
 

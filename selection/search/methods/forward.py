@@ -1,4 +1,4 @@
-"""Forward search."""
+"""Forward selection: a greedy search that adds one feature at a time. `Stepwise` holds the loop."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

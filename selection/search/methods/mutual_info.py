@@ -1,4 +1,4 @@
-"""Plug-in mutual information between each feature and the target, in bits."""
+"""The filter that ranks features by their mutual information with the target, in bits, from counts of binned values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from selection.core.table import FeatureTable, as_table
 from selection.search.methods.filter import Filter, Sizes
 
 BINS = 10
-_BLOCK_CELLS = 4_000_000
+_BLOCK_ENTRIES = 4_000_000  # rows × columns binned at once
 
 
 @dataclass
@@ -55,7 +55,7 @@ class MutualInfo(Filter):
 
 
 def mutual_information(X: Any, y: Any, *, regression: bool = False) -> np.ndarray:
-    """The bits that each column of X shares with y.
+    """Return the bits that each column of X shares with y.
 
     The value is exact for text, and for numbers with at most 10 distinct values. Other columns get
     10 quantile bins. Missing is a value of its own.
@@ -93,7 +93,7 @@ def _bits(table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
     if table.is_sparse and (counts := _sparse_counts(table.values, labels, totals)) is not None:
         return _from_counts(counts)
     values = table.values.tocsc() if table.is_sparse else table.values
-    step, blocks = max(1, _BLOCK_CELLS // table.rows), []
+    step, blocks = max(1, _BLOCK_ENTRIES // table.rows), []
     for first in range(0, table.features, step):
         block = values[:, first : first + step]
         codes = _binned(block.toarray() if table.is_sparse else block)
@@ -106,7 +106,10 @@ def _bits(table: FeatureTable, y: np.ndarray, regression: bool) -> np.ndarray:
 
 
 def _binned(block: np.ndarray, exact_up_to: int = BINS) -> np.ndarray:
-    """A value's code is the number of edges below it, and BINS if it is missing."""
+    """Return each value's bin: the number of its column's edges below it, or BINS if it is missing.
+
+    The edges are quantiles, except in a column of at most `exact_up_to` distinct values, where each value has a bin.
+    """
     ordered = np.sort(block, axis=0)  # NaN sorts last
     last = np.maximum((~np.isnan(block)).sum(axis=0) - 1, 0)
     # No value lies between a quantile and the order statistic below it, so that serves as the edge.
@@ -126,12 +129,13 @@ def _binned(block: np.ndarray, exact_up_to: int = BINS) -> np.ndarray:
 
 
 def _counts(codes: np.ndarray, values: int, labels: np.ndarray, classes: int) -> np.ndarray:
-    cells = (labels[:, None] * values + codes) * codes.shape[1] + np.arange(codes.shape[1])
-    return np.bincount(cells.ravel(), minlength=classes * values * codes.shape[1]).reshape(classes, values, -1)
+    """Return the contingency tables (classes, values, features) of `codes` (rows, features) against the labels."""
+    entries = (labels[:, None] * values + codes) * codes.shape[1] + np.arange(codes.shape[1])
+    return np.bincount(entries.ravel(), minlength=classes * values * codes.shape[1]).reshape(classes, values, -1)
 
 
 def _sparse_counts(matrix: Any, labels: np.ndarray, totals: np.ndarray) -> np.ndarray | None:
-    """Counts from one product per stored value, and zeros by subtraction; None if values are many."""
+    """Return `_counts` of a sparse matrix, by a product for each non-zero value; None if there are many such values."""
     binary = bool((matrix.data == 1).all())
     stored = [1] if binary else np.setdiff1d(matrix.data, [0])
     if len(stored) >= BINS:
@@ -146,7 +150,7 @@ def _sparse_counts(matrix: Any, labels: np.ndarray, totals: np.ndarray) -> np.nd
 
 
 def _from_counts(counts: np.ndarray) -> np.ndarray:
-    """Counts (classes, values, features) → bits."""
+    """Return each feature's mutual information in bits, from counts (classes, values, features)."""
     rows = counts[:, :, 0].sum()
     independent = counts.sum(axis=0, keepdims=True) * (counts[:, :, :1].sum(axis=1, keepdims=True) / rows)
     return np.asarray(np.maximum(special.rel_entr(counts, independent).sum(axis=(0, 1)) / (rows * np.log(2)), 0))

@@ -1,6 +1,6 @@
-"""Greedy search: at each step, move to the best neighbour of the current subset.
+"""The greedy search behind `Forward` and `Backward`: each step moves to the best neighbour of the current subset.
 
-A floating search (Pudil et al. 1994) then steps back for as long as that beats both where it stands, and the
+A floating search (Pudil et al. 1994) then steps back for as long as that beats both the current subset, and the
 best subset yet of the size that it would reach.
 """
 
@@ -15,8 +15,8 @@ from selection.engines.base import Batch
 from selection.search.methods.base import FeatureMethod, SearchSpace, Stage, forget_losers
 from selection.search.scoring import Evaluator, Step
 
-_FIXED_COST = 10  # of scoring any subset, in features
-_FLOATING_WORK = 4  # times a plain search's subsets, which few floating searches pass
+_FIXED_COST = 10  # of scoring any subset, as so many more features; for the progress bar
+_FLOATING_WORK = 4  # few floating searches score more than this multiple of a plain search's subsets
 
 
 class Stepwise(FeatureMethod):
@@ -24,19 +24,19 @@ class Stepwise(FeatureMethod):
 
     @abstractmethod
     def start(self, space: SearchSpace) -> Subset:
-        """The first subset, which may be empty."""
+        """Return the first subset, which may be empty."""
 
     @abstractmethod
     def moves(self, space: SearchSpace) -> int:
-        """How many steps follow the start."""
+        """Return how many steps follow the start."""
 
     @abstractmethod
     def neighbours(self, current: Subset, space: SearchSpace) -> Batch:
-        """The subsets that one step can lead to."""
+        """Return the subsets that one step can lead to."""
 
     @abstractmethod
     def steps_back(self, current: Subset, space: SearchSpace, latest: int) -> Batch:
-        """The subsets that a step back can lead to, without undoing the `latest` feature's move."""
+        """Return the subsets that a step back can lead to, without undoing the `latest` feature's move."""
 
     def walk(self, evaluator: Evaluator, space: SearchSpace) -> list[Step]:
         current, moves = self.start(space), self.moves(space)
@@ -54,7 +54,7 @@ class Stepwise(FeatureMethod):
         return _as_a_path(list(best.values())) if self.floating else list(best.values())
 
     def _floated(self, evaluator: Evaluator, space: SearchSpace, step: Step, best: dict[int, Step]) -> Subset:
-        """Where the steps back end. They improve on `best`."""
+        """Step back for as long as that helps, record the better subsets in `best`, and return the subset reached."""
         latest, first = step.changed, len(self.start(space))
         assert latest is not None
         while abs(len(step.subset) - first) > 2:  # one move from the start, every subset has been scored
@@ -68,31 +68,33 @@ class Stepwise(FeatureMethod):
         first, free = len(self.start(space)), space.features - len(space.keep)
         direction = -1 if first == space.features else 1
         steps = [
-            Stage(first + direction * (done + 1), (free - done) * self._work, is_step=True)
+            Stage(first + direction * (done + 1), (free - done) * self._work_factor, is_step=True)
             for done in range(self.moves(space))
         ]
         return [Stage(first, 1), *steps] if first else steps
 
     def evaluations(self, space: SearchSpace) -> int:
-        """The first step chooses among all free features, and each later one among one fewer."""
+        """Return the subsets scored: the first step tries every free feature, and each later step one fewer."""
         free = space.features - len(space.keep)
         never_reached = space.features - self.widest(space)
-        return (sum(range(never_reached + 1, free + 1)) + (1 if space.keep else 0)) * self._work
+        return (sum(range(never_reached + 1, free + 1)) + (1 if space.keep else 0)) * self._work_factor
 
     @property
-    def _work(self) -> int:
+    def _work_factor(self) -> int:
         return _FLOATING_WORK if self.floating else 1
 
 
 def additions(current: Subset, features: int, but: Collection[int] = ()) -> Batch:
+    """Return the subsets that add one feature to `current`, other than those in `but`."""
     added = sorted(set(range(features)).difference(current, but))
     return Batch([tuple(sorted((*current, feature))) for feature in added], current, added)
 
 
 def removals(current: Subset, but: Collection[int]) -> Batch:
-    places = [place for place, feature in enumerate(current) if feature not in but]
-    subsets = [current[:place] + current[place + 1 :] for place in places]
-    return Batch(subsets, current, [current[place] for place in places])
+    """Return the subsets that remove one feature from `current`, other than those in `but`."""
+    indices = [index for index, feature in enumerate(current) if feature not in but]
+    subsets = [current[:index] + current[index + 1 :] for index in indices]
+    return Batch(subsets, current, [current[index] for index in indices])
 
 
 def _beats(evaluator: Evaluator, step: Step, other: Step) -> bool:
@@ -100,7 +102,7 @@ def _beats(evaluator: Evaluator, step: Step, other: Step) -> bool:
 
 
 def _as_a_path(steps: list[Step]) -> list[Step]:
-    """The best subsets of each size have an order of entry only if each is one move from the one before."""
+    """Return a floating search's steps with `changed` set if each is one move from the one before, and else cleared."""
     changes = [set(before.subset) ^ set(after.subset) for before, after in pairwise(steps)]
     if any(len(change) > 1 for change in changes):
         return [replace(step, changed=None) for step in steps]

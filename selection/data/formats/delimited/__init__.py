@@ -1,4 +1,4 @@
-"""Delimited text, as UTF-8 with Unix line ends → a `Sheet`.
+"""Read delimited text such as CSV, given as UTF-8 with Unix line ends, into a `Sheet`.
 
 | module      | its step                                                     |
 |-------------|--------------------------------------------------------------|
@@ -26,6 +26,7 @@ _LONGEST_CELL = 2**31 - 1  # the most that csv takes on Windows
 
 
 def read_delimited(text: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
+    """Read the table. `wanted` are column names from the config, which help to find the separator and the header."""
     try:
         with _cells_of_any_length():
             head = first_lines(text, spec)
@@ -46,7 +47,7 @@ def read_delimited(text: bytes, label: str, spec: DataSpec, wanted: Collection[s
 
 @contextmanager
 def _cells_of_any_length() -> Iterator[None]:
-    """The limit is the whole process's, so a user's program gets its own back."""
+    """Lift the csv module's limit on a cell's length, and then restore it, since it holds for the whole process."""
     before = csv.field_size_limit(_LONGEST_CELL)
     try:
         yield

@@ -1,4 +1,4 @@
-"""Parse row by row, which takes any delimited file and can say which row is wrong."""
+"""Parse delimited text row by row, where `fast.py` cannot. This is slower, but can say which row is wrong."""
 
 import itertools
 import re
@@ -21,7 +21,7 @@ _LONE_QUOTE = re.compile(r'(?<!\S)"(?!\S)')  # a cell of its own, where spaces s
 
 
 def read_columns(text: bytes, layout: Layout, spec: DataSpec, label: str) -> list[Cells]:
-    """Columns of text. Blank and skipped rows stay, as empty cells, so that each row keeps its number."""
+    """Return the columns as text. Blank and skipped rows stay, as empty cells, so that each row keeps its number."""
     rows = _checked_rows(text, layout, spec, label)
     chunks: list[list[pa.Array]] = [[] for _ in range(layout.width)]
     while batch := list(itertools.islice(rows, max(_LEAST_BATCH_ROWS, _BATCH_CELLS // layout.width))):
@@ -31,34 +31,37 @@ def read_columns(text: bytes, layout: Layout, spec: DataSpec, label: str) -> lis
 
 
 def _checked_rows(text: bytes, layout: Layout, spec: DataSpec, label: str) -> Iterator[Row]:
+    """Yield the data rows, each of the table's width, or raise an error at the first faulty one."""
     skipped = set(spec.skip_rows or ())
-    lines, written = itertools.tee(lines_of(text))
-    reader, lines_above = split_rows(lines, layout.separator), 0
+    lines, raw_lines = itertools.tee(lines_of(text))
+    reader = split_rows(lines, layout.separator)
+    lines_above = 0
     for number, row in enumerate(reader, start=1):
-        own_lines = list(itertools.islice(written, reader.line_num - lines_above))
+        row_lines = list(itertools.islice(raw_lines, reader.line_num - lines_above))
         lines_above = reader.line_num
         if number <= layout.rows_before:
             continue
         if number in skipped or is_blank(row):
             yield [""] * layout.width
             continue
-        if len(own_lines) > 1 and _took_in_rows(own_lines, layout):
+        if len(row_lines) > 1 and _has_unclosed_quote(row_lines, layout):
             raise SelectionError(f"{label}, row {number}: a quote is opened and not closed. Close or remove it.")
-        if spec.transpose and len(row) == 1:  # a name without values, such as the line that ends a GEO matrix
+        if spec.transpose and len(row) == 1:  # a name without values, such as the line that ends a GEO gene matrix
             row += [""] * (layout.width - 1)
         yield row if len(row) == layout.width else _cut_to_width(row, number, layout, spec, label)
 
 
-def _took_in_rows(lines: list[str], layout: Layout) -> bool:
-    """Whether a row spans these lines because of a stray quote, and not because a cell has line breaks."""
+def _has_unclosed_quote(lines: list[str], layout: Layout) -> bool:
+    """Whether a row spans these lines because of an unclosed quote, and not because a cell has line breaks."""
     unquoted = [_LONE_QUOTE.sub("ditto", line).replace('"', "") for line in lines if line.strip()]
     rows = list(split_rows(unquoted, layout.separator))
     if not _is_well_quoted("".join(lines), layout.separator):
         return any(len(row) >= layout.width for row in rows[1:])
-    # A second stray quote, such as a ditto mark, closes the first. Then every line is a row like the others.
-    shapes = {tuple(bool(NUMBER.fullmatch(cell.strip())) for cell in row) for row in (rows[0], rows[-1])}
-    are_rows = all(len(row) == layout.width > 1 for row in rows) and len(shapes) == 1
-    return are_rows and (len(rows) > 2 or any(*shapes))
+    # A second lone quote, such as a ditto mark, can close the first. Then every line is a full row, and the first
+    # and last have numbers in the same columns.
+    number_patterns = {tuple(bool(NUMBER.fullmatch(cell.strip())) for cell in row) for row in (rows[0], rows[-1])}
+    are_rows = all(len(row) == layout.width > 1 for row in rows) and len(number_patterns) == 1
+    return are_rows and (len(rows) > 2 or any(*number_patterns))
 
 
 def _is_well_quoted(row: str, separator: str) -> bool:
@@ -71,7 +74,7 @@ def _is_well_quoted(row: str, separator: str) -> bool:
 
 
 def _cut_to_width(row: Row, number: int, layout: Layout, spec: DataSpec, label: str) -> Row:
-    """Only blank cells at the end may be cut, and none may be lacking."""
+    """Return the row without extra blank cells at its end. Any other difference in width is an error."""
     if len(row) < layout.width or not is_blank(row[layout.width :]):
         start = layout.separator.join(row)[:_QUOTED_CHARACTERS]
         last_resort = "delete it" if spec.transpose else f"leave it out with 'data.skip_rows=[{number}]'"

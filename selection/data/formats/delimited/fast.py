@@ -1,4 +1,4 @@
-"""Parse with Arrow, where every line is one row of the same width."""
+"""Parse delimited text with Arrow, if every line is one row of the same width. `careful.py` takes the other files."""
 
 import re
 from collections.abc import Iterable
@@ -24,13 +24,13 @@ _NUMBER_WITH_COMMA = re.compile(r"[-+\d.]++(?<=\d),[\d.,]++")
 
 
 def read_columns(text: bytes, layout: Layout, spec: DataSpec) -> list[Cells] | None:
-    """None if the file is too irregular."""
+    """Return the columns, as floats where that is safe and else as text; or None if the file is too irregular."""
     # Arrow neither merges runs of spaces, nor sees a quote that follows one.
     if layout.separator == SPACE or _has_space_before_quote(text, layout.separator):
         return None
 
     # Parsing numbers at once is several times faster; whatever is unusual is read again as text.
-    numeric = _numeric_places(layout, spec)
+    numeric = _numeric_indices(layout, spec)
     if numeric:
         columns = _parse(text, layout, numeric)
         if columns is not None and filled_rows(columns).all():  # only text tells an empty row from a row of NA
@@ -39,7 +39,7 @@ def read_columns(text: bytes, layout: Layout, spec: DataSpec) -> list[Cells] | N
 
 
 def shows_decimal_point(layout: Layout, columns: list[Cells]) -> bool:
-    """Whether a column that was parsed as numbers is evidence of the file's decimal mark, as its text would be."""
+    """Whether a column that was parsed as floats proves that the file's decimal mark is a point."""
     if layout.is_short:
         return False
     samples = zip(_sample_columns(layout), columns, strict=True)
@@ -57,39 +57,39 @@ def _has_space_before_quote(text: bytes, separator: str) -> bool:
     return re.search(pattern.encode(), text) is not None
 
 
-def _numeric_places(layout: Layout, spec: DataSpec) -> set[int]:
-    """The columns that start with numbers which can be read in one way only."""
+def _numeric_indices(layout: Layout, spec: DataSpec) -> set[int]:
+    """Return the columns to parse as floats: those that start with numbers which can be read in one way only."""
     if layout.is_short or spec.transpose or spec.decimal or not spec.default_na:
         return set()
     columns = _sample_columns(layout)
     if _has_number_with_comma(columns):
         return set()
-    numeric = {place for place, cells in enumerate(columns) if cells and all(map(_PLAIN_NUMBER.fullmatch, cells))}
-    if layout.separator != COMMA and not _has_sure_point(columns[place] for place in numeric):
+    numeric = {index for index, cells in enumerate(columns) if cells and all(map(_PLAIN_NUMBER.fullmatch, cells))}
+    if layout.separator != COMMA and not _has_sure_point(columns[index] for index in numeric):
         return set()
-    return numeric - _places_of_codes(layout, spec)
+    return numeric - _indices_of_codes(layout, spec)
 
 
 def _sample_columns(layout: Layout) -> list[list[str]]:
-    """Each column's first cells, without the missing ones."""
+    """Return each column's first cells, without the missing ones."""
     rows = [row for row in layout.sample if len(row) == layout.width]
-    return [[row[place] for row in rows if row[place] not in MISSING] for place in range(layout.width)]
+    return [[row[index] for row in rows if row[index] not in MISSING] for index in range(layout.width)]
 
 
 def _has_number_with_comma(columns: list[list[str]]) -> bool:
     return any(_NUMBER_WITH_COMMA.fullmatch(cell) for cells in columns for cell in cells)
 
 
-def _places_of_codes(layout: Layout, spec: DataSpec) -> set[int]:
-    """The columns whose spelling matters, since 1.1 and 1.10 may be different groups, times or levels."""
+def _indices_of_codes(layout: Layout, spec: DataSpec) -> set[int]:
+    """Return the columns whose spelling matters, since 1.1 and 1.10 may be different groups, times or levels."""
     codes = [name for name in (spec.group, *spec.time_columns, *(spec.categorical or ())) if name]
-    names = layout.header or [default_name(place) for place in range(layout.width)]
-    return {place for place, name in enumerate(names) if count_wanted([name], codes)}
+    names = layout.header or [default_name(index) for index in range(layout.width)]
+    return {index for index, name in enumerate(names) if count_wanted([name], codes)}
 
 
 def _parse(text: bytes, layout: Layout, numeric: set[int]) -> list[Cells] | None:
-    """The `numeric` columns as floats and the others as text, or None if a row does not fit."""
-    types = {str(place): pa.float64() if place in numeric else pa.string() for place in range(layout.width)}
+    """Return the `numeric` columns as floats and the others as text, or None if a row does not fit."""
+    types = {str(index): pa.float64() if index in numeric else pa.string() for index in range(layout.width)}
     block_bytes = min(max(_BLOCK_BYTES, _BLOCK_BYTES_PER_COLUMN * layout.width), _MOST_BLOCK_BYTES)
     has_quotes = b'"' in text
     final_line_ends = _count_final_line_ends(text)

@@ -1,4 +1,4 @@
-"""What a delimited file's first rows say about the rest."""
+"""Work out from a delimited file's first rows where its header and data start, and how wide the table is."""
 
 import itertools
 import re
@@ -24,17 +24,19 @@ _LIKE_A_NUMBER = re.compile(r"[-+\d.]+")
 
 @dataclass(frozen=True)
 class Layout:
+    """How a delimited file is laid out, which is all that a parser needs to know of it."""
+
     separator: str
     header: Row | None
     width: int  # cells in a row
     rows_before: int  # above the data, with the header
     lines_before: int  # more than those rows, if a quoted cell holds a line end
     sample: list[Row]  # the first rows of data, without blank ones
-    is_short: bool  # the sample is: the file has few rows, or very long ones
+    is_short: bool  # fewer than HEAD_ROWS rows were looked at: the file has few rows, or very long ones
 
 
 def first_lines(text: bytes, spec: DataSpec) -> list[str]:
-    """Those that the layout is learned from. Of a wide table a few do, and 200 could be all of it."""
+    """Return the lines that the layout is learned from. Of a wide table a few do, and 200 could be all of it."""
     lines = lines_of(text)
     head = list(itertools.islice(lines, max([spec.header_row or 0, *_skipped_in_head(spec)])))
     size = 0
@@ -50,6 +52,7 @@ def _skipped_in_head(spec: DataSpec) -> list[int]:
 
 
 def find_layout(lines: list[str], separator: str, spec: DataSpec, wanted: Collection[str], label: str) -> Layout:
+    """Find the layout in the first `lines`. `wanted` are column names from the config, to help find the header."""
     head, lines_above = _split_counting_lines(lines, separator)
     first = find_first_row(head, spec, wanted, label)
     start = first if spec.header is False else first + 1
@@ -75,7 +78,7 @@ def find_layout(lines: list[str], separator: str, spec: DataSpec, wanted: Collec
 
 
 def _split_counting_lines(lines: list[str], separator: str) -> tuple[list[Row], list[int]]:
-    """The rows; and how many lines lie above each, and above the row that would come next."""
+    """Return the rows; and how many lines lie above each, and above the row that would come next."""
     reader = split_rows(lines, separator)
     rows = []
     lines_above = [0]
@@ -86,7 +89,7 @@ def _split_counting_lines(lines: list[str], separator: str) -> tuple[list[Row], 
 
 
 def _without_comment_mark(header: Row, width: int, wanted: Collection[str]) -> Row:
-    """NumPy's savetxt starts a header with "# ", which is a cell of its own where spaces separate."""
+    """Remove the "# " that NumPy's savetxt puts before a header. Where spaces separate, it is a cell of its own."""
     if header[0] == "#" and len(header) == width + 1:
         header = header[1:]
     first_name, *others = header
@@ -98,7 +101,7 @@ def _without_comment_mark(header: Row, width: int, wanted: Collection[str]) -> R
 def _has_row_names(sample: list[Row], lines: list[str]) -> bool:
     """Whether rows that have a cell more than the header start with their names.
 
-    Else the extra cell comes of something else, such as a separator at the end of each line or a decimal comma.
+    Else the extra cell has another cause, such as a separator at the end of each line or a decimal comma.
     """
     if not any(row[-1].strip() for row in sample):
         return False

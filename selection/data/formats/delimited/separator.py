@@ -1,4 +1,8 @@
-"""Choose the character between cells, and split lines at it."""
+"""Choose the character between cells, and split lines at it.
+
+Each usual separator is tried on the first lines. The best reveals the most `wanted` names (the columns that the
+config mentions), and then cuts the most rows to the same width.
+"""
 
 import csv
 import re
@@ -16,8 +20,8 @@ TAB, COMMA, SPACE = "\t", ",", " "
 
 # In the order that settles ties: commas and spaces also occur inside cells.
 _BY_NAME = {"tab": TAB, "semicolon": ";", "pipe": "|", "comma": COMMA, "space": SPACE}
-_LEAST_REGULARITY = 0.3
-_SPACE_PENALTY = 0.02
+_LEAST_REGULARITY = 0.3  # below this, a separator gives no table
+_SPACE_PENALTY = 0.02  # the lead in regularity that a space needs over other separators
 _SPACED_THOUSANDS = re.compile(r"[+-]?\d{1,3}(\s\d{3})++([.,]\d++)?")
 
 
@@ -33,7 +37,7 @@ _NO_TABLE = _Score(-1, 0.0)
 
 def choose_separator(lines: list[str], given: str | None, wanted: Collection[str]) -> str:
     if given:
-        return _parse(given)
+        return _parse_given(given)
     return _guess([line for line in lines if line.strip()], wanted)
 
 
@@ -43,13 +47,13 @@ def separator_name(separator: str) -> str:
 
 
 def split_rows(lines: Iterable[str], separator: str) -> "Reader":
-    """The rows, of which one may span several lines. As a separator, any run of spaces and tabs counts once."""
+    """Return a csv reader of the lines. If the separator is a space, any run of spaces and tabs counts once."""
     if separator == SPACE:
         lines = (line.replace(TAB, SPACE).strip() + "\n" for line in lines)
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _parse(given: str) -> str:
+def _parse_given(given: str) -> str:
     if given == r"\t":
         return TAB
     separator = _BY_NAME.get(given, given)
@@ -59,7 +63,6 @@ def _parse(given: str) -> str:
 
 
 def _guess(lines: list[str], wanted: Collection[str]) -> str:
-    """The one that shows the wanted names, and then cuts the most rows to the same width."""
     used = [separator for separator in _BY_NAME.values() if any(separator in line for line in lines)]
     rows = {separator: list(split_rows(lines, separator)) for separator in dict.fromkeys([*used, SPACE])}
     scores = {separator: _score(rows[separator], wanted) for separator in rows}
@@ -98,7 +101,7 @@ def _is_run_of_numbers(cell: str) -> bool:
 
 
 def _space_is_doubtful(scores: dict[str, _Score], rows: list[Row]) -> bool:
-    """Spaces also split titles, dates and names, so they must do clearly better than any other separator."""
+    """Whether a space fails to do clearly better than other separators. Spaces also split titles, dates and names."""
     space = scores[SPACE]
     if space == _NO_TABLE:
         return False

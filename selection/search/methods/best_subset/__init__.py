@@ -1,4 +1,4 @@
-"""The subset of each size with the least residual sum of squares, found inside each fold."""
+"""Best-subset regression: inside each fold, find the subset of each size with the least residual sum of squares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -97,11 +97,13 @@ class BestSubset(FeatureMethod):
     def walk(self, evaluator: Evaluator, space: SearchSpace) -> list[Step]:
         problem, grid = evaluator.problem, replace(evaluator.grid, scale=False)
         rows = np.arange(problem.table.rows)[problem.folds.fit_rows]
+        # The final model's subsets come from one fold that trains on all its rows. What it holds out is not used.
         refitted_on = replace(problem, folds=Folds.of(problem.table.rows, [(rows, rows[:1])]))
-        (final,), by_fold = (_of_each_fold(each, grid, space) for each in (refitted_on, problem))
+        (final,) = _of_each_fold(refitted_on, grid, space)
+        by_fold = _of_each_fold(problem, grid, space)
         sizes = with_progress(space.sizes, "sizes", len(space.sizes))
         return [
-            evaluator.with_own_subsets([own[size] for own in by_fold], final[size], are_cheap=True) for size in sizes
+            evaluator.with_fold_subsets([best[size] for best in by_fold], final[size], are_cheap=True) for size in sizes
         ]
 
     def reported_path(self, steps: list[PathStep], empty: PathStep, space: SearchSpace) -> list[PathStep]:
@@ -109,16 +111,17 @@ class BestSubset(FeatureMethod):
 
 
 def _is_least_squares(grid: Grid) -> bool:
-    """With an intercept, and no constraint."""
+    """Whether the family is LinearRegression or Ridge, with an intercept and no constraint."""
     is_plain = all(each.get("fit_intercept") and not each.get("positive") for each in grid.settings)
     return type(grid.estimator) in (LinearRegression, Ridge) and is_plain
 
 
 def _of_each_fold(problem: Problem, grid: Grid, space: SearchSpace) -> list[dict[int, Subset]]:
+    """Return, for each fold, the best subset of each size on its training rows."""
     work = partial(_of_fold, SumsCache(LeastSquares(problem, grid), penalised=False), space)
     return list(parallel_map(work, range(len(problem.folds)), problem.n_jobs, "best subsets", threads=True))
 
 
 def _of_fold(sums: SumsCache, space: SearchSpace, fold: int) -> dict[int, Subset]:
-    own = sums.of_fold(fold)
-    return least_error_subsets(own.gram, own.moment, sums.owners, space.keep, space.sizes)
+    training = sums.of_fold(fold)
+    return least_error_subsets(training.gram, training.moment, sums.owners, space.keep, space.sizes)

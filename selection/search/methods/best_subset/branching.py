@@ -1,9 +1,9 @@
-"""Branch and bound over the subsets of independent features (after Furnival and Wilson 1974).
+"""Find the least-squares subset of each size of independent features, by branch and bound (Furnival and Wilson 1974).
 
 A node is a subset whose features are each fixed or free, and stands for all that dropping free ones can give. Let H be
 the inverse of its Gram matrix, and β its coefficients. Dropping the columns D raises the error by β_Dᵀ H_DD⁻¹ β_D.
 
-The free features are sorted by that cost, the dearest first. Child i drops the i-th and fixes those before it, so the
+The free features are sorted by that cost, the highest first. Child i drops the i-th and fixes those before it, so the
 largest families of subsets lack the most useful features. Only H and β on the free columns are kept.
 
 A child is passed over if, for each size below it, one of two lower limits is no better than the best subset yet:
@@ -21,7 +21,11 @@ from selection.core.compiled import cholesky, compiled, solve_lower
 def branch_and_bound(
     inverse: np.ndarray, beta: np.ndarray, widths: np.ndarray, error: float, least: np.ndarray, tie: float
 ) -> np.ndarray:
-    """Lower `least`, the error for each size. Returns the bits of each subset that did, and -1 for other sizes."""
+    """Lower `least`, the error for each size, in place. Return the bit mask of each subset that did, or else -1.
+
+    `inverse`, `beta` and `error` are H, β and the error with all features, and `widths` is each feature's number of
+    columns. A subset must be better by more than `tie`.
+    """
     diagonal = inverse.diagonal()
     largest = np.linalg.eigvalsh(inverse / np.sqrt(np.outer(diagonal, diagonal))).max(initial=1.0)
     return np.asarray(_search(inverse, beta, widths, 1 / (largest * diagonal), error, least, tie))
@@ -37,6 +41,7 @@ def _search(
     least: np.ndarray,
     tie: float,
 ) -> np.ndarray:
+    """Walk the tree depth first, with arrays for a stack. `weights` holds 1 / (λ Hⱼⱼ) for each column."""
     features, columns = len(widths), len(root_beta)
     depths, firsts = features + 1, np.cumsum(widths) - widths
     chosen = np.full(depths, -1, np.int64)
@@ -47,40 +52,41 @@ def _search(
     inverse, beta = np.empty((depths, columns, columns)), np.empty((depths, columns))
     error, bits = np.empty(depths), np.empty(depths, np.int64)
     free = np.empty((depths, features), np.int64)  # by falling cost
-    places = np.empty((depths, features), np.int64)  # of their first columns in the node's H
+    offsets = np.empty((depths, features), np.int64)  # where their columns start in the node's H
     costs, floors = np.empty((depths, features)), np.empty((depths, features))  # of dropping each: exact, and additive
     cheapest = np.empty((depths, features + 1))  # the sum of that many of the least floors
-    count, child = np.empty(depths, np.int64), np.empty(depths, np.int64)
+    count, child = np.empty(depths, np.int64), np.empty(depths, np.int64)  # free features, and the last child taken
     widest = max(1, widths.max()) if features else 1
     factor, solved = np.empty((widest, widest)), np.empty((columns + 1, widest))
     kept = np.empty(columns, np.int64)
 
     inverse[0], beta[0], error[0], bits[0] = root_inverse, root_beta, root_error, (1 << features) - 1
-    free[0], places[0], count[0] = np.arange(features), firsts, features
+    free[0], offsets[0], count[0] = np.arange(features), firsts, features
     depth, is_new = 0, True
     while depth >= 0:
-        H, b, m, size = inverse[depth], beta[depth], count[depth], features - depth - 1  # the children's size
-        own, at, cost, floor, sums = free[depth], places[depth], costs[depth], floors[depth], cheapest[depth]
-        if is_new:
+        H, b, m = inverse[depth], beta[depth], count[depth]
+        size = features - depth - 1  # of the children
+        order, at, cost, floor, sums = free[depth], offsets[depth], costs[depth], floors[depth], cheapest[depth]
+        if is_new:  # sort its free features by cost, record its best child, and sum the floors in rising order
             for i in range(m):
-                feature, place, width = own[i], at[i], widths[own[i]]
+                feature, offset, width = order[i], at[i], widths[order[i]]
                 exact = additive = 0.0
                 for k in range(width):
-                    additive += b[place + k] ** 2 * weights[firsts[feature] + k]
+                    additive += b[offset + k] ** 2 * weights[firsts[feature] + k]
                 if width == 1:
-                    exact = b[place] ** 2 / H[place, place]
+                    exact = b[offset] ** 2 / H[offset, offset]
                 else:
-                    _factorise(H, place, width, factor)
-                    _solve(factor, b[place : place + width], solved[columns])
+                    _factorise(H, offset, width, factor)
+                    _solve(factor, b[offset : offset + width], solved[columns])
                     for k in range(width):
                         exact += solved[columns, k] ** 2
                 j = i  # the parent's order is nearly right, so insertion is quick
                 while j and cost[j - 1] < exact:
-                    own[j], at[j], cost[j], floor[j] = own[j - 1], at[j - 1], cost[j - 1], floor[j - 1]
+                    order[j], at[j], cost[j], floor[j] = order[j - 1], at[j - 1], cost[j - 1], floor[j - 1]
                     j -= 1
-                own[j], at[j], cost[j], floor[j] = feature, place, exact, additive
+                order[j], at[j], cost[j], floor[j] = feature, offset, exact, additive
             if m and error[depth] + cost[m - 1] < least[size] - tie:
-                least[size], chosen[size] = error[depth] + cost[m - 1], bits[depth] ^ (1 << own[m - 1])
+                least[size], chosen[size] = error[depth] + cost[m - 1], bits[depth] ^ (1 << order[m - 1])
             sums[0] = 0
             for i in range(m):
                 j, additive = i + 1, floor[m - 1 - i]
@@ -104,14 +110,14 @@ def _search(
             depth -= 1
             continue
 
-        child[depth], left = i, 0
+        child[depth], left = i, 0  # go down to that child, whose free features are those after the i-th
         for j in range(i + 1, m):
-            free[depth + 1, j - i - 1], places[depth + 1, j - i - 1] = own[j], left
-            for k in range(widths[own[j]]):
+            free[depth + 1, j - i - 1], offsets[depth + 1, j - i - 1] = order[j], left
+            for k in range(widths[order[j]]):
                 kept[left] = at[j] + k
                 left += 1
-        _drop(H, b, at[i], widths[own[i]], kept[:left], inverse[depth + 1], beta[depth + 1], factor, solved)
-        error[depth + 1], bits[depth + 1] = error[depth] + cost[i], bits[depth] ^ (1 << own[i])
+        _drop(H, b, at[i], widths[order[i]], kept[:left], inverse[depth + 1], beta[depth + 1], factor, solved)
+        error[depth + 1], bits[depth + 1] = error[depth] + cost[i], bits[depth] ^ (1 << order[i])
         count[depth + 1] = m - i - 1
         depth, is_new = depth + 1, True
     return chosen
@@ -121,7 +127,7 @@ def _search(
 def _drop(
     H: np.ndarray,
     beta: np.ndarray,
-    place: int,
+    offset: int,
     width: int,
     kept: np.ndarray,
     new_H: np.ndarray,
@@ -129,19 +135,19 @@ def _drop(
     factor: np.ndarray,
     solved: np.ndarray,
 ) -> None:
-    """H and β on the `kept` columns, without the `width` columns at `place`. The last two are room to work in."""
+    """Write H and β on the `kept` columns after dropping `width` columns at `offset`. The last two are scratch."""
     if width == 1:
-        pivot = H[place]
+        pivot = H[offset]
         for a in range(len(kept)):
-            row, target, share = H[kept[a]], new_H[a], pivot[kept[a]] / pivot[place]
-            new_beta[a] = beta[kept[a]] - share * beta[place]
+            row, target, share = H[kept[a]], new_H[a], pivot[kept[a]] / pivot[offset]
+            new_beta[a] = beta[kept[a]] - share * beta[offset]
             for c in range(len(kept)):
                 target[c] = row[kept[c]] - share * pivot[kept[c]]
         return
-    _factorise(H, place, width, factor)
-    _solve(factor, beta[place : place + width], solved[-1])
+    _factorise(H, offset, width, factor)
+    _solve(factor, beta[offset : offset + width], solved[-1])
     for a in range(len(kept)):
-        _solve(factor, H[kept[a], place : place + width], solved[a])
+        _solve(factor, H[kept[a], offset : offset + width], solved[a])
     for a in range(len(kept)):
         new_beta[a] = beta[kept[a]]
         for c in range(len(kept)):
@@ -153,10 +159,11 @@ def _drop(
 
 
 @compiled
-def _factorise(H: np.ndarray, place: int, width: int, factor: np.ndarray) -> None:
+def _factorise(H: np.ndarray, offset: int, width: int, factor: np.ndarray) -> None:
+    """Write into `factor` the Cholesky factor of H's diagonal block of `width` columns at `offset`."""
     for a in range(width):
         for c in range(width):
-            factor[a, c] = H[place + a, place + c]
+            factor[a, c] = H[offset + a, offset + c]
     cholesky(factor[:width, :width])
 
 
