@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 import pytest
+from warm import Fork
 
 import selection
 from selection.cli import main
@@ -123,15 +124,28 @@ def is_healthy(port, path="health"):
 
 
 @contextmanager
-def running(command, env=None, **options):
-    """A process that is ended, with all that it started, on leaving."""
+def running(command, env=None, cold=False, **options):
+    """A process that is ended, with all that it started, on leaving.
+
+    `python -m …` is forked from a parent that has imported the libraries. Ask for a `cold` one to test the start.
+    """
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
-    process = psutil.Popen(command, env=os.environ | {"PATH": path} | (env or {}), **options)
+    can_fork = sys.platform == "linux" and command[:2] == [sys.executable, "-m"]
+    start = Fork if can_fork and not cold else psutil.Popen
+    process = start(command, env=os.environ | {"PATH": path} | (env or {}), **options)
     try:
         yield process
     finally:
         kill_tree(process)
+
+
+def completed(command, env=None, status=0, **options):
+    """Run a process to its end, as `running` starts it, and give its `stdout` and `stderr` as text."""
+    with running(command, env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options) as process:
+        out, err = process.communicate(timeout=600)
+    assert process.returncode == status, out + err
+    return subprocess.CompletedProcess(command, status, out, err)
 
 
 def kill_tree(process):

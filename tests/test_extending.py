@@ -19,7 +19,7 @@ from sklearn.dummy import DummyRegressor
 from sklearn.metrics import make_scorer, mean_pinball_loss
 from sklearn.model_selection import PredefinedSplit, cross_val_score
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("extending")]
+pytestmark = pytest.mark.slow
 
 ENTRIES = {
     "core/losses": "pinball.Pinball",

@@ -8,19 +8,20 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEAN, SHARED, client, errors, refusal, untracked, write
+import yaml
+from helpers import LEAN, client, errors, refusal, untracked, write
 from pytest import approx
 from sklearn import metrics
 from sklearn import model_selection as ms
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.decomposition import PCA
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, PoissonRegressor, Ridge
 from sklearn.naive_bayes import GaussianNB
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVR
 
-CASES = SHARED.parent / "cases"
-needs_cases = pytest.mark.skipif(not CASES.is_dir(), reason="the small cases are not in ../shared/cases")
 X, Y = load_diabetes(return_X_y=True)
 FOLDS = ms.KFold(10, shuffle=True, random_state=0)
 RIDGE = "estimator: {_target_: sklearn.linear_model.Ridge}\n"
@@ -64,17 +65,36 @@ def test_a_bad_step_or_grid_is_refused_by_its_key(text, words):
     assert words in refusal(own(text), "dry_run=true")
 
 
-@needs_cases
+FILLS = """
+estimator:
+  _target_: sklearn.pipeline.Pipeline
+  steps:
+    - [blanks, {_target_: sklearn.impute.SimpleImputer}]
+    - [line, {_target_: sklearn.linear_model.Ridge}]
+grid: {blanks__add_indicator: [true, false], blanks__strategy: [most_frequent, median, mean]}
+"""
+KERNELS = """
+estimator: {_target_: sklearn.svm.SVR}
+grid: [{kernel: [rbf], gamma: [0.2, 2]}, {kernel: [linear], C: [0.05, 5]}]
+"""
+
+
 @pytest.mark.parametrize(
-    ("file", "family", "expected"),
-    [
-        ("gaps.csv", "imputers", [1.4147, 1.3006, 1.4473, 0.3615, 0.3522, 0.3508]),
-        ("plain.csv", "two_grids", [0.2706, 0.2477, 0.5566, 1.4107]),
-    ],
+    ("text", "model", "blanks"),
+    [(FILLS, Pipeline([("blanks", SimpleImputer()), ("line", Ridge())]), 12), (KERNELS, SVR(), 0)],
+    ids=["a pipeline that fills blanks", "a list of grids"],
 )
-def test_the_shared_cases_give_scikit_learns_errors(file, family, expected):
-    keys = own((CASES / f"conf/families/{family}.yaml").read_text()), f"data.path={CASES / file}", "data.target=y"
-    assert sorted(errors(untracked(*keys)["candidates"])) == approx(sorted(expected), abs=5e-5)
+def test_a_family_written_as_for_grid_search_gives_its_errors(text, model, blanks):
+    random = np.random.default_rng(0)
+    rows = pd.DataFrame(random.lognormal(size=(60, 2)).round(1), columns=["dose", "age"])
+    y = (rows["dose"] - rows["age"] / 2 + random.normal(0, 0.3, 60)).round(3)
+    rows.loc[rows["dose"].nlargest(blanks).index, "dose"] = np.nan  # so that a blank tells of the target
+    rows.assign(y=y).to_csv("rows.csv", index=False)
+    search = ms.GridSearchCV(model, yaml.safe_load(text)["grid"], cv=FOLDS, scoring="neg_mean_squared_error")
+    expected = -search.fit(rows, y).cv_results_["mean_test_score"]
+    found = errors(untracked(own(text), "data.path=rows.csv", "data.target=y")["candidates"])
+    assert sorted(found) == approx(sorted(expected), abs=5e-5)
+    assert np.diff(sorted(expected)).min() > 1e-3  # each setting matters
 
 
 def labelled_table():

@@ -1,14 +1,15 @@
-"""Every registered engine × strategy × feature method gives what refitting gives, and really runs.
+"""Every registered engine, with each strategy and each feature method, gives what refitting gives, and really runs.
 
 An engine is tried on each shipped family that it serves.
 """
 
 from dataclasses import replace
-from itertools import product
+from functools import cache
 
 import numpy as np
 import pytest
 from helpers import searched
+from pairs import by_pairs
 from refitting import assert_same, both, fast_share, mixed_data
 from sklearn.base import clone, is_classifier
 from sklearn.linear_model import Ridge
@@ -66,6 +67,7 @@ def data_for(family, rows):
 SERVED = served_families()
 
 
+@cache
 def go_together(label, method):
     """A method that names a default family may refuse the others."""
     family, kind = SERVED[label][1], METHODS[method]
@@ -83,8 +85,9 @@ def test_it_serves_a_shipped_family(name):
     assert ENGINES[name] in [engine for engine, _ in SERVED.values()]
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize(("label", "method"), [pair for pair in product(SERVED, METHODS) if go_together(*pair)])
+@by_pairs(
+    label=SERVED, method=METHODS, strategy=STRATEGIES, allowed=lambda label, method, _: go_together(label, method)
+)
 def test_it_equals_refit_and_really_runs(label, strategy, method):
     engine, family = SERVED[label]
     kind = STRATEGIES[strategy]

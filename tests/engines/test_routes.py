@@ -6,6 +6,7 @@ from awkward import FLAWS, FOLDS, SEEDS, WEIGHTS, awkward_matrix, labelled, raw_
 from helpers import searched
 from hypothesis import example, given
 from hypothesis import strategies as st
+from pairs import by_pairs
 from refitting import archive, assert_same, both, fast_share, mixed_data
 from scipy import sparse
 from sklearn.base import is_classifier
@@ -56,9 +57,7 @@ METHODS = {"all": None, "forward": Forward(2), "backward": Backward(), "mutual_i
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("strategy", STRATEGIES)
-@pytest.mark.parametrize("name", FAMILIES)
+@by_pairs(name=FAMILIES, strategy=STRATEGIES, method=METHODS)
 def test_engine_equals_refit_and_really_runs(name, strategy, method):
     engine, family = FAMILIES[name]
     rows = 24 if strategy == "loo" else 60

@@ -53,12 +53,10 @@ class HoldsTheLock(Ridge):
 
 
 @pytest.fixture(autouse=True)
-def models():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs ignore it
+def models(ctrl_c):
     for name in ("Swallows", "Compiled", "Endless", "HoldsTheLock"):
         write(f"conf/families/{name}.yaml", f"estimator: {{_target_: stubborn.{name}}}")
-    yield own_module("stubborn", MODELS)
-    signal.signal(signal.SIGINT, before)
+    return own_module("stubborn", MODELS)
 
 
 @pytest.mark.parametrize("family", ["Swallows", "Compiled"])
@@ -79,7 +77,8 @@ def test_an_interrupt_that_a_fit_hides_still_stops_the_sweep(cli, store, models,
     ],
 )
 def test_ctrl_c_ends_an_endless_fit_and_every_worker(store, words, status, marks):
-    with running([*COMMAND, *words.split(), *LEAN], stderr=subprocess.PIPE, text=True) as process:
+    cold = words == "families=[Endless] n_jobs=1"  # so that once, all that the imports say is heard too
+    with running([*COMMAND, *words.split(), *LEAN], cold=cold, stderr=subprocess.PIPE, text=True) as process:
         wait_for(lambda: list(Path().glob("fitting-*")))
         workers = process.children(recursive=True)
         process.send_signal(signal.SIGINT)

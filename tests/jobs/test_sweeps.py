@@ -6,10 +6,11 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, LEAN, client, free_port, parent_runs, running, untracked, wait_for, write
+from helpers import COMMAND, LEAN, client, completed, free_port, parent_runs, running, untracked, wait_for, write
 from mlflow import MlflowClient
 
 from selection.jobs.sweep.task import objective
@@ -69,11 +70,10 @@ def test_resume(cli, store):
 
 
 @pytest.mark.parametrize(("sent", "marked_at_once"), [(signal.SIGINT, True), (signal.SIGKILL, False)])
-def test_a_stopped_sweep_is_marked_and_resumed(cli, store, monkeypatch, sent, marked_at_once):
+def test_a_stopped_sweep_is_marked_and_resumed(cli, store, monkeypatch, ctrl_c, sent, marked_at_once):
     slow_family(monkeypatch, pause=600)
     sweep = "-m", "families=[linear],[slow]", *LEAN
-    # A shell's background jobs inherit an ignored SIGINT.
-    with running([*COMMAND, *sweep], preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as process:
+    with running([*COMMAND, *sweep]) as process:
         wait_for(fitting)
         process.send_signal(sent)
         process.wait(60)
@@ -94,7 +94,7 @@ def test_ctrl_c_under_a_launcher_marks_the_running_jobs(store, monkeypatch):
 
 
 @pytest.mark.parametrize(("during", "status"), [("log_batch", "KILLED"), ("log_artifacts", "FINISHED")])
-def test_ctrl_c_waits_for_a_write_to_the_store(cli, store, monkeypatch, during, status):
+def test_ctrl_c_waits_for_a_write_to_the_store(cli, store, monkeypatch, ctrl_c, during, status):
     write_for_real = getattr(MlflowClient, during)
 
     def interrupted(*arguments):
@@ -103,20 +103,15 @@ def test_ctrl_c_waits_for_a_write_to_the_store(cli, store, monkeypatch, during, 
         return write_for_real(*arguments)
 
     monkeypatch.setattr(MlflowClient, during, interrupted)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        cli(*SWEEP, status=130)
-    finally:
-        signal.signal(signal.SIGINT, before)
+    cli(*SWEEP, status=130)
     assert [run.info.status for run in parent_runs()] == [status]
 
 
 def test_jobs_started_at_once_on_a_fresh_store_all_finish():
-    jobs = [
-        subprocess.Popen([*COMMAND, "families=[linear]", f"seed={seed}", *LEAN], stdout=subprocess.DEVNULL)
-        for seed in range(3)
-    ]
-    assert [job.wait() for job in jobs] == [0] * 3
+    commands = [[*COMMAND, "families=[linear]", f"seed={seed}", *LEAN] for seed in range(3)]
+    with ExitStack() as stack:
+        jobs = [stack.enter_context(running(command)) for command in commands]
+        assert [job.wait() for job in jobs] == [0] * 3
     assert [run.info.status for run in parent_runs()] == ["FINISHED"] * 3
 
 
@@ -151,12 +146,10 @@ def test_a_launcher_gives_the_serial_results(cli, store, launcher):
     write("conf/families/own.yaml", "estimator: {_target_: sklearn.linear_model.Ridge}")
     sweep = ("-m", "data.path=d.csv", "data.target=y", "families=[own]", "cv.folds=3,99,5", "resume=false", *LEAN)
     serial = cli.lines(*sweep, status=1)
-    done = subprocess.run(
-        [*COMMAND, *sweep, "format=json", f"hydra/launcher={launcher}"], capture_output=True, text=True
-    )
+    done = completed([*COMMAND, *sweep, "format=json", f"hydra/launcher={launcher}"], status=1)
     launched = sorted(map(json.loads, done.stdout.splitlines()), key=lambda each: each["cv"]["folds"])
     assert numbers(launched) == numbers(serial) and len(serial) == 2
-    assert done.returncode == 1 and "cv.folds=99: cv.folds is 99" in done.stderr and len(parent_runs()) == 4
+    assert "cv.folds=99: cv.folds is 99" in done.stderr and len(parent_runs()) == 4
 
 
 OWN_SWEEPER = """
@@ -180,7 +173,7 @@ def test_another_sweeper_gets_each_jobs_error():
     write("hydra_plugins/lowest.py", OWN_SWEEPER)
     sweep = "-m", "hydra.sweeper._target_=hydra_plugins.lowest.Lowest", "tracking.enabled=false", "format=json"
     command = [*COMMAND, *sweep, "families=[lwr]", "families.lwr.grid.tau=interval(0.1,10)"]
-    lines = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
+    lines = completed(command).stdout.splitlines()
     errors = [json.loads(line)["best"]["cv_error"] for line in lines]
     assert json.loads(Path("returned").read_text()) == errors and errors[1] < errors[0]
 

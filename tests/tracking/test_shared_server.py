@@ -27,7 +27,6 @@ class Waits(Ridge):
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.servers,
-    pytest.mark.xdist_group("servers"),
     pytest.mark.skipif(INITDB is None, reason="PostgreSQL is not installed"),
 ]
 
