@@ -118,6 +118,11 @@ class Study:
         return float(np.fmax(limit, error) + self.selection.scoring.rounding(error))
 
     @property
+    def seconds_for_refits(self) -> float:
+        """The counted seconds that a plot may spend on refitting other grid points: 5% of the search's, or 0.5."""
+        return max(0.5, 0.05 * sum(self.search.seconds))
+
+    @property
     def problem(self) -> Problem:
         return self.search.problem
 

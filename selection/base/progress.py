@@ -20,7 +20,7 @@ from selection.base.interrupts import interruptible, until_interrupted
 Item = TypeVar("Item")
 
 LONG = 60.0  # seconds
-_FIRST_WORD = 5.0  # by when there is mostly something measured
+_EARLIEST_WARNING = 5.0  # seconds, by when a speed has mostly been measured
 _TICK = 0.5
 _LEAST_TIMED = 0.3  # seconds of work that give a speed
 _START_UP = 10.0  # seconds that a loop may spend on imports, or on starting workers
@@ -29,7 +29,7 @@ at_the_command_line: ContextVar[bool] = ContextVar("at_the_command_line", defaul
 
 
 class PausableClock:
-    """Pauses may nest, and overlap between threads."""
+    """A clock that stands still while paused, as for compilation. Pauses may nest, and overlap between threads."""
 
     def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self._clock, self._lock = clock, threading.Lock()
@@ -57,7 +57,7 @@ work_clock = PausableClock()
 
 @contextmanager
 def command_line() -> Iterator[None]:
-    """The work inside has the terminal and the machine to itself."""
+    """Mark the work inside as a command's, which has the terminal and the machine to itself."""
     token = at_the_command_line.set(True)
     try:
         yield
@@ -99,7 +99,8 @@ class Part:
     def read(self, now: float, share: float) -> None:
         """Note that `share` is done. Speed is measured from the first reading on, which leaves out start-up."""
         self.share, self.since = share, now
-        self.first_reading = first_time, first_share = self.first_reading or (now, share)
+        self.first_reading = self.first_reading or (now, share)
+        first_time, first_share = self.first_reading
         if now - first_time >= _LEAST_TIMED:
             self.seconds = (now - first_time) / (share - first_share)
 
@@ -163,7 +164,8 @@ class Meter:
     def warning(self) -> str | None:
         """Return the warning of a long run, the first time that one is due."""
         elapsed, left = self.clock() - self.started, self.left()
-        if self.has_warned or elapsed < _FIRST_WORD or elapsed + left <= LONG or left < LONG / 4:
+        is_long = elapsed + left > LONG and left >= LONG / 4
+        if self.has_warned or elapsed < _EARLIEST_WARNING or not is_long:
             return None
         self.has_warned = True
         return f"This will take about {in_words(elapsed + left)}. {self.advice()}"
@@ -185,7 +187,7 @@ _meter: ContextVar[Meter | None] = ContextVar("meter", default=None)
 
 @contextmanager
 def without_progress() -> Iterator[None]:
-    """For one of many short searches, each of which would take longer to forecast than to run."""
+    """Hide the loops inside from the meter. A very short search would take longer to forecast than to run."""
     token = _meter.set(None)
     try:
         yield

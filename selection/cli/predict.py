@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from selection.base.errors import SelectionError, notice
 from selection.cli.parser import Parser
-from selection.config.validate import bad_value, raise_problems
+from selection.config.messages import bad_value, raise_problems
 from selection.data.spec import FILE_KEYS, DataSpec
 
 # These say where one file's table lies, or how it was saved, so the training file's do not carry over.

@@ -18,8 +18,8 @@ from selection.config.defaults import resolve_families
 from selection.config.families import build_family, implied_task, problems_of
 from selection.config.keys import GROUPS
 from selection.config.losses import build_loss
+from selection.config.messages import raise_problems
 from selection.config.schema import FamilySpec, FeaturesSpec, OuterSpec, Settings
-from selection.config.validate import raise_problems
 from selection.core.adapting import unaimed_thresholds
 from selection.core.family import Family
 from selection.core.folds import Splits

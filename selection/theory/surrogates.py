@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 
 def surrogate_losses(margins: ArrayLike) -> dict[str, np.ndarray]:
-    """The 0-1, hinge and logistic loss of each margin.
+    """Return the 0-1, hinge and logistic loss of each margin.
 
     At the margin z, the 0-1 loss is 1 if z ≤ 0 and else 0. The hinge loss is max(1 − z, 0), and the
     logistic loss is log₂(1 + exp(−z)), in base 2 so that it too lies above the 0-1 loss.

@@ -38,8 +38,8 @@ def test_auto_degree_by_ten_folds_and_one_se():
 @pytest.mark.parametrize(
     ("method", "changes", "at_nine"),
     [
-        ("forward", "CRBI Hits Division PutOuts AtBat Walks CWalks CRuns Years Ranking NewLeague Assists", 106894.1741),
-        ("backward", "CHits CHmRun RBI Runs HmRun Years NewLeague Errors Ranking Assists CAtBat CRuns", 107025.5111),
+        ("forward", "CRBI Hits Division PutOuts AtBat Walks CWalks CRuns Years League NewLeague Assists", 106894.1741),
+        ("backward", "CHits CHmRun RBI Runs HmRun Years NewLeague Errors League Assists CAtBat CRuns", 107025.5111),
     ],
 )
 def test_hitters_search(method, changes, at_nine):

@@ -16,7 +16,6 @@ from selection.search.selection import Candidate
 
 _FEWEST_POINTS, _MOST_POINTS = 3, 16
 _MOST_TERMS = 100
-_SECONDS, _SHARE_OF_SEARCH = 0.5, 0.05  # the refits may take the larger of these, in forecast time
 
 
 def coefficient_path(study: Study) -> pd.DataFrame | None:
@@ -55,6 +54,6 @@ def _affordable(study: Study, line: list[Candidate]) -> list[Candidate]:
     """Return as many evenly spaced candidates of the line as there is time to refit, and the winner."""
     winner = study.selection.winner
     per_fit = fit_seconds(study.problem, winner.path.grid.only([winner.point]))[0]
-    count = min(math.floor(max(_SECONDS, _SHARE_OF_SEARCH * sum(study.search.seconds)) / per_fit), _MOST_POINTS)
+    count = min(math.floor(study.seconds_for_refits / per_fit), _MOST_POINTS)
     kept = set(np.linspace(0, len(line) - 1, count).round().tolist())
     return [candidate for index, candidate in enumerate(line) if index in kept or candidate.same_as(winner)]

@@ -1,13 +1,12 @@
-"""A study → the tables that a run stores, complete whatever their size."""
+"""Build the tables that a run stores. None is cut short, whatever its size."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from selection.assess.explain import importance
+from selection.assess.explain import curves, importance
 from selection.assess.explain.coefficient_path import coefficient_path
 from selection.assess.study import Study
 from selection.core.estimates import PREFERRED, TEST_ROWS, HeldOutRows
@@ -21,13 +20,11 @@ from selection.data.splitting.split_data import SplitData
 from selection.engines.base import Batch
 from selection.search.scoring import Evaluator
 
-_MOST_PLOTTED_ROWS = 2_000
-_CURVE_POINTS = 300
-
 Evaluation = tuple[str, str, str]  # a family, its settings and its features, as the fold table writes them
 
 
 def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
+    """Return the tables that every run stores, by name: its folds, and the errors and predictions on them."""
     tables = {
         "fold_errors": fold_table(study, _winners_evaluation(study)),
         "folds": _folds(study.data),
@@ -40,11 +37,12 @@ def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
 
 
 def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
-    """What only the plots show. It is computed here, since drawing fits and predicts nothing."""
+    """Return the tables that only plots need. They are computed here, since a report fits and predicts nothing."""
     margins = None if study.margins is None else pd.DataFrame({"margin": study.margins})
     tables = {
         "training_errors": _training_errors(study),
-        "fit": _fit(study),
+        "fit": curves.winners_curve(study),
+        "fit_ends": curves.curves_at_grid_ends(study),
         "margins": margins,
         "coefficient_path": coefficient_path(study),
         "importance": study.outer_importance if study.data.test_rows is None else importance.on_test_rows(study),
@@ -58,7 +56,7 @@ def _winners_evaluation(study: Study) -> Evaluation:
 
 
 def fold_table(study: Study, first: Evaluation | None) -> pd.DataFrame:
-    """One row per family, subset, grid point and fold: those of `first`, and then in the order evaluated."""
+    """Return the error of each family, subset, grid point and fold: `first`, and then in the order evaluated."""
     evaluations, errors = [], []
     for path in study.selection.paths:
         points = [json_text(params_as_json(point)) for point in path.grid.points]
@@ -80,8 +78,8 @@ def fold_table(study: Study, first: Evaluation | None) -> pd.DataFrame:
     return frame
 
 
-def _cells(level: str, folds: Folds, data: SplitData) -> pd.DataFrame:
-    """Which rows each fold holds out. `row` is a position among the rows that select."""
+def _held_out_rows(level: str, folds: Folds, data: SplitData) -> pd.DataFrame:
+    """Return the rows that each fold holds out. `row` is a position among the rows that choose the winner."""
     file_rows = data.with_validation.numbers[folds.held_out]
     return pd.DataFrame({"level": level, "fold": folds.held_out_folds, "row": folds.held_out, "file_row": file_rows})
 
@@ -92,9 +90,9 @@ def _test_rows(data: SplitData) -> pd.DataFrame:
 
 
 def _folds(data: SplitData) -> pd.DataFrame:
-    parts = [_cells("cv", data.splits.folds, data)]
+    parts = [_held_out_rows("cv", data.splits.folds, data)]
     if data.splits.outer:
-        parts.append(_cells("outer", data.splits.outer, data))
+        parts.append(_held_out_rows("outer", data.splits.outer, data))
     if data.test_rows is not None:
         parts.append(_test_rows(data))
     return pd.concat(parts, ignore_index=True)
@@ -106,26 +104,27 @@ def _scored_rows(study: Study) -> list[HeldOutRows]:
 
 
 def _held_out(study: Study) -> pd.DataFrame:
-    """The winner's loss on each held-out row, which `compare` pairs."""
+    """Return the winner's loss on each held-out row, which `compare` pairs."""
     parts = []
     for rows in _scored_rows(study):
         if rows is not TEST_ROWS:
             evidence = study.evidence[rows.kind]
-            problem, losses = evidence.problem, evidence.terms if isinstance(study.loss, RowLoss) else np.nan
-            cells = _cells(rows.level, problem.folds, study.data)
-            parts.append(cells.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
+            problem = evidence.problem
+            losses = evidence.terms if isinstance(study.loss, RowLoss) else np.nan  # AUC has no loss per row
+            located = _held_out_rows(rows.level, problem.folds, study.data)
+            parts.append(located.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
     return pd.concat(parts, ignore_index=True)
 
 
 def _predictions(study: Study) -> pd.DataFrame:
-    """The target, and what the model said, on every row that was held out or sealed."""
+    """Return the target and the model's outputs on every held-out row, test rows included."""
     parts = []
     for rows in _scored_rows(study):
         problem = study.evidence[rows.kind].problem
-        cells = _test_rows(study.data) if rows is TEST_ROWS else _cells(rows.level, problem.folds, study.data)
-        said = _output_columns(study.outputs_on(rows.kind), problem.classes, study.loss.positive)
-        columns = {"y": problem.labelled(problem.held_out_y), **said, **_weights(problem)}
-        parts.append(cells.join(pd.DataFrame(columns)))
+        located = _test_rows(study.data) if rows is TEST_ROWS else _held_out_rows(rows.level, problem.folds, study.data)
+        outputs = _output_columns(study.outputs_on(rows.kind), problem.classes, study.loss.positive)
+        columns = {"y": problem.labelled(problem.held_out_y), **outputs, **_weights(problem)}
+        parts.append(located.join(pd.DataFrame(columns)))
     return pd.concat(parts, ignore_index=True)
 
 
@@ -146,8 +145,9 @@ def _weights(problem: Problem) -> dict[str, Any]:
 
 
 def _training_errors(study: Study) -> pd.DataFrame | None:
-    """Each grid point's error on the rows that it is fitted on: one more fold, through the same engine."""
-    selection, rows = study.selection, np.arange(study.problem.table.rows)[study.problem.folds.fit_rows]
+    """Return each grid point's error on its own training rows, as one more fold through the same engine."""
+    selection = study.selection
+    rows = np.arange(study.problem.table.rows)[study.problem.folds.fit_rows]
     on_itself = replace(study.problem, keeps_outputs=False, folds=Folds.of(study.problem.table.rows, [(rows, rows)]))
     parts = []
     for candidate in selection.candidates:
@@ -158,19 +158,3 @@ def _training_errors(study: Study) -> pd.DataFrame | None:
             params = [json_text(params_as_json(point)) for point in grid.points]
             parts.append(pd.DataFrame({"family": grid.name, "params": params, "error": errors}))
     return pd.concat(parts, ignore_index=True) if parts else None
-
-
-def _fit(study: Study) -> pd.DataFrame | None:
-    """For a winner on one numeric feature: some of the rows, and its curve. A class is its position."""
-    problem = study.problem
-    chosen = problem.table.narrowed(study.selection.winner.subset)
-    if chosen.features != 1 or chosen.levels or chosen.is_sparse or np.isnan(chosen.values).all():
-        return None
-    x = chosen.values[problem.folds.fit_rows, 0]
-    line = np.linspace(np.nanmin(x), np.nanmax(x), _CURVE_POINTS)
-    fitted = study.model.predict(line[:, None])
-    if problem.classes is not None:
-        fitted = pd.Index(problem.classes).get_indexer(fitted)
-    every = math.ceil(len(x) / _MOST_PLOTTED_ROWS)
-    rows = pd.DataFrame({"part": "rows", "x": x[::every], "y": problem.fit_y[::every]})
-    return pd.concat([rows, pd.DataFrame({"part": "curve", "x": line, "y": fitted})], ignore_index=True)

@@ -54,4 +54,5 @@ _WORKS = {
 
 
 def cited_in(text: str) -> list[str]:
+    """Return the full reference of each work that the text cites."""
     return [reference for citation, reference in _WORKS.items() if citation in text]

@@ -50,7 +50,7 @@ _LONGEST_TERM = 200
 
 
 def run_report(result: Result, protocol: Protocol, pictures: Mapping[str, Picture | LeftOut]) -> Document:
-    """`pictures` may also hold one `LeftOut` for them all, as "plots"."""
+    """Return a run's report, section by section. If no plot was drawn, `pictures["plots"]` says why."""
 
     def plots(*names: str) -> list[Block]:
         return _with_reasons_merged([pictures[name] for name in names if name in pictures])
@@ -84,6 +84,7 @@ def run_report(result: Result, protocol: Protocol, pictures: Mapping[str, Pictur
 
 
 def finding_facts(result: Result) -> Facts:
+    """Return the labelled lines that open the report: the winner, the number to report, and the cautions."""
     finding = Finding.of(result)
     entries = [
         ("Winner", [finding.winner]),
@@ -100,6 +101,7 @@ def finding_facts(result: Result) -> Facts:
 
 
 def _with_reasons_merged(pictures: list[Picture | LeftOut]) -> list[Block]:
+    """Return the pictures that were drawn, and then one note for all that are left out for the same reason."""
     absent: dict[str, list[str]] = {}
     for each in pictures:
         if isinstance(each, LeftOut):
@@ -137,10 +139,12 @@ def reproducing_command(result: Result, protocol: Protocol) -> str:
 
 
 def candidates(result: Result) -> Table:
+    """Return the table of all candidates, best first and failures last."""
     measure, winner = Measure.of(result), winner_place(result)
     ranked = ranked_places(result)
     order = [*ranked, *sorted(set(range(len(result["candidates"]))) - set(ranked))]
-    width, rows = measure.ranking_width(result), list[list[Entry]]()
+    width = measure.ranking_width(result)
+    rows: list[list[Entry]] = []
     for position, place in enumerate(order, start=1):
         entry = result["candidates"][place]
         error, se, size = entry["cv_error"], entry["se"], len(entry["features"])
@@ -198,7 +202,7 @@ def coefficients(result: Result) -> Table | LeftOut:
         "coefficient": [Number(each["value"], rounded(each["value"])) for each in entries],
         "odds ratio": [Number(each["odds_ratio"], odds_ratio_text(each)) for each in entries if has_odds],
     }
-    columns = {name: cells for name, cells in columns.items() if cells}
+    columns = {name: column for name, column in columns.items() if column}
     title = "coefficients of each class's score" if by_class else coefficients_title(result)
     caption = sentence(f"{title}, in the file's order, per unit of each feature") + f" There are {no_p_values(result)}."
     if any(each["level"] is not None for each in entries):

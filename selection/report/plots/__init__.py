@@ -36,8 +36,9 @@ STORED = ("grid", "path", "ranking", "fold_errors", "stability", "bounds", "fit"
 
 
 def pictures(result: Result, tables: StoredTables, wanted: Mapping[str, Sequence[str]]) -> dict[str, Picture | LeftOut]:
-    """Those that suit the run, of the plots that are `wanted`, each in its formats."""
-    fonts, found = _fonts([result], _levels(result)), dict[str, Picture | LeftOut]()
+    """Draw the plots that suit the run, by name. `wanted` maps a plot's name to its file formats."""
+    fonts = _fonts([result], _levels(result))
+    found: dict[str, Picture | LeftOut] = {}
     for name, formats in wanted.items():
         try:
             if drawn := picture(name, partial(_PLOTS[name], result, tables), formats, fonts):
@@ -57,11 +58,12 @@ def comparison_picture(compared: Compared, formats: Sequence[str]) -> Picture:
 
 
 def _levels(result: Result) -> list[str | None]:
-    """The levels of categories, which the data's facts do not list."""
+    """Return the categories' levels that a plot may name. Only the coefficients list them."""
     return [each["level"] for each in result["coefficients"] or ()]
 
 
 def _fonts(results: list[Result], more: Sequence[str | None]) -> Fonts:
+    """Return fonts that have the letters of all names in the results, and of `more`."""
     named = [
         [each["data"], each["loss"], [(entry["family"], entry["params"]) for entry in each["candidates"]]]
         for each in results

@@ -1,9 +1,11 @@
-"""The winner: its estimates and bounds, its curve, its margins, and what chance would give."""
+"""Plots of the winner: its estimates and bounds, its curve, its margins, and what chance would give."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from selection.base.errors import counted
@@ -28,7 +30,7 @@ from selection.report.plots.canvas import (
 from selection.report.stored_tables import StoredTables
 from selection.report.wording.finding import p_text, shuffle_words
 from selection.report.wording.measure import Measure
-from selection.report.wording.models import model_words
+from selection.report.wording.models import model_words, settings_words
 from selection.theory.surrogates import surrogate_losses
 
 
@@ -41,7 +43,7 @@ class _Bar:
 
 
 def draw_bounds(result: Result, tables: StoredTables, canvas: Canvas) -> None:
-    """One panel for each quantity, so that nothing stands beside a baseline in other units."""
+    """Draw errors and bounds as bars. Each quantity has a panel, so no bar is beside a baseline in other units."""
     quantities = _bars_by_quantity(result)
     heights = [1.1 + 0.3 * len(bars) for bars in quantities.values()]
     with canvas.panels(len(quantities), height=sum(heights) / len(heights), height_ratios=heights) as all_axes:
@@ -65,6 +67,7 @@ def _draw_bars(axes: Any, bars: list[_Bar]) -> None:
 
 
 def _bars_by_quantity(result: Result) -> dict[str, list[_Bar]]:
+    """Return the bars, grouped by what they measure, such as the loss or the clipped loss."""
     on_folds = result["baseline"]["cv_error"]
     errors = [_Bar("cv_error (optimistic)", result["best"]["cv_error"], GREY, on_folds)]
     for kind, part in reversed(estimates_in(result).items()):
@@ -80,7 +83,9 @@ def _bars_by_quantity(result: Result) -> dict[str, list[_Bar]]:
 
 
 def draw_fit(result: Result, tables: StoredTables, canvas: Canvas) -> None:
-    fit, best, classes = tables.read("fit"), result["best"], result["data"]["classes"]
+    """Draw the curve of a winner that uses one numeric feature, over its training rows."""
+    fit, ends = tables.read("fit"), tables.read("fit_ends")
+    best, classes = result["best"], result["data"]["classes"]
     if fit is None:
         is_a_curve = len(best["features"]) == 1 and best["features"][0] not in result["data"]["categorical"]
         if is_a_curve and (reason := tables.absence(result)):
@@ -91,16 +96,30 @@ def draw_fit(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         if classes:
             axes.set_yticks(range(len(classes)), labels(classes, 20))
         dots(axes, rows["x"], rows["y"])
-        axes.plot(curve["x"], curve["y"], color=RED)
+        axes.plot(curve["x"], curve["y"], color=RED, label="winner", zorder=3)
+        if ends is not None:
+            _draw_grid_ends(axes, ends)
         axes.set(
             title=label(model_words(best), 70),
             xlabel=label(best["features"][0], 70),
             ylabel=label(fitted_target(result["data"]), 45),
         )
     canvas.caption = "The winner's curve, over the rows that it was fitted on."
+    if ends is not None:
+        canvas.caption += " Dashed curves are of the ends of its family's grid."
+
+
+def _draw_grid_ends(axes: Any, ends: pd.DataFrame) -> None:
+    low, high = axes.get_ylim()
+    axes.set_ylim(low - (high - low) / 5, high + (high - low) / 5)  # fixed now, as an overfitted curve can go anywhere
+    for (end, params), curve in ends.groupby(["end", "params"], sort=False):
+        name = label(f"{end}: {settings_words(json.loads(params))}", 40)
+        axes.plot(curve["x"], curve["y"], "--", color=GREY if end == "simplest" else ORANGE, label=name)
+    axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.15), ncols=3)
 
 
 def draw_surrogates(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    """Draw the 0-1, hinge and logistic losses over a histogram of the training rows' margins."""
     stored, risks = tables.read("margins"), result["surrogates"]
     if stored is None or risks is None:
         return
@@ -117,6 +136,7 @@ def draw_surrogates(result: Result, tables: StoredTables, canvas: Canvas) -> Non
 
 
 def draw_permutation(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    """Draw a histogram of the errors on shuffled targets, with a line at the true target's."""
     if not (test := result["permutation"]) or (stored := tables.read("permutations")) is None:
         return
     measure = Measure.of(result)
