@@ -65,6 +65,17 @@ def test_the_plotted_tables_equal_plain_fits(cli):
     assert curve["y"].tolist() == best.predict(curve[["x"]].to_numpy()).tolist()
 
 
+def test_the_winner_is_drawn_between_an_underfitted_and_an_overfitted_curve(cli, axes_of):
+    folder = artifacts(cli, "experiments=overfitting", "tracking.model=false")
+    rows = pd.read_parquet(folder / "tables/fit.parquet").query("part == 'rows'")
+    curves = {line.get_label(): line.get_data() for line in axes_of(folder, "fit")[0].lines}
+    degrees = {"simplest: degree 1": 1, "winner": 7, "most flexible: degree 15": 15}
+    assert len(rows) == 30
+    for label, degree in degrees.items():
+        x, y = map(np.asarray, curves[label])
+        assert y == approx(np.polynomial.Chebyshev.fit(rows["x"], rows["y"], degree)(x), abs=1e-6)
+
+
 def test_each_candidates_dots_are_its_own_fold_errors(cli, axes_of):
     folder = artifacts(cli, "experiments=forward_search", "families=[ridge,linear]", "tracking.model=false")
     dots = axes_of(folder, "fold_errors")[0].lines[0].get_xdata().reshape(-1, 10)
