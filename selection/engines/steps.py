@@ -1,7 +1,8 @@
 """The engine for Pipelines: fit each step once for a fold and a setting, and pass its output on to the next.
 
 A step's output depends only on its own settings and on those before it, since every part is seeded. So the
-grid is a tree. At each leaf, the last step's engine gets the transformed rows as a problem of one split.
+grid is a tree, with a leaf for each setting of the steps before the last. At each leaf, the last step's engine
+(its shortcut to refitting) gets the transformed rows as a problem of one split. A "point" is an index into the grid.
 """
 
 from collections.abc import Iterator
@@ -52,9 +53,9 @@ class _Fitted(refit.Fitted):
 
 
 class Stepped(Engine):
-    """The engine for a Pipeline. It leaves nothing to `refit`: a fit stays pending if its last step was refitted."""
+    """The engine for a Pipeline. Where the last step has no shortcut, it refits that step itself."""
 
-    completes = True
+    completes = True  # so the caller refits nothing afterwards
 
     def __init__(self, problem: Problem, grid: Grid, last: Engine | None) -> None:
         super().__init__(problem, grid)
@@ -72,6 +73,7 @@ class Stepped(Engine):
         return None
 
     def seconds(self, is_step: bool) -> float:
+        """Return the forecast time for one subset. `is_step`, which is about a feature search, changes nothing here."""
         table, folds = self.problem.table, len(self.problem.folds)
         entries = table.values.nnz if table.is_sparse else table.values.size
         steps = folds * self._leaves * (len(self.grid.estimator) - 1) * (_STEP_SECONDS + 3e-8 * entries)
@@ -80,7 +82,8 @@ class Stepped(Engine):
         return float(steps + folds * self._leaves * self.last.seconds(False))
 
     def predict(self, batch: Batch, out: HeldOut) -> None:
-        fits = np.argwhere(out.pending.any(axis=1))
+        """Fill `out` with all predictions. A refitted fit stays marked in `out.pending`, to be counted as refitted."""
+        fits = np.argwhere(out.pending.any(axis=1))  # (subset, fold) pairs
         tasks = [task.tolist() for task in np.array_split(fits, min(len(fits), refit.TASKS))]
         sizes = list(map(len, tasks))
         work = partial(self._fit, batch)
@@ -114,6 +117,7 @@ class Stepped(Engine):
         return list(groups.values())
 
     def _fit(self, batch: Batch, task: list[list[int]]) -> _Fitted:
+        """Return the predictions or failures of every grid point, for each (subset, fold) in `task`."""
         fitted = _Fitted()
         with caught_warnings(fitted.warned):
             for subset, fold in task:
@@ -156,7 +160,7 @@ class Stepped(Engine):
         """Predict at one leaf's points: by the last step's engine where it can, and else by plain fits."""
         unserved, grid = points, self._last_steps
         if len(self.grid.estimator) > 1:  # else it is the first step too, and may pick columns itself
-            rows = replace(rows, places=())
+            rows = replace(rows, places=())  # transformed columns have no positions in the original table
         if self.last and (split := _as_one_split(self.problem, rows, grid)):
             engine = self.last.on(split, grid.only(points))
             out = HeldOut.blank(split, 1, len(points))

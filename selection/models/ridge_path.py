@@ -1,7 +1,8 @@
 """Solve ridge regression at many penalties, from one decomposition.
 
 With XᵀX = V Λ Vᵀ, the coefficients are V (Λ + α)⁻¹ VᵀXᵀy for every α. With more columns than rows, the dual
-is the smaller system: the same formula on the kernel XXᵀ and y gives a weight for each training row.
+is the smaller system: the same formula on the kernel XXᵀ and y gives a coefficient for each training row.
+With row `weights`, the caller has already multiplied the centred rows and targets by √weight.
 """
 
 import numpy as np

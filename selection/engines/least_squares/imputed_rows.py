@@ -1,11 +1,14 @@
 """Leave-one-out for least squares where a few rows have missing values, which each fold imputes with its means.
 
-Leaving a row out moves the imputed means, and so changes the incomplete rows. So the complete rows
-are fitted once, as B = QR with the effects z = Qᵀy. For each row left out, let U hold, in the coordinates
-bR⁻¹, the incomplete rows as that fold imputes them, and then the row itself. Let W weigh them by 1, by −1 to
-take the row out of the complete ones, or by 0. By Woodbury's identity, the fold's effects are
+Leaving a row out moves the imputed means, and so changes the incomplete rows. So only the complete rows are
+fitted, once: their design matrix is QR, and in the coordinates bR⁻¹ of a row b, the coefficients are z = Qᵀy.
+For each row left out, let U hold, in those coordinates, the incomplete rows as that fold imputes them, and then
+the row itself. The diagonal W is 1 to add an incomplete row, −1 to take the left-out row from the complete ones,
+and 0 for a left-out row that is incomplete. By Woodbury's identity, the fold's coefficients are
 
     z + Uᵀ (I + W U Uᵀ)⁻¹ W (y_U − U z).
+
+A grid point is a ridge penalty or a polynomial's degree. A degree uses the first `design.sizes[point]` columns.
 """
 
 from dataclasses import dataclass
@@ -24,8 +27,8 @@ class LeftOut:
     """Each row's leave-one-out prediction at some grid points, with what is needed to tell whether it is accurate."""
 
     predictions: np.ndarray  # (points, rows)
-    slack: np.ndarray  # (points, rows) 1 − h among the complete rows; 0 where the result is not to be trusted
-    condition: np.ndarray  # (points,)
+    slack: np.ndarray  # (points, rows) 1 − leverage among the complete rows; 0 where the result is not to be trusted
+    condition: np.ndarray  # (points,) a bound on the condition number of the complete rows' design
 
 
 def left_out_with_imputed_rows(
@@ -48,7 +51,7 @@ def left_out_with_imputed_rows(
     complete = design.train[is_complete] - centre
     alpha = model.alphas[points[0]]
     qr = factorise(np.vstack([complete, np.sqrt(alpha) * np.eye(len(centre))]) if alpha else complete)
-    effects = (y[is_complete] - mean_y) @ qr.q[: len(complete)]
+    effects = (y[is_complete] - mean_y) @ qr.q[: len(complete)]  # z
     stacked = np.concatenate([design.test.reshape(rows, len(incomplete), -1), design.train[:, None]], axis=1)
     stacked -= centre
     u = (stacked.reshape(-1, len(centre))[:, : qr.rank] @ qr.r_inverse).reshape(*stacked.shape[:2], qr.rank)
