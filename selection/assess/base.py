@@ -12,7 +12,7 @@ class Strictness:
     """How closely a replay, which runs a stored run again, can be expected to match it."""
 
     bit_for_bit: bool
-    same_final_fit: bool  # false when an audit has tightened the solver, which moves the final model
+    same_final_fit: bool  # false when the replay has tightened a solver's tolerance, which moves the final model
 
 
 class Assessment(ABC):

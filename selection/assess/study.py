@@ -43,7 +43,7 @@ class Options:
     outer_gap: int = 0
     importance: bool = False  # whether to measure it
     permutations: int = 0
-    cv: Strategy | None = None  # which makes the folds for shuffled classes
+    cv: Strategy | None = None  # the run's strategy, to split again when the permutation test has shuffled the classes
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,8 @@ class TestPredictions:
 
 @dataclass
 class Study:
+    """A search's data, candidates and final model. Assessments read it, and add what they find."""
+
     data: SplitData
     search: Search
     selection: Selection
@@ -79,6 +81,7 @@ class Study:
         self.evidence["cv"] = self.evidence_of(self.problem, self.selection.winner.predictions)
 
     def outputs_on(self, name: str) -> Outputs:
+        """Return the winner's outputs on one kind of held-out rows. Those for "cv" are made on first use."""
         if name == "cv" and name not in self.outputs:
             self.outputs[name] = held_out_outputs(self.selection, self.search.procedure.engine)
         return self.outputs[name]
@@ -93,6 +96,7 @@ class Study:
 
     @property
     def leading_evidence(self) -> Evidence:
+        """The predictions on the least optimistic rows that have an estimate: "test", else "nested", else "cv"."""
         return self.evidence[best_rows(self.parts).kind]
 
     @property
@@ -113,13 +117,14 @@ class Study:
     @cached_property
     def _highest_close_error(self) -> float:
         evidence, error = self.evidence["cv"], self.selection.winner.error
-        # A share has an interval even when it is 0. That of another loss can end at many times the error.
+        # An error rate of 0 has no standard error, so a proportion uses its 95% interval. Other losses do not,
+        # since their intervals can end at many times the error.
         limit = evidence.interval(0.05)[1] if self.loss.is_share else error + _CLOSE_WITHIN * evidence.se
         return float(np.fmax(limit, error) + self.selection.scoring.rounding(error))
 
     @property
     def seconds_for_refits(self) -> float:
-        """The counted seconds that a plot may spend on refitting other grid points: 5% of the search's, or 0.5."""
+        """The forecast seconds that a plot may spend on refitting other grid points: 5% of the search's, or 0.5."""
         return max(0.5, 0.05 * sum(self.search.seconds))
 
     @property

@@ -17,7 +17,7 @@ def t_penalty(freedom: float, delta: float) -> float:
 
 
 def t_test(difference: float, se: float, freedom: float) -> float:
-    """Return the two-sided p for a true difference of 0; 1 if there is no standard error."""
+    """Return the two-sided p for a true difference of 0; 1 if the standard error is NaN."""
     if difference == 0 or np.isnan(se):
         return 1.0
     return float(2 * special.stdtr(freedom, -abs(difference) / se)) if se > 0 else 0.0
