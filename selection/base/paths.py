@@ -26,7 +26,7 @@ def steps_between(folder: str, path: str) -> list[str] | None:
 
 
 def new_folder(wanted: Path) -> Path:
-    """Create and return the `wanted` folder, or a temporary one if that fails, as in a read-only working folder."""
+    """Create and return the `wanted` folder, or a temporary one if it exists already or cannot be created."""
     try:
         wanted.mkdir(parents=True)
     except OSError:

@@ -1,8 +1,8 @@
 """Follow a run's progress: a bar on a terminal, and one warning if it will pass a minute.
 
-A run's time is forecast from its counted work, by `search.forecast`. This module only holds that forecast against
-the clock. Loops say what share of their family's search is done, and once two such readings give a speed, it
-replaces the count for that family.
+A run's time is forecast from the size of its work, by `search.forecast`: these are the "counted" seconds. This module
+only holds that forecast against the clock. Loops say what share of their family's search is done, and once two such
+readings give a speed, it replaces the forecast for that family.
 """
 
 import threading

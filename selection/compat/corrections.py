@@ -23,7 +23,7 @@ class Correction:
     text: str  # for the user
     fields: str  # a pattern for the start of each field's path that it may change
     applies: Callable[[Study], bool] = lambda study: True
-    changes_search: bool = False  # it may change a fold error or the winner
+    changes_search: bool = False  # it may change a fold error or the winner; that is not excused, but it is named
     last_format: int = 1  # the last whose runs lack the correction
 
     def explains(self, field: str) -> bool:

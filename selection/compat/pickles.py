@@ -20,7 +20,7 @@ def upgraded_state(state: dict[str, Any], findings: type) -> dict[str, Any]:
     candidates = [_row(each.path, each.step, each.point, labels) for each in old.candidates]
     steps = [_step_row(path, step, labels) for path in old.paths for step in path.steps]
     winner = [(id(each.step), each.point) for each in old.candidates].index((id(old.winner.step), old.winner.point))
-    found = findings(candidates, steps, winner, 0.0)
+    found = findings(candidates, steps, winner, 0.0)  # without `scoring`, a score is 0 minus the error
     return state | {"_findings": found, "best_score_": found.best_score, "best_index_": winner}
 
 

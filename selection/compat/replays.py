@@ -1,4 +1,7 @@
-"""Replay a run of format 1 with the engines (shortcuts to refitting) that it had, and keep its fold errors' order."""
+"""What a replay, which runs a stored run again, must do differently for format 1, the first layout of stored runs.
+
+It uses only the engines (shortcuts to refitting) that the run had, and keeps the order of its fold errors.
+"""
 
 from collections.abc import Collection
 from dataclasses import replace

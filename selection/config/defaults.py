@@ -40,7 +40,7 @@ _ORDER = (
     "svm",
     "boosting",
 )
-# A user's own file of one of these names takes the shipped one's place. Under another name it may hold anything.
+# A user's own file of one of these names takes the shipped one's place. Other defaults always use the shipped file.
 _REPLACEABLE = ("linear", "ridge", "logistic", "polynomial", "lwr", "svm")
 
 _BUDGET = 13.0  # counted seconds on one core, for up to `_BUDGET_ROWS` rows; in proportion beyond

@@ -1,4 +1,4 @@
-"""Bounds from learning theory, as pure functions. Logarithms are natural, and each bound fails with probability δ.
+"""Bounds from learning theory, as pure functions. Logarithms are natural, and δ is the allowed chance of failure.
 
 `k` counts the candidates that could have won, and may be an integer of any size.
 """

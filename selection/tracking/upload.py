@@ -1,6 +1,7 @@
 """Send a run that is staged on disk to the MLflow store. Doing so twice leaves the same run.
 
 A staged run is a folder with `artifacts/` and `record.json`, which is written last and so marks it complete.
+It waits, normally under `PENDING`, until it is uploaded; messages call it a "kept result".
 """
 
 import json

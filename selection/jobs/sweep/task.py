@@ -1,4 +1,4 @@
-"""Run one job of a sweep, post its report to the sweep's ledger, and give its error to Hydra's sweeper."""
+"""Run one job of a sweep, post its report to the ledger (the list of all reports), and return its error to Hydra."""
 
 import math
 from contextlib import chdir, nullcontext
@@ -74,6 +74,7 @@ class Task:
 
 
 def job_name(overrides: list[str], swept: list[str]) -> str:
+    """Return a job's name, made of the overrides that the sweep varies, or of all if it varies none."""
     varied = [override for override in overrides if key_of(override) in swept]
     of_hydra = [
         override.lstrip("+").removeprefix("hydra.") for override in varied if parse(override).is_hydra_override()

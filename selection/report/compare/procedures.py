@@ -51,7 +51,7 @@ def _label(run: NamedResult, keys: list[str]) -> str:
 
 
 def _distinguishing_keys(rankings: list[Ranking]) -> list[str]:
-    """Return the fewest settings that tell the runs of each ranking apart.
+    """Return just enough settings to tell the runs of each ranking apart.
 
     One that follows from the others is left out, since it may follow otherwise on other data: the default
     families depend on the feature method, and on the task too.

@@ -83,6 +83,7 @@ class Document:
     sections: Sequence[tuple[str, Sequence[Block]]]
 
     def html(self) -> str:
+        """Return the report as one page, with any control characters spelled out."""
         return for_terminal(_template().render(document=self, rows_shown=_ROWS_SHOWN, rows_held=_ROWS_HELD))
 
     def export(self, folder: Path) -> list[Path]:
