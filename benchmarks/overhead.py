@@ -46,7 +46,7 @@ def wide() -> None:
     letters = pd.DataFrame(random.choice(["AA", "AB", "BB"], shape)).add_prefix("g")
     forms = {  # the table, how pandas writes and reads it, and our keys
         "floats in full, numeric target": (floats.assign(y=random.normal(size=200)), {}, {}),
-        "three decimals, with gaps": (rounded, {}, {}),
+        "three decimals, with missing values": (rounded, {}, {}),
         "counts, between tabs": (counts.assign(y=classes), {"sep": "\t"}, {}),
         "between spaces": (rounded.fillna(0), {"sep": " "}, {}),
         "decimal commas": (rounded, {"sep": ";", "decimal": ","}, {}),

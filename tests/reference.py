@@ -64,10 +64,10 @@ def hold_out(sample, fraction):
     return list(kind(1, test_size=fraction, random_state=0).split(sample.X, groups=sample.groups))
 
 
-def seal(sample, fraction):
+def split_off_test_rows(sample, fraction):
     """The rows that select, and the split that fits on them and scores the test rows."""
-    [(used, sealed)] = hold_out(sample, fraction)
-    return sample.take(np.sort(used)), [(np.sort(used), np.sort(sealed))]
+    [(used, tested)] = hold_out(sample, fraction)
+    return sample.take(np.sort(used)), [(np.sort(used), np.sort(tested))]
 
 
 def fit_and_predict(model, X, y, new, loss):

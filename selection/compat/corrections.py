@@ -8,6 +8,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from selection.assess.study import Study
 from selection.core.pipelines import parts
 from selection.core.svm_scores import final_svm
@@ -38,8 +40,8 @@ def _has_a_column_empty_in_training(study: Study) -> bool:
     trainings = [train for train, _ in splits.folds] if not splits.folds.leaves_one_out else []
     if splits.outer:
         for (outer, _), inner in zip(splits.outer, splits.inner, strict=True):
-            outer.sort()
-            trainings += [outer[train] for train, _ in inner]
+            in_order = np.sort(outer)
+            trainings += [in_order[train] for train, _ in inner]
     return bool((known.sum(axis=0) < 2).any() or any(not known[train].any(axis=0).all() for train in trainings))
 
 

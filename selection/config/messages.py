@@ -28,7 +28,7 @@ def keys_of(model: type[BaseModel], prefix: str = "") -> Iterator[str]:
     for name, field in model.model_fields.items():
         yield prefix + name
         if isinstance(field.default, BaseModel):
-            yield from keys_of(type(field.default), f"{name}.")
+            yield from keys_of(type(field.default), f"{prefix}{name}.")
 
 
 def unknown_key(error: Mapping[str, Any], known: list[str]) -> str:

@@ -65,7 +65,7 @@ def assert_bound(entry, at, n, k, baseline, folds=1):
 
 @dataclass
 class HoldOut:
-    """A run of two candidates, with 30% of the rows sealed and 40% of the others held out."""
+    """A run of two candidates, with 30% of the rows for the test and 40% of the others held out."""
 
     sample: Sample
     loss: str
@@ -75,7 +75,7 @@ class HoldOut:
         classifies = self.loss == "zero_one"
         self.family = logistics(0.01, 1) if classifies else ridges(100, 1)
         self.grid = [ref.logistic(0.01), ref.logistic(1)] if classifies else [ref.ridge(100), ref.ridge(1)]
-        self.used, self.final = ref.seal(self.sample, 0.3)
+        self.used, self.final = ref.split_off_test_rows(self.sample, 0.3)
         self.split = ref.hold_out(self.used, 0.4)
 
     def bound(self, name):

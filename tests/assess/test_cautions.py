@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import bound, untracked
+from reference import hold_out
 from samples import Sample, classes, grid, logistics, numbers, ridges, run_on
 
 from benchmarks.intervals import sine_of_gaussian
@@ -73,6 +74,16 @@ def test_a_caution_names_its_cause_and_the_way_out(name, sample, settings, words
 
 def test_the_rows_that_carry_the_loss_are_named_as_the_file_numbers_them():
     assert any(f"(rows {rows})" in cautions(with_outliers(), LINEAR)["heavy_tail"] for rows in ("6, 52", "52, 6"))
+
+
+def test_unequal_groups_count_as_few():
+    sizes = np.array([100, 60] + [2] * 20)
+    sample = replace(numbers(200), groups=np.repeat(np.arange(22), sizes))
+    text = cautions(sample, LINEAR, "test.fraction=0.9 cv.folds=2")["few_groups"]
+    [(_, test)] = hold_out(sample, 0.9)
+    tested = sizes[np.unique(sample.groups[test])]
+    effective = tested.sum() ** 2 / np.square(tested).sum()
+    assert f"{len(tested)} groups, so unequal that they count as {effective:.0f}," in text
 
 
 def test_a_rare_class_is_no_worry_under_a_loss_that_weighs_it():

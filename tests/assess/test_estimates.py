@@ -1,4 +1,4 @@
-"""Nested CV, the sealed test set, the bootstrap, and the bounds of real runs."""
+"""Nested CV, the test rows, the bootstrap, and the bounds of real runs."""
 
 import math
 
@@ -88,9 +88,9 @@ def test_the_test_rows_have_no_say_in_what_is_chosen(task):
     frame.to_csv("d.csv", index=False)
     options = *FILE, "test.fraction=0.25", "features=forward", "features.max_features=2"
     before = untracked(*options)
-    _, sealed = next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(frame))
-    frame.loc[sealed, list("abc")] *= -50
-    frame.loc[sealed[:20], "y"] = 1
+    _, tested = next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(frame))
+    frame.loc[tested, list("abc")] *= -50
+    frame.loc[tested[:20], "y"] = 1
     frame.to_csv("d.csv", index=False)
     after = untracked(*options)
     assert all(before[key] == after[key] for key in ("best", "candidates", "path", "baseline"))
@@ -165,7 +165,7 @@ def test_regression_bounds_clip_and_scale():
         "data=diabetes", "families=[ridge]", "families.ridge.grid.alpha=1", "test.fraction=0.25", "bounds.loss_cap=9000"
     )
     X, y = load_diabetes(return_X_y=True)
-    used, sealed = map(np.sort, next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(X)))
+    used, tested = map(np.sort, next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(X)))
     model, folds = make_pipeline(StandardScaler(), Ridge()), ms.KFold(10, shuffle=True, random_state=0)
     losses = np.square(ms.cross_val_predict(model, X[used], y[used], cv=folds) - y[used])
     clipped = np.mean([np.minimum(losses[test], 9000).mean() for _, test in folds.split(used)])
@@ -173,7 +173,7 @@ def test_regression_bounds_clip_and_scale():
     assert bound(result, "kfold")["kind"] == "guarantee"
     normal = result["best"]["cv_error"] + stats.norm.isf(0.05) * losses.std(ddof=1) / np.sqrt(len(used))
     assert bound(result, "cv_normal")["value"] == approx(normal)
-    residuals = np.abs(model.fit(X[used], y[used]).predict(X[sealed]) - y[sealed])
+    residuals = np.abs(model.fit(X[used], y[used]).predict(X[tested]) - y[tested])
     assert result["test"]["error"] == approx(np.square(residuals).mean())
     assert bound(result, "test_set")["value"] == approx(
         theory.betting_bound(np.random.default_rng(0).permutation(residuals**2), 9000)
@@ -267,8 +267,8 @@ def test_levels_that_only_test_rows_hold_do_not_pick_the_families():
     frame = sample()[["a", "y"]].assign(kind=["u", "v"] * 60)
     frame.to_csv("d.csv", index=False)
     before = untracked(*FILE, "test.fraction=0.25")
-    _, sealed = next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(frame))
-    frame.loc[sealed[:4], "kind"] = list("pqrs")
+    _, tested = next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(frame))
+    frame.loc[tested[:4], "kind"] = list("pqrs")
     frame.to_csv("d.csv", index=False)
     assert untracked(*FILE, "test.fraction=0.25")["candidates"] == before["candidates"]
 

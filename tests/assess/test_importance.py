@@ -26,7 +26,7 @@ def stored(cli, name, sample, *settings):
         (classes(1000), ["families=[logistic]", "loss=auc_error"], LogisticRegression(), "roc_auc"),
     ],
 )
-def test_on_sealed_rows_it_is_scikit_learns(cli, sample, settings, model, scoring):
+def test_on_test_rows_it_is_scikit_learns(cli, sample, settings, model, scoring):
     table = stored(cli, "importance", sample, "test.fraction=0.5", *settings).set_index("feature")
     train, test = next(ShuffleSplit(1, test_size=0.5, random_state=0).split(sample.X))
     model.fit(sample.X[train], sample.y[train])

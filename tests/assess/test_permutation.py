@@ -1,5 +1,6 @@
 """The permutation test, against a plain loop and under the null."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -78,6 +79,13 @@ def test_whole_groups_move_if_their_target_is_constant_and_else_rows_stay_in_the
     sources = shuffler_of(study).sources(0)
     assert study.parts["permutation"]["shuffled"] == "within_groups" and (group[sources] == group).all()
     assert sorted(sources) == list(range(40)) != list(sources)
+
+
+def test_a_weight_goes_with_its_target():
+    study = study_of(weak())
+    weighted = replace(study.problem, weights=np.exp(study.problem.y))
+    shuffled = replace(shuffler_of(study), problem=weighted).shuffled(0)
+    assert shuffled.weights == approx(np.exp(shuffled.y)) and shuffled.y != approx(weighted.y)
 
 
 def test_the_number_of_workers_changes_nothing():

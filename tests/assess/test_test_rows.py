@@ -19,7 +19,7 @@ CASES = {
 def test_the_shipped_model_and_the_best_constant_are_fitted_without_the_test_rows_and_scored_on_them(loss):
     sample, family, model = CASES[loss]
     result = run_on(sample, family, f"loss={loss} cv.folds=3 test.fraction=0.3")
-    used, final = ref.seal(sample, 0.3)
+    used, final = ref.split_off_test_rows(sample, 0.3)
     test, scored = result["test"], ref.cross_validate(model, sample, final, loss)
     assert test["rows"] == len(sample) - len(used)
     assert test["error"] == approx(ref.METRICS[loss](scored.y, scored.predicted))
@@ -30,8 +30,8 @@ def test_the_shipped_model_and_the_best_constant_are_fitted_without_the_test_row
 
 def test_a_test_file_gives_the_estimate_ahead_of_nested_cv_and_the_bootstrap():
     sample, final = numbers(), [(np.arange(45), np.arange(45, 62))]
-    used, sealed = map(sample.take, final[0])
-    sealed.write("test.csv")
+    used, tested = map(sample.take, final[0])
+    tested.write("test.csv")
     result = run_on(used, ridges(10), "data.test_path=test.csv cv.folds=3 cv@outer=kfold outer.folds=2")
     scored = ref.cross_validate(ref.ridge(10), sample, final)
     error, (low, high) = scored.error, scored.interval(scored.error, 0.05)

@@ -1,4 +1,4 @@
-"""`predict` carries ids through, and says truly what became of gaps and unseen levels."""
+"""`predict` carries ids through, and says truly what became of missing values and unseen levels."""
 
 import io
 

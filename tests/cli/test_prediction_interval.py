@@ -18,7 +18,7 @@ def stored(cli, *settings, sample=SAMPLE):
 @pytest.mark.parametrize(
     ("settings", "splits", "source"),
     [
-        (["test.fraction=0.25"], ref.seal(SAMPLE, 0.25)[1], "test rows"),
+        (["test.fraction=0.25"], ref.split_off_test_rows(SAMPLE, 0.25)[1], "test rows"),
         (["cv@outer=kfold", "outer.folds=3"], ref.k_fold(SAMPLE, 3), "outer folds"),
         ([], ref.k_fold(SAMPLE, 10), "somewhat narrow"),
     ],

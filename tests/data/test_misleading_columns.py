@@ -1,4 +1,4 @@
-"""Columns that would mislead a model in silence: row numbers, codes for a gap, amounts; and those that stop a run."""
+"""Columns that would mislead in silence (row numbers, codes for a missing value, amounts), or that stop a run."""
 
 import numpy as np
 import pandas as pd
@@ -109,7 +109,7 @@ def test_queries_are_groups(caplog):
         (np.linspace(-5, 5, 34).round(1), [-999, 9999]),
     ],
 )
-def test_a_code_for_a_gap_is_named_with_its_override(values, codes, caplog):
+def test_a_code_for_a_missing_value_is_named_with_its_override(values, codes, caplog):
     read(with_column(MIXED, [*values, *codes * (6 // len(codes))]), na_values=["none"])
     written = ",".join(str(code) if code % 1 == 0 else f"'{code}'" for code in codes)
     assert f"data.na_values=[none,{written}]" in caplog.text and "in 'n'" in caplog.text

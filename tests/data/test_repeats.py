@@ -20,11 +20,15 @@ def names(result):
     return [caution["name"] for caution in result["cautions"]]
 
 
-@given(seed=st.integers(0, 1000), form=st.sampled_from(["numbers", "gaps", "text", "sparse"]))
+@given(seed=st.integers(0, 1000), form=st.sampled_from(["numbers", "missing values", "text", "sparse"]))
 def test_equal_rows_and_no_others_share_a_kind(seed, form):
     values = np.random.default_rng(seed).integers(2, size=(40, 6))
     X = pd.DataFrame(values[:, :5].astype(float))
-    forms = {"gaps": X.replace(0, np.nan), "text": X.astype(str).astype("category"), "sparse": sparse.csr_matrix(X)}
+    forms = {
+        "missing values": X.replace(0, np.nan),
+        "text": X.astype(str).astype("category"),
+        "sparse": sparse.csr_matrix(X),
+    }
     kinds = row_kinds(Rows(forms.get(form, X), values[:, 5], None, np.arange(40)))
     assert ((kinds[:, None] == kinds) == (values[:, None] == values).all(axis=2)).all()
 

@@ -158,7 +158,7 @@ def test_arff_as_weka_writes_it():
     assert "'code{v0," in message(head.replace("1, 2, 'no idea'", ",".join(f"v{i}" for i in range(60)) + ",no idea"))
 
 
-def test_json_lines_with_gaps_and_mixed_values():
+def test_json_lines_with_missing_values_and_mixed_values():
     rows = [{"a": 1, "y": 0.5}, {"y": 1.5, "a": "NA", "tags": ["x"]}, {"a": 2.125, "y": 2.5}, {"y": 3.5}]
     text = lines(*map(json.dumps, rows[:2]), "", *map(json.dumps, rows[2:]))
     assert "'tags' holds lists" in message(text)

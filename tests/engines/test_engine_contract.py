@@ -100,7 +100,7 @@ def test_it_equals_refit_and_really_runs(label, strategy, method):
 
 
 @pytest.mark.parametrize("label", SERVED)
-def test_it_equals_refit_on_single_rows_with_gaps(label):
+def test_it_equals_refit_on_single_rows_with_missing_values(label):
     engine, family = SERVED[label]
     X, y = data_for(family, 20)
     assert_same(*both(family, X, y, cv="loo"), rtol=engine.audit_tolerance)

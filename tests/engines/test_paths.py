@@ -82,14 +82,16 @@ def test_neighbours_on_discrete_data_equal_grid_search_without_a_refit():
 
 
 @pytest.mark.parametrize("name", REGRESSORS)
-@pytest.mark.parametrize("form", ["wide", "sparse", "gaps and levels"])
+@pytest.mark.parametrize("form", ["wide", "sparse", "missing values and levels"])
 def test_regressors_on_other_tables(name, form):
     random = np.random.default_rng(0)
     X = random.normal(size=(40, 90))
     y = X[:, :3].sum(axis=1) + random.normal(size=40)
-    X = {"wide": X, "sparse": sparse.csr_matrix(X * (X > 0.5)), "gaps and levels": mixed_data(40, missing=True)[0]}[
-        form
-    ]
+    X = {
+        "wide": X,
+        "sparse": sparse.csr_matrix(X * (X > 0.5)),
+        "missing values and levels": mixed_data(40, missing=True)[0],
+    }[form]
     fast, slow = both(Family(*REGRESSORS[name], scale=True), X, y, cv=4)
     assert_same(fast, slow, rtol=1e-7)
     assert fast_share(fast) >= (0.5 if name == "scikit-learn's lasso" else 1)

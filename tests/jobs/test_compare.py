@@ -1,5 +1,7 @@
 """The numbers of `selection compare`, against losses that are computed afresh."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -27,7 +29,7 @@ def by_hand(sample, alphas, splits):
     return dict(sorted(scored.items(), key=lambda pair: pair[1].error))
 
 
-def gaps_to_the_best(scored):
+def excess_over_the_best(scored):
     best, *others = scored.values()
     return [other.fold_errors - best.fold_errors for other in others]
 
@@ -39,7 +41,7 @@ def pairs(compared):
 def test_runs_are_ranked_by_cv_error_and_never_by_test_error(cli):
     sample, alphas = numbers(seed=2), (100, 0.1, 10)
     results = stored_runs(cli, sample, alphas, "cv.folds=4 test.fraction=0.2")
-    compared, (used, final) = compare(cli, results), ref.seal(sample, 0.2)
+    compared, (used, final) = compare(cli, results), ref.split_off_test_rows(sample, 0.2)
     scored, tested = by_hand(used, alphas, ref.k_fold(used, 4)), by_hand(sample, alphas, final)
     assert list(scored) not in (list(tested), list(alphas))
     assert (compared["format"], compared["ranked_by"], compared["delta"]) == (2, "cv_error", 0.05)
@@ -59,7 +61,15 @@ def test_nested_runs_are_ranked_and_paired_on_their_outer_folds(cli):
     assert [run["run_id"] for run in compared["runs"]] == [results[alpha]["run_id"] for alpha in scored]
     assert [run["nested_error"] for run in compared["runs"]] == approx([each.error for each in scored.values()])
     assert [pair["n"] for pair in pairs(compared)] == [62, 62]
-    assert [pair["difference"] for pair in pairs(compared)] == approx(np.mean(gaps_to_the_best(scored), axis=1))
+    assert [pair["difference"] for pair in pairs(compared)] == approx(np.mean(excess_over_the_best(scored), axis=1))
+
+
+def test_the_printed_p_allows_for_the_number_of_pairs(cli):
+    sample, alphas = numbers(), (1, 50, 80)
+    results = stored_runs(cli, sample, alphas, "cv.folds=4")
+    best, *others = by_hand(sample, alphas, ref.k_fold(sample, 4)).values()
+    printed = re.findall(r"p = (\S+):", cli("compare", *(result["run_id"] for result in results.values())))
+    assert printed == [f"{p:.2g}" for p in ref.holm([best.paired_p(other) for other in others])]
 
 
 @pytest.mark.parametrize(("sample", "units"), [(numbers(), 62), (numbers(90, groups=18), 18)], ids=["rows", "groups"])

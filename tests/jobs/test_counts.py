@@ -8,24 +8,24 @@ from samples import classes, logistics, numbers, ridges, run_on
 from sklearn.linear_model import Ridge
 
 
-def file_with_gaps():
-    """Of 62 rows, 3 have no target. The others have 7 gaps, in 5 rows."""
+def file_with_missing_values():
+    """Of 62 rows, 3 have no target. The others have 7 missing values, in 5 rows."""
     frame = pd.DataFrame(numbers().X, columns=list("abcd")).assign(y=numbers().y)
     frame.loc[[0, 1, 2], "y"] = np.nan
     frame.loc[[2, 10, 11, 12, 13], "a"] = np.nan
     frame.loc[[12, 13, 14], "b"] = np.nan
-    frame.to_csv("gaps.csv", index=False)
-    return "data.path=gaps.csv", "data.target=y", "families=[linear]"
+    frame.to_csv("missing.csv", index=False)
+    return "data.path=missing.csv", "data.target=y", "families=[linear]"
 
 
-def test_rows_without_a_target_are_dropped_and_other_gaps_are_counted():
-    data = untracked(*file_with_gaps())["data"]
+def test_rows_without_a_target_are_dropped_and_other_missing_values_are_counted():
+    data = untracked(*file_with_missing_values())["data"]
     assert (data["rows"], data["selection_rows"], data["missing_values"]) == (59, 59, 7)
     assert (data["dropped_rows"], list(data["dropped"].values())) == (3, [3])
 
 
 def test_rows_are_counted_by_why_they_were_dropped_and_by_their_use():
-    plan = untracked(*file_with_gaps(), "data.missing=drop", "test.fraction=0.25", "dry_run=true")
+    plan = untracked(*file_with_missing_values(), "data.missing=drop", "test.fraction=0.25", "dry_run=true")
     data = plan["data"]
     assert (data["dropped_rows"], list(data["dropped"].values()), data["missing_values"]) == (8, [3, 5], 0)
     assert (data["rows"], data["selection_rows"], plan["test_rows"]) == (54, 40, 14)

@@ -110,11 +110,11 @@ def test_a_run_that_is_deleted_while_it_computes_keeps_its_id(cli):
 
 
 def test_a_deleted_run_still_counts_as_a_look_at_the_test_rows(cli):
-    sealed = "families=[linear]", "test.fraction=0.2", *QUICK
-    client().delete_run(cli.json(*sealed)["run_id"])
-    assert cli.json(*sealed)["test"]["earlier_runs"] == 1
+    tested = "families=[linear]", "test.fraction=0.2", *QUICK
+    client().delete_run(cli.json(*tested)["run_id"])
+    assert cli.json(*tested)["test"]["earlier_runs"] == 1
     client().delete_experiment(parent_runs()[0].info.experiment_id)
-    assert cli.json(*sealed, "name=afresh")["test"]["earlier_runs"] == 2
+    assert cli.json(*tested, "name=afresh")["test"]["earlier_runs"] == 2
 
 
 @pytest.mark.parametrize("deleted", ["mlruns", "mlruns/*/*/artifacts/tables"])

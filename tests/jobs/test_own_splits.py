@@ -29,7 +29,7 @@ def error(train, test):
     ("flags", "value"),
     [(["train", "Test", "valid"], "test"), ([0, 1, 0], "1"), ([False, True, False], "true"), (["", "x", ""], "x")],
 )
-def test_flagged_rows_are_sealed_and_their_flag_is_no_feature(flags, value):
+def test_flagged_rows_are_test_rows_and_their_flag_is_no_feature(flags, value):
     save(part=np.resize(flags, ROWS))
     result, is_test = untracked(*KEYS, "test.column=part", f"test.value={value}"), np.arange(ROWS) % 3 == 1
     assert result["test"]["error"] == approx(error(~is_test, is_test))
@@ -65,7 +65,7 @@ def test_a_gap_and_a_window_hold_in_every_split(cli, store, gap, window):
     save(shuffled=True, t=HOURS)
     keys = "data.time=t", "cv=time", "cv.folds=2", f"cv.gap={gap}", f"cv.window={window or 'null'}"
     result = cli.json(*KEYS, *keys, "cv@outer=time", "outer.folds=3", "test.fraction=0.2", *LEAN)
-    used, sealed = np.arange(96 - gap), np.arange(96, ROWS)
+    used, tested = np.arange(96 - gap), np.arange(96, ROWS)
 
     def last_value_error(test):
         return np.square(Y[test] - Y[test - 1 - gap]).mean()
@@ -74,8 +74,8 @@ def test_a_gap_and_a_window_hold_in_every_split(cli, store, gap, window):
         splits = list(TimeSeriesSplit(folds, gap=gap, max_train_size=window).split(used))
         assert found == approx(np.mean([error(*split) for split in splits]))
         assert result[part]["last_value_error"] == approx(np.mean([last_value_error(test) for _, test in splits]))
-    assert result["test"]["error"] == approx(error(used[-(window or ROWS) :], sealed))
-    assert result["test"]["last_value_error"] == approx(last_value_error(sealed))
+    assert result["test"]["error"] == approx(error(used[-(window or ROWS) :], tested))
+    assert result["test"]["last_value_error"] == approx(last_value_error(tested))
     assert "bit for bit" in cli("reproduce", result["run_id"])
 
 

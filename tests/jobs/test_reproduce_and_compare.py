@@ -157,8 +157,8 @@ def test_paired_differences(cli):
         {"families.polynomial.grid.degree": [d]} for d in (7, 8, 1)
     ]
     losses = [pd.read_parquet(stored(each["run_id"], "tables/fold_errors.parquet"))["error"] for each in (near, best)]
-    gaps = losses[0] - losses[1]
-    expected = stats.t.interval(0.95, 299, gaps.mean(), stats.sem(gaps) * np.sqrt(1 + 300 / 299))
+    differences = losses[0] - losses[1]
+    expected = stats.t.interval(0.95, 299, differences.mean(), stats.sem(differences) * np.sqrt(1 + 300 / 299))
     assert (near["paired"]["low"], near["paired"]["high"]) == approx(expected)
     assert (near["paired"]["differs"], far["paired"]["differs"]) == (False, True)
     assert Path("curve.png").read_bytes().startswith(b"\x89PNG")

@@ -133,7 +133,7 @@ def test_a_constant_has_a_balanced_error_of_all_classes_but_one():
     assert result["baseline"]["cv_error"] == approx(ref.METRICS["balanced_error"](sample.y, np.full(90, 2)))
 
 
-def test_each_familys_engine_counts_its_cells_and_its_refits():
+def test_each_familys_engine_counts_its_fits_and_its_refits():
     knn, ridge = run_on(numbers(), *TWO_FAMILIES, "families.knn.grid.n_neighbors=[40,9,1]")["engines"]
     assert (knn["cells"], knn["refitted"]) == (3 * 4, 4)  # 40 is past half of the training rows
     assert (ridge["cells"], ridge["refitted"]) == (3 * 4, 0)

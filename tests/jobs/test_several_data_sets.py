@@ -3,6 +3,7 @@
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import LEAN, client
@@ -128,6 +129,19 @@ def test_procedures_keep_their_familys_name_and_say_what_else_differs():
         *((numbers(seed=1), "", each | {"rule": "one_se"}) for each in (ridge, knn)),
     )
     assert "families=[knn]" in found.errors.index and found.unequal_keys == ["rule"]
+
+
+def test_a_procedures_error_is_the_mean_over_its_seeds():
+    runs = [
+        (sample, f"seed={seed} cv.folds={folds}", {"seed": seed, "cv.folds": folds})
+        for sample in (numbers(), numbers(seed=1))
+        for folds in (2, 3)
+        for seed in (0, 1)
+    ]
+    errors = [run_on(sample, "families=[ridge]", own)["best"]["cv_error"] for sample, own, _ in runs]
+    assert sorted(procedures(*runs).errors.to_numpy().ravel()) == approx(
+        sorted(np.reshape(errors, (4, 2)).mean(axis=1))
+    )
 
 
 def test_a_data_set_counts_once_however_many_losses_it_has():

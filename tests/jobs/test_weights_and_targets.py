@@ -33,7 +33,7 @@ def weighted_error(model, train, test):
 def test_weights_reach_every_error_and_its_baseline():
     save()
     result = untracked(*WEIGHTED, "test.fraction=0.25", "cv@outer=kfold", "outer.folds=3")
-    used, sealed = map(np.sort, next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(X)))
+    used, tested = map(np.sort, next(ms.ShuffleSplit(1, test_size=0.25, random_state=0).split(X)))
     outer = ms.KFold(3, shuffle=True, random_state=0)
     for model, on_folds, field in (
         (LinearRegression(), "best", "error"),
@@ -41,7 +41,7 @@ def test_weights_reach_every_error_and_its_baseline():
     ):
         for splitter, found in (FOLDS, result[on_folds]["cv_error"]), (outer, result["nested"][field]):
             assert found == approx(np.mean([weighted_error(model, used[a], used[b]) for a, b in splitter.split(used)]))
-        assert result["test"][field] == approx(weighted_error(model, used, sealed))
+        assert result["test"][field] == approx(weighted_error(model, used, tested))
     assert result["best"]["training_error"] == approx(weighted_error(LinearRegression(), used, used))
     assert result["data"]["features"] == ["a", "b"] and result["best"]["engine"] == "least_squares"
 

@@ -5,11 +5,12 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import write
+from helpers import LEAN, write
 from matplotlib.figure import Figure
 from pages import artifacts_of
 from pytest import approx
 from samples import classes, numbers
+from scipy import stats
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from sklearn.datasets import load_breast_cancer
@@ -97,7 +98,7 @@ def test_the_grids_share_one_scale_that_a_wild_candidate_does_not_stretch(cli, a
     assert ridge.get_ylim() == polynomial.get_ylim() and errors[:8].max() < ridge.get_ylim()[1] < errors[8] / 10
 
 
-def test_the_curves_are_those_of_the_sealed_rows_for_the_positive_class(cli, axes_of):
+def test_the_curves_are_those_of_the_test_rows_for_the_positive_class(cli, axes_of):
     folder = artifacts(
         cli,
         *classes(300).write(),
@@ -119,11 +120,30 @@ def test_the_curves_are_those_of_the_sealed_rows_for_the_positive_class(cli, axe
     assert counts == metrics.confusion_matrix(rows["y"], rows["prediction"]).ravel().tolist()
 
 
+def test_the_curves_weight_rows_as_the_metrics_do(cli, axes_of):
+    keys = classes().write()
+    pd.read_csv("sample.csv").assign(w=np.arange(1, 91) ** 2).to_csv("sample.csv", index=False)
+    folder = artifacts(cli, *keys, "data.weight=w", "families=[logistic]", *LEAN)
+    measured = result_in(folder)["metrics"]
+    assert metrics.auc(*axes_of(folder, "roc")[0].lines[-1].get_data()) == approx(measured["auc"])
+    found, precision = axes_of(folder, "precision_recall")[0].lines[-1].get_data()
+    assert -np.diff(found) @ precision[:-1] == approx(measured["average_precision"])
+
+
+def test_a_calibration_bar_counts_a_row_once_however_often_it_was_held_out(cli, axes_of):
+    constant = "+families.constant.estimator._target_=sklearn.dummy.DummyClassifier"
+    folder = artifacts(cli, *classes(shares=(0.65,)).write(), constant, "cv.folds=2", "cv.repeats=3", *LEAN)
+    [[(_, low), (_, high)]] = axes_of(folder, "calibration")[0].collections[0].get_segments()
+    exact = stats.binomtest(classes(shares=(0.65,)).y.sum(), 90).proportion_ci(method="exact")
+    assert (low, high) == approx(tuple(exact))
+
+
 def test_the_residuals_are_those_of_the_outer_folds(cli, axes_of):
     folder = artifacts(
         cli, *numbers(60).write(), "families=[ridge]", "cv@outer=kfold", "outer.folds=3", "tracking.model=false"
     )
-    residuals = axes_of(folder, "residuals")[1].lines[0].get_ydata()
+    (predicted, observed), (_, residuals) = (axes.lines[0].get_data() for axes in axes_of(folder, "residuals"))
+    assert sorted(observed) == approx(sorted(numbers(60).y)) and residuals == approx(np.subtract(observed, predicted))
     assert np.mean(np.square(residuals)) == approx(result_in(folder)["nested"]["error"])
 
 

@@ -1,5 +1,6 @@
 """The report: what it holds, that it is true to the run, and that users' text stays text."""
 
+import math
 import re
 import shlex
 from pathlib import Path
@@ -78,6 +79,25 @@ def test_export_writes_tables_and_figures_for_a_paper(cli):
     assert pd.read_csv("paper/candidates.csv")["RMSE"].pow(2).tolist() == approx(
         sorted(each["cv_error"] for each in result["candidates"])
     )
+
+
+@pytest.mark.parametrize(
+    ("sample", "family", "loss", "figure"),
+    [
+        (numbers(weights=(3, 6)), "ridge", "squared_error", math.sqrt),
+        (classes(), "logistic", "zero_one", lambda error: error),
+        (classes(), "logistic", "auc_error", lambda error: 1 - error),
+    ],
+)
+def test_a_standard_error_is_in_the_units_of_its_error(cli, sample, family, loss, figure):
+    result = cli.json(*sample.write(), f"families=[{family}]", f"loss={loss}", *LEAN)
+    page = Page(artifacts_of(result) / "report.html")
+    ranked = sorted(result["candidates"], key=lambda each: each["cv_error"])
+    expected = [abs(figure(each["cv_error"] + each["se"]) - figure(each["cv_error"])) for each in ranked]
+    assert page.table("candidates")["standard error"].tolist() == approx(expected)
+    error, se = page.copy("candidates", "Markdown").splitlines()[2].split(" | ")[3:5]
+    assert error.endswith("%") == se.endswith("%") == (loss == "zero_one")
+    assert float(se.rstrip("%")) / (100 if loss == "zero_one" else 1) == approx(expected[0], rel=0.05)
 
 
 @pytest.mark.parametrize(

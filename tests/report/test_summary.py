@@ -3,9 +3,11 @@
 import copy
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
+import reference as ref
 from helpers import bound, untracked
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +21,7 @@ from selection.report.wording.measure import Measure
 from selection.report.wording.models import model_words
 from selection.report.wording.numbers import percent, rounded, rounded_up
 
-SEALED = "families=[logistic] test.fraction=0.25"
+TESTED = "families=[logistic] test.fraction=0.25"
 amounts = st.floats(1e-12, 1e15)
 
 
@@ -61,12 +63,18 @@ def test_a_bound_is_rounded_up(value):
     assert value * (1 - 1e-9) <= figures(rounded_up(value))[0] <= value * 1.01
 
 
+@given(st.floats(1e-6, 1))
+def test_a_bound_is_rounded_up_in_the_unit_that_is_shown(error):
+    for loss, shown in ("squared_error", math.sqrt(error)), ("zero_one", 100 * error):
+        assert figures(Measure(LOSSES[loss].reading).at_most(error))[0] >= shown * (1 - 1e-9)
+
+
 def test_a_few_are_not_none_and_most_are_not_all():
     assert [percent(share) for share in (0, 0.004, 0.126, 0.997, 1)] == ["0%", "0.4%", "13%", "99.7%", "100%"]
 
 
-def test_the_three_answers_come_first_with_the_sealed_rows_numbers():
-    result = run_on(classes(400), SEALED)
+def test_the_three_answers_come_first_with_the_test_rows_numbers():
+    result = run_on(classes(400), TESTED)
     found, test = sections(result), result["test"]
     assert list(found)[:3] == ["Winner", "Report", "Also"]
     assert found["Winner"] == [f"logistic, C = {result['best']['params']['C']:g}, on all 4 features"]
@@ -96,12 +104,35 @@ def test_the_guess_is_the_best_constant():
     assert run_on(sample, "families=[linear] loss=absolute_error")["baseline"]["guess"] == approx(np.median(sample.y))
 
 
+def test_a_nested_estimate_stands_beside_the_baseline_of_the_outer_folds():
+    sample = numbers(30)
+    found = sections(run_on(sample, "families=[linear] cv.folds=2 cv@outer=holdout"))
+    outer, inner = (
+        math.sqrt(ref.baseline(sample, each)) for each in (ref.hold_out(sample, 0.3), ref.k_fold(sample, 2))
+    )
+    assert figures(found["Report"][1])[-1] == approx(outer, abs=0.005) != inner
+
+
+def test_an_error_of_the_log_is_also_told_as_a_factor():
+    sample = numbers(weights=(3, 6))
+    result = run_on(replace(sample, y=np.exp(sample.y / 3)), "families=[linear] data.transform=log")
+    factor = math.exp(math.sqrt(result["estimate"]["error"]))
+    assert figures(sections(result)["Report"][1])[-1] == approx(factor, abs=0.005)
+
+
+@pytest.mark.parametrize(("p", "words"), [(0.05, "none of 19"), (0.2, "3 of 19"), (1, "19 of 19")])
+def test_the_shuffles_that_did_as_well_leave_out_the_real_target(p, words):
+    test = {"count": 19, "p": p, "median_error": 1, "shuffled": "rows"}
+    assert words in terminal_summary(run_on(numbers(), "families=[linear]") | {"permutation": test})
+
+
 def test_only_bounds_that_say_something_are_shown_and_verbose_shows_all():
-    result = run_on(classes(400), SEALED)
+    result = run_on(classes(400), TESTED)
     useful = [each for each in result["bounds"] if each["value"] is not None and not each["vacuous"]]
     *shown, others = sections(result)["Bounds"]
     assert 0 < len(useful) == len(shown) == len(result["bounds"]) - figures(others)[0]
-    assert [figures(line)[0] for line in shown] == approx([100 * each["value"] for each in useful], rel=0.01)
+    for line, each in zip(shown, useful, strict=True):
+        assert 100 * each["value"] <= figures(line)[0] <= 101 * each["value"]  # never rounded down
     assert bound(result, "float64")["vacuous"] and "float64" not in terminal_summary(result)
     long = sections(result, verbose=True)
     assert all(any(line.startswith(each["name"]) for line in long["Bounds"]) for each in result["bounds"])
@@ -126,7 +157,7 @@ def test_a_search_gives_its_order_and_no_number_without_an_estimate():
 
 
 def test_the_pages_first_four_lines_hold_however_many_cautions_there_are():
-    result = copy.deepcopy(run_on(classes(400), SEALED))
+    result = copy.deepcopy(run_on(classes(400), TESTED))
     result["cautions"] = [{"name": "a", "text": "First."}, {"name": "b", "text": "Second."}]
     result["notices"] = ["Left out: <b>id</b>.", "First.", "Second."]
     lines = markdown_summary(result).splitlines()
@@ -141,7 +172,7 @@ def test_the_pages_first_four_lines_hold_however_many_cautions_there_are():
 
 
 def test_lines_wrap_under_their_label_and_wide_letters_align():
-    result = run_on(classes(400), SEALED)
+    result = run_on(classes(400), TESTED)
     narrow = terminal_summary(result, width=60)
     assert max(map(len, narrow.splitlines())) <= 60 and narrow.split() == terminal_summary(result).split()
     assert aligned(["a", "b"], [["体重", "1"], ["mass", "2"]])[1:] == ["体重  1", "mass  2"]

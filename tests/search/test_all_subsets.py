@@ -28,7 +28,7 @@ def correlated(seed, rows=36, features=5):
 
 
 def untidy(seed, features):
-    """With a category, gaps, a column far from 0, and perhaps columns that repeat others."""
+    """With a category, missing values, a column far from 0, and perhaps columns that repeat others."""
     X, y = correlated(seed, 45, features)
     random, frame = np.random.default_rng(seed), pd.DataFrame(X).add_prefix("x")
     frame["x0"] = pd.cut(frame["x0"].rank(), 3, labels=["a", "b", "c"])
@@ -101,7 +101,7 @@ def test_it_finds_a_pair_that_forward_search_passes_over():
 def test_best_subsets_have_the_least_training_error_in_each_fold(seed, keep, is_weighted):
     frame, y = untidy(seed, 6)
     weights = np.random.default_rng(seed).uniform(0.5, 2, len(y)) if is_weighted else np.ones(len(y))
-    if is_weighted:  # a gap's filling depends on them
+    if is_weighted:  # a missing value's filling depends on them
         frame["x1"] = frame["x1"].fillna(0)
     procedure = Procedure.of(LINEAR, features=BestSubset(keep=keep))
     selection = procedure.on(frame, y, None, FOLDS, weights if is_weighted else None).run()

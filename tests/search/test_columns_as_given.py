@@ -81,7 +81,7 @@ def test_dates_that_are_passed_through_become_days():
     assert ours(model, dated).best_score_ == plain(model, X.assign(when=np.arange(80)))
 
 
-def test_an_indicator_of_gaps_sees_them():
+def test_an_indicator_of_missing_values_sees_them():
     gapped, model = X.assign(b=X["b"].where(X["b"] < 0)), ridge_on((MissingIndicator(), ["b"]), ("passthrough", ["a"]))
     assert ours(model, gapped).best_score_ == plain(model, gapped)
 

@@ -37,7 +37,7 @@ def test_it_ranks_inside_each_fold():
     assert ours["cv_error"].to_numpy() == approx(-theirs.cv_results_["mean_test_score"])
 
 
-def test_gaps_offsets_constants_and_sparse_columns():
+def test_missing_values_offsets_constants_and_sparse_columns():
     random = np.random.default_rng(0)
     x, noise = random.normal(size=(2, 50))
     gapped, y = np.where(np.arange(50) < 5, np.nan, x), x + noise

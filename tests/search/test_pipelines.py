@@ -30,7 +30,7 @@ FOLDS = KFold(4, shuffle=True, random_state=0)
 MSE = "neg_mean_squared_error"
 X, Y = mixed_data(60, missing=True)
 FULL, _ = mixed_data(60)
-NUMBERS, GAPS = FULL[["a", "b"]].assign(c=np.cos(np.arange(60))), X[["a", "b"]]
+NUMBERS, MISSING = FULL[["a", "b"]].assign(c=np.cos(np.arange(60))), X[["a", "b"]]
 LABELS = np.where(Y.quantile(0.7) < Y, "yes", "no")
 
 
@@ -51,9 +51,9 @@ CASES = {
     "own imputer": (
         make_pipeline(SimpleImputer(), Ridge()),
         {"simpleimputer__add_indicator": [False, True], "simpleimputer__strategy": ["mean", "median"]},
-        GAPS,
+        MISSING,
     ),
-    "imputer that mixes columns": (make_pipeline(KNNImputer(), Ridge()), {"knnimputer__n_neighbors": [1, 5]}, GAPS),
+    "imputer that mixes columns": (make_pipeline(KNNImputer(), Ridge()), {"knnimputer__n_neighbors": [1, 5]}, MISSING),
     "columns by name": (encoding(["kind"], ["a", "b"]), {"model__alpha": [0.1, 10]}, FULL),
     "columns by position": (encoding([2], [0, 1]), {}, FULL),
     "columns by type": (by_type(), {"ridge__alpha": [0.1, 10]}, X),
@@ -93,7 +93,7 @@ def errors_of(model, rows):
     return -cross_val_score(model, rows, Y, cv=FOLDS, scoring=MSE).mean()
 
 
-def test_an_imputer_gets_the_gaps_while_we_encode():
+def test_an_imputer_gets_the_missing_values_while_we_encode():
     own = make_pipeline(SimpleImputer(add_indicator=True), Ridge())
     rows = X.assign(kind=FULL["kind"])
     indicators = make_column_transformer((OneHotEncoder(), ["kind"]), remainder="passthrough")
@@ -112,15 +112,15 @@ def test_an_encoder_gets_the_text_while_we_impute():
 
 def test_true_prepares_the_columns_whatever_the_pipeline_holds():
     own = make_pipeline(SimpleImputer(add_indicator=True), Ridge())
-    search = SelectionCV([Family(own, impute=True)], cv=FOLDS).fit(GAPS, Y)
-    assert search.best_error_ == approx(errors_of(make_pipeline(SimpleImputer(), Ridge()), GAPS))
+    search = SelectionCV([Family(own, impute=True)], cv=FOLDS).fit(MISSING, Y)
+    assert search.best_error_ == approx(errors_of(make_pipeline(SimpleImputer(), Ridge()), MISSING))
 
 
 def test_a_pipeline_that_needs_our_preparation_still_runs_and_says_so(caplog):
     late = make_pipeline(PCA(2), SimpleImputer(), Ridge())
-    search = SelectionCV([Family(late)], cv=FOLDS).fit(GAPS, Y)
-    assert search.best_error_ == approx(errors_of(make_pipeline(SimpleImputer(), late), GAPS))
-    assert "impute=true" in caplog.text and np.isfinite(search.predict(GAPS)).all()
+    search = SelectionCV([Family(late)], cv=FOLDS).fit(MISSING, Y)
+    assert search.best_error_ == approx(errors_of(make_pipeline(SimpleImputer(), late), MISSING))
+    assert "impute=true" in caplog.text and np.isfinite(search.predict(MISSING)).all()
 
 
 class CountedScaler(StandardScaler):

@@ -15,7 +15,7 @@ from selection import Family, SelectionCV
 
 
 @pytest.mark.parametrize("engine", ["auto", "refit"])
-def test_boosting_gets_gaps_and_categories_as_they_are(engine):
+def test_boosting_gets_missing_values_and_categories_as_they_are(engine):
     X, y = mixed_data(120, missing=True)
     X["kind"], y = X["kind"].fillna("s"), y + 3 * X["a"].isna()
     model = HistGradientBoostingRegressor(min_samples_leaf=3, random_state=0)
@@ -27,13 +27,13 @@ def test_boosting_gets_gaps_and_categories_as_they_are(engine):
     assert search.predict(X) == approx(model.fit(raw, y).predict(raw))
 
 
-def test_an_estimator_that_takes_no_gaps_says_so():
+def test_an_estimator_that_takes_no_missing_values_says_so():
     with pytest.raises(ValueError, match="NaN"):
         SelectionCV([Family(Ridge(), impute=False)], cv=3).fit(*mixed_data(30, missing=True))
 
 
 @pytest.mark.slow
-def test_a_boosting_winner_predicts_without_flags_on_new_levels_and_gaps(cli):
+def test_a_boosting_winner_predicts_without_flags_on_new_levels_and_missing_values(cli):
     X, y = mixed_data(120, 2, missing=True)
     X.assign(y=y, code=[f"c{row % 40}" for row in range(120)]).to_csv("rows.csv", index=False)
     keys = "data.path=rows.csv data.target=y families=[boosting] families.boosting.grid.max_iter=[5,9] cv.folds=2"

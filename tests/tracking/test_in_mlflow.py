@@ -109,7 +109,7 @@ def test_links_use_the_port_of_a_living_ui_only():
     assert location.link("1").startswith("http://127.0.0.1:5000/")
 
 
-def test_the_served_model_reads_flags_spellings_and_gaps_as_predict_does(cli):
+def test_the_served_model_reads_flags_spellings_and_missing_values_as_predict_does(cli):
     import mlflow
 
     rows = "".join(
@@ -123,3 +123,5 @@ def test_the_served_model_reads_flags_spellings_and_gaps_as_predict_does(cli):
     model = mlflow.pyfunc.load_model(str(artifacts_of(result) / "model"))
     for options in ({}, {"dtype": object, "keep_default_na": False}):
         assert model.predict(pd.read_csv("new.csv", **options)) == approx(expected)
+    of_another_model = mlflow.types.Schema([mlflow.types.ColSpec("double", "x")])
+    assert of_another_model.pandas_types() == [float]  # only our own model's schema takes any type

@@ -27,7 +27,7 @@ def steps(run_id, name):
 
 
 def fold_errors(C):
-    used, _ = ref.seal(classes(), 0.25)
+    used, _ = ref.split_off_test_rows(classes(), 0.25)
     splits = ref.k_fold(used, 4, stratified=True)
     scored = ref.cross_validate_choice(lambda rows: (ref.logistic(C), ref.top_features(rows, 2)), used, splits, "brier")
     return dict(enumerate(scored.fold_errors))
