@@ -4,15 +4,13 @@ This adds a toy one of each to a copy of the project in just that way, and uses 
 """
 
 import json
-import os
 import re
 import shutil
-import subprocess
 import sys
 
 import numpy as np
 import pytest
-from helpers import COMMAND, ROOT, bound, write
+from helpers import COMMAND, ROOT, bound, completed, write
 from pytest import approx
 from sklearn.datasets import load_diabetes
 from sklearn.dummy import DummyRegressor
@@ -53,10 +51,7 @@ def project(tmp_path_factory):
 
 
 def output_of(command, project, folder=None):
-    environment = os.environ | {"PYTHONPATH": str(project)}
-    done = subprocess.run(command, env=environment, cwd=folder, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return completed(command, {"PYTHONPATH": str(project)}, cwd=folder or ".").stdout
 
 
 def test_a_run_uses_all_four_and_is_cautious_where_they_are_silent(project, store):

@@ -88,6 +88,7 @@ def test_a_weight_goes_with_its_target():
     assert shuffled.weights == approx(np.exp(shuffled.y)) and shuffled.y != approx(weighted.y)
 
 
+@pytest.mark.slow
 def test_the_number_of_workers_changes_nothing():
     one, two = (study_of(weak(), 4, engine="refit", n_jobs=count).shuffled_errors for count in (1, 2))
     assert one.tolist() == two.tolist()

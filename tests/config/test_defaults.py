@@ -64,6 +64,7 @@ def test_a_long_tail_keeps_high_degrees_out():
     assert tame["polynomial"]["grid"][-1] == {"degree": 10} and "polynomial" not in wild
 
 
+@pytest.mark.slow
 @needs_reference_data
 @pytest.mark.parametrize(
     "keys",

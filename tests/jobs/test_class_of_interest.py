@@ -11,7 +11,8 @@ SAMPLE = classes(150, shares=(0.8,))
 LOGISTIC = "estimator: {_target_: sklearn.linear_model.LogisticRegression}"
 WRAPPERS = {
     "fixed": f"{{_target_: sklearn.model_selection.FixedThresholdClassifier, threshold: 0.1, {LOGISTIC}}}",
-    "tuned": f"{{_target_: sklearn.model_selection.TunedThresholdClassifierCV, scoring: f1, cv: 2, {LOGISTIC}}}",
+    "tuned": f"{{_target_: sklearn.model_selection.TunedThresholdClassifierCV, scoring: f1, cv: 2, thresholds: 9, "
+    f"{LOGISTIC}}}",
 }
 
 

@@ -138,7 +138,8 @@ def test_heart_svm(cv, wrong):
     ],
 )
 def test_a_path_and_a_target_are_enough(file, keys, rows, features):
-    result = on(file, *(f"data.{key}" for key in keys.split()))
+    quick = ["cv.folds=3"] if features > 1 else []  # boosting is then among the default families
+    result = on(file, *(f"data.{key}" for key in keys.split()), *quick)
     assert (result["data"]["rows"], len(result["data"]["features"])) == (rows, features)
     assert result["best"]["cv_error"] < result["baseline"]["cv_error"]
     assert all(each["engine"] != "refit" for each in result["engines"])
@@ -161,7 +162,7 @@ def test_the_estimate_stays_sane_beside_degrees_that_explode(file, keys, least, 
 
 
 def test_the_betting_bound_is_useful_on_auto():
-    entry = bound(on("Auto.csv", "data.target=mpg", "test.fraction=0.25"), "test_set")
+    entry = bound(on("Auto.csv", "data.target=mpg", "test.fraction=0.25", "cv.folds=3"), "test_set")
     assert entry["kind"] == "guarantee" and entry["value"] < 55 < entry["baseline"]
 
 
