@@ -91,8 +91,9 @@ class Part:
         self.start_pass(now)
 
     def start_pass(self, now: float) -> None:
-        """Start a pass over the folds. A later one, such as refitting what an engine has left, has its own speed."""
-        self.seconds = max(self.counted - (now - self.began), 0.0)  # that this pass takes
+        """Start a pass: an outermost loop. Each has its own speed, as ordinary fits after a shortcut do."""
+        self.earlier = now - self.began  # the seconds that the passes before it took
+        self.seconds = max(self.counted - self.earlier, 0.0)  # that this pass takes
         self.share, self.since = 0.0, now  # of the pass that is done, and when it got so far
         self.first_reading: tuple[float, float] | None = None
 
@@ -171,7 +172,7 @@ class Meter:
         return f"This will take about {in_words(elapsed + left)}. {self.advice()}"
 
     def _repeated_seconds(self) -> float:
-        return self.repeats * sum(family.seconds for family in self.families)
+        return self.repeats * sum(family.earlier + family.seconds for family in self.families)
 
     def _running(self) -> tuple[float, float]:
         """Return the shares of the current part at which the innermost running items start and end."""

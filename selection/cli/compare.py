@@ -11,7 +11,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser("compare", "Rank runs, with paired differences where they share data and folds.", formats=True)
     parser.add_argument("--plot", type=Path, metavar="FILE", help="also draw the comparison: .png, .svg or .pdf")
     options = read_with_runs(parser, arguments)
-    plot = options.plot
+    plot = options.plot and options.plot.expanduser()
     if plot and (plot.suffix.lower() not in (".png", ".svg", ".pdf") or not plot.parent.is_dir()):
         parser.error("plot must be a .png, .svg or .pdf file in a folder that exists")
     runs = stored_runs(options)

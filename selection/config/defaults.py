@@ -147,7 +147,7 @@ class Picker:
         if not self.problem.class_count and self._columns == 1 and not self.problem.table.is_sparse:
             return Option("linear")
         name, key = ("logistic", "C") if self.problem.class_count else ("ridge", "alpha")
-        if self.method.adaptive:  # a search among very many features matters more than the penalty
+        if self.method.adaptive:  # it tries many subsets of the features, which matter more than the penalty
             return Option(name) if self._seconds(Option(name)) <= 2 * budget else Option(name, {key: [1]})
         if not self.problem.class_count:  # ridge's penalties share one decomposition
             return Option(name)

@@ -1,4 +1,7 @@
-"""Fit every pending subset, grid point and fold afresh. This defines the result that every engine must match."""
+"""Make every fit (a subset of features, a grid point and a fold) that no engine, or shortcut, has supplied.
+
+This defines the result that every engine must match.
+"""
 
 from dataclasses import dataclass, field
 from functools import partial
@@ -23,8 +26,8 @@ class Fitted:
     """The predictions, failures and warnings of one worker's task. A fit's key is (subset, fold, point)."""
 
     predictions: dict[tuple[int, int, int], np.ndarray] = field(default_factory=dict)  # by subset, fold and point
-    outputs: dict[tuple[int, int], Outputs] = field(default_factory=dict)
-    failures: dict[tuple[int, int], str] = field(default_factory=dict)
+    outputs: dict[tuple[int, int], Outputs] = field(default_factory=dict)  # by point and fold
+    failures: dict[tuple[int, int], str] = field(default_factory=dict)  # by subset and point
     warned: dict[str, None] = field(default_factory=dict)
 
     def attempt(self, problem: Problem, grid: Grid, rows: FoldRows, key: tuple[int, int, int]) -> None:

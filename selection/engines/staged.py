@@ -1,7 +1,8 @@
-"""Ensembles that grow a tree at a time: the first n trees of a larger one are the ensemble of n.
+"""Cross-validate the number of trees by one fit per fold: the first n trees of an ensemble are the ensemble of n.
 
 Boosting fits each tree to what the earlier ones left, and a forest draws its trees' seeds in turn. So
 neither depends on how many follow. Early stopping ends a long run where it would end a shorter one.
+A `point` is an index into the grid, and a `path` is the points that differ only in their number of trees.
 """
 
 import copy
@@ -61,6 +62,7 @@ class Staged(PathEngine):
         return len(self.problem.folds) * sum(each[points[-1]] for points in self.paths(self.position_on_path))
 
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:
+        """Return each point's predictions for one fold's held-out rows, and which of them are exact: here, all."""
         problem, sizes = self.problem, [int(self.position_on_path(point)) for point in points]
         model = fit(self.grid.build(points[-1]), rows.train, problem.labelled(rows.y), rows.weights)
         is_boosted = hasattr(model, "staged_predict")

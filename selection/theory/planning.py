@@ -11,7 +11,7 @@ _MOST_ROWS = 10**15
 def accuracy_from_rows(
     rows: int, *, k: int | None = None, parameters: int | None = None, vc: int | None = None, delta: float = 0.05
 ) -> float:
-    """The accuracy γ: how far any hypothesis's error on m rows can lie from its true error.
+    """The accuracy γ: how far any hypothesis's error on m rows can lie from its true error. Less is better.
 
     Give exactly one of `k`, `parameters` and `vc`.
 
@@ -93,7 +93,7 @@ def rows_needed(
         raise SelectionError(f"gamma is {gamma}, but it must lie strictly between 0 and 1, such as 0.05.")
     rows = fewest_rows(lambda m: accuracy_from_rows(m, k=k, parameters=parameters, vc=vc, delta=delta) <= gamma)
     if rows is None:
-        raise SelectionError(f"gamma={gamma} needs more than {_MOST_ROWS:.0e} rows. Ask for less.")
+        raise SelectionError(f"gamma={gamma} needs more than {_MOST_ROWS:.0e} rows. Ask for a larger gamma.")
     return rows
 
 

@@ -64,6 +64,15 @@ def test_repeats_of_the_search_take_its_measured_time_and_a_later_pass_does_not_
     assert [meter.left() for _ in meter.follow([0], "metrics", [1], 1)] == [0]
 
 
+def test_repeats_take_the_time_of_all_of_a_searchs_passes():
+    meter = metered(1, repeats=3)
+    for label, seconds in ("ranking", 5), ("sizes", 2):
+        for _ in meter.follow(range(4), label, [1] * 4, 1):
+            meter.clock.now += seconds
+    meter.end_family()
+    assert meter.left() == approx(3 * (4 * 5 + 4 * 2))
+
+
 def test_the_clock_skips_pauses_that_overlap():
     clock = PausableClock(wall := Clock())
     readings = []

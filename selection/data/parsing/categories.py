@@ -1,4 +1,8 @@
-"""Handle categorical columns: merge the spellings of one level, and recognize digits that are codes, not amounts."""
+"""Handle categorical columns: merge the spellings of one level, and recognize digits that are codes, not amounts.
+
+`column.plain` holds a column's values if every cell is missing or a number without thousands marks, and its `has_mark`
+says that one has decimals. `column.sheet.declared` is what the file itself says of its columns' types.
+"""
 
 import itertools
 import unicodedata
@@ -98,8 +102,12 @@ def holds_text_codes(column: Column) -> bool:
     """
     if column.name not in column.sheet.declared.texts or (column.plain and column.plain.has_mark):
         return False
-    numbers = list(itertools.compress(column.distinct.texts, ~column.non_numbers(column.likeliest_style())))
-    if not numbers or not all(text.isdigit() for text in numbers) or column.without_unit[1]:
+    is_number = ~column.non_numbers(column.likeliest_style())  # with a decimal point or comma, whichever reads more
+    numbers = list(itertools.compress(column.distinct.texts, is_number))
+    if not numbers or not all(text.isdigit() for text in numbers):
+        return False
+    _, unit = column.without_unit
+    if unit:  # such as $ or %, which only amounts have
         return False
     return len(column.sheet.declared.texts) < len(column.sheet.names) or any(map(_is_padded, numbers))
 

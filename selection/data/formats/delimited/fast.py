@@ -40,7 +40,7 @@ def read_columns(text: bytes, layout: Layout, spec: DataSpec) -> list[Cells] | N
 
 def shows_decimal_point(layout: Layout, columns: list[Cells]) -> bool:
     """Whether a column that was parsed as floats proves that the file's decimal mark is a point."""
-    if layout.is_short:
+    if layout.is_short:  # too few rows were looked at to judge by
         return False
     samples = zip(_sample_columns(layout), columns, strict=True)
     return _has_sure_point(sample for sample, cells in samples if cells.type == pa.float64())
