@@ -4,6 +4,7 @@ Python handles a signal only between two steps of its main thread, which a long 
 listens too. If compiled code holds the interpreter's lock, even that cannot run, and a guard process ends us.
 """
 
+import atexit
 import os
 import signal
 import socket
@@ -51,6 +52,7 @@ def say_interrupted() -> None:
 def listen() -> None:
     """Start the guard and the listening thread. Python writes each signal's number to a socket for them."""
     reader, writer = socket.socketpair()
+    atexit.register(reader.close)  # open until then, or a second Ctrl-C would write to a broken pipe
     writer.setblocking(False)
     signal.set_wakeup_fd(writer.detach(), warn_on_full_buffer=False)
     signals: Any = reader.makefile("rb", buffering=0)
