@@ -81,6 +81,7 @@ def test_on_noise_nested_cv_is_at_chance_and_the_inner_score_is_not(method):
     assert np.mean([run["nested"]["stability"] for run in runs]) < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_the_test_rows_have_no_say_in_what_is_chosen(task):
     frame = sample()
@@ -115,6 +116,7 @@ def test_no_split_divides_a_group(strategy):
         assert all(not set(labels[train]) & set(labels[test]) for train, test in folds)
 
 
+@pytest.mark.slow
 def test_time_runs_forward_at_every_level_and_has_no_guarantee():
     sample().to_csv("d.csv", index=False)
     file = {"path": "d.csv", "target": "y", "time": "day", "columns": ["day", "a"]}

@@ -83,6 +83,7 @@ def test_held_out_metrics_equal_cross_val_predict_whatever_the_loss(name, loss):
     ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("keys", "level"),
     [

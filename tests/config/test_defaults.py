@@ -21,6 +21,7 @@ def wide(classifies):
     return Sample(X, (y > 0) * 1 if classifies else y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sample", "keys", "expected"),
     [
@@ -46,11 +47,13 @@ def test_sparse_data_get_no_family_that_would_make_them_dense():
     assert list(planned("data.path=rows.svm")) == ["ridge", "lasso", "elastic_net"]
 
 
+@pytest.mark.slow
 def test_the_choice_does_not_look_at_the_targets_values():
     sample = numbers(300)
     assert planned(*sample.write()) == planned(*Sample(sample.X, np.exp(sample.y[::-1])).write())
 
 
+@pytest.mark.slow
 def test_more_folds_get_fewer_trees():
     few, many = (planned(*numbers(300).write(), f"cv.folds={folds}")["boosting"]["grid"] for folds in (3, 60))
     assert many[-1]["max_iter"] < few[-1]["max_iter"] == 400
@@ -80,6 +83,7 @@ def test_no_default_degree_explodes_on_real_data(keys):
     assert max(errors(degrees)) < result["baseline"]["cv_error"]
 
 
+@pytest.mark.slow
 def test_a_users_own_boosting_file_runs_only_when_it_is_named():
     own = "estimator:\n  _target_: sklearn.ensemble.GradientBoostingClassifier\ngrid:\n  max_depth: [1, 2]\n"
     default = planned(*numbers(300).write())

@@ -190,6 +190,7 @@ def test_a_function_in_the_working_folder_is_a_loss_that_replays(cli, store):
     assert "bit for bit" in cli("reproduce", result["run_id"], "--allow", "costs")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [(), ("test.fraction=0.3",), ("cv@outer=kfold", "outer.folds=3")])
 def test_a_score_is_negated_and_lies_inside_its_interval(more):
     keys = "loss._target_=sklearn.metrics.roc_auc_score", "loss.needs=probability", "loss.greater_is_better=true"

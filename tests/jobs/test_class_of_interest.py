@@ -21,6 +21,7 @@ def keys(rare, common, *more):
     return "data.path=t.csv", "data.target=y", "cv.folds=3", "cv.stratify=false", *more
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rare", "common"), [(0, 1), ("ill", "well")])
 @pytest.mark.parametrize(("loss", "metric"), [("recall", "sensitivity"), ("precision", "precision")])
 def test_a_scorer_is_of_the_positive_class(rare, common, loss, metric):

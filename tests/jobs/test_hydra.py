@@ -43,6 +43,7 @@ def spy():
     return own_module("spy", SPY)
 
 
+@pytest.mark.slow
 def test_cfg_prints_what_is_asked_for(cli):
     named = "name=s${seed}", "tracking.uri=http://ann:s3cret@127.0.0.1"
     job, hydra, both = (yaml.safe_load(cli("--cfg", part, *named)) for part in ("job", "hydra", "all"))
@@ -78,6 +79,7 @@ def test_a_wrong_flag_or_setting_is_named(cli, words, expected):
     assert expected in cli.fails(*words.split()) and not list(Path().iterdir())
 
 
+@pytest.mark.slow
 def test_info_and_hydras_help(cli):
     handlers = list(logging.getLogger().handlers)
     assert "experiments/svm_c" in cli("--info", "defaults", "experiments=svm_c")
@@ -149,6 +151,7 @@ def test_tab_completion_in_bash():
     assert subprocess.check_output(["bash", "-c", f"{script}; echo $COMPREPLY"], env=os.environ | path) == b"cv=loo\n"
 
 
+@pytest.mark.slow
 def test_glob_and_hydras_resolvers_in_a_sweep():
     name = "name='${now:%S.%f} ${hydra:job.num} ${hydra:runtime.choices.cv}'"
     results = untracked("families=[linear]", "cv=glob([k*,h*])", "-m", name)

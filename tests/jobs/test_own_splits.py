@@ -60,6 +60,7 @@ def test_flagged_rows_from_the_past_draw_a_notice():
     assert any("not that of a forecast" in notice for notice in result["notices"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("gap", "window"), [(0, None), (5, None), (0, 30), (4, 25)])
 def test_a_gap_and_a_window_hold_in_every_split(cli, store, gap, window):
     save(shuffled=True, t=HOURS)

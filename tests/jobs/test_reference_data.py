@@ -120,6 +120,7 @@ def test_heart_svm(cv, wrong):
     assert result["best"]["engine"] == "kernel"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "keys", "rows", "features"),
     [
@@ -161,6 +162,7 @@ def test_the_estimate_stays_sane_beside_degrees_that_explode(file, keys, least, 
     assert all(each["cv_error"] < 1.5 * most for each in result["candidates"] if each["tied_with_best"])
 
 
+@pytest.mark.slow
 def test_the_betting_bound_is_useful_on_auto():
     entry = bound(on("Auto.csv", "data.target=mpg", "test.fraction=0.25", "cv.folds=3"), "test_set")
     assert entry["kind"] == "guarantee" and entry["value"] < 55 < entry["baseline"]

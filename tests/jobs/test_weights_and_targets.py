@@ -69,6 +69,7 @@ def test_no_guarantee_is_claimed_for_weighted_rows():
     assert all("weights" in bound(result, name)["reason"] for name in ("test_set", "finite_class", "binomial", "vc"))
 
 
+@pytest.mark.slow
 def test_the_default_takes_only_families_with_weights_and_an_engine_without_them_declines():
     save(Y > 0)
     planned = {each["family"]: each for each in untracked(*KEYS, "data.weight=w", "dry_run=true")["families"]}
@@ -98,6 +99,7 @@ def test_bad_weights_are_refused(weights, words):
     assert words in refusal(*WEIGHTED)
 
 
+@pytest.mark.slow
 def test_compare_pairs_weighted_runs_by_their_weights_and_no_others_with_them(cli, store):
     save()
     keys = [WEIGHTED, (*WEIGHTED, "data.columns=[b]"), (*KEYS, "data.drop=w", "families=[linear]")]

@@ -29,6 +29,7 @@ def peers_path(estimator, X, y, scoring, **options):
     return {size: (tuple(sorted(each["feature_idx"])), -each["avg_score"]) for size, each in peer.subsets_.items()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "options"), [(Forward, {"k_features": 8}), (Backward, {"forward": False})])
 def test_the_path_is_mlxtends(method, options):
     floated = 0
