@@ -25,7 +25,8 @@ COMMANDS = {
     "predict": "apply a run's winner to new rows",
     "bounds": "sample-size and bound calculator",
     "ui": "open the store in MLflow's UI",
-    "upload": "send results that were kept while the store was down",
+    "export": "write a run as one file, which other commands take for its id",
+    "upload": "add an exported run to the store, or results kept while it was down",
 }
 _MANY_MODULES = 50  # newly imported, after which their objects are exempted from garbage collection
 _USAGE = """\

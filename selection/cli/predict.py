@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from selection.base.errors import SelectionError, notice
 from selection.cli.parser import Parser
+from selection.cli.runs import stored_run
 from selection.config.messages import bad_value, raise_problems
 from selection.data.spec import FILE_KEYS, DataSpec
 
@@ -22,7 +23,7 @@ _OF_ONE_FILE = ("format", "header_row", "skip_rows", "sheet", "separator")
 
 def main(arguments: list[str]) -> int:
     parser = Parser("predict", "Write a run's predictions for new rows as CSV, one line per row.")
-    parser.add_argument("run_id")
+    parser.add_argument("run_id", help="or an exported file")
     parser.add_argument("file", help="needs only the winner's columns, in any order")
     parser.add_argument("--output", "-o", type=Path, help="default: standard output")
     parser.add_argument(
@@ -45,14 +46,12 @@ def main(arguments: list[str]) -> int:
     from selection.data.parsing.reader import Schema
     from selection.report.stored_tables import write_csv
     from selection.tracking.model import load_model
-    from selection.tracking.opening import open_store
     from selection.tracking.serving import predictions
-    from selection.tracking.stored import StoredRun
 
-    run = StoredRun.by_id(open_store(options.uri, create=False), options.run_id)
+    run = stored_run(options.run_id, options.uri)
     if not run.config["tracking"]["model"]:
         raise SelectionError(
-            f"Run {run.id} stored no model. Make one with: selection reproduce {run.id} tracking.model=true"
+            f"Run {run.id} stored no model. Make one with: selection reproduce {options.run_id} tracking.model=true"
         )
     half_width = None if options.interval is None else _half_width(run, options.interval)
     model = load_model(run.artifact("model"), options.allow)

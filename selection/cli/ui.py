@@ -33,7 +33,7 @@ def main(arguments: list[str]) -> int:
     if not 0 < options.port < 65536 or _is_listening(options.port):
         raise SelectionError(f"Port {options.port} is in use or out of range. Choose another, such as port=5001.")
     # The store's URI is passed in the environment, where other users cannot read its password.
-    extra = {"MLFLOW_BACKEND_STORE_URI": location.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    extra = {"MLFLOW_BACKEND_STORE_URI": store.uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     command = ["-m", "mlflow", "ui", "--host", "127.0.0.1", "--port", str(options.port), "--workers", "1"]
     server = psutil.Popen(
         [sys.executable, *command, "--uvicorn-opts", "--log-level warning"], env=os.environ | extra, stdout=sys.stderr

@@ -1,4 +1,4 @@
-"""`selection upload`: send the results that were kept on disk while the store was down."""
+"""`selection upload`: add exported runs to the store, or the results that were kept on disk while it was down."""
 
 from pathlib import Path
 
@@ -7,15 +7,20 @@ from selection.cli.parser import Parser
 
 
 def main(arguments: list[str]) -> int:
-    parser = Parser("upload", "Send results that were kept on disk while the store was down.")
-    parser.add_argument("folders", nargs="*", type=Path, help="default: all under .selection/pending")
+    parser = Parser("upload", "Add an exported run to the store, or send results that were kept while it was down.")
+    parser.add_argument("paths", nargs="*", type=Path, metavar="FILE", help="default: all under .selection/pending")
     options = parser.read(arguments)
+    from selection.jobs.export import add_to_store
     from selection.tracking import upload
+    from selection.tracking.exported import ExportedRun
     from selection.tracking.opening import open_store
 
-    folders = options.folders or upload.pending()
-    if not folders:
+    paths = [path.expanduser() for path in options.paths] or upload.pending()
+    if not paths:
         log.info(f"Nothing is waiting in {upload.PENDING}.")
-    for folder in folders:
-        print(upload.upload(open_store(options.uri), folder, again=True))
+    for path in paths:
+        if path.is_file() or path.suffix.lower() == ".zip":
+            print(add_to_store(ExportedRun.read(path), open_store(options.uri)))
+        else:
+            print(upload.upload(open_store(options.uri), path, again=True))
     return 0

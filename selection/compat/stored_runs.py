@@ -8,8 +8,6 @@ import pandas as pd
 from selection.core.result import Result
 
 NOT_KEPT = "the version that stored this run did not keep it; a run made by selection reproduce does"
-# Format 1 logged no `estimate` metric, only each kind's own.
-ESTIMATE_METRICS = ("bootstrap_error", "nested_error", "test_error")
 # Format 1 stored no residuals, only the losses that were made of them.
 _RESIDUAL_POWERS = {"squared_error": 0.5, "absolute_error": 1.0}
 

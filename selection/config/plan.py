@@ -59,6 +59,7 @@ class StoredInputs:
     refitted: Collection[str] | None = None  # for a run of format 1: the families that had no engine, and get none now
     precedent: Precedent | None = None
     draws: Mapping[str, list[Draw]] | None = None  # of the families that were sampled
+    earlier_runs: int | None = None  # that had scored its test rows
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ def read_yaml(file: Path) -> dict[Any, Any]:
     shown = paths.shown(file)
     try:
         with file.open("rb") as stream:  # bytes, so that YAML itself sees a byte-order mark
-            _check_size(stream, shown)
+            check_size(stream, shown)
             stream.seek(0)
             content = OmegaConf.to_container(OmegaConf.load(stream))
     except yaml.MarkedYAMLError as error:
@@ -39,7 +39,7 @@ def read_yaml(file: Path) -> dict[Any, Any]:
     return content
 
 
-def _check_size(stream: IO[bytes], shown: str) -> None:
+def check_size(stream: IO[bytes], shown: str) -> None:
     """Check the limits from the parser's events, before anything is built: aliases of aliases grow exponentially."""
     values = 0
     anchored: dict[str | None, _Node] = {}

@@ -51,7 +51,7 @@ def _entry(run: StoredRun, settings: dict[str, Any], ranking: Ranking, rank: int
     result = run.result
     return {
         "run_id": run.id,
-        "name": run.run.info.run_name,
+        "name": run.name,
         "settings": settings,
         "loss": result["loss"],
         "best": result["best"],

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import pandas as pd
 
 from selection.compat.stored_runs import NOT_KEPT, lacks_predictions
 from selection.core.json_values import json_text
-from selection.core.result import Result
+from selection.core.result import CandidateEntry, Result
 from selection.report.text import for_spreadsheet
 
 _MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
@@ -34,6 +35,16 @@ class StoredTables:
         """Return a table, or None if the run did not store it. `options` are those of `pandas.read_parquet`."""
         file = self.folder / f"{name}.parquet"
         return pd.read_parquet(file, **options) if file.exists() else None
+
+    def fold_errors(self, candidates: Sequence[CandidateEntry], folds: range) -> list[np.ndarray]:
+        """Return each candidate's errors on these folds. The table can be huge, so only these are read."""
+        keys = [(each["family"], json_text(each["params"]), json_text(each["features"])) for each in candidates]
+        wanted = [("fold", "in", list(folds)), ("features", "in", list({features for _, _, features in keys}))]
+        table = self.read("fold_errors", filters=wanted)
+        assert table is not None  # every run stores it
+        labels = ["family", "params", "features"]
+        errors = table.drop_duplicates([*labels, "fold"]).groupby(labels, observed=True)["error"]  # a grid may repeat
+        return [errors.get_group(key).to_numpy() for key in keys]
 
     def absence(self, result: Result) -> str | None:
         """Return why the run stored none of the tables that only plots need; None if it did store them."""

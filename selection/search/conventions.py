@@ -62,5 +62,7 @@ def check_weight_requests(grids: list[Grid], scoring: Any) -> None:
 
 def _request(consumer: Any, method: str) -> Any:
     """Return what the consumer's method has requested of sample_weight, or None if it has not said."""
-    routing = consumer.get_metadata_routing() if hasattr(consumer, "get_metadata_routing") else None
-    return getattr(getattr(routing, method, None), "requests", {}).get("sample_weight")
+    if not hasattr(consumer, "get_metadata_routing"):
+        return None
+    # No public call tells "not wanted" from "not said". Should this one go, it fails loudly.
+    return consumer.get_metadata_routing()._serialize().get(method, {}).get("sample_weight")

@@ -1,16 +1,20 @@
 """Rewrite the artifact paths in MLflow's database, as when a project's folder has moved.
 
-MLflow keeps absolute paths, and has no call to change one. The SQL here is written for its tables, which is why
-MLflow is pinned to one minor version. `_OWN_…` selects the runs and experiments that this package made.
+MLflow keeps absolute paths, and has no call to change one. So this is SQL, which runs only if the tables have the
+columns that it was written for. `_OWN_…` selects the runs and experiments that this package made.
 """
 
-import os
-import sqlite3
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlparse
 
+from sqlalchemy import Connection, NullPool, create_engine, inspect, text
+from sqlalchemy.exc import OperationalError
+
+from selection.base.errors import SelectionError, notice
 from selection.tracking import names
+from selection.tracking.faults import explained
 from selection.tracking.location import Location
 
 OWN_PREFIX = "selection-"  # of the folder of an experiment that we made
@@ -20,6 +24,12 @@ _COLUMNS = {
     "experiments": ("experiment_id", "artifact_location"),
     "runs": ("run_uuid", "artifact_uri"),
     "logged_models": ("model_id", "artifact_location"),
+}
+_ALSO_USED = {
+    "tags": ("run_uuid", "key"),
+    "runs": ("experiment_id",),
+    "logged_models": ("experiment_id", "source_run_id"),
+    "model_versions": ("storage_location",),
 }
 _OWN_RUNS = f"SELECT run_uuid FROM tags WHERE key = '{names.FORMAT_TAG}'"
 _OWN_EXPERIMENTS = f"SELECT experiment_id FROM experiments WHERE artifact_location LIKE '%/mlruns/{OWN_PREFIX}%'"
@@ -37,12 +47,29 @@ def is_folder(uri: str) -> bool:
 
 def repoint(location: Location, table: str, row: str, uri: str) -> None:
     """Set the artifact path of one run or model. A new one inherits its experiment's, which may be another user's."""
-    from sqlalchemy import NullPool, create_engine, text
+    with _recognised(location) as database:
+        _set_path(database, table, row, uri)
 
+
+def _set_path(database: Connection, table: str, row: object, uri: str) -> None:
     key, column = _COLUMNS[table]
-    options = {"timeout": 20} if location.file else {}
+    database.execute(text(f"UPDATE {table} SET {column} = :uri WHERE {key} = :row"), {"uri": uri, "row": row})
+
+
+@contextmanager
+def _recognised(location: Location, wait: int = 20) -> Iterator[Connection]:
+    """Yield a transaction on a database that has every column which we use. SQLite waits `wait` seconds for a lock."""
+    options = {"timeout": wait} if location.file else {}
     with create_engine(location.uri, poolclass=NullPool, connect_args=options).begin() as database:
-        database.execute(text(f"UPDATE {table} SET {column} = :uri WHERE {key} = :row"), {"uri": uri, "row": row})
+        tables = inspect(database)
+        for table, columns in (*_COLUMNS.items(), *_ALSO_USED.items()):
+            present = tables.get_columns(table) if tables.has_table(table) else []
+            if not {each["name"] for each in present}.issuperset(columns):
+                raise SelectionError(
+                    f"This MLflow's table {table} is unknown to selection, which so cannot change where an "
+                    "experiment's artifacts go. Upgrade selection, or start another experiment with name=…"
+                )
+        yield database
 
 
 def after_move(store_file: Path, uri: str) -> str | None:
@@ -56,29 +83,31 @@ def after_move(store_file: Path, uri: str) -> str | None:
     return folder.as_uri() if must_exist.is_dir() else None
 
 
-def follow_move(file: Path) -> None:
-    """Point our rows in a moved SQLite store at the `mlruns` beside it. Only MLflow's own tools need this."""
-    if not os.access(file, os.W_OK):
-        return
-    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(file, timeout=2)) as database, database:
-        ours = {
-            "experiments": f"experiment_id IN ({_OWN_EXPERIMENTS})",
-            "runs": f"experiment_id IN ({_OWN_EXPERIMENTS}) OR run_uuid IN ({_OWN_RUNS})",
-            "logged_models": f"experiment_id IN ({_OWN_EXPERIMENTS}) OR source_run_id IN ({_OWN_RUNS})",
-        }
-        here = f"{(file.parent / 'mlruns').as_uri()}/"
-        for table, (key, column) in _COLUMNS.items():
-            elsewhere = f"SELECT {key}, {column} FROM {table} WHERE ({ours[table]}) AND instr({column}, ?) != 1"
-            for row, old in database.execute(elsewhere, [here]).fetchall():
-                if new := after_move(file, old):
-                    database.execute(f"UPDATE {table} SET {column} = ? WHERE {key} = ?", [new, row])
-                    _follow_in_registry(database, old, new)
+def follow_move(location: Location) -> None:
+    """Point our rows in a moved SQLite store at the `mlruns` beside it, for MLflow's own tools and for new runs."""
+    assert location.file
+    ours = {
+        "experiments": f"experiment_id IN ({_OWN_EXPERIMENTS})",
+        "runs": f"experiment_id IN ({_OWN_EXPERIMENTS}) OR run_uuid IN ({_OWN_RUNS})",
+        "logged_models": f"experiment_id IN ({_OWN_EXPERIMENTS}) OR source_run_id IN ({_OWN_RUNS})",
+    }
+    try:
+        with _recognised(location, wait=2) as database:
+            for table, (key, column) in _COLUMNS.items():
+                for row, old in database.execute(
+                    text(f"SELECT {key}, {column} FROM {table} WHERE {ours[table]}")
+                ).all():
+                    if new := after_move(location.file, old):
+                        _set_path(database, table, row, new)
+                        _follow_in_registry(database, old, new)
+    except (SelectionError, OperationalError) as error:
+        notice(f"The store has moved, but still names its old folder: {explained(error)}")
 
 
-def _follow_in_registry(database: sqlite3.Connection, old: str, new: str) -> None:
+def _follow_in_registry(database: Connection, old: str, new: str) -> None:
     """Update the registered models whose files are under the `old` path."""
-    database.execute(
+    update = (
         "UPDATE model_versions SET storage_location = :new || substr(storage_location, length(:old) + 1) "
-        "WHERE instr(storage_location || '/', :old || '/') = 1",
-        {"new": new, "old": old},
+        "WHERE instr(storage_location || '/', :old || '/') = 1"
     )
+    database.execute(text(update), {"new": new, "old": old})

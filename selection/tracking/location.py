@@ -62,10 +62,7 @@ class Location:
         return f"http://127.0.0.1:{self.port or self._port_in_use() or os.environ.get('MLFLOW_PORT') or DEFAULT_PORT}"
 
     def link(self, experiment_id: str, run_id: str | None = None, view: str | None = None) -> str:
-        """Return a link to an experiment, a run or a saved view. Without `workflowType`, MLflow shows an empty page."""
-        run = f"/{run_id}" if run_id else ""
-        shared = f"&viewStateShareKey={view}" if view else ""
-        return f"{self.web()}/#/experiments/{experiment_id}/runs{run}?workflowType=machine_learning{shared}"
+        return f"{self.web()}/{page_of(experiment_id, run_id, view)}"
 
     @contextmanager
     def served_on(self, port: int) -> Iterator[None]:
@@ -89,6 +86,13 @@ class Location:
     @property
     def _port_file(self) -> Path:
         return Path(f"{self.file}.ui") if self.file else Path(".selection", f"{digest(str(self))[:16]}.ui")
+
+
+def page_of(experiment_id: str, run_id: str | None = None, view: str | None = None) -> str:
+    """Return the UI's page of an experiment, a run or a saved view. Without `workflowType`, it would be empty."""
+    run = f"/{run_id}" if run_id else ""
+    shared = f"&viewStateShareKey={view}" if view else ""
+    return f"#/experiments/{experiment_id}/runs{run}?workflowType=machine_learning{shared}"
 
 
 def sqlite_uri(file: PurePath) -> str:

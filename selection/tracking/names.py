@@ -21,10 +21,19 @@ VERSION_TAG = "selection.version"
 ERROR_TAG = "selection.error"
 WINNER_TAG = "selection.winner"
 COMPARABLE_TAG = "selection.comparable"  # the same for runs with the same data and loss
+EXPORTED_TAG = "selection.exported_from"  # on a run that came from a file: the id that it had
+# What the terminal shows, as text. MLflow's table cuts a long number at its end, exponent and all.
+CV_TEXT_TAG = "selection.cv"
+NESTED_TEXT_TAG = "selection.nested"
+ESTIMATE_TEXT_TAG = "selection.estimate"
+BASELINE_TEXT_TAG = "selection.baseline"
+BEST_TEXT_TAG = "selection.best"
 USER_TAG = "mlflow.user"
 PARENT_TAG = "mlflow.parentRunId"
 COMMIT_TAG = "mlflow.source.git.commit"
 DESCRIPTION_TAG = "mlflow.note.content"
+
+OUR_RUNS = f"tags.`{FORMAT_TAG}` != ''"  # a search filter, which leaves out child runs
 
 LONGEST_NAME = 250  # of a run, or of a key
 _LONGEST_VALUE = 5_000

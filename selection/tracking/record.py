@@ -10,11 +10,12 @@ import numpy as np
 
 from selection.core.estimates import estimates_in
 from selection.core.json_values import as_json
-from selection.core.result import FORMAT, Result, winner_place
+from selection.core.result import FORMAT, Result, baselines, winner_place
 from selection.report.compare.ranking import comparable_key
 from selection.report.terminal.summary import markdown_summary
+from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import metrics_source_text
-from selection.report.wording.models import model_text, settings_text
+from selection.report.wording.models import model_text, model_words, settings_text
 from selection.tracking import names
 
 MOST_CHILDREN = 50
@@ -143,7 +144,7 @@ def _tags(result: Result) -> dict[str, str]:
     tags = {
         names.DATA_TAG: result["data"]["summary"],
         names.DATA_HASH_TAG: result["data"]["hashes"]["path"],
-        names.COMPARABLE_TAG: comparable_key(result),
+        **table_tags(result),
         names.VERSION_TAG: result["environment"]["versions"]["selection"],
         names.DESCRIPTION_TAG: markdown_summary(result),
     }
@@ -153,6 +154,26 @@ def _tags(result: Result) -> dict[str, str]:
         tags[names.METRICS_TAG] = metrics_source_text(source)
     if result["test"]:
         tags[names.TEST_TAG] = result["test"]["hash"]
+    return tags
+
+
+def table_tags(result: Result) -> dict[str, str]:
+    """Return the tags that a ranked view selects runs by and shows, in the terminal's units and digits."""
+    measure, best = Measure.of(result), result["best"]
+
+    def text(error: float | None, se: float | None) -> str:
+        return f"{measure.name} {measure.text(error, error and measure.width_around(error, se))}"
+
+    tags = {
+        names.COMPARABLE_TAG: comparable_key(result),
+        names.BEST_TEXT_TAG: model_words(best),
+        names.CV_TEXT_TAG: text(best["cv_error"], best["se"]),
+        names.BASELINE_TEXT_TAG: text(baselines(result)[0], None),
+    }
+    if nested := result["nested"]:
+        tags[names.NESTED_TEXT_TAG] = text(nested["error"], nested["se"])
+    if estimate := result["estimate"]:
+        tags[names.ESTIMATE_TEXT_TAG] = measure.with_interval(estimate["error"], estimate["low"], estimate["high"])
     return tags
 
 

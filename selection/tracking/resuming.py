@@ -12,12 +12,12 @@ from dataclasses import dataclass
 from time import sleep
 from typing import Any
 
-from selection.base.errors import counted, log, notice
+from selection.base.errors import counted, listing, log, notice
 from selection.tracking import names, upload
 from selection.tracking.processes import is_alive, is_here, this_process
 from selection.tracking.record import Start
 from selection.tracking.store import Store
-from selection.tracking.stored import StoredRun
+from selection.tracking.tracked import TrackedRun
 
 _SWEEPS_REMEMBERED = 100
 _POLL = 0.5  # seconds
@@ -32,7 +32,7 @@ class _InProgress:
     by: str  # its run's id
 
 
-def begin(store: Store, experiment: str, start: Start, resuming_sweep: str | None) -> StoredRun | str:
+def begin(store: Store, experiment: str, start: Start, resuming_sweep: str | None) -> TrackedRun | str:
     """Return the finished run that `resuming_sweep` can reuse, or else the id of a new run."""
     started: list[str] = []
     awaited = None
@@ -54,7 +54,7 @@ def begin(store: Store, experiment: str, start: Start, resuming_sweep: str | Non
 
 def _try_to_begin(
     store: Store, experiment: str, start: Start, sweep: str | None, started: list[str]
-) -> StoredRun | str | _InProgress:
+) -> TrackedRun | str | _InProgress:
     job = start["tags"][names.JOB_TAG]
     for abandoned in mark_abandoned(store, experiment, job if sweep else None):
         upload.discard_if_incomplete(upload.PENDING / abandoned)
@@ -75,10 +75,10 @@ def _try_to_begin(
     return run_id
 
 
-def _finished(store: Store, experiment: str, job: str, may_upload: bool) -> StoredRun | None:
+def _finished(store: Store, experiment: str, job: str, may_upload: bool) -> TrackedRun | None:
     """Return the job's finished run, or None. With `may_upload`, a kept result is uploaded to make one."""
     kept = [folder for folder in upload.pending() if upload.job_of(folder) == job] if may_upload else []
-    runs = [StoredRun(store, run) for run in store.finished(names.JOB_TAG, job, experiment)]
+    runs = [TrackedRun(store, run) for run in store.finished(names.JOB_TAG, job, experiment)]
     if complete := next((run for run in runs if run.is_complete()), None):
         for folder in kept:
             if folder.name == complete.id:
@@ -87,19 +87,19 @@ def _finished(store: Store, experiment: str, job: str, may_upload: bool) -> Stor
     if kept:
         run_id = upload.upload(store, kept.pop(), again=True)
         notice(f"Uploaded the result that was kept as run {run_id}.")
-        return StoredRun.by_id(store, run_id)
+        return TrackedRun.by_id(store, run_id)
     if runs:
         notice(f"Run {runs[0].id} did this job, but its artifacts are gone or out of reach. The job runs again.")
     return None
 
 
-def _add_to_sweep(run: StoredRun, sweep: str) -> None:
+def _add_to_sweep(run: TrackedRun, sweep: str) -> None:
     sweeps = dict.fromkeys([*run.run.data.tags.get(names.SWEEP_TAG, "").split(), sweep])
     run.store.log(run.id, tags={names.SWEEP_TAG: " ".join(list(sweeps)[-_SWEEPS_REMEMBERED:])})
 
 
 def _running(store: Store, experiment: str) -> list[Any]:
-    return store.search([experiment], f"attributes.status = 'RUNNING' and tags.`{names.FORMAT_TAG}` != ''")
+    return store.search([experiment], f"attributes.status = 'RUNNING' and {names.OUR_RUNS}")
 
 
 def _has_heartbeat(run: Any) -> bool:
@@ -112,17 +112,17 @@ def mark_abandoned(store: Store, experiment: str, job: str | None = None) -> lis
 
     Another machine's run is marked only if its heartbeat has stopped, and it is a run of `job`.
     """
-    marked = []
+    marked = {}
     for run in _running(store, experiment):
         process = run.data.tags.get(names.PROCESS_TAG, "")
         is_same_job = job is not None and run.data.tags.get(names.JOB_TAG) == job
         is_gone = not is_alive(process) if is_here(process) else (is_same_job and not _has_heartbeat(run))
-        if is_gone:
-            store.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")
-            marked.append(run.info.run_id)
+        if is_gone and (link := store.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")):
+            marked[run.info.run_id] = link
     if marked:
-        notice(f"Marked {counted(len(marked), 'unfinished run')} of a process that is gone as KILLED.")
-    return marked
+        runs = counted(len(marked), "unfinished run")
+        notice(f"Marked {runs} of a process that is gone as KILLED: {listing(marked.values(), 3)}")
+    return list(marked)
 
 
 def _other_run_of(store: Store, experiment: str, job: str, before: str | None = None) -> str | None:

@@ -19,8 +19,8 @@ from selection.base.interrupts import interrupts_held
 from selection.base.secrets import redact
 from selection.core.result import FORMAT
 from selection.report.text import SHORT_ID
-from selection.tracking import names
-from selection.tracking.artifact_places import OWN_PREFIX, as_uri, follow_move, is_folder, repoint
+from selection.tracking import names, pages, schema
+from selection.tracking.artifact_places import OWN_PREFIX, after_move, as_uri, follow_move, is_folder, repoint
 from selection.tracking.faults import explained
 from selection.tracking.location import Location
 from selection.tracking.processes import this_process
@@ -45,9 +45,32 @@ class Store:
                 with self.lock():
                     if not file.exists():
                         _create(file)
-            self.client = MlflowClient(location.uri)
-            if file:
-                follow_move(file)
+            self.uri = self._in_current_schema(create).uri  # for MLflow
+            self.client = MlflowClient(self.uri)
+            if file and schema.is_writable(file) and self._has_moved(file):
+                follow_move(location)
+
+    def _in_current_schema(self, create: bool) -> Location:
+        """Return where MLflow can open the store without migrating it: where it is, or a copy if it is read-only."""
+        location = self.location
+        if not location.is_database or schema.is_current(location, may_be_empty=create):
+            return location
+        if not schema.is_writable(file := schema.own_file(location)):
+            return schema.read_only_copy(file)
+        with self.lock():
+            if not schema.is_current(location, may_be_empty=create):  # another job may have migrated it meanwhile
+                schema.migrate(file)
+        return location
+
+    def _has_moved(self, file: Path) -> bool:
+        """Whether any of our experiments or runs names the folder where its artifacts were before the store moved."""
+        experiments = self._all_pages(self.client.search_experiments, ViewType.ALL)
+        moved = [each for each in experiments if after_move(file, each.artifact_location)]
+        if not moved or any(OWN_PREFIX in each.artifact_location for each in moved):
+            return bool(moved)
+        ids = [each.experiment_id for each in moved]  # someone else's, which stay as they are
+        ours = self._all_pages(self.client.search_runs, ids, names.OUR_RUNS, ViewType.ALL)
+        return any(after_move(file, run.info.artifact_uri) for run in ours)
 
     @contextmanager
     def translating_errors(self, verb: str) -> Iterator[None]:
@@ -81,7 +104,7 @@ class Store:
         return as_uri(str(folder / "mlruns")) if self.location.is_database else None
 
     def start(self, experiment: str, start: Start) -> str:
-        tags = {**start["tags"], names.FORMAT_TAG: str(FORMAT), names.PROCESS_TAG: this_process(), **origin_tags()}
+        tags = {names.FORMAT_TAG: str(FORMAT), **start["tags"], names.PROCESS_TAG: this_process(), **origin_tags()}
         run_id, name = "", start["name"]
         try:
             with self.translating_errors("written"):
@@ -140,33 +163,43 @@ class Store:
             [RunTag(*pair) for pair in names.storable(tags or {}).items()],
         )
 
-    def abandon(self, run_id: str, status: str, why: str) -> None:
-        """End an unfinished run and its children with this status, as far as the store still answers."""
+    def abandon(self, run_id: str, status: str, why: str, next_step: str | None = None) -> str | None:
+        """End an unfinished run and its children with this status. Return its link, or None if it was not marked."""
         with suppress(Exception), self.translating_errors("written"):
             if (info := self.client.get_run(run_id).info).status == "FINISHED":
-                return
+                return None
             for child in self.children(info.experiment_id, run_id):
                 self.client.set_terminated(child.info.run_id, status)
-            self.log(run_id, tags={names.ERROR_TAG: redact(why)})
+            description = pages.unfinished(status, why, next_step)
+            self.log(run_id, tags={names.ERROR_TAG: redact(why), names.DESCRIPTION_TAG: description})
             self.client.set_terminated(run_id, status)
+            return self.location.link(info.experiment_id, run_id)
+        return None  # the store does not answer, or the run is another user's
 
     def finished(self, tag: str, value: str, experiment: str | None = None, *, part: bool = False) -> list[Any]:
-        """Return the finished runs whose tag is `value`, or with `part` contains it, newest first."""
+        return [run for run in self.tagged(tag, value, experiment, part=part) if run.info.status == "FINISHED"]
+
+    def tagged(self, tag: str, value: str, experiment: str | None = None, *, part: bool = False) -> list[Any]:
+        """Return the runs whose tag is `value`, or with `part` contains it, newest first."""
         assert value.replace("-", "").isalnum()  # it goes into a query, so it is our own hash or id, never users' text
         match = f"LIKE '%{value}%'" if part else f"= '{value}'"
         experiments = [experiment] if experiment else [each.experiment_id for each in self.experiments()]
-        return self.search(experiments, f"tags.`{tag}` {match} and attributes.status = 'FINISHED'")
+        return self.search(experiments, f"tags.`{tag}` {match}")
 
     def count_runs_tested_on(self, test_rows: str) -> int:
-        """Count the runs that scored the test rows of this hash. Deleted ones count too, as their result was seen."""
+        """Count the runs that scored the test rows of this hash. Deleted ones count, as their result was seen.
+
+        A replay does not, as it shows nothing new.
+        """
         assert test_rows.isalnum()
         experiments = [each.experiment_id for each in self._all_pages(self.client.search_experiments, ViewType.ALL)]
         query = f"tags.`{names.TEST_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'"
-        return len(self._all_pages(self.client.search_runs, experiments, query, ViewType.ALL))
+        runs = self._all_pages(self.client.search_runs, experiments, query, ViewType.ALL)
+        return sum(names.REPRODUCES_TAG not in run.data.tags for run in runs)
 
     def finished_in(self, experiment: str) -> list[Any]:
         """Return our finished runs in an experiment, without their children."""
-        return self.search([experiment], f"attributes.status = 'FINISHED' and tags.`{names.FORMAT_TAG}` != ''")
+        return self.search([experiment], f"attributes.status = 'FINISHED' and {names.OUR_RUNS}")
 
     def children(self, experiment: str, run_id: str) -> list[Any]:
         return self.search([experiment], f"tags.`{names.PARENT_TAG}` = '{run_id}'")

@@ -1,95 +1,42 @@
-"""Read a finished run back from an MLflow store: its result, config, tables and other artifacts."""
+"""A finished run, read back from its artifacts: its result, config, tables and model."""
 
 import json
-import re
-import tempfile
+from abc import ABC, abstractmethod
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
 import pandas as pd
 import yaml
-from mlflow.artifacts import download_artifacts
-from mlflow.exceptions import MlflowException
 
-from selection.base.errors import SelectionError, listing, one_line
-from selection.base.secrets import redact
 from selection.compat.stored_runs import lacks_predictions, residuals_from_losses, upgraded
-from selection.core.result import FORMAT, Result
+from selection.core.result import Result
 from selection.core.sampling import Draw
 from selection.core.strategies import STRATEGIES
 from selection.report.compare.ranking import NamedResult
 from selection.report.stored_tables import StoredTables
 from selection.tracking import names
-from selection.tracking.artifact_places import after_move
-from selection.tracking.store import Store
 
-_ESSENTIAL = {"result.json", "config.yaml", "reading.json", "splits.npz", "tables"}
+ESSENTIAL = {"result.json", "config.yaml", "reading.json", "splits.npz", "tables"}  # the artifacts of every run
 
 
-class StoredRun:
-    """A finished run of ours, whose artifacts are downloaded on demand. Any other MLflow run is refused."""
+class StoredRun(ABC):
+    """A run in an MLflow store (`TrackedRun`), or in an exported file (`ExportedRun`)."""
 
-    def __init__(self, store: Store, run: Any) -> None:
-        self.store, self.run = store, run
-        self.id = str(run.info.run_id)
-        tags = run.data.tags
-        if not (version := tags.get(names.FORMAT_TAG, "")).isdigit():
-            if parent := tags.get(names.PARENT_TAG):
-                raise SelectionError(f"Run {self.id} is one candidate of a larger run. Use its parent, {parent}.")
-            raise SelectionError(f"Run {self.id} was not made by selection. Use the id that a selection run printed.")
-        if int(version) > FORMAT:
-            raise SelectionError(
-                f"Run {self.id} has format {version}, newer than this version's {FORMAT}. Upgrade selection to open it."
-            )
-        if run.info.status != "FINISHED":
-            why = f" {tags[names.ERROR_TAG]}" if names.ERROR_TAG in tags else ""
-            raise SelectionError(f"Run {self.id} has not finished: it is {run.info.status}.{why} Use a finished run.")
+    name: str
+    store_file: Path | None = None  # the local file that holds it: a SQLite store, or the zip
 
-    @classmethod
-    def by_id(cls, store: Store, run_id: str) -> "StoredRun":
-        """Return the run with this id, or the only one whose id starts so."""
-        run_id = run_id.strip().lower()
-        if not re.fullmatch("[0-9a-f]{1,32}", run_id):
-            raise SelectionError(
-                f"{run_id!r} is not a run id. Give the one that the run printed, or its first few characters."
-            )
-        if len(run_id) < 32:
-            run_id = _full_id(store, run_id)
-        with store.translating_errors("read"):
-            try:
-                return cls(store, store.client.get_run(run_id))
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                    raise
-        raise SelectionError(f"There is no run {run_id} in {store.location}. Check the id, or set tracking.uri=…")
+    @property
+    @abstractmethod
+    def id(self) -> str: ...
 
-    @cached_property
-    def _downloads(self) -> tempfile.TemporaryDirectory[str]:
-        return tempfile.TemporaryDirectory(prefix="selection-")
-
-    @cached_property
-    def _moved_to(self) -> str | None:
-        """Where the artifacts are now, if the store has moved but still names the old path, as a read-only one does."""
-        file = self.store.location.file
-        return after_move(file, self.run.info.artifact_uri) if file else None
-
+    @abstractmethod
     def artifact(self, name: str) -> Path:
-        try:
-            if self._moved_to:
-                return Path(download_artifacts(f"{self._moved_to}/{name}", dst_path=self._downloads.name))
-            return Path(self.store.client.download_artifacts(self.id, name, self._downloads.name))
-        except Exception as error:
-            place = f"Its artifacts belong in {self.run.info.artifact_uri}."
-            fix = "Keep mlruns/ beside mlflow.db." if self.store.location.file else place
-            raise SelectionError(redact(f"Run {self.id} lacks its {name} ({one_line(error)}). {fix}")) from None
+        """Return a local copy of one of the run's files or folders."""
 
-    def is_complete(self) -> bool:
-        """Whether we can reach the artifacts that every run has."""
-        try:
-            return {each.path for each in self.store.client.list_artifacts(self.id)} >= _ESSENTIAL and bool(self.result)
-        except Exception:
-            return False
+    @abstractmethod
+    def has(self, name: str) -> bool:
+        """Whether the run has this file or folder at the top of its artifacts."""
 
     @cached_property
     def result(self) -> Result:
@@ -102,7 +49,7 @@ class StoredRun:
 
     @property
     def named_result(self) -> NamedResult:
-        return NamedResult(self.run.info.run_name, names.setting_params(self.config), self.result)
+        return NamedResult(self.name, names.setting_params(self.config), self.result)
 
     def tables(self) -> StoredTables:
         return StoredTables(self.artifact("tables"), self.config["tracking"]["plots"])
@@ -138,15 +85,3 @@ class StoredRun:
     def config(self) -> dict[str, Any]:
         """The run's config, read as plain YAML: `${…}` in it is text."""
         return dict(yaml.safe_load(self.artifact("config.yaml").read_bytes()))
-
-
-def _full_id(store: Store, prefix: str) -> str:
-    """Return the one run id with this prefix. A child run's counts only if no other matches, to be refused later."""
-    found = store.search([each.experiment_id for each in store.experiments()], f"attributes.run_id LIKE '{prefix}%'")
-    ours = [run for run in found if names.FORMAT_TAG in run.data.tags]
-    ids = [run.info.run_id for run in ours or found]
-    if len(ids) > 1:
-        raise SelectionError(f"{len(ids):,} run ids start with {prefix}: {listing(sorted(ids), 4)}. Give more of it.")
-    if not ids:
-        raise SelectionError(f"No run id in {store.location} starts with {prefix}. Check it, or set tracking.uri=…")
-    return str(ids[0])

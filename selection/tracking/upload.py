@@ -16,7 +16,7 @@ from mlflow.exceptions import MlflowException
 from selection.base.errors import SelectionError, notice
 from selection.core.result import FORMAT
 from selection.report.text import SHORT_ID
-from selection.tracking import names
+from selection.tracking import names, pages
 from selection.tracking.artifact_places import repoint
 from selection.tracking.record import Child, Input, Record
 from selection.tracking.store import Store, origin_tags
@@ -59,7 +59,9 @@ def upload(store: Store, folder: Path, again: bool = False) -> str:
         for child in store.children(experiment, run_id) if again else ():
             store.client.delete_run(child.info.run_id)
         store.client.log_artifacts(run_id, str(folder / "artifacts"))
-        store.log(run_id, record["params"], record["metrics"], record["tags"], record["time"])
+        tags = record["tags"]
+        tags[names.DESCRIPTION_TAG] = pages.finished(tags[names.DESCRIPTION_TAG], store.location, experiment, run_id)
+        store.log(run_id, record["params"], record["metrics"], tags, record["time"])
         _log_inputs(store, run_id, record.get("inputs", []))
         for child in record["children"]:
             _log_child(store, run, child, record["time"])
@@ -124,6 +126,7 @@ def _existing(store: Store, run_id: str) -> Any:
 def _restart(store: Store, record: Record, folder: Path) -> Any:
     """Start a new run for a result that this store does not know, and put its id into the staged files."""
     start = record["start"]
+    start["tags"].setdefault(names.FORMAT_TAG, str(record["format"]))  # an earlier release may have staged it
     run_id = store.start(store.experiment(start["experiment"], start.get("artifacts")), start)
     notice(f"This store has no run {record['run_id']}, so its result is stored as run {run_id}.")
     for name in ("artifacts/result.json", "artifacts/summary.md", "artifacts/report.html", "record.json"):

@@ -1,50 +1,75 @@
-"""Save ranked views of MLflow's table of runs. The default view shows no errors, and child runs crowd it."""
+"""Save ranked views of MLflow's table of runs. The default view shows no errors, and child runs crowd it.
+
+A view is an experiment's tag, which holds the state of the UI as JSON. MLflow documents none of this, so the
+browser test holds it.
+"""
 
 import json
-from collections.abc import Sequence
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import PurePath
 from typing import Any
 
 from selection.base.errors import SelectionError, notice
-from selection.compat.stored_runs import ESTIMATE_METRICS
-from selection.report.compare.ranking import comparable_key
-from selection.tracking import names
+from selection.report.text import on_one_line, shortened
+from selection.tracking import names, pages
+from selection.tracking.record import table_tags
 from selection.tracking.store import Store
-from selection.tracking.stored import StoredRun
+from selection.tracking.tracked import TrackedRun
 
-_MOST_SETTINGS = 12  # that a view has columns for
+_VIEW_TAG = "mlflow.sharedViewState."
+_RANKED = "ranked-"  # starts the key of a view of all runs on one data set
+_MOST_SETTINGS = 8  # that a view has columns for
+_MOST_LINKS = 10  # in an experiment's description
+_LETTER, _PADDING, _WIDEST = 7, 36, 640  # pixels
+_CHARTED = ("nested_error", "cv_error", "estimate", "baseline_error")
 
 
 def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> list[tuple[str, str]]:
-    """Save a view for each data set and loss, ranked as `compare` ranks runs. Return each view's label and link."""
-    runs = store.finished(names.SWEEP_TAG, sweep, experiment, part=True) if sweep else store.finished_in(experiment)
+    """Save a view for each data set and loss, ranked as `compare` ranks runs. Return each view's label and link.
+
+    A sweep's views also show its runs that failed.
+    """
+    runs = store.tagged(names.SWEEP_TAG, sweep, experiment, part=True) if sweep else store.finished_in(experiment)
     links = []
     try:
-        rankings = _comparable_runs(store, runs)
-        for key, members in rankings.items():
-            name, query = f"ranked-{key}", f"tags.`{names.COMPARABLE_TAG}` = '{key}'"
-            if sweep:
-                name, query = f"{sweep}-{key[:6]}", f"{query} and tags.`{names.SWEEP_TAG}` LIKE '%{sweep}%'"
-            with store.translating_errors("written"):
-                view = json.dumps(_view(query, members))
-                store.client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{name}", view)
-            links.append((_label(members[0]), store.location.link(experiment, view=name)))
+        for key, members in _comparable_runs(store, runs).items():
+            view = _save_view(store, experiment, key, members, sweep)
+            links.append((_label(members[0]), store.location.link(experiment, view=view)))
+        if links:
+            _describe(store, experiment)
     except SelectionError as error:
         notice(f"The link opens MLflow's plain table, as no ranked view could be saved. {error}")
     return links or [("", store.location.link(experiment))]
 
 
+def ensure_view(store: Store, experiment: str, key: str) -> None:
+    """Save the view of a data set and loss with its first run. Renewing it with each would slow every run."""
+    with suppress(SelectionError):  # the run is stored, and `selection ui` would say why this is not
+        with store.translating_errors("read"):
+            is_saved = f"{_VIEW_TAG}{_RANKED}{key}" in store.client.get_experiment(experiment).tags
+        if not is_saved:
+            ranked_links(store, experiment)
+
+
 def _comparable_runs(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
-    """Group the runs by their tag for data and loss, newest first. A run of format 1 is given that tag here."""
+    """Group the runs by their tag for data and loss, newest first."""
     rankings: dict[str, list[Any]] = {}
     for run in runs:
-        if (key := run.data.tags.get(names.COMPARABLE_TAG)) is None:
-            key = comparable_key(StoredRun(store, run).result)
-            with store.translating_errors("written"):
-                store.log(run.info.run_id, tags={names.COMPARABLE_TAG: key})
-        if key.isalnum():  # it goes into a query
+        if run.info.status == "FINISHED" and names.CV_TEXT_TAG not in run.data.tags:
+            _add_table_tags(store, run)
+        if (key := run.data.tags.get(names.COMPARABLE_TAG, "")).isalnum():  # it goes into a query
             rankings.setdefault(key, []).append(run)
     return rankings
+
+
+def _add_table_tags(store: Store, run: Any) -> None:
+    """Give a run of an earlier release the tags that a view needs, unless it is out of reach or another user's."""
+    with suppress(SelectionError), store.translating_errors("written"):
+        tags = table_tags(TrackedRun(store, run).result)
+        store.log(run.info.run_id, tags=tags)
+        run.data.tags.update(tags)
 
 
 def _label(run: Any) -> str:
@@ -53,28 +78,61 @@ def _label(run: Any) -> str:
     return ", ".join(filter(None, [source, params.get("data.sheet"), params.get("data.target"), params.get("loss")]))
 
 
-def _view(query: str, runs: list[Any]) -> dict[str, Any]:
-    ranked_by = "nested_error" if all("nested_error" in run.data.metrics for run in runs) else "cv_error"
-    has_estimate = any("estimate" in run.data.metrics for run in runs)
-    estimates = ["estimate"] if has_estimate else ESTIMATE_METRICS
-    parts = [
-        ("metrics", [ranked_by, *estimates]),
-        ("params", ["best.family", "best.params", *_differing(runs)[:_MOST_SETTINGS]]),
-        ("metrics", ["estimate_low", "estimate_high", "baseline_error"]),
-    ]
-    columns = list(dict.fromkeys(f"{kind}.`{key}`" for kind, keys in parts for key in keys))
+def _save_view(store: Store, experiment: str, key: str, runs: list[Any], sweep: str | None) -> str:
+    """Save the view of one data set and loss, and return its key."""
+    view, title, among = f"{_RANKED}{key}", "All runs", "attributes.status = 'FINISHED'"
+    if sweep:
+        view, title, among = f"{sweep}-{key[:6]}", f"Sweep {sweep}", f"tags.`{names.SWEEP_TAG}` LIKE '%{sweep}%'"
+    saved = {  # the Views menu lists only this shape
+        "name": f"{title} on {shortened(on_one_line(_label(runs[0])), 60)}",
+        "createdAt": int(time.time() * 1000),
+        "state": json.dumps(_state(f"tags.`{names.COMPARABLE_TAG}` = '{key}' and {among}", runs)),
+    }
+    with store.translating_errors("written"):
+        store.client.set_experiment_tag(experiment, _VIEW_TAG + view, json.dumps(saved))
+    return view
+
+
+def _state(query: str, runs: list[Any]) -> dict[str, Any]:
+    finished = [run for run in runs if run.info.status == "FINISHED"]
+    is_nested = all("nested_error" in run.data.metrics for run in finished)
+    ranked_by = "nested_error" if is_nested else "cv_error"
+    first_tags = [names.NESTED_TEXT_TAG if is_nested else names.CV_TEXT_TAG, names.ESTIMATE_TEXT_TAG]
+    widths = {
+        **_widths(runs, "tags", [*first_tags, names.BEST_TEXT_TAG, names.ERROR_TAG]),
+        **_widths(runs, "params", _differing(runs)[:_MOST_SETTINGS]),
+        **_widths(runs, "tags", [names.BASELINE_TEXT_TAG]),
+        **_widths(runs, "metrics", [ranked_by]),  # MLflow shows the column that it sorts by
+    }
     return {
         "searchFilter": query,
         "orderByKey": f"metrics.`{ranked_by}`",
         "orderByAsc": True,
-        "selectedColumns": columns,
-        "columnOrder": columns,  # before MLflow's own, which would fill a laptop's screen
-        "columnWidths": dict.fromkeys(columns, 105),
+        "selectedColumns": list(widths),
+        "columnOrder": list(widths),  # before MLflow's own, which would fill a laptop's screen
+        "columnWidths": widths,
         "startTime": "ALL",
         "lifecycleFilter": "Active",
         "datasetsFilter": [],
         "modelVersionFilter": "All Runs",
+        **_errors_charted_first([key for key in _CHARTED if any(key in run.data.metrics for run in runs)]),
     }
+
+
+def _widths(runs: list[Any], kind: str, keys: Iterable[str]) -> dict[str, int]:
+    """Return a column for each key that any run has, with a width that cuts neither its header nor its values."""
+    widths = {}
+    for key in keys:
+        if texts := [str(values[key]) for run in runs if key in (values := getattr(run.data, kind))]:
+            widths[f"{kind}.`{key}`"] = min(_LETTER * max(map(len, [key, *texts])) + _PADDING, _WIDEST)
+    return widths
+
+
+def _errors_charted_first(metrics: list[str]) -> dict[str, Any]:
+    """Return the state that puts bar charts of these metrics first. MLflow adds the others, in alphabetical order."""
+    section = {"uuid": "errors", "name": "Errors", "display": True, "isReordered": True}
+    charts = [{"uuid": key, "type": "BAR", "metricKey": key, "metricSectionId": "errors"} for key in metrics]
+    return {"compareRunSections": [section], "compareRunCharts": charts, "isAccordionReordered": True}
 
 
 def _differing(runs: list[Any]) -> list[str]:
@@ -86,3 +144,18 @@ def _differing(runs: list[Any]) -> list[str]:
         return {run.data.params.get(key) for run in runs if key in run.data.params or not follows}
 
     return sorted((key for key in keys if len(values(key)) > 1), key=lambda key: (key.count("."), key))
+
+
+def _describe(store: Store, experiment: str) -> None:
+    """List the newest views in the experiment's description, unless a user has written one."""
+    with store.translating_errors("written"):
+        tags = store.client.get_experiment(experiment).tags
+        views = {}
+        for tag, value in tags.items():
+            key = tag.removeprefix(_VIEW_TAG)
+            if key != tag and key.replace("-", "").isalnum() and value.startswith('{"name": '):
+                views[key] = json.loads(value)
+        newest = sorted(views, key=lambda key: (not key.startswith(_RANKED), -views[key]["createdAt"]))[:_MOST_LINKS]
+        if pages.is_ours(tags.get(names.DESCRIPTION_TAG, "")):
+            description = pages.experiment(experiment, {key: views[key]["name"] for key in newest})
+            store.client.set_experiment_tag(experiment, names.DESCRIPTION_TAG, description)

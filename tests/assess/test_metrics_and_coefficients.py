@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from selection.tracking.opening import open_store
-from selection.tracking.stored import StoredRun
+from selection.tracking.tracked import TrackedRun
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")
 ROWS = 150
@@ -96,7 +96,7 @@ def test_held_out_metrics_equal_cross_val_predict_whatever_the_loss(name, loss):
 def test_weighted_metrics_are_those_of_the_stored_predictions_and_reach_mlflow(cli, store, keys, level):
     keys = *table(ILL, w=WEIGHTS), "data.weight=w", "data.positive=Well", "families=[logistic]", *keys, *LEAN
     result = cli.json(*keys)
-    run = StoredRun.by_id(open_store(None), result["run_id"])
+    run = TrackedRun.by_id(open_store(None), result["run_id"])
     stored = run.table("predictions")
     assert (stored["y"] == ILL[stored["file_row"] - 2]).all()
     assert stored["weight"].to_numpy() == approx(WEIGHTS[stored["file_row"] - 2])
@@ -122,7 +122,7 @@ def test_many_classes_get_means_over_the_classes():
 
 def test_a_model_without_probabilities_has_no_brier_score_and_stores_its_scores(cli, store):
     result = cli.json(*table(ILL), "families=[svm]", *LEAN)
-    stored = StoredRun.by_id(open_store(None), result["run_id"]).table("predictions")
+    stored = TrackedRun.by_id(open_store(None), result["run_id"]).table("predictions")
     assert "brier" not in result["metrics"] and "probability_ill" not in stored
     assert result["metrics"]["auc"] == approx(sk.roc_auc_score(stored["y"] == "ill", stored["score"]))
     assert result["metrics"]["auc"] > 0.7

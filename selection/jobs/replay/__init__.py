@@ -24,11 +24,14 @@ from selection.data.formats.files import file_hash, part_hash
 from selection.data.parsing.reader import Precedent
 from selection.data.spec import PATH_KEYS
 from selection.engines import refit
+from selection.jobs.data_files import data_files
 from selection.jobs.provenance import USER_CODE
 from selection.jobs.replay.differences import Comparer
 from selection.jobs.run import Job, Outcome, execute
 from selection.jobs.run.tables import fold_table
-from selection.tracking import names
+from selection.report.text import SHORT_ID
+from selection.tracking import names, pages
+from selection.tracking.opening import open_store
 from selection.tracking.split_file import load_splits
 from selection.tracking.stored import StoredRun
 
@@ -47,8 +50,12 @@ class Verdict:
     changed: list[str]  # such as libraries, code or the machine
     corrections: list[str]  # of our methods since the run was stored, that account for what differs
 
+    @property
+    def how(self) -> str:
+        return f"within a relative {self.tolerance:g}" if self.tolerance else "bit for bit"
+
     def text(self) -> str:
-        how = f"within a relative {self.tolerance:g}" if self.tolerance else "bit for bit"
+        how = self.how
         if not self.matches:
             lines = [f"Run {self.of} is not reproduced {how}.", f"First difference: {self.difference}"]
             lines += [f"Corrected since, which can cause this: {each}." for each in self.corrections]
@@ -72,11 +79,7 @@ def replay(
 ) -> tuple[Verdict, Outcome]:
     """Replay `run`. `paths` name data files that have moved, and `allowed` the modules that its config may use."""
     config, old = upgraded_config(run.config, run.result["format"]), run.result
-    for key in PATH_KEYS:
-        if config["data"][key]:
-            config["data"][key] = _locate(run, key, paths.get(key))
-        elif key in paths:
-            raise SelectionError(f"Run {run.id} read no data.{key}, so there is no file to point to.")
+    config["data"] |= data_files(run, paths)
     audit = engine not in (None, config["engine"])
     config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
     config["tracking"] |= tracking
@@ -84,7 +87,8 @@ def replay(
     splits = load_splits(run.artifact("splits.npz"))
     facts = old["data"]
     precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
-    stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws)
+    looks = old["test"]["earlier_runs"] if old["test"] else None
+    stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws, looks)
     verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
     if not verdict.matches and audit and engine == refit.NAME and _tighten_solvers(config, old):
         return _attempt(run, config, stored, audit, same_final_fit=False)
@@ -96,7 +100,7 @@ def _attempt(
 ) -> tuple[Verdict, Outcome]:
     """Run the config once, and compare. Without `same_final_fit`, what depends on the final model is left out."""
     settings = validate(config, allowed=stored.allowed)
-    name = f"reproduce {run.run.info.run_name}"
+    name = f"reproduce {run.name}"
     outcome = execute(Job(settings, name, tags={names.REPRODUCES_TAG: run.id}, replays=stored))
     old, new = run.result_as_stored, outcome.result
     assert outcome.study and "best" in new
@@ -116,10 +120,10 @@ def _attempt(
     in_folds = comparer.in_folds(table, fold_table(outcome.study, first))
     corrections = corrections_since(old["format"], outcome.study)
     difference, causes = _account_for(in_folds, comparer.in_results(old, new), corrections)
+    verdict = Verdict(run.id, difference is None, tolerance, len(table), difference, changed, causes)
     if outcome.link and not outcome.unstored:
-        with run.store.translating_errors("written"):
-            run.store.log(str(new["run_id"]), tags={names.MATCHES_TAG: str(difference is None).lower()})
-    return Verdict(run.id, difference is None, tolerance, len(table), difference, changed, causes), outcome
+        _record_verdict(verdict, str(new["run_id"]), settings.tracking.uri)
+    return verdict, outcome
 
 
 def _account_for(
@@ -134,27 +138,13 @@ def _account_for(
     return None, [each.text for each in corrections if each.text in causes]
 
 
-def _locate(run: StoredRun, key: str, given: str | None) -> str:
-    """Return the data file with the stored hash: `given`, or where it was, or moved with the store or the project."""
-    stored, store_file = run.config["data"][key], run.store.location.file
-    if stored == frames.ARTIFACT:
-        given = given or str(run.artifact(frames.FOLDER) / frames.FILE)
-    moves = [(run.reading["store_folder"], store_file and store_file.parent), (run.reading["folder"], Path.cwd())]
-    routes = [(now, steps_between(then, stored)) for then, now in moves if then and now]
-    moved = [os.path.normpath(now.joinpath(*steps)) for now, steps in routes if steps]
-    paths = [given] if given else [*moved, stored]
-    present = [path for path in paths if given or Path(path).exists()]
-    if not present:
-        raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…")
-    facts = run.result["data"]
-    for path in present:
-        of_file = file_hash(path, f"data.{key}")
-        if facts["hashes"][key] in (of_file, part_hash(of_file, facts["guessed"].get("sheet", ""))):
-            return path
-    raise SelectionError(
-        f"The data have changed: {present[0]} has another hash than the file that run {run.id} read. "
-        f"Point to the original with data.{key}=…"
-    )
+def _record_verdict(verdict: Verdict, run_id: str, uri: str | None) -> None:
+    store = open_store(uri)
+    with store.translating_errors("written"):
+        description = store.client.get_run(run_id).data.tags[names.DESCRIPTION_TAG]
+        headline = f"{'matches' if verdict.matches else 'DOES NOT MATCH'} run {verdict.of[:SHORT_ID]} {verdict.how}"
+        description = pages.replayed(description, headline, verdict.text().splitlines())
+        store.log(run_id, tags={names.MATCHES_TAG: str(verdict.matches).lower(), names.DESCRIPTION_TAG: description})
 
 
 def _tighten_solvers(config: dict[str, Any], result: Result) -> bool:

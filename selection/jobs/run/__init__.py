@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, collecting_notices, notice, one_line
@@ -15,15 +15,18 @@ from selection.base.paths import new_folder
 from selection.config.keys import INCIDENTAL
 from selection.config.plan import Plan, StoredInputs, make_plan
 from selection.config.schema import Settings
+from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
 from selection.data.spec import PATH_KEYS
 from selection.jobs.provenance import code_identity
 from selection.jobs.run.artifacts import stored_settings, write_artifacts
 from selection.jobs.run.describe import describe_plan
 from selection.jobs.run.study import run_study
+from selection.report.compare.ranking import comparable_key
 from selection.report.terminal.console import line_width
 from selection.report.terminal.details import plan_text
 from selection.report.terminal.summary import terminal_summary
+from selection.report.text import SHORT_ID
 from selection.tracking import names, record
 from selection.tracking.faults import explained
 from selection.tracking.opening import open_store
@@ -97,15 +100,16 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
     store = open_store(settings.tracking.uri)
     from selection.tracking import resuming, upload
     from selection.tracking.resuming import heartbeat
-    from selection.tracking.stored import StoredRun
+    from selection.tracking.tracked import TrackedRun
+    from selection.tracking.views import ensure_view
 
     experiment = store.experiment(settings.name, settings.tracking.artifacts)
     run = resuming.begin(store, experiment, start, job.sweep if settings.resume else None)
-    if isinstance(run, StoredRun):
+    if isinstance(run, TrackedRun):
         return announce(Outcome(run.result, store.location.link(experiment, run.id), skipped=True))
     try:
-        with heartbeat(store, run), before_forced_exit(partial(store.abandon, run, "KILLED", "Interrupted.")):
-            earlier_runs = store.count_runs_tested_on(plan.data.test_hash) if plan.data.test_rows else None
+        with heartbeat(store, run), before_forced_exit(partial(_abandon, store, run, "KILLED", "Interrupted.")):
+            earlier_runs = _earlier_runs(job, plan, store)
             study, result = run_study(plan, run, notices)
             if result["test"]:
                 result["test"]["earlier_runs"] = earlier_runs
@@ -114,12 +118,26 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
                 announce(outcome)
             finally:  # a closed pipe must not cost the run either
                 outcome.unstored = _store_result(store, settings, study, result, start)
+        if not job.sweep and not outcome.unstored:  # a sweep saves its own views
+            ensure_view(store, experiment, start["tags"][names.COMPARABLE_TAG])
         return outcome
     except BaseException as error:
         interrupted = isinstance(error, KeyboardInterrupt)
-        store.abandon(run, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
+        _abandon(store, run, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
         upload.discard_if_incomplete(upload.PENDING / run)
         raise
+
+
+def _earlier_runs(job: Job, plan: Plan, store: "Store") -> int | None:
+    """Return how many runs have scored the test rows before. A replay is no new look, and takes its original's."""
+    if job.replays:
+        return job.replays.earlier_runs
+    return store.count_runs_tested_on(plan.data.test_hash) if plan.data.test_rows else None
+
+
+def _abandon(store: "Store", run_id: str, status: str, why: str, next_step: str | None = None) -> None:
+    if link := store.abandon(run_id, status, why, next_step):
+        notice(f"Run {run_id[:SHORT_ID]} is marked {status}: {link}")
 
 
 def _store_result(store: "Store", settings: Settings, study: Study, result: Result, start: record.Start) -> str | None:
@@ -135,7 +153,7 @@ def _store_result(store: "Store", settings: Settings, study: Study, result: Resu
     except OSError as error:
         upload.discard(folder)  # first, as marking the run needs room on the disk
         why = f"The result is printed, but run {run_id} could not be written to {folder}: {explained(error)}"
-        store.abandon(run_id, "FAILED", why)
+        _abandon(store, run_id, "FAILED", why)
         return why
     try:
         upload.upload(store, folder)
@@ -143,12 +161,16 @@ def _store_result(store: "Store", settings: Settings, study: Study, result: Resu
         command = "selection upload" if folder.parent == upload.PENDING else f"selection upload {folder}"
         if settings.tracking.uri:
             command += f" tracking.uri={store.location}"
-        return f"{error}\nThe result is kept in {folder}. Send it later with: {command}"
+        next_step = f"The result is kept in {folder}. Send it later with: {command}"
+        _abandon(store, run_id, "FAILED", str(error), next_step)
+        return f"{error}\n{next_step}"
     return None
 
 
 def _start_record(job: Job, plan: Plan) -> record.Start:
-    tags = {**job.tags, names.JOB_TAG: job_key(plan, job.variables)}
+    # With this key from the start, a run that fails is still in its sweep's view.
+    known = cast(Result, {"data": as_json(plan.describe_data()), "loss": plan.search.procedure.loss.name})
+    tags = {**job.tags, names.JOB_TAG: job_key(plan, job.variables), names.COMPARABLE_TAG: comparable_key(known)}
     if job.sweep:
         tags[names.SWEEP_TAG] = job.sweep
     return {

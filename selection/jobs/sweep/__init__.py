@@ -30,6 +30,7 @@ from selection.jobs.sweep.task import Task, job_name
 from selection.report.compare.comparison import Compared
 from selection.report.compare.ranking import Leaderboard
 from selection.tracking.faults import explained
+from selection.tracking.names import SWEEP_TAG
 from selection.tracking.opening import open_store
 
 if TYPE_CHECKING:
@@ -60,9 +61,9 @@ def sweep(
         folder.keeps_logs = bool(crashes)
     if (runs := ledger.runs()) and settings[0].format == "table":
         show(Compared(Leaderboard.of(runs)).text())
-    if store and runs and not all(report["failure"] for report in ledger.reports):
+    if store:
         with suppress(SelectionError):  # a store that fails is among the failures
-            log.info(_next_steps(store, dict.fromkeys(run.result["name"] for run in runs), sweep_id))
+            _say_next_steps(store, sweep_id)
     if failures := ledger.failures(crashes):
         if store:
             failures += "\nThe same command runs only what has not finished."
@@ -118,11 +119,16 @@ def _run(
     return crashes
 
 
-def _next_steps(store: "Store", experiments: Iterable[str], sweep_id: str) -> str:
-    """Return the closing lines: links to the ranked runs, and the commands that compare them."""
+def _say_next_steps(store: "Store", sweep_id: str) -> None:
+    """Print the closing lines: links to the ranked runs, and the commands that compare those that have finished."""
     from selection.tracking.views import ranked_links
 
-    links = [each for name in experiments for each in ranked_links(store, store.experiment(name), sweep_id)]
+    if not (runs := store.tagged(SWEEP_TAG, sweep_id, part=True)):
+        return
+    used = dict.fromkeys(run.info.experiment_id for run in reversed(runs))
+    links = [each for experiment in used for each in ranked_links(store, experiment, sweep_id)]
     lines = [f"Runs: {link}" + (f"  ({what})" if len(links) > 1 else "") for what, link in links]
-    lines.append(f"Paired differences: selection compare sweep={sweep_id} plot=sweep.png")
-    return "\n".join([*lines, f"All of it on one page: selection report sweep={sweep_id}"])
+    if any(run.info.status == "FINISHED" for run in runs):
+        lines.append(f"Paired differences: selection compare sweep={sweep_id} plot=sweep.png")
+        lines.append(f"All of it on one page: selection report sweep={sweep_id}")
+    log.info("\n".join(lines))

@@ -127,7 +127,8 @@ def _reproduction(result: Result, protocol: Protocol) -> list[Block]:
         ("Git commit", [commit + (", with changes" if environment["git_dirty"] else "")] if commit else []),
     ]
     return [
-        "Beside the store, this runs it again from its stored config and folds, and fails unless the numbers match.",
+        "Beside the store, this runs it again from its stored config and folds, and fails unless the numbers match. "
+        "Elsewhere, give the run's exported file in place of its id.",
         Command(reproducing_command(result, protocol)),
         Facts(facts),
     ]

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from selection.core.json_values import json_text
 from selection.core.result import CandidateEntry, Result, ranked_places, winner_place
 from selection.report.plots.canvas import (
     GREY,
+    RED,
     Canvas,
     band,
     dots,
@@ -57,6 +59,7 @@ def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
             axes.set_title(label(family, 28))
             axes.tick_params(labelleft=index % across == 0)
         is_cut = _one_scale(panels[::across], measure, result, [each for grid in grids.values() for each in grid])
+        panels[0].figure.legend(handles=_grid_key(stored is not None), loc="lower center", ncols=4)
     canvas.caption = (
         f"Cross-validated {measure.name} along each grid, on one scale, with a band of one standard error. "
         "The star and the dotted line mark the winner."
@@ -67,6 +70,17 @@ def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         canvas.caption += " Dashed lines are on the training rows."
     if is_cut:
         canvas.caption += " Candidates that are far worse than a constant guess lie off the scale."
+
+
+def _grid_key(has_training: bool) -> list[Any]:
+    """Return the legend's entries for what all panels share. A panel's own legend names its colours."""
+    training = Line2D([], [], color="C0", linestyle="--", linewidth=1, label="on the training rows")
+    return [
+        Line2D([], [], color="C0", marker="o", markersize=3, label="cross-validated"),
+        Patch(color="C0", alpha=0.15, label="± one standard error"),
+        *([training] if has_training else []),
+        Line2D([], [], color=GREY, linestyle=":", marker="*", markersize=11, mfc=RED, mec=RED, label="the winner"),
+    ]
 
 
 def _one_scale(left_panels: list[Any], measure: Measure, result: Result, shown: list[CandidateEntry]) -> bool:
@@ -168,7 +182,8 @@ def draw_fold_errors(result: Result, tables: StoredTables, canvas: Canvas) -> No
     ranked, winner = ranked_places(result), winner_place(result)
     indices = [index for rank, index in enumerate(ranked) if rank < _MOST_CANDIDATES or index == winner]
     shown = [result["candidates"][index] for index in indices]
-    errors = _fold_errors(shown, tables, result["cv"]["folds"])
+    count = result["cv"]["folds"]
+    errors = np.array(tables.fold_errors(shown, range(0, count, math.ceil(count / _MOST_FOLDS))))
     y, folds = np.arange(len(shown)), errors.shape[1]
     jitter = np.linspace(-0.25, 0.25, folds) if folds > 1 else np.zeros(1)
     with canvas.panels(height=1.6 + 0.24 * len(shown)) as (axes,):
@@ -181,14 +196,3 @@ def draw_fold_errors(result: Result, tables: StoredTables, canvas: Canvas) -> No
         axes.xaxis.set_major_locator(MaxNLocator(5))
         plain_ticks(axes.xaxis)
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-
-
-def _fold_errors(candidates: list[CandidateEntry], tables: StoredTables, folds: int) -> np.ndarray:
-    """Return the errors (candidates, evenly spaced folds). The table can be huge, so only these are read."""
-    keys = [(each["family"], json_text(each["params"]), json_text(each["features"])) for each in candidates]
-    some_folds = list(range(0, folds, math.ceil(folds / _MOST_FOLDS)))
-    wanted = [("fold", "in", some_folds), ("features", "in", [features for _, _, features in keys])]
-    table = tables.read("fold_errors", filters=wanted)
-    assert table is not None  # every run stores it
-    errors = table.groupby(["family", "params", "features"], observed=True)["error"]
-    return np.array([errors.get_group(key)[: len(some_folds)] for key in keys])  # a grid may repeat a point

@@ -46,6 +46,7 @@ _SAVING: dict[str, dict[str, Any]] = {
     "svg": {"dpi": 150, "metadata": dict.fromkeys(["Date", "Creator", "Format", "Type"])},
     "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
 }
+_LEGEND_INCHES = 0.25  # of a legend below all panels
 _MOST_DOTS = 600  # past this, a vector picture holds them as pixels
 _undrawable: ContextVar[frozenset[str]] = ContextVar("undrawable", default=frozenset())  # letters without a font
 
@@ -89,7 +90,8 @@ class Canvas:
             for index in range(count):
                 all_axes.append(figure.add_subplot(grid[index], sharey=all_axes[0] if share_y and index else None))
             yield all_axes
-            figure.tight_layout()
+            below = _LEGEND_INCHES / figure.get_figheight() if figure.legends else 0  # the layout ignores such a legend
+            figure.tight_layout(rect=(0, below, 1, 1))
             figure.set_layout_engine(None)  # or saving would lay it out, and draw it, twice
             for file_format in self.formats:
                 figure.savefig(file := io.BytesIO(), format=file_format, **_SAVING[file_format])

@@ -40,6 +40,7 @@ class _Bar:
     value: float
     colour: str
     baseline: float | None  # of the same quantity, on the same rows
+    remark: str = ""  # why it is of no use
 
 
 def draw_bounds(result: Result, tables: StoredTables, canvas: Canvas) -> None:
@@ -60,9 +61,11 @@ def _draw_bars(axes: Any, bars: list[_Bar]) -> None:
     reference = np.fmax.reduce([*baselines, min(values)])
     edge = min(max(*values, reference), 3 * reference) or 1.0  # a vacuous bound would dwarf the rest
     drawn = axes.barh(rows, np.minimum(values, edge), color=[bar.colour for bar in bars], height=0.6)
+    for patch in (patch for patch, bar in zip(drawn, bars, strict=True) if bar.remark):
+        patch.set(facecolor="none", edgecolor=GREY, hatch="///")
     axes.bar_label(drawn, [f"→ {value:.4g}" if value > edge else f"{value:.4g}" for value in values], padding=3)
     axes.plot(baselines, rows, "|", color=RED, markersize=20, markeredgewidth=2, label="baseline")
-    name_rows(axes, [bar.name for bar in bars], 44)
+    name_rows(axes, [f"{bar.name}: {bar.remark}" if bar.remark else bar.name for bar in bars], 60)
     axes.set_xlim(min(0, *values) * 1.22, max(edge, 0) * 1.22)
 
 
@@ -77,7 +80,8 @@ def _bars_by_quantity(result: Result) -> dict[str, list[_Bar]]:
         of = bound["of"] or ""
         if bound["value"] is not None and of.partition(" ")[0] in LOSSES:  # a dimension or a residual is no error
             colour = GREEN if bound["kind"] == "guarantee" else ORANGE
-            bar = _Bar(f"{bound['name']} ({bound['kind']})", bound["value"], colour, bound["baseline"])
+            remark = "not to be relied on" if "warning" in bound else "says nothing" if bound["vacuous"] else ""
+            bar = _Bar(f"{bound['name']} ({bound['kind']})", bound["value"], colour, bound["baseline"], remark)
             quantities.setdefault(of, []).append(bar)
     return quantities
 

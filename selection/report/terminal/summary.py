@@ -14,6 +14,7 @@ from selection.report.wording.models import feature_words, model_words, rank_rem
 
 _FEWEST_RANKED, _MOST_RANKED = 3, 5  # candidates in the short ranking
 _LONGEST_CANDIDATE = 70  # characters
+_LONGEST_LINE = 70  # of the features, at the top of a run's page
 _ALL = sys.maxsize
 
 
@@ -65,15 +66,17 @@ def _ranking(result: Result) -> list[str]:
 
 
 def markdown_summary(result: Result) -> str:
-    """Return the run's description in MLflow. That folds all but four lines, which hold only the gravest caution."""
-    finding = Finding.of(result)
+    """Return the run's description in MLflow. That folds all but four lines, so the first three are kept short."""
+    finding, features = Finding.of(result), feature_words(result)
     gravest, others = finding.cautions[:1], finding.cautions[1:]
+    is_long = len(features[0]) > _LONGEST_LINE
     sections = [
         ("Report", [finding.report]),
-        (f"Caution (1 of {len(finding.cautions)})" if others else "Caution", gravest),
         ("Winner", [finding.winner]),
-        ("Features", feature_words(result)),
+        ("Features", [f"{features[0][:_LONGEST_LINE]}…" if is_long else features[0]]),
+        (f"Caution (1 of {len(finding.cautions)})" if others else "Caution", gravest),
         ("Caution", others),
+        ("Features", features if is_long else features[1:]),
         ("Baseline", [finding.beside]),
         ("Also", [finding.also]),
         ("Chance", chance_lines(result)[:1]),
@@ -87,6 +90,4 @@ def markdown_summary(result: Result) -> str:
         lines.append(
             f"**Metrics below:** the errors are {for_markdown(result['loss'])}, and not {measure.reading.name}"
         )
-    lines.append("**In full:** `report.html`, under Artifacts")
-    lines.append(f"**Reproduce:** `selection reproduce {result['run_id']}`")
     return "  \n".join(lines) + "\n"

@@ -1,0 +1,50 @@
+"""Find the data files that a stored run read, wherever they have gone, and check them by their hashes."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path, PureWindowsPath
+
+from selection.base.errors import SelectionError
+from selection.base.paths import steps_between
+from selection.data import frames
+from selection.data.formats.files import file_hash, part_hash
+from selection.data.spec import PATH_KEYS
+from selection.tracking.exported import DATA
+from selection.tracking.stored import StoredRun
+
+
+def data_files(run: StoredRun, given: Mapping[str, str]) -> dict[str, str]:
+    """Return the path of each file that the run read, by its key. `given` has those that the user points to."""
+    read = [key for key in PATH_KEYS if run.config["data"][key]]
+    if unread := [key for key in given if key not in read]:
+        raise SelectionError(f"Run {run.id} read no data.{unread[0]}, so there is no file to point to.")
+    return {key: _with_its_hash(run, key, [given[key]] if key in given else _found(run, key)) for key in read}
+
+
+def _found(run: StoredRun, key: str) -> list[str]:
+    """Return the files that may be it: within the run, moved with the store or the project, or where it was."""
+    stored, beside = run.config["data"][key], run.store_file and run.store_file.parent
+    is_exported = not PureWindowsPath(stored).root  # such a run has only the file's name
+    if is_exported:
+        top, within = (frames.FOLDER, frames.FILE) if stored == frames.ARTIFACT else (DATA, f"{key}/{stored}")
+        places = [run.artifact(top) / within] if run.has(top) else [Path(stored), Path(beside or "", stored)]
+    else:
+        moves = [(run.reading["store_folder"], beside), (run.reading["folder"], Path.cwd())]
+        routes = [(now, steps_between(then, stored)) for then, now in moves if then and now]
+        places = [*(Path(os.path.normpath(now.joinpath(*steps))) for now, steps in routes if steps), Path(stored)]
+    if present := [str(place) for place in places if place.exists()]:
+        return present
+    or_ask = ", or ask for an export with_data=true" if is_exported else ""
+    raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…{or_ask}")
+
+
+def _with_its_hash(run: StoredRun, key: str, paths: list[str]) -> str:
+    facts = run.result["data"]
+    for path in paths:
+        of_file = file_hash(path, f"data.{key}")
+        if facts["hashes"][key] in (of_file, part_hash(of_file, facts["guessed"].get("sheet", ""))):
+            return path
+    raise SelectionError(
+        f"The data have changed: {paths[0]} has another hash than the file that run {run.id} read. "
+        f"Point to the original with data.{key}=…"
+    )

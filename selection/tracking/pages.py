@@ -1,0 +1,55 @@
+"""The Markdown that MLflow's UI shows as a run's or an experiment's description. It folds all but four lines.
+
+Links start with "#", so that they hold on whichever address the UI is served.
+"""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+from selection.base.secrets import redact
+from selection.report.text import for_markdown, on_one_line, shortened
+from selection.tracking.location import Location, page_of
+
+_BREAK = "  \n"
+_LONGEST_CAUSE = 250  # characters, which leave room above the fold for the next step
+_NEXT_STEPS = {
+    "FAILED": "Correct the cause, and run the same command again. A sweep then skips the jobs that have finished.",
+    "KILLED": "Run the same command again. A sweep then skips the jobs that have finished.",
+}
+_RENEWAL = "`selection ui` renews these tables. After Back or a reload, choose one again under Views."
+
+
+def _line(label: str, text: str) -> str:
+    return f"**{label}:** {for_markdown(on_one_line(redact(text)))}"
+
+
+def unfinished(status: str, why: str, next_step: str | None = None) -> str:
+    """Return the description of a run that failed or was killed."""
+    lines = [_line(status.title(), shortened(why, _LONGEST_CAUSE)), _line("Next", next_step or _NEXT_STEPS[status])]
+    return _BREAK.join([*lines, _line("In full", why)] if len(why) > _LONGEST_CAUSE else lines)
+
+
+def finished(summary: str, location: Location, experiment: str, run_id: str) -> str:
+    """Return the description of a run, and of its model: its summary, and where to go from there."""
+    report = page_of(experiment, f"{run_id}/artifacts/report.html")
+    store = location.web() if location.is_server else str(location.file or location)
+    command = shlex.join(["selection", "reproduce", run_id, f"tracking.uri={store}"])
+    return _BREAK.join([summary.rstrip(), f"**In full:** [the run's report]({report})", _line("Reproduce", command)])
+
+
+def replayed(description: str, verdict: str, details: Iterable[str]) -> str:
+    """Return a replay's description, with the verdict on top."""
+    return _BREAK.join([_line("Replay", verdict), description, *(_line("Replay", text) for text in details)])
+
+
+def is_ours(description: str) -> bool:
+    """Whether an experiment's description is empty, or only the links that `experiment` wrote."""
+    *links, last = description.split(_BREAK)
+    return last in ("", _RENEWAL) and all(re.fullmatch(r"\[[^]]*\]\(#\S+\)", link) for link in links)
+
+
+def experiment(experiment_id: str, views: dict[str, str]) -> str:
+    """Return an experiment's description, with links to its saved views. `views` has their titles by their keys."""
+    links = [f"[{for_markdown(title)}]({page_of(experiment_id, view=key)})" for key, title in views.items()]
+    return _BREAK.join([*links, _RENEWAL])
