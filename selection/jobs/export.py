@@ -154,6 +154,7 @@ def add_to_store(run: ExportedRun, store: "Store") -> str:
 
 def _id_in(store: "Store", run_id: str) -> str | None:
     """Return the id under which the store has this run: its own, or that which an earlier upload gave it."""
-    experiments = [each.experiment_id for each in store.experiments()]
-    itself = store.search(experiments, f"attributes.run_id = '{run_id}' and attributes.status = 'FINISHED'")
-    return next((str(run.info.run_id) for run in itself or store.finished(names.EXPORTED_TAG, run_id)), None)
+    itself = store.run(run_id)
+    is_usable = itself and (itself.info.status, itself.info.lifecycle_stage) == ("FINISHED", "active")
+    found = [itself] if is_usable else store.finished(names.EXPORTED_TAG, run_id)
+    return str(found[0].info.run_id) if found else None

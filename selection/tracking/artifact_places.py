@@ -94,9 +94,8 @@ def follow_move(location: Location) -> None:
     try:
         with _recognised(location, wait=2) as database:
             for table, (key, column) in _COLUMNS.items():
-                for row, old in database.execute(
-                    text(f"SELECT {key}, {column} FROM {table} WHERE {ours[table]}")
-                ).all():
+                rows = database.execute(text(f"SELECT {key}, {column} FROM {table} WHERE {ours[table]}")).all()
+                for row, old in rows:
                     if new := after_move(location.file, old):
                         _set_path(database, table, row, new)
                         _follow_in_registry(database, old, new)

@@ -62,6 +62,10 @@ def explained(error: BaseException) -> str:
     if numbers & {errno.EROFS, errno.EACCES} or "readonly database" in text:
         file = next((each.filename for each in _causes(error) if isinstance(each, OSError) and each.filename), None)
         return f"{file or 'it'} is read-only. Name another store with tracking.uri=…, or set tracking.enabled=false."
+    if (code := getattr(error, "error_code", None)) == "PERMISSION_DENIED":
+        return "your account may not. Ask the experiment's owner for EDIT permission, or set another name=…"
+    if code == "UNAUTHENTICATED":
+        return "it needs a login. Set MLFLOW_TRACKING_USERNAME and MLFLOW_TRACKING_PASSWORD."
     if _is_timeout(error):
         return f"it is slow, or hangs. {_WAIT_LONGER}."
     return one_line(error).partition(" [SQL:")[0]

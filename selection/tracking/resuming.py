@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from time import sleep
 from typing import Any
 
+from mlflow.exceptions import MlflowException
+
 from selection.base.errors import counted, listing, log, notice
 from selection.tracking import names, upload
 from selection.tracking.processes import is_alive, is_here, this_process
@@ -70,7 +72,8 @@ def _try_to_begin(
     # A server has no lock, so two may have started. The later gives way.
     if sweep and (other := _other_run_of(store, experiment, job, before=run_id)):
         store.abandon(started.pop(), "KILLED", f"Run {other} does the same job.")
-        store.client.delete_run(run_id)
+        with suppress(MlflowException):  # a server may let only an experiment's owner delete
+            store.client.delete_run(run_id)
         return _InProgress(other)
     return run_id
 

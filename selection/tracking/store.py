@@ -35,6 +35,7 @@ class Store:
 
     def __init__(self, location: Location, create: bool = True) -> None:
         self.location, file = location, location.file
+        self.has_logged_models = True  # until a server older than MLflow 3 says otherwise
         if file and not create and not file.exists():
             raise SelectionError(
                 f"There is no store at {file}. Go to the project's folder, or name its store with tracking.uri=…"
@@ -175,6 +176,16 @@ class Store:
             self.client.set_terminated(run_id, status)
             return self.location.link(info.experiment_id, run_id)
         return None  # the store does not answer, or the run is another user's
+
+    def run(self, run_id: str) -> Any:
+        """Return the run of this id, or None. A server with accounts answers "denied" for one that it lacks."""
+        with self.translating_errors("read"):
+            try:
+                return self.client.get_run(run_id)
+            except MlflowException as error:
+                if error.error_code not in ("RESOURCE_DOES_NOT_EXIST", "PERMISSION_DENIED"):
+                    raise
+        return None
 
     def finished(self, tag: str, value: str, experiment: str | None = None, *, part: bool = False) -> list[Any]:
         return [run for run in self.tagged(tag, value, experiment, part=part) if run.info.status == "FINISHED"]

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from mlflow.artifacts import download_artifacts, list_artifacts
-from mlflow.exceptions import MlflowException
 
 from selection.base.errors import SelectionError, listing, one_line
 from selection.base.secrets import redact
@@ -46,12 +45,8 @@ class TrackedRun(StoredRun):
         assert run_id.isalnum()  # it goes into a query
         if len(run_id) < 32:
             run_id = _full_id(store, run_id)
-        with store.translating_errors("read"):
-            try:
-                return cls(store, store.client.get_run(run_id))
-            except MlflowException as error:
-                if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-                    raise
+        if run := store.run(run_id):
+            return cls(store, run)
         raise SelectionError(f"There is no run {run_id} in {store.location}. Check the id, or set tracking.uri=…")
 
     @cached_property

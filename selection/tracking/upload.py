@@ -7,6 +7,8 @@ It waits, normally under `PENDING`, until it is uploaded; messages call it a "ke
 import json
 import re
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +50,10 @@ def job_of(folder: Path) -> str | None:
 
 
 def upload(store: Store, folder: Path, again: bool = False) -> str:
-    """Upload the folder, remove it, and return the run's id. With `again`, replace what an earlier try has left."""
+    """Upload the folder, remove it, and return the run's id.
+
+    With `again`, complete what an earlier try has left. Nothing is deleted, as a server may not let this user.
+    """
     record = read_record(folder)
     with store.translating_errors("written"):
         run = _existing(store, record["run_id"])
@@ -56,17 +61,15 @@ def upload(store: Store, folder: Path, again: bool = False) -> str:
             run = _restart(store, record, folder)
             record = read_record(folder)
         run_id, experiment = str(run.info.run_id), run.info.experiment_id
-        for child in store.children(experiment, run_id) if again else ():
-            store.client.delete_run(child.info.run_id)
         store.client.log_artifacts(run_id, str(folder / "artifacts"))
         tags = record["tags"]
         tags[names.DESCRIPTION_TAG] = pages.finished(tags[names.DESCRIPTION_TAG], store.location, experiment, run_id)
         store.log(run_id, record["params"], record["metrics"], tags, record["time"])
         _log_inputs(store, run_id, record.get("inputs", []))
-        for child in record["children"]:
-            _log_child(store, run, child, record["time"])
-        if "model" in record and (folder / "artifacts/model/MLmodel").exists():
-            log_winner(store, run, record, folder / "artifacts/model", again)
+        _log_children(store, run, record, store.children(experiment, run_id) if again else [])
+        if "model" in record and (folder / "artifacts/model/MLmodel").exists() and store.has_logged_models:
+            with _if_the_server_has_models(store):
+                _log_winner(store, run, record, folder / "artifacts/model", again)
         if names.ERROR_TAG in run.data.tags:
             store.client.delete_tag(run_id, names.ERROR_TAG)
         store.client.set_terminated(run_id, "FINISHED")  # last: only a whole run is finished
@@ -85,16 +88,27 @@ def _log_inputs(store: Store, run_id: str, inputs: list[Input]) -> None:
     store.client.log_inputs(run_id, datasets)
 
 
-def _log_child(store: Store, parent: Any, child: Child, at: int) -> None:
+def _log_children(store: Store, parent: Any, record: Record, begun: list[Any]) -> None:
+    """Log each candidate as a child run: to one of its name among those `begun` by an earlier try, or to a new one."""
+    for child in record["children"]:
+        name = child["name"][: names.LONGEST_NAME]
+        params = names.storable(child["params"])  # two names can read alike
+        alike = (each for each in begun if each.info.run_name == name and each.data.params in ({}, params))
+        if run := next(alike, None):
+            begun.remove(run)
+        else:
+            run = store.client.create_run(parent.info.experiment_id, run_name=name, tags=_child_tags(parent, child))
+        store.log(run.info.run_id, child["params"], child["metrics"], at=record["time"])
+        store.client.set_terminated(run.info.run_id, "FAILED" if child["failure"] else "FINISHED")
+
+
+def _child_tags(parent: Any, child: Child) -> dict[str, str]:
     tags = {names.PARENT_TAG: parent.info.run_id, **origin_tags()}
     if child["failure"]:
         tags[names.ERROR_TAG] = child["failure"]
     if child.get("is_winner"):
         tags[names.WINNER_TAG] = "true"
-    name = child["name"][: names.LONGEST_NAME]
-    child_id = store.client.create_run(parent.info.experiment_id, run_name=name, tags=tags).info.run_id
-    store.log(child_id, child["params"], child["metrics"], at=at)
-    store.client.set_terminated(child_id, "FAILED" if child["failure"] else "FINISHED")
+    return tags
 
 
 def discard(folder: Path) -> None:
@@ -109,13 +123,8 @@ def discard_if_incomplete(folder: Path) -> None:
 
 def _existing(store: Store, run_id: str) -> Any:
     """Return the store's run of this id, restored if it was deleted; or None."""
-    try:
-        run = store.client.get_run(run_id)
-    except MlflowException as error:
-        if error.error_code != "RESOURCE_DOES_NOT_EXIST":
-            raise
-        return None
-    if run.info.lifecycle_stage != "active":
+    run = store.run(run_id)
+    if run and run.info.lifecycle_stage != "active":
         if (experiment := store.client.get_experiment(run.info.experiment_id)).lifecycle_stage != "active":
             raise SelectionError(f"The experiment {experiment.name!r} was deleted meanwhile. Restore it in MLflow.")
         store.client.restore_run(run_id)
@@ -135,22 +144,36 @@ def _restart(store: Store, record: Record, folder: Path) -> Any:
     return store.client.get_run(run_id)
 
 
-def log_winner(store: Store, run: Any, record: Record, folder: Path, again: bool) -> None:
-    """Log the final model in `folder` as an MLflow model. With `again`, replace an earlier, perhaps partial one."""
+@contextmanager
+def _if_the_server_has_models(store: Store) -> Iterator[None]:
+    try:
+        yield
+    except MlflowException as error:
+        if error.error_code != "ENDPOINT_NOT_FOUND":
+            raise
+        store.has_logged_models = False
+        notice(
+            "This server is older than MLflow 3, and has no Models tab. "
+            "The final model is among the run's artifacts, as runs:/RUN_ID/model."
+        )
+
+
+def _log_winner(store: Store, run: Any, record: Record, folder: Path, again: bool) -> None:
+    """Log the final model in `folder` as an MLflow model. With `again`, complete one that an earlier try began."""
     client, run_id, experiment = store.client, run.info.run_id, run.info.experiment_id
-    for earlier in client.search_logged_models([experiment], f"source_run_id = '{run_id}'") if again else ():
-        client.delete_logged_model(earlier.model_id)
+    begun = client.search_logged_models([experiment], f"source_run_id = '{run_id}'") if again else []
     family = re.sub(r"[^\w-]", "_", record["model"])[:100]  # MLflow refuses some marks
     params = names.storable({key: value for key, value in record["params"].items() if key.startswith("best.")})
     shared = {key: value for key, value in record["tags"].items() if key in (names.COMMIT_TAG, names.DESCRIPTION_TAG)}
     tags = origin_tags() | names.storable(shared)
     name = f"{family}-{run_id[:SHORT_ID]}"
-    model = client.create_logged_model(experiment, name, run_id, tags, params)
+    model = begun[0] if begun else client.create_logged_model(experiment, name, run_id, tags, params)
     model_id, beside_run = model.model_id, run.info.artifact_uri.rsplit("/", 2)[0]
     if store.location.is_database and not model.artifact_location.startswith(f"{beside_run}/"):
         repoint(store.location, "logged_models", model_id, f"{beside_run}/models/{model_id}/artifacts")
     client.log_model_artifacts(model_id, str(folder))
-    client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
+    if not (run.outputs and run.outputs.model_outputs):
+        client.log_outputs(run_id, [LoggedModelOutput(model_id, 0)])
     metrics = [
         Metric(key, value, record["time"], 0, model_id=model_id)
         for key, value in record["metrics"].items()

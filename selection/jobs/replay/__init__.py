@@ -4,25 +4,19 @@ They must match bit for bit, unless the code or the machine has changed. An audi
 setting. A difference does not count if a method that has been corrected since explains it (`compat.corrections`).
 """
 
-import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from selection import engines
-from selection.base.errors import SelectionError, listing, notice
-from selection.base.paths import steps_between
+from selection.base.errors import listing, notice
 from selection.compat.corrections import Correction, corrections_since
 from selection.compat.replays import lists_winner_first, refitted_families
 from selection.compat.stored_runs import upgraded_config
 from selection.config.plan import StoredInputs
 from selection.config.validate import validate
 from selection.core.result import Environment, Result
-from selection.data import frames
-from selection.data.formats.files import file_hash, part_hash
 from selection.data.parsing.reader import Precedent
-from selection.data.spec import PATH_KEYS
 from selection.engines import refit
 from selection.jobs.data_files import data_files
 from selection.jobs.provenance import USER_CODE

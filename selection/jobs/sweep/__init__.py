@@ -4,7 +4,7 @@ The `master` config is the sweep's own, from which each job's is composed. A lau
 have ended, so each job also reports to a `Ledger` as it ends.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
