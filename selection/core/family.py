@@ -242,7 +242,11 @@ def _check_parameter(estimator: Any, key: str, where: str) -> None:
 
 
 def _refuse_pairwise(grid: Grid) -> None:
-    if any(get_tags(grid.build(point)).input_tags.pairwise for point in grid.kinds_of_points):
+    try:
+        is_pairwise = any(get_tags(grid.build(point)).input_tags.pairwise for point in grid.kinds_of_points)
+    except TypeError:  # tags can depend on a parameter, whose wrong value the fit will name
+        return
+    if is_pairwise:
         raise SelectionError(
             f"families.{grid.name} takes a precomputed kernel or distances, but here a column is a feature, and no "
             "fold could cut the matrix. Give the features, and the kernel by its name or as a function."

@@ -98,7 +98,12 @@ def _finished(store: Store, experiment: str, job: str, may_upload: bool) -> Trac
 
 def _add_to_sweep(run: TrackedRun, sweep: str) -> None:
     sweeps = dict.fromkeys([*run.run.data.tags.get(names.SWEEP_TAG, "").split(), sweep])
-    run.store.log(run.id, tags={names.SWEEP_TAG: " ".join(list(sweeps)[-_SWEEPS_REMEMBERED:])})
+    try:
+        run.store.log(run.id, tags={names.SWEEP_TAG: " ".join(list(sweeps)[-_SWEEPS_REMEMBERED:])})
+    except MlflowException as error:
+        if error.error_code != "PERMISSION_DENIED":
+            raise
+        notice(f"Your account may not add run {run.id} to this sweep, so compare it by its id.")
 
 
 def _running(store: Store, experiment: str) -> list[Any]:

@@ -41,7 +41,7 @@ def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> lis
             _describe(store, experiment)
     except SelectionError as error:
         notice(f"The link opens MLflow's plain table, as no ranked view could be saved. {error}")
-    return links or [("", store.location.link(experiment))]
+    return sorted(links) or [("", store.location.link(experiment))]
 
 
 def ensure_view(store: Store, experiment: str, key: str) -> None:

@@ -56,7 +56,7 @@ CASES = {
     "imputer that mixes columns": (make_pipeline(KNNImputer(), Ridge()), {"knnimputer__n_neighbors": [1, 5]}, MISSING),
     "columns by name": (encoding(["kind"], ["a", "b"]), {"model__alpha": [0.1, 10]}, FULL),
     "columns by position": (encoding([2], [0, 1]), {}, FULL),
-    "columns by type": (by_type(), {"ridge__alpha": [0.1, 10]}, X),
+    "columns by type": (by_type(), {"ridge__alpha": [0.1, 10]}, X.fillna(np.nan)),  # pandas 2 has None
     "list of grids": (SVR(), [{"C": [1, 10], "kernel": ["linear"]}, {"gamma": [0.1, 1]}], NUMBERS),
     "swapped step": (
         SWAPPING,

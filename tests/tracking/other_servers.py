@@ -57,7 +57,7 @@ def test_a_server_of_mlflow_2(cli, monkeypatch):
     with running([old, *server(port)], {"PATH": f"{old.parent}{os.pathsep}{os.environ['PATH']}"}, cwd="server"):
         wait_for(lambda: is_healthy(port))
         first, second = (each["run_id"] for each in cli.lines("-m", *RUN, "seed=0,1"))
-        assert cli.err.count("note: ") == cli.err.count("older than MLflow 3") == 1
+        assert cli.err.count("older than MLflow 3") == 1 and "could not" not in cli.err and "viewState" in cli.err
         assert [run.info.status for run in parent_runs(uri)] == ["FINISHED"] * 2
         every_command_works(cli, first, second)
         import mlflow
