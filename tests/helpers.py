@@ -100,6 +100,13 @@ def parent_runs(uri=None):
     return [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
 
 
+def saved_views(experiment_id):
+    """The state of each view that MLflow's menu lists, by its key."""
+    prefix, tags = "mlflow.sharedViewState.", client().get_experiment(experiment_id).tags
+    views = {tag.removeprefix(prefix): json.loads(value) for tag, value in tags.items() if tag.startswith(prefix)}
+    return {key: json.loads(view["state"]) for key, view in views.items() if view["name"] and view["createdAt"]}
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

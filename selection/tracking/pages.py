@@ -39,8 +39,8 @@ def finished(summary: str, location: Location, experiment: str, run_id: str) -> 
 
 
 def replayed(description: str, verdict: str, details: Iterable[str]) -> str:
-    """Return a replay's description, with the verdict on top."""
-    return _BREAK.join([_line("Replay", verdict), description, *(_line("Replay", text) for text in details)])
+    """Return a replay's description. The verdict starts the first line, as one of its own would push out another."""
+    return _BREAK.join([f"{_line('Replay', verdict)}. {description}", *(_line("Replay", text) for text in details)])
 
 
 def is_ours(description: str) -> bool:

@@ -1,12 +1,11 @@
 """Runs on different data are never ranked together."""
 
-import json
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import LEAN, client
+from helpers import LEAN, client, saved_views
 from pages import Page
 from pytest import approx
 from samples import numbers, run_on
@@ -63,7 +62,7 @@ def test_each_link_of_the_sweep_opens_one_data_set(sweep):
     experiment = client().get_experiment_by_name("selection")
     assert sorted(data for _, data in links) == ["a.csv", "b.csv", "c.csv"]
     for key, data in links:
-        view = json.loads(experiment.tags[f"mlflow.sharedViewState.{key}"])
+        view = saved_views(experiment.experiment_id)[key]
         runs = client().search_runs([experiment.experiment_id], view["searchFilter"], order_by=[view["orderByKey"]])
         assert [run.data.params["best.family"] for run in runs] == (
             ["knn", "linear"] if data == "c.csv" else ["linear", "knn"]

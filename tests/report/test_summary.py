@@ -163,9 +163,9 @@ def test_the_pages_first_four_lines_hold_however_many_cautions_there_are():
     lines = markdown_summary(result).splitlines()
     assert [line.split("**")[1] for line in lines[:5]] == [
         "Report:",
-        "Caution (1 of 2):",
         "Winner:",
         "Features:",
+        "Caution (1 of 2):",
         "Caution:",
     ]
     assert [line.strip() for line in lines if "Note" in line] == ["**Note:** Left out: &#60;b&#62;id&#60;/b&#62;."]

@@ -3,12 +3,14 @@
 import io
 import json
 import pickle
+import shutil
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import client, saved_views
 from pages import Page
 from pytest import approx
 
@@ -74,9 +76,26 @@ def test_old_runs_are_found_by_the_ranked_views():
     store, found = open_store(None), []
     for experiment in store.experiments():
         ranked_links(store, experiment.experiment_id)
-        for view in store.client.get_experiment(experiment.experiment_id).tags.values():
-            found += store.search([experiment.experiment_id], json.loads(view)["searchFilter"])
+        for view in saved_views(experiment.experiment_id).values():
+            found += store.search([experiment.experiment_id], view["searchFilter"])
+    assert all(run.data.params["best.family"] in run.data.tags["selection.best"] for run in found)
     assert sorted(run.info.run_id for run in found) == sorted(json.loads(Path("expected.json").read_text()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "version"), [("format_1_more.zip", "1"), ("format_2.zip", "2")])
+def test_an_old_run_is_exported_and_keeps_its_format_in_another_store(cli, name, version, monkeypatch):
+    zipfile.ZipFile(HERE / name).extractall()
+    run_id, entry = next(iter(json.loads(Path("expected.json").read_text()).items()))
+    cli("export", run_id, "with_data=true")
+    Path("other").mkdir()
+    shutil.copy("mlflow.db", "other")  # quicker than a new one
+    monkeypatch.chdir("other")
+    client().delete_run(run_id)
+    new_id = cli("upload", "../run.zip").strip()
+    assert new_id != run_id and client().get_run(new_id).data.tags["selection.format"] == version
+    assert cli.json("reproduce", new_id, "tracking.enabled=false")["reproduction"]["matches"]
+    assert cli("predict", new_id, f"../{entry['file']}") == cli("predict", "../run.zip", f"../{entry['file']}")
 
 
 @pytest.fixture

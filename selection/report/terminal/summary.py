@@ -14,7 +14,7 @@ from selection.report.wording.models import feature_words, model_words, rank_rem
 
 _FEWEST_RANKED, _MOST_RANKED = 3, 5  # candidates in the short ranking
 _LONGEST_CANDIDATE = 70  # characters
-_LONGEST_LINE = 70  # of the features, at the top of a run's page
+_MOST_FEATURES, _LONGEST_LINE = 12, 76  # in the one line that they have at the top of a run's page
 _ALL = sys.maxsize
 
 
@@ -69,14 +69,15 @@ def markdown_summary(result: Result) -> str:
     """Return the run's description in MLflow. That folds all but four lines, so the first three are kept short."""
     finding, features = Finding.of(result), feature_words(result)
     gravest, others = finding.cautions[:1], finding.cautions[1:]
-    is_long = len(features[0]) > _LONGEST_LINE
+    shorter = (feature_words(result, most)[0] for most in range(_MOST_FEATURES, 0, -1))
+    in_one_line = next((line for line in shorter if len(line) <= _LONGEST_LINE), shortened(features[0], _LONGEST_LINE))
     sections = [
         ("Report", [finding.report]),
         ("Winner", [finding.winner]),
-        ("Features", [f"{features[0][:_LONGEST_LINE]}…" if is_long else features[0]]),
+        ("Features", [in_one_line]),
         (f"Caution (1 of {len(finding.cautions)})" if others else "Caution", gravest),
         ("Caution", others),
-        ("Features", features if is_long else features[1:]),
+        ("Features", [line for line in features if line != in_one_line]),
         ("Baseline", [finding.beside]),
         ("Also", [finding.also]),
         ("Chance", chance_lines(result)[:1]),
