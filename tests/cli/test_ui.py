@@ -160,5 +160,5 @@ def test_large_and_tiny_errors_are_read_from_the_table_and_the_view_is_found_aft
     assert read_uncut(page, f"RMSE {error}")
 
     page.goto(f"{links[0]}&compareRunsMode=CHART")
-    expect(page.get_by_text(re.compile(r"^Errors \(")).first).to_be_in_viewport()
+    expect(page.get_by_role("heading", level=4, name=re.compile("error|estimate")).first).to_have_text("cv_error")
     expect(page.get_by_role("heading", name="cv_error", exact=True)).to_be_in_viewport()

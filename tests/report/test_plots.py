@@ -172,3 +172,18 @@ def test_a_sampled_grid_is_drawn_along_the_parameter_that_matters(cli, axes_of):
     assert axes.get_xlabel() == "ccp_alpha"
     expected = [(each["params"]["ccp_alpha"], each["cv_error"] ** 0.5) for each in candidates]
     assert axes.lines[0].get_xydata() == approx(np.array(expected))
+
+
+def test_bounds_that_are_of_no_use_are_marked_and_the_grid_has_a_legend(cli, axes_of):
+    folder = artifacts(cli, *ONE_FEATURE, "test.fraction=0.25")
+    result = result_in(folder)
+    next(each for each in result["bounds"] if each["name"] == "cv_normal")["warning"] = "It is too narrow."
+    (folder / "result.json").write_text(json.dumps(result))
+    (axes,) = axes_of(folder, "bounds")
+    names = [label.get_text() for label in axes.get_yticklabels()]
+    vacuous = {each["name"] for each in result["bounds"] if each["vacuous"] and each["of"] == "zero_one"}
+    assert vacuous and {name.split()[0] for name in names if name.endswith("says nothing")} == vacuous
+    assert "cv_normal (approximate): not to be relied on" in names
+    assert [bool(bar.get_hatch()) for bar in axes.patches] == [":" in name for name in names]
+    (legend,) = axes_of(folder, "grid")[0].figure.legends
+    assert {"cross-validated", "on the training rows", "the winner"} < {text.get_text() for text in legend.get_texts()}
