@@ -67,7 +67,9 @@ def test_each_link_of_the_sweep_opens_one_data_set(sweep):
         assert [run.data.params["best.family"] for run in runs] == (
             ["knn", "linear"] if data == "c.csv" else ["linear", "knn"]
         )
-        assert {"tags.`selection.estimate`", "tags.`selection.best`", "params.`families`"} <= set(view["selectedColumns"])
+        assert {"tags.`selection.estimate`", "tags.`selection.best`", "params.`families`"} <= set(
+            view["selectedColumns"]
+        )
 
 
 def test_what_follows_from_the_data_or_the_seed_does_not_split_a_procedure(cli):
