@@ -3,6 +3,7 @@
 import ntpath
 import os
 import posixpath
+import shutil
 import stat
 import tempfile
 from pathlib import Path
@@ -32,6 +33,13 @@ def new_folder(wanted: Path) -> Path:
     except OSError:
         return Path(tempfile.mkdtemp(prefix="selection-"))
     return wanted
+
+
+def copy_files(source: Path, target: Path) -> None:
+    """Copy a file or a folder, without its permissions: the store may be read-only."""
+    for file in [source] if source.is_file() else filter(Path.is_file, source.rglob("*")):
+        (place := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(file, place)
 
 
 def private_cache(name: str) -> Path | None:

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from selection.base.errors import SelectionError, listing, log, notice, one_line
+from selection.base.paths import copy_files
 from selection.data import frames
 from selection.data.formats.arrow import find_parts
 from selection.data.spec import PATH_KEYS
@@ -20,7 +20,7 @@ from selection.jobs.report import stored_document
 from selection.report.terminal.summary import markdown_summary
 from selection.report.text import SHORT_ID
 from selection.tracking import names, record
-from selection.tracking.exported import DATA, ExportedRun, is_export
+from selection.tracking.exported import DATA, ExportedRun
 from selection.tracking.stored import ESSENTIAL, StoredRun
 
 if TYPE_CHECKING:
@@ -29,14 +29,14 @@ if TYPE_CHECKING:
 
 def export(run: StoredRun, output: Path, with_data: bool, paths: Mapping[str, str]) -> None:
     """Write the run to `output`. `paths` name data files that have moved."""
-    if output.exists() and not is_export(output):
-        raise SelectionError(f"output={output} exists, and is no exported run. Name another file.")
+    if output.exists() and not _may_replace(output, run, with_data):
+        raise SelectionError(f"output={output} exists, and holds what this export would not. Name another file.")
     data = data_files(run, paths) if with_data else {}
     hide = _folder_hider(run)
     copy = ExportedRun(hide(run.name))
     try:
         for name in (*ESSENTIAL, *filter(run.has, ("draws.json", "plots", "model"))):
-            _copy(run.artifact(name), copy.folder / name)
+            copy_files(run.artifact(name), copy.folder / name)
         _remove_places(run, copy.folder, hide)
         for key, path in data.items():
             _copy_data(Path(path), key, copy)
@@ -47,18 +47,24 @@ def export(run: StoredRun, output: Path, with_data: bool, paths: Mapping[str, st
     _say_what_it_holds(run, copy, with_data)
 
 
-def _copy(source: Path, target: Path) -> None:
-    """Copy a file or a folder, without its permissions: the store may be read-only."""
-    for file in [source] if source.is_file() else filter(Path.is_file, source.rglob("*")):
-        (place := target / file.relative_to(source)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(file, place)
+def _may_replace(output: Path, run: StoredRun, with_data: bool) -> bool:
+    """Whether the file is an earlier export of this run, with no more in it than the new one."""
+    try:
+        earlier = ExportedRun.read(output)
+    except SelectionError:
+        return False
+    return earlier.id == run.id and (with_data or not _has_data(earlier))
+
+
+def _has_data(run: StoredRun) -> bool:
+    return run.has(DATA) or run.has(frames.FOLDER)
 
 
 def _copy_data(source: Path, key: str, copy: ExportedRun) -> None:
     name = copy.config["data"][key]
     target = copy.folder / (name if name == frames.ARTIFACT else f"{DATA}/{key}/{name}")
     for file in find_parts(source, f"data.{key}") if source.is_dir() else [source]:
-        _copy(file, target / file.relative_to(source))
+        copy_files(file, target / file.relative_to(source))
 
 
 def _folder_hider(run: StoredRun) -> Callable[[str], str]:
@@ -122,7 +128,8 @@ def add_to_store(run: ExportedRun, store: "Store") -> str:
     from selection.tracking.views import ensure_view
 
     if known := _id_in(store, run.id):
-        notice(f"This store has that run already, as {known}.")
+        data = " To use the file's data, give the file itself to reproduce." if _has_data(run) else ""
+        notice(f"This store has that run already, as {known}, so nothing is added.{data}")
         return known
     name = run.name.removeprefix(f"{run.id[:SHORT_ID]} ")
     start: record.Start = {
@@ -137,11 +144,11 @@ def add_to_store(run: ExportedRun, store: "Store") -> str:
     run_id = store.start(experiment, start)
     try:
         copy = ExportedRun(name)
-        _copy(run.folder, copy.folder)
+        copy_files(run.folder, copy.folder)
         _write_json(copy.folder / "result.json", {**run.result_as_stored, "run_id": run_id})
         _write_pages(copy)
         with tempfile.TemporaryDirectory(prefix="selection-") as staged:
-            _copy(copy.folder, Path(staged, "artifacts"))
+            copy_files(copy.folder, Path(staged, "artifacts"))
             record.stage(copy.result, fold_errors, start, Path(staged))
             upload.upload(store, Path(staged))
     except BaseException as error:

@@ -14,7 +14,7 @@ from pyarrow import parquet
 from selection.base import limits
 from selection.base.errors import SelectionError, one_line
 from selection.config.yaml_file import check_size
-from selection.core.result import FORMAT
+from selection.core.result import FORMAT, Result
 from selection.data import frames
 from selection.data.formats.files import file_hash
 from selection.data.spec import PATH_KEYS
@@ -89,8 +89,8 @@ class ExportedRun(StoredRun):
         return run
 
     def _unpack(self, archive: zipfile.ZipFile, file: Path) -> None:
-        members = archive.infolist()
-        _check_size(file, sum(each.file_size for each in members), len(members))
+        members = [each for each in archive.infolist() if not each.is_dir()]
+        _check_size(file, _declared_bytes(archive), len(members))
         if MANIFEST not in archive.namelist():
             raise SelectionError(f"{file} is no exported run, as it has no {MANIFEST}. selection export writes one.")
         manifest = json.loads(archive.read(MANIFEST))
@@ -112,26 +112,38 @@ class ExportedRun(StoredRun):
         for name in filter(self.has, ("config.yaml", "model/MLmodel")):
             with files[name].open("rb") as stream:
                 check_size(stream, f"{file}: {name}")
-        if not re.fullmatch("[0-9a-f]{32}", self.id) or not self.result:
+        if missing := sorted((Result.__required_keys__ - self.result.keys()) | ({"schema"} - self.reading.keys())):
+            raise _damaged(file, f"its run has no field {missing[0]!r}")
+        if not re.fullmatch("[0-9a-f]{32}", self.id):
             raise _damaged(file, "its run has no id")
         paths = filter(None, (self.config["data"][key] for key in PATH_KEYS))
         if any(path != frames.ARTIFACT and not re.fullmatch(_NAME, path) for path in paths):
             raise _damaged(file, "its config names a folder outside it")
 
 
-def is_export(file: Path) -> bool:
-    return zipfile.is_zipfile(file) and zipfile.Path(file, MANIFEST).exists()
+def carried_name(path: str | None, key: str) -> str | None:
+    """Return a data file's name among the artifacts, if it came with a run and so lies in a temporary folder."""
+    file = Path(path or "")
+    is_temporary = file.resolve().is_relative_to(Path(tempfile.gettempdir()).resolve())
+    return f"{DATA}/{key}/{file.name}" if is_temporary and file.match(f"selection-*/{DATA}/{key}/*") else None
 
 
 def _digests(files: dict[str, Path]) -> dict[str, str]:
     return {name: file_hash(str(file), name) for name, file in files.items()}
 
 
+def _declared_bytes(archive: zipfile.ZipFile) -> int:
+    """Return the size that a zip says it unpacks to. Python holds it to that, but only for the usual compression."""
+    if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in archive.infolist()):
+        raise zipfile.BadZipFile("it is compressed by another method than deflate")
+    return sum(each.file_size for each in archive.infolist())
+
+
 def _unpacked_bytes(file: Path) -> int:
     """Return at least what a file takes once it is read. Splits, models and tables are compressed themselves."""
     if file.suffix in (".npz", ".skops"):
         with zipfile.ZipFile(file) as archive:
-            return sum(each.file_size for each in archive.infolist())
+            return _declared_bytes(archive)
     if file.suffix == ".parquet" and file.parent.name == "tables":
         table = parquet.read_metadata(file)
         return int(table.num_rows * table.num_columns)

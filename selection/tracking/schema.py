@@ -28,9 +28,12 @@ _INSTALLED = f"MLflow {mlflow.__version__}"
 # These read only schemas that are older than the installed one, and so can no longer change.
 _OUR_RUNS = f"SELECT run_uuid FROM tags WHERE key = '{names.FORMAT_TAG}'"
 _THEIR_CHILDREN = f"SELECT run_uuid FROM tags WHERE key = '{names.PARENT_TAG}' AND value IN ({_OUR_RUNS})"
+_ASKED = {"runs", "tags", "logged_models", "model_versions", "trace_info"}
 _HOLDS_ONLY_OURS = f"""
     SELECT EXISTS ({_OUR_RUNS})
     AND NOT EXISTS (SELECT 1 FROM runs WHERE run_uuid NOT IN ({_OUR_RUNS} UNION {_THEIR_CHILDREN}))
+    AND NOT EXISTS (SELECT 1 FROM logged_models WHERE coalesce(source_run_id, '') NOT IN ({_OUR_RUNS}))
+    AND NOT EXISTS (SELECT 1 FROM model_versions WHERE coalesce(run_id, '') NOT IN ({_OUR_RUNS}))
     AND NOT EXISTS (SELECT 1 FROM trace_info)
 """
 
@@ -72,7 +75,7 @@ def own_file(location: Location) -> Path:
 def _holds_only_ours(file: Path) -> bool:
     with closing(sqlite3.connect(file, timeout=20)) as database:
         tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
-        return tables >= {"runs", "tags", "trace_info"} and bool(database.execute(_HOLDS_ONLY_OURS).fetchone()[0])
+        return tables >= _ASKED and bool(database.execute(_HOLDS_ONLY_OURS).fetchone()[0])
 
 
 def is_writable(file: Path) -> bool:

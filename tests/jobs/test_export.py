@@ -122,6 +122,18 @@ def test_an_upload_gives_the_run_that_the_sender_had_once(cli, sent, store):
     assert cli("predict", run_id, sent.root / "sample.csv") == sent.predictions
     replay = cli.json("reproduce", sent.whole, *LEAN)["run_id"]  # a tracking key asks for the store
     assert cli.json("compare", sent.bare, replay)["runs"][1]["paired"]["difference"] == 0
+    assert "bit for bit" in cli("reproduce", replay, "tracking.enabled=false")  # which has kept the data
+
+
+def test_a_file_that_was_unzipped_and_zipped_again_opens(cli, sent):
+    shutil.unpack_archive(sent.whole, "opened")
+    assert cli.json("compare", shutil.make_archive("again", "zip", "opened"))["runs"][0]["best"] == sent.result["best"]
+
+
+def test_no_export_is_lost_to_another(cli, sent, store):
+    for earlier, run in (sent.whole, "run.zip"), (sent.bare, cli.json("families=[linear]", *LEAN)["run_id"]):
+        shutil.copy(earlier, "run.zip")
+        assert "exists" in cli.fails("export", run) and Path("run.zip").read_bytes() == earlier.read_bytes()
 
 
 def test_an_upload_plants_no_page(cli, sent, store):
@@ -161,11 +173,20 @@ def with_a_flipped_bit(file):
     return write("flipped.zip", bytes(content))
 
 
+def in_bzip2(file):
+    """Which Python would unpack in full, whatever size it declares."""
+    with zipfile.ZipFile("bzip2.zip", "w", zipfile.ZIP_BZIP2) as archive:
+        archive.writestr("export.json", members(file)["export.json"])
+    return "bzip2.zip"
+
+
 ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(25))
 BAD = {
     "There is no file": lambda file: "absent.zip",
     "is damaged: BadZipFile": cut_short,
     "is damaged": with_a_flipped_bit,
+    "another method than deflate": in_bzip2,
+    "no field 'best'": lambda file: forged(file, edited(file, "result.json", '"best":', '"worst":')),
     "is no exported run": lambda file: forged(file, {"export.json": None}, digests=False),
     "splits.npz is not as it was": lambda file: forged(file, {"splits.npz": None}, digests=False),
     "result.json is not as it was": lambda file: forged(file, edited(file, "result.json", "0.", "1."), digests=False),

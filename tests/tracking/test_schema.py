@@ -9,9 +9,10 @@ from pathlib import Path
 import mlflow
 import pytest
 import sqlalchemy
-from helpers import LEAN, ROOT
+from helpers import LEAN, ROOT, client
 
 from selection.tracking import artifact_places, schema
+from selection.tracking.location import Location
 
 pytestmark = pytest.mark.slow
 OF_3_18 = "f4a9b2c7d1e6"
@@ -46,6 +47,13 @@ def test_our_own_store_is_migrated_once_after_a_backup(cli, old_runs):
     assert "migrated" not in cli.err and len(list(Path().glob("mlflow.db.backup-*"))) == 1
 
 
+def test_registering_one_of_our_models_leaves_the_store_ours(cli, store, monkeypatch):
+    cli("families=[linear]", "tracking.plots=false")
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", Location.of(None).uri)
+    mlflow.register_model(client().search_logged_models(["1"])[0].model_uri, "chosen")
+    assert schema.own_file(Location.of(None)).samefile("mlflow.db")
+
+
 @needs_a_newer_mlflow
 def test_a_migration_that_breaks_off_leaves_the_store_as_it_was(cli, old_runs, monkeypatch):
     def half_way(config, *_):
@@ -72,6 +80,8 @@ def test_a_read_only_store_is_read_through_a_copy(cli, old_runs, monkeypatch):
     [
         "INSERT INTO runs (run_uuid, experiment_id) VALUES ('theirs', 1)",
         "INSERT INTO trace_info (request_id, experiment_id, timestamp_ms, status) VALUES ('theirs', 1, 0, 'OK')",
+        "UPDATE logged_models SET source_run_id = NULL",
+        "INSERT INTO model_versions (name, version) VALUES ('a prompt', 1)",
         "DELETE FROM tags",
     ],
 )

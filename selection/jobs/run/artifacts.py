@@ -1,7 +1,6 @@
 """Write a run's artifacts to a folder: its result, config, splits, tables, plots, report and final model."""
 
 import json
-import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -13,11 +12,13 @@ import yaml
 from selection.assess.study import Study
 from selection.base.errors import notice, one_line
 from selection.base.interrupts import interruptible, without_exit
+from selection.base.paths import copy_files
 from selection.base.secrets import redact
 from selection.base.workers import single_threaded
 from selection.config.schema import Settings
 from selection.core.result import Result
 from selection.data import frames
+from selection.data.spec import PATH_KEYS
 from selection.jobs.provenance import estimator_libraries
 from selection.jobs.report import protocol
 from selection.jobs.run.tables import evidence_tables, plot_tables
@@ -26,6 +27,7 @@ from selection.report.html.document import LeftOut, Picture
 from selection.report.html.run_report import PLOTS, run_report
 from selection.report.stored_tables import StoredTables, write_sections
 from selection.report.terminal.summary import markdown_summary
+from selection.tracking.exported import carried_name
 from selection.tracking.model import save_model
 from selection.tracking.split_file import save_splits
 
@@ -33,13 +35,16 @@ _NOT_DRAWN = "the run did not draw them; selection report draws those whose inpu
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
-    """Return the settings as they are stored: without passwords, or the temporary path of a DataFrame."""
+    """Return the settings as they are stored: without passwords, or the temporary path of data that the run carries."""
     stored = settings.model_dump()
     for key in ("uri", "artifacts"):
         if uri := stored["tracking"][key]:
             stored["tracking"][key] = redact(uri)
     if frames.is_saved_frame(settings.data.path):
         stored["data"]["path"] = frames.ARTIFACT
+    for key in PATH_KEYS:
+        if carried_name(stored["data"][key], key):
+            stored["data"][key] = Path(stored["data"][key]).name
     return stored
 
 
@@ -49,8 +54,10 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
     write_sections(result, tables.folder)
     save_splits(study.data.splits, folder / "splits.npz")
     if frames.is_saved_frame(settings.data.path):
-        (folder / frames.FOLDER).mkdir()
-        shutil.copyfile(str(settings.data.path), folder / frames.ARTIFACT)
+        copy_files(Path(str(settings.data.path)), folder / frames.ARTIFACT)
+    for key in PATH_KEYS:
+        if name := carried_name(path := getattr(settings.data, key), key):
+            copy_files(Path(path), folder / name)
     pictures: Mapping[str, Picture | LeftOut] = {"plots": LeftOut("the plots", _NOT_DRAWN)}
     if settings.tracking.plots:
         with _optional("plots"):
