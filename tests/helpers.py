@@ -63,6 +63,25 @@ def own_module(name, text):
     return module
 
 
+WAITS = """
+import os, time
+from sklearn.linear_model import Ridge
+
+class Waits(Ridge):
+    def fit(self, X, y):
+        open("fitting", "w").close()
+        while not os.path.exists("go"):
+            time.sleep(0.1)
+        return super().fit(X, y)
+"""
+
+
+def waiting_family():
+    """The family `waits`, whose fit makes the file `fitting`, and then waits for the file `go`."""
+    write("waits.py", WAITS)
+    write("conf/families/waits.yaml", "estimator: {_target_: waits.Waits}")
+
+
 class Cli:
     """The command, run in this process."""
 

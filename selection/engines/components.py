@@ -17,6 +17,7 @@ from selection.engines.sums import FoldSums
 from selection.models.components import PCRRegressor, PLSRegressor, Spectrum, pls_path
 
 _LEAST_VARIANCE = 1e-5  # a component's variance, or its difference from the next, as a share of the largest
+_LEAST_CLEAR_VARIANCE = 1e-12  # the same share, where the rows themselves are decomposed
 _COLUMNS_PER_COMPONENT = 40  # scikit-learn fits a component in the time that a decomposition spends on these
 _LEAST_MOMENT = 1e-6  # ‖Xᵀy‖ as a share of ‖X‖ ‖y‖: below it, the first direction is mostly rounding
 
@@ -78,8 +79,9 @@ class Components(LinearPathEngine):
             train, test = train / spread, test / spread
         spectrum, counts = Spectrum.of(train, rows.y - mean_y), self._counts(points)
         kind = PLSRegressor if self._is_scikit_learns else type(self.grid.estimator)
-        # Past the rank, scikit-learn's components are rounding noise, or an error.
-        safe = counts <= len(spectrum.moment) if self._is_scikit_learns else np.ones(len(points), bool)
+        # Past the rank, scikit-learn's components are rounding noise, or an error. Near it, their last digits are.
+        clear_rank = np.sum(spectrum.variances > _LEAST_CLEAR_VARIANCE * spectrum.variances.max(initial=0))
+        safe = counts <= clear_rank if self._is_scikit_learns else np.ones(len(points), bool)
         return mean_y + kind.path(spectrum, counts) @ test.T, safe
 
     @property

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from awkward import FLAWS, FOLDS, SEEDS, awkward_matrix, labelled, raw_predictions
 from helpers import searched
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from pytest import approx
 from refitting import assert_same, both, fast_share, mixed_data
@@ -38,6 +38,7 @@ REGRESSORS = {
 @pytest.mark.slow
 @pytest.mark.parametrize("name", REGRESSORS)
 @given(seed=SEEDS, flaw=FLAWS, cv=st.sampled_from(["holdout", 3]), scale=st.booleans())
+@example(seed=9203, flaw="nearly collinear", cv=3, scale=True)  # a last component that is almost rounding
 def test_regressors_on_awkward_data(name, seed, flaw, cv, scale):
     random = np.random.default_rng(seed)
     X, y = awkward_matrix(random, 16, flaw), random.normal(size=16)

@@ -128,7 +128,7 @@ def test_another_primary_config(primary):
     ("line", "expected"),
     [
         ("cv=h", "cv=holdout"),
-        ("exp", "experiments="),
+        ("exp", "export experiments="),
         ("rep", "report reproduce"),
         ("-m experiments=mi", "experiments=mine"),
         ("-cd lab cv=the", "cv=theirs"),

@@ -7,7 +7,19 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, LEAN, client, free_port, is_healthy, kill_tree, parent_runs, running, wait_for, write
+from helpers import (
+    COMMAND,
+    LEAN,
+    client,
+    free_port,
+    is_healthy,
+    kill_tree,
+    parent_runs,
+    running,
+    wait_for,
+    waiting_family,
+    write,
+)
 from mlflow import MlflowClient
 
 from selection.tracking import opening
@@ -23,17 +35,6 @@ admin_username = admin
 admin_password = {PASSWORD}
 authorization_function = mlflow.server.auth:authenticate_request_basic_auth
 auth_cache_ttl_seconds = 600
-"""
-ENDLESS = """
-import os, time
-from sklearn.linear_model import Ridge
-
-class Endless(Ridge):
-    def fit(self, X, y):
-        open("fitting", "w").close()
-        while not os.path.exists("go"):
-            time.sleep(0.1)
-        return super().fit(X, y)
 """
 
 
@@ -93,9 +94,8 @@ def accounts(monkeypatch):
 
 
 def test_an_editor_recovers_what_another_user_left(cli, accounts):
-    write("endless.py", ENDLESS)
-    write("conf/families/endless.yaml", "estimator: {_target_: endless.Endless}")
-    sweep = "-m", "families=[linear],[endless]", *LEAN
+    waiting_family()
+    sweep = "-m", "families=[linear],[waits]", *LEAN
     with running([*COMMAND, *sweep], stderr=subprocess.PIPE) as anns:
         wait_for(Path("fitting").exists)
         kill_tree(anns)

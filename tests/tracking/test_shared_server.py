@@ -8,21 +8,21 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, LEAN, free_port, is_healthy, kill_tree, parent_runs, running, wait_for, write
+from helpers import (
+    COMMAND,
+    LEAN,
+    free_port,
+    is_healthy,
+    kill_tree,
+    parent_runs,
+    running,
+    wait_for,
+    waiting_family,
+    write,
+)
 
 PASSWORD = "s3cret-Pw"
 INITDB = next(map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))), None) or shutil.which("initdb")
-WAITS = """
-import os, time
-from sklearn.linear_model import Ridge
-
-class Waits(Ridge):
-    def fit(self, X, y):
-        open("fitting", "w").close()
-        while not os.path.exists("go"):
-            time.sleep(0.1)
-        return super().fit(X, y)
-"""
 
 pytestmark = [
     pytest.mark.slow,
@@ -82,8 +82,7 @@ def test_every_command_works_through_a_server_that_goes_down(cli, serve, monkeyp
     port = free_port()
     uri = f"http://ann:{PASSWORD}@127.0.0.1:{port}"
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-    write("waits.py", WAITS)
-    write("conf/families/waits.yaml", "estimator: {_target_: waits.Waits}")
+    waiting_family()
     with serve(port) as server:
         wait_for(lambda: is_healthy(port))
         first, second = (each["run_id"] for each in cli.lines("-m", "families=[linear],[lwr]", "tracking.plots=false"))
