@@ -65,4 +65,6 @@ def _request(consumer: Any, method: str) -> Any:
     if not hasattr(consumer, "get_metadata_routing"):
         return None
     # No public call tells "not wanted" from "not said". Should this one go, it fails loudly.
-    return consumer.get_metadata_routing()._serialize().get(method, {}).get("sample_weight")
+    routing = consumer.get_metadata_routing()._serialize()
+    own = routing.get("$self_request", routing)  # from scikit-learn 1.10, one that has callbacks is also a router
+    return own.get(method, {}).get("sample_weight")

@@ -12,7 +12,7 @@ import numpy as np
 import yaml
 
 from selection import __version__
-from selection.base.errors import SelectionError, listing, notice
+from selection.base.errors import SelectionError, listing, notice, one_line
 from selection.base.secrets import redact
 from selection.config.estimators import TRUSTED, locate, only_computes, within
 from selection.data.dataset import Dataset
@@ -75,12 +75,24 @@ def _write_environment(requirements: list[str], folder: Path) -> None:
 
 def load_model(folder: Path, allowed: Collection[str]) -> Any:
     """Load a model whose types are all trusted or `allowed`. The model's own list of trusted types is ignored."""
-    import skops.io
-
     for module in allowed:
         locate(module)  # it may be in the working folder
     flavour = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]["sklearn"]
-    content = (folder / Path(flavour["pickled_model"]).name).read_bytes()
+    then, now = flavour["sklearn_version"], metadata.version("scikit-learn")
+    try:
+        return _deserialised((folder / Path(flavour["pickled_model"]).name).read_bytes(), flavour, allowed)
+    except Exception as error:
+        if isinstance(error, SelectionError) or then == now:
+            raise
+        raise SelectionError(
+            f"The model was stored with scikit-learn {then}, and {now} cannot load it ({one_line(error)}). "
+            "Install that version, or predict with the new run that selection reproduce makes."
+        ) from None
+
+
+def _deserialised(content: bytes, flavour: dict[str, Any], allowed: Collection[str]) -> Any:
+    import skops.io
+
     if flavour["serialization_format"] != "skops":
         if "pickle" not in allowed:
             raise SelectionError("The model is a pickle, which can run any code. If you trust it, add --allow pickle")

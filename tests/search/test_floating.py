@@ -24,6 +24,12 @@ def path(selection):
     return {len(step.subset): (step.subset, approx(step.least_error)) for step in selection.paths[0].steps}
 
 
+@pytest.fixture(autouse=True)
+def _a_version_that_mlxtend_reads(monkeypatch):
+    """It compares versions as text, and so takes scikit-learn 1.10 to be older than 1.4."""
+    monkeypatch.setattr("mlxtend.feature_selection.utilities.sklearn_version", "1.9", raising=False)
+
+
 def peers_path(estimator, X, y, scoring, **options):
     peer = SequentialFeatureSelector(estimator, floating=True, scoring=scoring, cv=FOLDS, **options).fit(X, y)
     return {size: (tuple(sorted(each["feature_idx"])), -each["avg_score"]) for size, each in peer.subsets_.items()}
@@ -43,9 +49,7 @@ def test_the_path_is_mlxtends(method, options):
     assert floated >= 2
 
 
-def test_the_same_for_a_classifier_with_a_kept_feature(monkeypatch):
-    # It compares versions as text, and so takes 1.10 to be older than 1.4.
-    monkeypatch.setattr("mlxtend.feature_selection.utilities.sklearn_version", "1.9", raising=False)
+def test_the_same_for_a_classifier_with_a_kept_feature():
     (X, y), model = entangled(1), LogisticRegression(tol=1e-10, max_iter=1000)
     ours = searched([Family(model)], X, y > 0, cv=FOLDS, features=Forward(6, [2], floating=True), loss="log_loss")
     expected = peers_path(model, X, y > 0, "neg_log_loss", k_features=6, fixed_features=(2,))

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from helpers import client, saved_views
 from pages import Page
 from pytest import approx
@@ -26,14 +27,26 @@ def test_what_a_release_stored_still_opens(cli, fixture, tmp_path, monkeypatch):
     zipfile.ZipFile(fixture).extractall(tmp_path / "project")
     monkeypatch.chdir(tmp_path / "project")
     expected = json.loads(Path("expected.json").read_text())
-    assert len(cli.json("compare", *expected)["runs"]) == len(expected)
+    winners = {run["run_id"]: run["best"]["family"] for run in cli.json("compare", *expected)["runs"]}
+    assert winners.keys() == expected.keys()
     for run_id, entry in expected.items():
+        if winners[run_id] in ("forest", "boosting") and not sklearn.__version__.startswith("1.9."):
+            continue  # the archives are of 1.9, and 1.10 stores trees and bins columns in another way
         if isinstance(entry, list):  # the first archive holds only numbers
             entry = {"file": "rows.csv", "flags": [], "predictions": "\n".join(map(str, ["prediction", *entry]))}
         assert cli.json("reproduce", run_id, "tracking.enabled=false", *entry["flags"])["reproduction"]["matches"]
         printed = cli("predict", run_id, entry["file"], *entry["flags"])
         now, then = (pd.read_csv(io.StringIO(text)) for text in (printed, entry["predictions"]))
         pd.testing.assert_frame_equal(now, then, rtol=1e-6)
+
+
+@pytest.mark.slow
+def test_a_model_that_this_scikit_learn_cannot_load_names_the_one_that_can(cli, store, monkeypatch):
+    run_id = cli.json("families=[linear]", "tracking.plots=false")["run_id"]
+    (described,) = Path("mlruns").glob(f"*/{run_id}/artifacts/model/MLmodel")
+    described.write_text(described.read_text().replace(f"version: {sklearn.__version__}", "version: 1.2.3"))
+    monkeypatch.setattr("skops.io.loads", lambda *_, **__: int(None))
+    assert "stored with scikit-learn 1.2.3" in cli.fails("predict", run_id, "new.csv")
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
