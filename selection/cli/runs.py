@@ -3,6 +3,7 @@
 import os
 import re
 from argparse import Namespace
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from selection.tracking.location import Location
 from selection.tracking.opening import open_store
 
 if TYPE_CHECKING:
+    from selection.tracking.store import Store
     from selection.tracking.stored import StoredRun
 
 
@@ -43,11 +45,16 @@ def is_run_id(name: str) -> bool:
 
 def stored_run(name: str, uri: str | None) -> "StoredRun":
     """Return the run that an id or an exported file names. A file needs no store."""
-    if is_run_id(name):
-        store = open_store(uri, create=False)
-        from selection.tracking.tracked import TrackedRun
+    return _by_id(open_store(uri, create=False), name) if is_run_id(name) else _from_file(name)
 
-        return TrackedRun.by_id(store, name.strip().lower())
+
+def _by_id(store: "Store", run_id: str) -> "StoredRun":
+    from selection.tracking.tracked import TrackedRun
+
+    return TrackedRun.by_id(store, run_id.strip().lower())
+
+
+def _from_file(name: str) -> "StoredRun":
     file = Path(os.path.expanduser(name))
     if file.suffix.lower() != ".zip" and not os.path.isfile(file):
         raise SelectionError(
@@ -62,16 +69,16 @@ def stored_runs(options: Namespace) -> list["StoredRun"]:
     from selection.theory.bounds import check
 
     check(options.delta)
-    runs = [stored_run(name, options.uri) for name in options.run_ids]
+    store = cache(partial(open_store, options.uri, create=False))  # only if it is needed; each opening asks a server
+    runs = [_by_id(store(), name) if is_run_id(name) else _from_file(name) for name in options.run_ids]
     if options.experiment or options.sweep:
-        runs += _found_in_store(options)
+        runs += _found_in_store(store(), options)
     if not runs:
         raise SelectionError(f"No finished run in {Location.of(options.uri)} matches. Check the name or id.")
     return list({run.id: run for run in runs}.values())
 
 
-def _found_in_store(options: Namespace) -> list["StoredRun"]:
-    store = open_store(options.uri, create=False)
+def _found_in_store(store: "Store", options: Namespace) -> list["StoredRun"]:
     from selection.tracking import names
     from selection.tracking.tracked import TrackedRun
 

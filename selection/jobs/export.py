@@ -17,6 +17,7 @@ from selection.data.spec import PATH_KEYS
 from selection.jobs.data_files import data_files
 from selection.jobs.provenance import USER_CODE
 from selection.jobs.report import stored_document
+from selection.report.compare.ranking import comparable_key
 from selection.report.terminal.summary import markdown_summary
 from selection.report.text import SHORT_ID
 from selection.tracking import names, record
@@ -154,7 +155,7 @@ def add_to_store(run: ExportedRun, store: "Store") -> str:
     except BaseException as error:
         store.abandon(run_id, "FAILED", one_line(error))
         raise
-    ensure_view(store, experiment, record.table_tags(copy.result)[names.COMPARABLE_TAG])
+    ensure_view(store, experiment, comparable_key(run.result))
     log.info(f"Run {run.id} is stored under a new id, as MLflow gives each: {store.location.link(experiment, run_id)}")
     return run_id
 

@@ -10,11 +10,11 @@ from selection.report.wording import bounds
 from selection.report.wording.finding import Finding, chance_lines, failures, notes
 from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import coefficient_words
-from selection.report.wording.models import feature_words, model_words, rank_remark
+from selection.report.wording.models import FEATURES_SHOWN, feature_words, model_words, rank_remark
 
 _FEWEST_RANKED, _MOST_RANKED = 3, 5  # candidates in the short ranking
 _LONGEST_CANDIDATE = 70  # characters
-_MOST_FEATURES, _LONGEST_LINE = 12, 76  # in the one line that they have at the top of a run's page
+_LONGEST_LINE = 76  # characters, of the features at the top of a run's page
 _ALL = sys.maxsize
 
 
@@ -69,7 +69,7 @@ def markdown_summary(result: Result) -> str:
     """Return the run's description in MLflow. That folds all but four lines, so the first three are kept short."""
     finding, features = Finding.of(result), feature_words(result)
     gravest, others = finding.cautions[:1], finding.cautions[1:]
-    shorter = (feature_words(result, most)[0] for most in range(_MOST_FEATURES, 0, -1))
+    shorter = (feature_words(result, most)[0] for most in range(FEATURES_SHOWN, 0, -1))
     in_one_line = next((line for line in shorter if len(line) <= _LONGEST_LINE), shortened(features[0], _LONGEST_LINE))
     sections = [
         ("Report", [finding.report]),

@@ -9,7 +9,7 @@ from selection.report.text import told_apart
 
 _COUNTS = {"n_neighbors": "neighbour", "n_components": "component", "n_knots": "knot"}
 _PHRASES = {"degree": "degree {}", "tau": "bandwidth {}", "strength": "penalty strength {}"}
-_FEATURES_SHOWN = 12
+FEATURES_SHOWN = 12
 _LONGEST_NAME = 60
 
 
@@ -57,7 +57,7 @@ def subset_words(result: Result) -> str:
     return f"{used or 'none'} of {counted(offered, 'feature')}"
 
 
-def feature_words(result: Result, most: int = _FEATURES_SHOWN) -> list[str]:
+def feature_words(result: Result, most: int = FEATURES_SHOWN) -> list[str]:
     """Return lines with the winner's features; and after a search, the order in which they entered or left."""
     best = result["best"]
     if not best["used_features"]:
