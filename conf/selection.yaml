@@ -57,6 +57,7 @@ bounds: {delta: 0.05, loss_cap: null}
 
 engine: auto
 n_jobs: auto
+timeout: null
 dask: null
 tracking: {enabled: true, uri: null, artifacts: null, model: true, plots: true}
 format: table

@@ -1,12 +1,31 @@
-"""End the processes that this one has started."""
+"""End the processes that this one has started, even if it is killed first.
 
+A process that has lost its parent is no longer known as its descendant. So descendants also inherit a "mark": an
+environment variable that names the process which they must not outlive.
+"""
+
+import atexit
+import os
+import secrets
+import subprocess
+import sys
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from contextlib import suppress
+from functools import cache
 
 import psutil
 
-_WAIT_SECONDS = 0.5  # seconds to wait for killed processes to end
+MARK = "SELECTION_STARTED_BY_"  # starts each mark's name
+_WAIT_SECONDS = 0.5  # for killed processes to end
+
+# The guard's program. Its input ends when the process that holds the other end does.
+_GUARD = """
+import os, sys
+os.read(0, 1)
+from selection.base.processes import end_marked
+end_marked(sys.argv[1])
+"""
 
 
 def descendants(pid: int | None = None) -> set[psutil.Process]:
@@ -14,11 +33,45 @@ def descendants(pid: int | None = None) -> set[psutil.Process]:
 
 
 def end_descendants(pid: int | None = None, but: Collection[psutil.Process] = ()) -> None:
-    """Kill the descendants of `pid` (by default, of this process) except those in `but`, and wait briefly for them."""
+    """Kill the descendants of `pid` (by default, of this process) except those in `but`."""
+    end(descendants(pid) - set(but))
+
+
+def new_mark() -> str:
+    return MARK + secrets.token_hex(8).upper()
+
+
+def end_marked(mark: str) -> None:
+    """Kill the processes that were started with this mark in their environment."""
+    end(each for each in psutil.process_iter(["environ"]) if mark in (each.info["environ"] or ()))
+
+
+def leave_no_orphans() -> None:
+    """Have a guard process end all that is started from now on, should this process be killed outright."""
+    os.environ[_guarded_mark(os.getpid())] = "1"
+
+
+@cache
+def _guarded_mark(pid: int) -> str:
+    mark = new_mark()
+    guard = subprocess.Popen(
+        [sys.executable, "-P", "-c", _GUARD, mark],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    atexit.register(guard.communicate)
+    atexit.register(guard.kill)  # after a normal end, what a user's code has started may go on
+    return mark
+
+
+def end(processes: Iterable[psutil.Process]) -> None:
+    """Kill the processes, and wait briefly for them."""
     ended = []
-    for process in descendants(pid) - set(but):
+    for process in processes:
         with suppress(psutil.Error):
-            # joblib's tracker removes the workers' shared memory once they are gone, and then ends.
+            # A tracker removes the workers' shared memory once they are gone, and then ends.
             if "resource_tracker" not in " ".join(process.cmdline()):
                 process.kill()
                 ended.append(process)

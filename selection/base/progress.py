@@ -241,7 +241,7 @@ def _watch(meter: Meter, stop: threading.Event, shows_bar: bool) -> None:
         while not stop.wait(_TICK):
             if warning := meter.warning():
                 bar.clear()
-                log.warning(warning)
+                log.warning(warning, extra={"is_of_waiting": True})
             elapsed, left = meter.clock() - meter.started, meter.left()
             doing = ", ".join(dict.fromkeys(loop.label for loop in meter.loops.copy() if loop.label))
             bar.n = elapsed / (elapsed + left) if elapsed else 0.0

@@ -11,7 +11,7 @@ from importlib import import_module
 from selection import __version__
 from selection.base.errors import SelectionError, did_you_mean, one_line
 from selection.base.paths import private_cache
-from selection.base.processes import end_descendants
+from selection.base.processes import end_descendants, leave_no_orphans
 from selection.base.secrets import redact
 from selection.cli import stopping
 from selection.report.terminal.console import notices_to_stderr
@@ -28,7 +28,6 @@ COMMANDS = {
     "export": "write a run as one file, which other commands take for its id",
     "upload": "add an exported run to the store, or results kept while it was down",
 }
-_MANY_MODULES = 50  # newly imported, after which their objects are exempted from garbage collection
 _USAGE = """\
 usage: selection [-m] [key=value ...]
        selection COMMAND ...
@@ -66,11 +65,12 @@ def command() -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the running job is marked
     if sys.argv[1:2] != ["ui"]:  # which handles Ctrl-C itself
         stopping.listen()
+        leave_no_orphans()
     if not os.access(os.path.expanduser("~"), os.W_OK) and (folder := private_cache("matplotlib")):
         os.environ.setdefault("MPLCONFIGDIR", str(folder))  # or it complains, and lists all fonts on every run
     # Workers that Ctrl-C ends leave semaphores to Python's tracker, which removes them and would say so.
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")
-    _spare_imports_from_collection()
+    import_module("selection.base.lasting_imports")
     try:
         status = main(sys.argv[1:])
         if status == stopping.INTERRUPTED:
@@ -93,20 +93,6 @@ def _reserve_standard_output() -> None:
     results = os.fdopen(os.dup(1), "w", encoding=sys.stdout.encoding)
     os.dup2(2, 1)
     sys.stdout = sys.__stdout__ = results  # type: ignore[misc]
-
-
-def _spare_imports_from_collection() -> None:
-    """Keep the garbage collector off the million lasting objects that imports make: a quarter of a run's time."""
-    modules = len(sys.modules)
-
-    def freeze_after_imports(phase: str, _: object) -> None:
-        nonlocal modules
-        if phase == "start" and len(sys.modules) > modules + _MANY_MODULES:
-            modules = len(sys.modules)
-            gc.freeze()
-
-    gc.set_threshold(100_000, 5, 10)
-    gc.callbacks.append(freeze_after_imports)
 
 
 def main(arguments: list[str]) -> int:

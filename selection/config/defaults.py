@@ -73,7 +73,7 @@ def resolve_families(
     settings: Settings, dataset: Dataset, problem: Callable[[], Problem], method: FeatureMethod, loss: Loss
 ) -> dict[str, FamilySpec]:
     """Return the families that run, named or default, each with one class and a listed grid."""
-    chosen = {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
+    chosen = _named(settings)
     if not chosen:
         method.check(problem(), [])
         space = method.space(len(dataset.features), dataset.features)
@@ -84,6 +84,15 @@ def resolve_families(
         if name not in chosen:
             notice(f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]').")
     return {name: for_task(name, spec, dataset.task) for name, spec in chosen.items()}
+
+
+def possible_families(settings: Settings) -> dict[str, FamilySpec]:
+    """Return the families that are named; or else all that the data could lead to, as their files have them."""
+    return _named(settings) or {name: Option(name).spec(shipped=name not in _REPLACEABLE) for name in _ORDER}
+
+
+def _named(settings: Settings) -> dict[str, FamilySpec]:
+    return {name: spec for name, spec in settings.families.items() if "_target_" in spec.estimator}
 
 
 def _overridden(spec: FamilySpec, given: FamilySpec) -> FamilySpec:

@@ -4,15 +4,18 @@
 take over the global instance of a caller that is a Hydra application itself. So hydra-core is pinned below 1.4.
 """
 
+import copy
 import math
 import os
+import pickle
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, cast
+from unittest.mock import patch
 
 from hydra import version
 from hydra._internal.callbacks import Callbacks
@@ -26,10 +29,11 @@ from hydra.core.object_type import ObjectType
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Override
 from hydra.core.plugins import Plugins
+from hydra.core.singleton import Singleton
 from hydra.core.utils import JobReturn, JobRuntime, JobStatus, configure_log, env_override, run_job, setup_globals
 from hydra.experimental.callback import Callback
 from hydra.plugins.config_source import ConfigResult, ConfigSource
-from hydra.types import HydraContext
+from hydra.types import HydraContext, RunMode
 from omegaconf import DictConfig, OmegaConf, open_dict
 
 from selection.config.folders import PRIMARY, Folder, SearchPath, search_path, top_group
@@ -115,6 +119,37 @@ class Loader(ConfigLoaderImpl):
             return super().load_configuration(*arguments, **options)
 
 
+class SweepLoader(Loader):
+    """A loader for many similar configs. It reads each file once, and merges each choice of files once."""
+
+    def __init__(self, path: SearchPath) -> None:
+        super().__init__(path)
+        self._repositories: dict[tuple[str, ...], Any] = {}  # by the overrides of the search path
+        self._merged: dict[tuple[int, str], bytes] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_repositories": {}, "_merged": {}}
+
+    def _parse_overrides_and_create_caching_repo(self, config_name: str | None, overrides: list[str]) -> Any:
+        key = tuple(override for override in overrides if "hydra.searchpath" in override)
+        if key not in self._repositories:
+            self._repositories[key] = super()._parse_overrides_and_create_caching_repo(config_name, overrides)[1]
+        return OverridesParser.create().parse_overrides(overrides), self._repositories[key]
+
+    def _compose_config_from_defaults_list(self, defaults: Any, repo: Any) -> DictConfig:
+        if (key := (id(repo), repr(defaults))) not in self._merged:
+            unshared = copy.copy(repo)  # merging changes the configs that it is given
+            unshared.cache = pickle.loads(pickle.dumps(repo.cache))
+            self._merged[key] = pickle.dumps(super()._compose_config_from_defaults_list(defaults, unshared))
+        return cast(DictConfig, pickle.loads(self._merged[key]))
+
+
+def names_launcher(loader: Loader, overrides: list[str]) -> bool:
+    """Whether the overrides, or a config that they lead to, choose a launcher: if only Hydra's default one."""
+    defaults = loader.compute_defaults_list(loader.path.primary, overrides, RunMode.MULTIRUN)
+    return "hydra/launcher" in defaults.overrides.override_choices
+
+
 @cache
 def parse(override: str) -> Override:
     return OverridesParser.create().parse_overrides([override])[0]
@@ -175,16 +210,37 @@ def run_single(loader: Loader, config: DictConfig, task: TaskFunction) -> None:
         raise returned._return_value  # noqa: SLF001  (its property would print the overrides first)
 
 
-def run_sweep(loader: Loader, config: DictConfig, task: TaskFunction, overrides: list[str]) -> None:
+def run_sweep(loader: Loader, config: DictConfig, task: TaskFunction, overrides: list[str], launcher: Any) -> None:
+    """Run the config's sweeper. A `launcher` takes the place of the config's, and needs only the method `launch`."""
     callbacks, name = Callbacks(config), loader.path.primary
     # Callbacks hear of a job's end in reverse order.
     callbacks.callbacks = [_AfterCallbacks(frees_configs=is_grid(config)), *callbacks.callbacks]
     configure_log(config.hydra.hydra_logging, config.hydra.verbose)
     callbacks.on_multirun_start(config=config, config_name=name)
     context = HydraContext(loader, callbacks)
-    sweeper = Plugins.instance().instantiate_sweeper(hydra_context=context, task_function=task, config=config)
+    # Hydra builds only launchers that are in the package hydra_plugins.
+    with patch.object(Plugins, "instantiate_launcher", lambda *_, **__: launcher) if launcher else nullcontext():
+        sweeper = Plugins.instance().instantiate_sweeper(hydra_context=context, task_function=task, config=config)
     sweeper.sweep(overrides)
     callbacks.on_multirun_end(config=config, config_name=name)
+
+
+def hydra_state() -> Any:
+    """Return what Hydra and OmegaConf hold for this process, such as a program's own resolvers."""
+    return Singleton.get_state()
+
+
+def take_hydra_state(state: Any) -> None:
+    Singleton.set_state(state)
+    setup_globals()
+
+
+def run_in_sweep(config: DictConfig, position: int, work: Callable[[DictConfig], Any]) -> Any:
+    """Return what `work` gives or raises, as one job of a sweep: with its output folder, logging and variables."""
+    with open_dict(config.hydra):
+        config.hydra.job.id, config.hydra.job.num = str(position), position
+    context = HydraContext(cast(Any, None), Callbacks(config))  # a job loads no config
+    return run_job(work, config, "hydra.sweep.dir", "hydra.sweep.subdir", context)._return_value  # noqa: SLF001
 
 
 def is_grid(config: DictConfig) -> bool:
@@ -209,8 +265,8 @@ class _AfterCallbacks(Callback):
             job_return.cfg = job_return.hydra_cfg = None
 
 
-def job_returned(value: float) -> JobReturn:
-    return JobReturn(status=JobStatus.COMPLETED, _return_value=value)
+def job_returned(value: float, overrides: list[str]) -> JobReturn:
+    return JobReturn(overrides=overrides, status=JobStatus.COMPLETED, _return_value=value)
 
 
 def print_answer(loader: Loader, question: str, flags: dict[str, str], overrides: list[str]) -> None:

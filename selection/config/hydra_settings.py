@@ -1,5 +1,6 @@
 """Check the config's `hydra` section: turn on the logging that it needs, and report settings that cannot work here."""
 
+import multiprocessing
 from functools import cache
 from importlib import metadata, resources
 from typing import Any, cast
@@ -8,7 +9,7 @@ import yaml
 from omegaconf import DictConfig, OmegaConf
 
 from selection.base.errors import SelectionError, notice
-from selection.config.hydra_adapter import hydra_overrides
+from selection.config.hydra_adapter import Loader, hydra_overrides, names_launcher
 from selection.config.overrides import key_of
 
 _LOGS = {"hydra/hydra_logging": "default", "hydra/job_logging": "stdout"}
@@ -55,6 +56,27 @@ def _changed_help(section: DictConfig) -> str | None:
 @cache
 def _hydras_help() -> dict[str, Any]:
     return dict(yaml.safe_load(resources.files("hydra.conf").joinpath("hydra/help/default.yaml").read_bytes()))
+
+
+def why_no_workers(loader: Loader, config: DictConfig, overrides: list[str]) -> str | None:
+    """Return why a sweep's jobs are left to Hydra's launcher; or None if they go to workers of our own.
+
+    Those also stand in for joblib's, which are the same but for all ending when one of them dies.
+    """
+    target = config.hydra.launcher._target_
+    if is_queued(config):
+        return "submitit runs the jobs. Its own limit is hydra.launcher.timeout_min"
+    if config.hydra.callbacks:
+        return "the sweep has callbacks, which only Hydra's launchers call"
+    if "joblib" not in target and (not target.endswith("BasicLauncher") or names_launcher(loader, overrides)):
+        return "the sweep names a launcher"
+    if multiprocessing.parent_process():
+        return "this process is itself a worker"
+    return None
+
+
+def is_queued(config: DictConfig) -> bool:
+    return "submitit" in config.hydra.launcher._target_
 
 
 def check_sweeper(config: DictConfig, arguments: list[str]) -> None:

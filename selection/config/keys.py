@@ -8,7 +8,7 @@ from selection.base.errors import SelectionError
 GROUPS = {"data": "data", "families": "families", "features": "features", "cv": "cv", "outer": "cv@outer"}
 
 # Keys that say how a run is carried out and shown, and cannot change a number.
-INCIDENTAL = ("n_jobs", "dask", "tracking", "format", "verbose", "dry_run", "resume")
+INCIDENTAL = ("n_jobs", "timeout", "dask", "tracking", "format", "verbose", "dry_run", "resume")
 
 
 def check_single(group: str, option: Any) -> None:

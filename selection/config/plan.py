@@ -12,6 +12,7 @@ from selection.assess.estimates.permutation import work_in_searches
 from selection.assess.study import Options
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.progress import at_the_command_line
+from selection.base.resources import share
 from selection.base.section import config_keys
 from selection.compat.replays import with_old_engines
 from selection.config.defaults import resolve_families
@@ -77,6 +78,10 @@ class Plan:
         splits = self.data.splits
         nested = sum(len(inner) * inner.rows for inner in splits.inner) / (len(splits.folds) * splits.folds.rows)
         return nested + work_in_searches(self.search, self.settings.permutations)
+
+    @property
+    def least_memory(self) -> int:
+        return 0
 
     def describe_data(self) -> DataFacts:
         return self.data.describe(self.settings.data.task == "auto", self.search.procedure.positive)
@@ -213,8 +218,8 @@ def _procedure(
     is_automatic = n_jobs == "auto" and not settings.dask
     if settings.dask:
         n_jobs = -1
-    elif n_jobs == "auto":  # a launcher's jobs and a user's program share the cores with others
-        n_jobs = -1 if at_the_command_line.get() else 1
+    elif n_jobs == "auto":  # another launcher's jobs and a user's program share the cores with others
+        n_jobs = -1 if at_the_command_line.get() or share.get() else 1
     options: dict[str, Any] = {"loss": loss, "rule": settings.rule, "engine": settings.engine}
     options["draws"], refitted = (stored.draws, stored.refitted) if stored else (None, None)
     procedure = Procedure.of(families, features=method, n_jobs=n_jobs, random_state=settings.seed, **options)

@@ -117,6 +117,7 @@ class Settings(Section):
     bounds: BoundsSpec = BoundsSpec()
     engine: Literal["auto", "refit"] = "auto"
     n_jobs: Annotated[int | Literal["auto"] | None, WrapValidator(_workers)] = "auto"
+    timeout: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # seconds, for one job of a sweep
     dask: Text | None = None
     tracking: TrackingSpec = TrackingSpec()
     format: Literal["table", "json"] = "table"

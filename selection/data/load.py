@@ -2,6 +2,7 @@
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pandas as pd
 from scipy.sparse import csr_matrix
@@ -16,6 +17,8 @@ from selection.data.roles.target import class_of_interest, on_log_scale
 from selection.data.sparse import sparse_dataset, sparse_like
 from selection.data.spec import PATH_KEYS, DataSpec, TestSpec
 from selection.data.tabular import table_dataset, table_like
+
+_BYTES_PER_BYTE = 6  # in memory, for one of a text file
 
 
 def load(
@@ -41,6 +44,13 @@ def load(
     if spec.positive:
         dataset.positive = class_of_interest(dataset, spec.positive)
     return on_log_scale(dataset) if spec.transform else dataset
+
+
+def bytes_to_read(spec: DataSpec) -> int:
+    """Estimate the most memory that loading takes, from the size of the files alone."""
+    paths = [Path(path).expanduser() for key in PATH_KEYS if (path := getattr(spec, key))]
+    files = [file for path in paths for file in (path, *path.rglob("*")) if file.is_file()]
+    return _BYTES_PER_BYTE * sum(file.stat().st_size for file in files)
 
 
 def _task_of_keys(spec: DataSpec) -> str | None:

@@ -6,6 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from selection.base.errors import SelectionError
 from selection.base.paths import steps_between
+from selection.core.result import DataFacts
 from selection.data import frames
 from selection.data.formats.files import file_hash, part_hash
 from selection.data.spec import PATH_KEYS
@@ -38,11 +39,14 @@ def _found(run: StoredRun, key: str) -> list[str]:
     raise SelectionError(f"Run {run.id} read {stored}, which is not there now. Point to it with data.{key}=…{or_ask}")
 
 
+def is_same_data(facts: DataFacts, key: str, of_file: str) -> bool:
+    """Whether a file with this hash is the one that a run read as `key`, whole or one worksheet of it."""
+    return facts["hashes"][key] in (of_file, part_hash(of_file, facts["guessed"].get("sheet", "")))
+
+
 def _with_its_hash(run: StoredRun, key: str, paths: list[str]) -> str:
-    facts = run.result["data"]
     for path in paths:
-        of_file = file_hash(path, f"data.{key}")
-        if facts["hashes"][key] in (of_file, part_hash(of_file, facts["guessed"].get("sheet", ""))):
+        if is_same_data(run.result["data"], key, file_hash(path, f"data.{key}")):
             return path
     raise SelectionError(
         f"The data have changed: {paths[0]} has another hash than the file that run {run.id} read. "

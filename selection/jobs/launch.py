@@ -5,34 +5,40 @@ import os
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import chdir, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from hydra.types import RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from selection.base.errors import SelectionError
+from selection.base.isolation import warm_up
 from selection.base.paths import new_folder
 from selection.base.ranges import FORMS
-from selection.config.compose import Composed, compose, explaining_errors, plain
+from selection.config.compose import compose, explaining_errors
 from selection.config.estimators import as_text
 from selection.config.flags import Arguments
-from selection.config.hydra_adapter import Loader, as_job, parse, run_single
-from selection.config.hydra_settings import logging_wanted, notice_unhonoured
+from selection.config.hydra_adapter import Loader, parse
+from selection.config.hydra_settings import logging_wanted, notice_unhonoured, why_no_workers
 from selection.config.overrides import LIST_KEYS, key_of, quoted, quoted_form, run_name
-from selection.config.validate import validate
-from selection.data.frames import save_frame
-from selection.jobs.output_folder import OutputFolder, launch_id
-from selection.jobs.provenance import note_imported_code
-from selection.jobs.run import Job, Outcome, execute
-from selection.jobs.sweep import sweep
-from selection.jobs.sweep.task import objective
-from selection.tracking import LOGGERS
+from selection.jobs.output_folder import launch_id
+from selection.tracking import LOGGERS, quieten_mlflow
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The modules that a job imports only once it stores its run.
+_TO_STORE = (
+    "selection.tracking.resuming",
+    "selection.report.plots",
+    "mlflow.store.tracking.sqlalchemy_store",
+    "mlflow.pyfunc",
+    "skops.io",
+)
 
 
-def run(overrides: Sequence[str] = (), *, data: pd.DataFrame | None = None) -> Any:
+def run(overrides: Sequence[str] = (), *, data: "pd.DataFrame | None" = None) -> Any:
     """Run a config as the command does.
 
     Parameters
@@ -76,8 +82,10 @@ def run(overrides: Sequence[str] = (), *, data: pd.DataFrame | None = None) -> A
 
 
 @contextmanager
-def _saved(frame: pd.DataFrame) -> Iterator[Path]:
+def _saved(frame: "pd.DataFrame") -> Iterator[Path]:
     """Save the frame to a temporary file: in the working folder if possible, where jobs on other machines see it."""
+    from selection.data.frames import save_frame
+
     folder = new_folder(Path(f".selection-data-{launch_id()}").absolute())
     try:
         yield save_frame(frame, folder)
@@ -106,31 +114,21 @@ def launch(arguments: Arguments, show: Callable[[str], None] | None) -> Any:
         hydra.mode = RunMode.MULTIRUN if is_sweep else RunMode.RUN
         notice_unhonoured(composed.config, is_sweep)
         if is_sweep:
-            return sweep(path, composed.config, overrides, show or (lambda text: None))
-        return _single(loader, composed, run_name(overrides), show)
+            return _sweep(loader, composed.config, overrides, show)
+        from selection.jobs.single import single
+
+        return single(loader, composed, run_name(overrides), show)
 
 
-def _single(loader: Loader, composed: Composed, name: str, show: Callable[[str], None] | None) -> Any:
-    config, home = composed.config, Path.cwd()
-    outcomes: list[Outcome] = []
+def _sweep(loader: Loader, master: DictConfig, overrides: list[str], show: Callable[[str], None] | None) -> Any:
+    no_workers = why_no_workers(loader, master, overrides)
+    if not no_workers:  # their imports take seconds, so they start before ours
+        quieten_mlflow()
+        is_tracked = OmegaConf.select(master, "tracking.enabled", throw_on_resolution_failure=False) is not False
+        warm_up(["selection.jobs.sweep", *(_TO_STORE if is_tracked else ())])
+    from selection.jobs.sweep import sweep
 
-    def task(_: DictConfig) -> float:
-        prints_summary = show is not None and settings.format == "table"
-        job = Job(settings, name, prints_summary=prints_summary, variables=dict(config.hydra.job.env_set))
-        with chdir(home):
-            outcome = execute(job, lambda outcome: show(outcome.text(settings)) if show else None)
-        outcomes.append(outcome)
-        if outcome.unstored:
-            raise SelectionError(outcome.unstored)
-        return objective(outcome.result)
-
-    folder = OutputFolder(config.hydra.run, "hydra.run.dir", launch_id())
-    with folder.in_use():
-        with as_job(config, 0, lambda: str(folder.path)):
-            settings = validate(plain(config), composed.problems)
-        note_imported_code(settings)
-        run_single(loader, config, task)
-    return outcomes[0].result
+    return sweep(loader.path, master, overrides, no_workers, show or (lambda text: None))
 
 
 def _hint_on_commas(override: str) -> str:

@@ -67,6 +67,15 @@ def estimator_libraries(settings: Settings) -> list[str]:
     return distributions_of(_declared_modules(settings))
 
 
+def modules_only_here(settings: Settings) -> list[str]:
+    """Return the config's modules that another process could not import, such as a notebook's or a script's own."""
+
+    def is_found(name: str) -> bool:
+        return name != "__main__" and any(finder.find_spec(name, None) for finder in sys.meta_path)
+
+    return [name for name in _declared_modules(settings) if not is_found(name)]
+
+
 def _numerical_versions(settings: Settings) -> dict[str, str]:
     declared = _declared_modules(settings)
     code = code_behind(declared)

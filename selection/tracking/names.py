@@ -8,6 +8,7 @@ from selection.config.keys import INCIDENTAL
 
 FORMAT_TAG = "selection.format"
 JOB_TAG = "selection.job"  # a digest of the config, data and code
+REQUEST_TAG = "selection.request"  # a digest of the config as it was given, and of the code
 SWEEP_TAG = "selection.sweep"  # the ids of the sweeps that made or reused the run
 PROCESS_TAG = "selection.process"
 ALIVE_TAG = "selection.alive"  # the time of the last heartbeat

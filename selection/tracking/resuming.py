@@ -14,7 +14,7 @@ from typing import Any
 
 from mlflow.exceptions import MlflowException
 
-from selection.base.errors import counted, listing, log, notice
+from selection.base.errors import SelectionError, counted, listing, log, notice
 from selection.tracking import names, upload
 from selection.tracking.processes import is_alive, is_here, this_process
 from selection.tracking.record import Start
@@ -58,13 +58,12 @@ def _try_to_begin(
     store: Store, experiment: str, start: Start, sweep: str | None, started: list[str]
 ) -> TrackedRun | str | _InProgress:
     job = start["tags"][names.JOB_TAG]
-    for abandoned in mark_abandoned(store, experiment, job if sweep else None):
-        upload.discard_if_incomplete(upload.PENDING / abandoned)
+    mark_abandoned(store, experiment, job if sweep else None, start["tags"].get(names.SWEEP_TAG))
     if sweep:
         # In this order, a run that finishes between the two questions is seen by one of them.
         other = _other_run_of(store, experiment, job)
         if earlier := _finished(store, experiment, job, may_upload=not other):
-            _add_to_sweep(earlier, sweep)
+            add_to_sweep(earlier, sweep)
             return earlier
         if other:
             return _InProgress(other)
@@ -96,14 +95,31 @@ def _finished(store: Store, experiment: str, job: str, may_upload: bool) -> Trac
     return None
 
 
-def _add_to_sweep(run: TrackedRun, sweep: str) -> None:
+def finished_by_request(store: Store, name: str) -> dict[str, list[TrackedRun]]:
+    """Return the finished runs of the experiment of this name, newest first, by the key of what was asked for."""
+    with store.translating_errors("read"):
+        experiment = store.client.get_experiment_by_name(name)
+    if experiment is None or experiment.lifecycle_stage != "active":
+        return {}
+    mark_abandoned(store, experiment.experiment_id)
+    by_request: dict[str, list[TrackedRun]] = {}
+    for run in store.finished_in(experiment.experiment_id):
+        request = run.data.tags.get(names.REQUEST_TAG)
+        if request and not (upload.PENDING / run.info.run_id).exists():  # `begin` sees to what is left on disk
+            with suppress(SelectionError):  # it is of a newer release
+                by_request.setdefault(request, []).append(TrackedRun(store, run))
+    return by_request
+
+
+def add_to_sweep(run: TrackedRun, sweep: str) -> None:
     sweeps = dict.fromkeys([*run.run.data.tags.get(names.SWEEP_TAG, "").split(), sweep])
-    try:
-        run.store.log(run.id, tags={names.SWEEP_TAG: " ".join(list(sweeps)[-_SWEEPS_REMEMBERED:])})
-    except MlflowException as error:
-        if error.error_code != "PERMISSION_DENIED":
-            raise
-        notice(f"Your account may not add run {run.id} to this sweep, so compare it by its id.")
+    with run.store.translating_errors("written"):
+        try:
+            run.store.log(run.id, tags={names.SWEEP_TAG: " ".join(list(sweeps)[-_SWEEPS_REMEMBERED:])})
+        except MlflowException as error:
+            if error.error_code != "PERMISSION_DENIED":
+                raise
+            notice(f"Your account may not add run {run.id} to this sweep, so compare it by its id.")
 
 
 def _running(store: Store, experiment: str) -> list[Any]:
@@ -115,22 +131,43 @@ def _has_heartbeat(run: Any) -> bool:
     return time.time() - last < _SILENCE
 
 
-def mark_abandoned(store: Store, experiment: str, job: str | None = None) -> list[str]:
-    """Mark runs whose process is gone as killed, and return their ids.
+def mark_abandoned(store: Store, experiment: str, job: str | None = None, sweep: str | None = None) -> None:
+    """Mark runs whose process is gone as killed.
 
-    Another machine's run is marked only if its heartbeat has stopped, and it is a run of `job`.
+    Another machine's run is marked only if its heartbeat has stopped, and it is a run of `job`. Those of other jobs
+    of `sweep` are left to the process that runs it, which knows why they ended.
     """
-    marked = {}
+    gone = []
     for run in _running(store, experiment):
         process = run.data.tags.get(names.PROCESS_TAG, "")
         is_same_job = job is not None and run.data.tags.get(names.JOB_TAG) == job
-        is_gone = not is_alive(process) if is_here(process) else (is_same_job and not _has_heartbeat(run))
-        if is_gone and (link := store.abandon(run.info.run_id, "KILLED", "Its process ended before the run finished.")):
-            marked[run.info.run_id] = link
-    if marked:
-        runs = counted(len(marked), "unfinished run")
-        notice(f"Marked {runs} of a process that is gone as KILLED: {listing(marked.values(), 3)}")
-    return list(marked)
+        if sweep and run.data.tags.get(names.SWEEP_TAG) == sweep and not is_same_job:
+            continue
+        if not is_alive(process) if is_here(process) else (is_same_job and not _has_heartbeat(run)):
+            gone.append(run)
+    if links := _end(store, gone, "KILLED", "Its process ended before the run finished."):
+        notice(
+            f"Marked {counted(len(links), 'unfinished run')} of a process that is gone as KILLED: {listing(links, 3)}"
+        )
+
+
+def end_runs_of(store: Store, sweep: str, status: str, why: str, name: str | None = None) -> None:
+    """Give this status to the sweep's unfinished runs, on whichever machine: to all, or to the one of this name."""
+    experiments = [each.experiment_id for each in store.experiments()]
+    runs = store.search(experiments, f"attributes.status = 'RUNNING' and tags.`{names.SWEEP_TAG}` = '{sweep}'")
+    named = [run for run in runs if not name or run.info.run_name == name[: names.LONGEST_NAME]]
+    if links := _end(store, named, status, why):
+        notice(f"Marked {counted(len(links), 'run')} as {status}: {listing(links, 3)}")
+
+
+def _end(store: Store, runs: list[Any], status: str, why: str) -> list[str]:
+    """Mark the runs, remove what they had half written, and return the links to those that could be marked."""
+    links = []
+    for run in runs:
+        if link := store.abandon(run.info.run_id, status, why):
+            upload.discard_if_incomplete(upload.PENDING / run.info.run_id)
+            links.append(link)
+    return links
 
 
 def _other_run_of(store: Store, experiment: str, job: str, before: str | None = None) -> str | None:

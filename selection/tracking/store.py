@@ -197,16 +197,17 @@ class Store:
         experiments = [experiment] if experiment else [each.experiment_id for each in self.experiments()]
         return self.search(experiments, f"tags.`{tag}` {match}")
 
-    def count_runs_tested_on(self, test_rows: str) -> int:
+    def count_runs_tested_on(self, test_rows: str, but_sweep: str | None = None) -> int:
         """Count the runs that scored the test rows of this hash. Deleted ones count, as their result was seen.
 
-        A replay does not, as it shows nothing new.
+        A replay does not, as it shows nothing new; nor does a run that `but_sweep` has made.
         """
         assert test_rows.isalnum()
         experiments = [each.experiment_id for each in self._all_pages(self.client.search_experiments, ViewType.ALL)]
         query = f"tags.`{names.TEST_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'"
         runs = self._all_pages(self.client.search_runs, experiments, query, ViewType.ALL)
-        return sum(names.REPRODUCES_TAG not in run.data.tags for run in runs)
+        tags = [run.data.tags for run in runs if names.REPRODUCES_TAG not in run.data.tags]
+        return sum(not but_sweep or not each.get(names.SWEEP_TAG, "").startswith(but_sweep) for each in tags)
 
     def finished_in(self, experiment: str) -> list[Any]:
         """Return our finished runs in an experiment, without their children."""

@@ -13,7 +13,7 @@ import pytest
 from helpers import COMMAND, LEAN, client, completed, free_port, parent_runs, running, untracked, wait_for, write
 from mlflow import MlflowClient
 
-from selection.jobs.sweep.task import objective
+from selection.jobs.run import objective
 
 pytestmark = pytest.mark.slow
 SWEEP = "-m", "families=[linear]", "seed=0,1,2", *LEAN

@@ -1,28 +1,27 @@
 """Carry out one job: plan it, run it, show the result, stage that on disk, and upload it to MLflow."""
 
 import json
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, collecting_notices, notice, one_line
-from selection.base.hashing import digest
 from selection.base.interrupts import before_forced_exit, without_exit
 from selection.base.paths import new_folder
-from selection.config.keys import INCIDENTAL
+from selection.base.resources import claim
 from selection.config.plan import Plan, StoredInputs, make_plan
 from selection.config.schema import Settings
 from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
-from selection.data.spec import PATH_KEYS
-from selection.jobs.provenance import code_identity
 from selection.jobs.run.artifacts import stored_settings, write_artifacts
 from selection.jobs.run.describe import describe_plan
+from selection.jobs.run.keys import job_key, request_key
+from selection.jobs.run.looks import Looks
 from selection.jobs.run.study import run_study
-from selection.report.compare.ranking import comparable_key
+from selection.report.compare.ranking import comparable_error, comparable_key
 from selection.report.terminal.console import line_width
 from selection.report.terminal.details import plan_text
 from selection.report.terminal.summary import terminal_summary
@@ -46,6 +45,7 @@ class Job:
     replays: StoredInputs | None = None
     prints_summary: bool = False  # which shows the cautions, so that they need no notice
     variables: Mapping[str, str] = field(default_factory=dict)  # that the config puts in the environment
+    looks: Looks | None = None  # its sweep's, at test rows
 
 
 @dataclass
@@ -57,6 +57,10 @@ class Outcome:
     skipped: bool = False  # the result is that of an earlier run of the same job
     unstored: str | None = None  # why the store lacks the result
     study: Study | None = None
+
+    @property
+    def cautions(self) -> list[str]:
+        return [caution["text"] for caution in self.result["cautions"]] if "best" in self.result else []
 
     def text(self, settings: Settings) -> str:
         if settings.format == "json":
@@ -70,9 +74,8 @@ def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) ->
     """Carry out the job. `show` gets the outcome once, before it is stored, as storing may fail."""
 
     def announce(outcome: Outcome) -> Outcome:
-        if "best" in outcome.result and not job.prints_summary:
-            for caution in outcome.result["cautions"]:
-                notice(caution["text"])
+        for caution in () if job.prints_summary else outcome.cautions:
+            notice(caution)
         show(outcome)
         return outcome
 
@@ -80,19 +83,18 @@ def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) ->
         plan = make_plan(job.settings, job.replays)
         if plan.settings.dry_run:
             return announce(Outcome(describe_plan(plan)))
+        if job.looks and plan.data.test_rows and plan.settings.tracking.enabled:
+            job.looks.declare(plan.data.test_hash)
+        claim(plan.least_memory)
         if plan.settings.tracking.enabled:
             return _execute_with_store(job, plan, notices, announce)
         study, result = run_study(plan, None, notices)
         return announce(Outcome(result, study=study))
 
 
-def job_key(plan: Plan, variables: Mapping[str, str]) -> str:
-    """Return a digest of the resolved config, data and code, by which a sweep finds a job that has finished before."""
-    settings = plan.settings.model_dump(exclude=set(INCIDENTAL))
-    for key in filter(settings["data"].get, PATH_KEYS):
-        settings["data"][key] = Path(settings["data"][key]).name  # so that the folder may move
-    stores = plan.settings.tracking.model, plan.settings.tracking.plots
-    return digest(settings, stores, plan.data.dataset.hashes, code_identity(plan.settings), dict(variables))[:32]
+def objective(result: Result | DryRun | None) -> float:
+    """Return the error that a sweeper may minimise: the nested one or else the CV error, and never the test error."""
+    return comparable_error(result) if result and "best" in result else math.inf
 
 
 def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Callable[[Outcome], Outcome]) -> Outcome:
@@ -112,7 +114,8 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
             earlier_runs = _earlier_runs(job, plan, store)
             study, result = run_study(plan, run, notices)
             if result["test"]:
-                result["test"]["earlier_runs"] = earlier_runs
+                in_its_sweep = job.looks.earlier(plan.data.test_hash) if job.looks else 0
+                result["test"]["earlier_runs"] = None if earlier_runs is None else earlier_runs + in_its_sweep
             outcome = Outcome(result, store.location.link(experiment, run), study=study)
             try:
                 announce(outcome)
@@ -129,10 +132,10 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
 
 
 def _earlier_runs(job: Job, plan: Plan, store: "Store") -> int | None:
-    """Return how many runs have scored the test rows before. A replay is no new look, and takes its original's."""
+    """Return how many runs, other than its sweep's, have scored the test rows. A replay takes its original's count."""
     if job.replays:
         return job.replays.earlier_runs
-    return store.count_runs_tested_on(plan.data.test_hash) if plan.data.test_rows else None
+    return store.count_runs_tested_on(plan.data.test_hash, job.sweep) if plan.data.test_rows else None
 
 
 def _abandon(store: "Store", run_id: str, status: str, why: str, next_step: str | None = None) -> None:
@@ -171,6 +174,7 @@ def _start_record(job: Job, plan: Plan) -> record.Start:
     # With this key from the start, a run that fails is still in its sweep's view.
     known = cast(Result, {"data": as_json(plan.describe_data()), "loss": plan.search.procedure.loss.name})
     tags = {**job.tags, names.JOB_TAG: job_key(plan, job.variables), names.COMPARABLE_TAG: comparable_key(known)}
+    tags[names.REQUEST_TAG] = request_key(job.settings, job.variables)
     if job.sweep:
         tags[names.SWEEP_TAG] = job.sweep
     return {

@@ -5,27 +5,31 @@ have ended, so each job also reports to a `Ledger` as it ends.
 """
 
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, closing, nullcontext, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from selection.base.errors import SelectionError, log
+from selection.base.errors import SelectionError, listing, log
 from selection.base.interrupts import before_forced_exit
 from selection.base.processes import descendants, end_descendants
 from selection.base.secrets import redact
 from selection.config.folders import SearchPath
 from selection.config.hydra_adapter import as_job, is_grid, parse, run_sweep
-from selection.config.hydra_settings import check_sweeper
+from selection.config.hydra_settings import check_sweeper, is_queued
 from selection.config.overrides import key_of, normalise
-from selection.config.schema import Settings
 from selection.core.result import DryRun, Result
 from selection.jobs.output_folder import OutputFolder, launch_id
-from selection.jobs.sweep.jobs import JobLoader, checked_settings, grid_of
-from selection.jobs.sweep.ledger import Ledger
+from selection.jobs.provenance import modules_only_here
+from selection.jobs.run import Job, objective
+from selection.jobs.sweep.jobs import JobLoader, checked_jobs, grid_of
+from selection.jobs.sweep.ledger import Ledger, add_outcome, new_report
+from selection.jobs.sweep.pool import Pool
 from selection.jobs.sweep.queue import watching_queue
+from selection.jobs.sweep.resume import finished_before, uses_store
 from selection.jobs.sweep.task import Task, job_name
 from selection.report.compare.comparison import Compared
 from selection.report.compare.ranking import Leaderboard
@@ -38,9 +42,12 @@ if TYPE_CHECKING:
 
 
 def sweep(
-    path: SearchPath, master: DictConfig, overrides: list[str], show: Callable[[str], None]
+    path: SearchPath, master: DictConfig, overrides: list[str], no_workers: str | None, show: Callable[[str], None]
 ) -> list[Result | DryRun]:
-    """Return the jobs' results, or raise one error that lists those that failed. `show` gets the text to print."""
+    """Return the jobs' results, or raise one error that lists those that failed.
+
+    `no_workers` says why the jobs are left to Hydra's launcher, if they are. `show` gets the text to print.
+    """
     sweep_id, arguments = launch_id(), _arguments(master, overrides)
     check_sweeper(master, arguments)
     shared = [override for override in arguments if not parse(override).is_sweep_override()]
@@ -49,22 +56,27 @@ def sweep(
     with folder.in_use():
         loader = JobLoader(path, str(folder.path))
         # Another sweeper makes up its jobs as it goes, so only what they share can be checked now.
-        jobs = grid_of(loader, arguments) if is_grid(master) else [shared]
-        settings = checked_settings(loader, master, jobs)
-        with as_job(loader.load_sweep_config(master, jobs[0]), 0, lambda: str(folder.path)):
-            store = _store_of(settings[0])
-        names = [job_name(list(map(normalise, job)), swept) for job in jobs] if is_grid(master) else None
-        ledger = Ledger(folder.path / f".reports-{sweep_id}", names, show)
-        task = Task(sweep_id, ledger.folder, Path.cwd(), path, swept)
+        grid = grid_of(loader, arguments) if is_grid(master) else [shared]
+        jobs = checked_jobs(loader, master, grid)
+        no_workers = no_workers or _only_this_process_can_run(jobs)
+        if no_workers and any(job.settings.timeout for job in jobs):
+            raise SelectionError(f"timeout cannot be enforced, as {no_workers}. Leave out one or the other.")
+        with as_job(loader.load_sweep_config(master, grid[0]), 0, lambda: str(folder.path)):
+            store = open_store(jobs[0].settings.tracking.uri) if uses_store(jobs[0].settings) else None
+        names = [job_name(list(map(normalise, job)), swept) for job in grid] if is_grid(master) else None
+        ledger = Ledger(folder.path / f".reports-{sweep_id}", names, show, in_order=not is_queued(master))
         with ledger.open():
-            crashes = _run(loader, master, task, arguments, store, {each.name for each in settings})
-        folder.keeps_logs = bool(crashes)
-    if (runs := ledger.runs()) and settings[0].format == "table":
+            finished = _report_finished(jobs, names, sweep_id, ledger) if names else {}
+            task = Task(sweep_id, ledger.folder, Path.cwd(), path, swept, finished)
+            running = _Running(loader, master, task, ledger, store)
+            broke_off = running.to_its_end(arguments, has_workers=not no_workers)
+        folder.keeps_logs = bool(broke_off) or (running.has_lost_a_job and is_queued(master))
+    if (runs := ledger.runs()) and jobs[0].settings.format == "table":
         show(Compared(Leaderboard.of(runs)).text())
     if store:
         with suppress(SelectionError):  # a store that fails is among the failures
             _say_next_steps(store, sweep_id)
-    if failures := ledger.failures(crashes):
+    if failures := ledger.failures(broke_off):
         if store:
             failures += "\nThe same command runs only what has not finished."
         raise SelectionError(failures)
@@ -82,41 +94,73 @@ def _arguments(master: DictConfig, overrides: list[str]) -> list[str]:
     return list({key_of(word): word for word in (*words, *overrides) if key_of(word) not in given}.values())
 
 
-def _store_of(settings: Settings) -> "Store | None":
-    return open_store(settings.tracking.uri) if settings.tracking.enabled and not settings.dry_run else None
+def _only_this_process_can_run(jobs: list[Job]) -> str | None:
+    """Return why no worker could build the jobs' estimators, as when a notebook defines them; or None."""
+    modules = {name for job in jobs for name in modules_only_here(job.settings)}
+    return f"the sweep uses code from {listing(sorted(modules))}, which no worker can import" if modules else None
 
 
-def _run(
-    loader: JobLoader, master: DictConfig, task: Task, arguments: list[str], store: "Store | None", names: set[str]
-) -> list[str]:
-    """Run the jobs, and return why any ended without a report. `names` are the experiments that they log to."""
-    crashes: list[str] = []
-    earlier_processes = descendants()
+def _report_finished(jobs: list[Job], names: list[str], sweep_id: str, ledger: Ledger) -> dict[int, float]:
+    """Report the jobs that have finished before, and return their errors by position."""
+    outcomes = finished_before(jobs, sweep_id)
+    for position, outcome in outcomes.items():
+        report = new_report(position, names[position])
+        add_outcome(report, outcome, jobs[position].settings)
+        report["notices"] = outcome.cautions
+        ledger.take(report)
+    return {position: objective(outcome.result) for position, outcome in outcomes.items()}
 
-    def clear_up() -> None:
-        """End the workers, and mark their runs as killed, which they cannot do themselves."""
-        end_descendants(but=earlier_processes)
-        if store:
-            from selection.tracking.resuming import mark_abandoned
+
+@dataclass
+class _Running:
+    """A sweep whose jobs run. It accounts for those whose process ends, as they cannot do so themselves."""
+
+    loader: JobLoader
+    master: DictConfig
+    task: Task
+    ledger: Ledger
+    store: "Store | None"
+    has_lost_a_job: bool = False
+
+    def to_its_end(self, arguments: list[str], has_workers: bool) -> str | None:
+        """Run the jobs. Return why the sweep broke off, or None."""
+        earlier_processes = descendants()
+
+        def clear_up(why: str = "Interrupted.") -> None:
+            end_descendants(but=earlier_processes)
+            self._mark_runs("KILLED", why)
+
+        try:
+            with before_forced_exit(clear_up), self._launcher(has_workers) as launcher:
+                run_sweep(self.loader, self.master, self.task, arguments, launcher)
+        except (KeyboardInterrupt, BrokenPipeError):
+            clear_up()
+            raise
+        except HydraException:  # a wrong setting of Hydra's
+            raise
+        except Exception as error:
+            clear_up("Its sweep broke off.")
+            return redact(explained(error))
+        return None
+
+    def _launcher(self, has_workers: bool) -> AbstractContextManager[Pool | None]:
+        """Return a context that gives our own launcher, or None for the config's."""
+        if has_workers:
+            return closing(Pool(self.loader, self.master, self.task, self.ledger, self._lose))
+        return watching_queue(self.task.finished, self._lose) if is_queued(self.master) else nullcontext()
+
+    def _lose(self, position: int, overrides: list[str], why: str) -> None:
+        name = job_name(list(map(normalise, overrides)), self.task.swept)
+        self.has_lost_a_job = True
+        self._mark_runs("FAILED", f"{why[0].upper()}{why[1:]}.", name)
+        self.ledger.take(new_report(position, name, why))
+
+    def _mark_runs(self, status: str, why: str, name: str | None = None) -> None:
+        if self.store:
+            from selection.tracking.resuming import end_runs_of
 
             with suppress(SelectionError):
-                for name in names:
-                    mark_abandoned(store, store.experiment(name))
-
-    is_queued = "submitit" in master.hydra.launcher._target_
-    try:
-        with before_forced_exit(clear_up), watching_queue(crashes) if is_queued else nullcontext():
-            run_sweep(loader, master, task, arguments)
-    except KeyboardInterrupt:
-        clear_up()
-        raise
-    except (HydraException, BrokenPipeError):  # a wrong setting of Hydra's, or a closed output
-        raise
-    except Exception as error:
-        crashes.append(f"the sweep broke off: {redact(explained(error))}")
-    if crashes:
-        clear_up()
-    return crashes
+                end_runs_of(self.store, self.task.sweep, status, why, name)
 
 
 def _say_next_steps(store: "Store", sweep_id: str) -> None:

@@ -13,9 +13,14 @@ from typing import Any, TypedDict
 
 from selection.base.errors import counted, listing, log, notice
 from selection.base.interrupts import before_forced_exit
+from selection.config.schema import Settings
+from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
+from selection.jobs.run import Outcome
+from selection.jobs.run.looks import Looks
 from selection.report.compare.ranking import NamedResult
 from selection.report.wording.measure import Measure
+from selection.tracking.names import setting_params
 
 _in_this_process: dict[Path, "Ledger"] = {}
 
@@ -31,6 +36,23 @@ class Report(TypedDict):
     text: str | None  # to show at once
     failure: str | None
     notices: list[str]
+
+
+def new_report(position: int, name: str, failure: str | None = None) -> Report:
+    return Report(
+        position=position, name=name, settings={}, result=None, skipped=False, text=None, failure=failure, notices=[]
+    )
+
+
+def add_outcome(report: Report, outcome: Outcome, settings: Settings) -> None:
+    report["settings"] = as_json(setting_params(settings.model_dump()))
+    report["result"], report["skipped"] = outcome.result, outcome.skipped
+    if settings.format == "json" or settings.dry_run or settings.verbose:
+        report["text"] = outcome.text(settings)
+
+
+def looks_of(folder: Path, position: int) -> Looks:
+    return Looks(folder / "looks", position)
 
 
 def is_here(folder: Path) -> bool:
@@ -59,13 +81,16 @@ class Ledger:
     folder: Path
     names: list[str] | None  # of all jobs, if they are known beforehand
     show: Callable[[str], None]
-    reports: list[Report] = field(default_factory=list)
+    in_order: bool  # a report is shown only after those of all earlier jobs
+    reports: dict[int, Report] = field(default_factory=dict)  # by position
     started: float = field(default_factory=time.monotonic)
     _versions: dict[str, tuple[str, str]] = field(default_factory=dict)  # by data file: its hash, and a job's name
+    _held: dict[int, Report] = field(default_factory=dict)  # taken, but not yet shown
+    _ran: int = 0  # the jobs that have ended and were not skipped
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
     def open(self) -> Iterator[None]:
-
         def remove() -> None:
             shutil.rmtree(self.folder, ignore_errors=True)
 
@@ -83,16 +108,35 @@ class Ledger:
             del _in_this_process[self.folder]
             self._collect()
             remove()
+            for position in sorted(self._held):  # of a sweep that has broken off
+                self._show(position)
 
     def take(self, report: Report) -> None:
-        """Keep a report, and show its notices, its text and a line of progress."""
-        self.reports.append(report)
+        """Keep a job's first report, and show those whose turn has come."""
+        position = report["position"]
+        with self._lock:
+            if position in self.reports:
+                return
+            self.reports[position] = self._held[position] = report
+            self._ran += not report["skipped"]
+            if report["skipped"] or not report["result"]:
+                looks_of(self.folder, position).withdraw()
+            while (due := self._shown if self.in_order else position) in self._held:
+                self._show(due)
+
+    @property
+    def _shown(self) -> int:
+        return len(self.reports) - len(self._held)
+
+    def _show(self, position: int) -> None:
+        """Show a report's notices, its text and a line of progress."""
+        report = self._held.pop(position)
         for text in report["notices"]:
             notice(text)
         if report["text"]:
             self.show(report["text"])
         total = len(self.names) if self.names else "?"
-        log.info(f"[{len(self.reports)}/{total}{self._time_left()}] {report['name']}: {_status(report)}")
+        log.info(f"[{self._shown}/{total}{self._time_left()}] {report['name']}: {_status(report)}")
         self._notice_changed_data(report)
 
     def _collect(self) -> None:
@@ -134,26 +178,25 @@ class Ledger:
         return list(runs.values())
 
     def _in_order(self) -> list[Report]:
-        return sorted(self.reports, key=lambda report: report["position"])
+        return [self.reports[position] for position in sorted(self.reports)]
 
-    def failures(self, crashes: list[str]) -> str | None:
-        """Return a message that lists the failed jobs, or None. `crashes` say why jobs ended without a report."""
+    def failures(self, broke_off: str | None) -> str | None:
+        """Return a message that lists the failed jobs, or None. `broke_off` says why the sweep ended early."""
         causes = [f"{report['name']}: {report['failure']}" for report in self._in_order() if report["failure"]]
-        reported = {report["position"] for report in self.reports}
-        silent = [name for position, name in enumerate(self.names or ()) if position not in reported]
-        lost = len(silent) if self.names else len(crashes)
+        silent = [name for position, name in enumerate(self.names or ()) if position not in self.reports]
+        lost = len(silent) if self.names else bool(broke_off)
         heading = f"{len(causes) + lost} of {counted(len(self.reports) + lost, 'job')} failed:"
         if silent:
             causes.append(f"{listing(silent)}: no result came back")
-        causes += dict.fromkeys(crashes)
+        if broke_off:
+            causes.append(f"the sweep broke off: {broke_off}")
         return heading + "".join(f"\n  - {cause}" for cause in causes) if causes else None
 
     def _time_left(self) -> str:
-        ran = sum(not report["skipped"] for report in self.reports)
         left = len(self.names or ()) - len(self.reports)
-        if not ran or left <= 0:
+        if not self._ran or left <= 0:
             return ""
-        minutes, seconds = divmod(round((time.monotonic() - self.started) / ran * left), 60)
+        minutes, seconds = divmod(round((time.monotonic() - self.started) / self._ran * left), 60)
         return f", {minutes}:{seconds:02} left"
 
 

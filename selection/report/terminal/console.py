@@ -33,13 +33,18 @@ class _StderrHandler(logging.Handler):
         print(text, file=sys.stderr)
 
 
-class _ListHandler(logging.Handler):
+class _ListHandler(_StderrHandler):
+    """A log handler that keeps notices in a list. It prints only what says why the user must wait."""
+
     def __init__(self, texts: list[str]) -> None:
-        super().__init__(logging.WARNING)
+        super().__init__()
         self.texts = texts
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.texts.append(redact(record.getMessage()))
+        if record.levelno < logging.WARNING or hasattr(record, "is_of_waiting"):
+            super().emit(record)
+        else:
+            self.texts.append(redact(record.getMessage()))
 
 
 def notices_to_stderr() -> AbstractContextManager[None]:

@@ -1,0 +1,104 @@
+"""Run calls in warm worker processes, so that one that crashes or hangs harms no other.
+
+An executor fails as a whole when one of its processes dies, so each worker has an executor of its own. On Linux,
+workers are forked from a server process that has imported the libraries and done nothing else. So a worker starts
+in milliseconds, and inherits no lock, thread or open database.
+"""
+
+import atexit
+import multiprocessing
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from importlib.machinery import ModuleSpec
+from multiprocessing import connection
+from typing import Any
+from unittest.mock import patch
+
+import psutil
+
+from selection.base.processes import descendants, end, end_marked, leave_no_orphans, new_mark
+
+_FORKS = sys.platform == "linux"  # macOS's own libraries do not survive a fork
+_LEAVING_SECONDS = 1.0  # that an idle worker gets to end by itself
+
+
+def warm_up(modules: Sequence[str]) -> None:
+    """Start the server, which imports these modules while this process goes on. One that already runs is kept."""
+    leave_no_orphans()
+    if not _FORKS:
+        return
+    from multiprocessing import forkserver, resource_tracker
+
+    forkserver.set_forkserver_preload(["selection.base.lasting_imports", *modules])
+    before = descendants()
+    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path), PYTHONSAFEPATH="1"):  # it imports what we would
+        resource_tracker.ensure_running()  # first, as it unblocks Ctrl-C
+        with _ctrl_c_blocked():
+            forkserver.ensure_running()
+    atexit.register(end, descendants() - before)  # or it would finish its imports first, and hold our output open
+
+
+@contextmanager
+def _ctrl_c_blocked() -> Iterator[None]:
+    """Block Ctrl-C for good in the processes started inside, which would each print a traceback. We end them."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+class Worker:
+    """One process that does calls in turn. It has our environment, folder and import path, and runs `prepare` first."""
+
+    def __init__(self, prepare: Callable[[], None]) -> None:
+        self._mark = new_mark()
+        context = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
+        self._executor = ProcessPoolExecutor(1, context, _begin, ({**os.environ, self._mark: "1"}, prepare))
+        before = multiprocessing.active_children()
+        # Under this name, a user's script is not run again in the worker, and so needs no `if __name__ == …`.
+        with patch.object(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None)):
+            self._ready = self._executor.submit(os.getpid)
+        (self._process,) = set(multiprocessing.active_children()) - set(before)
+        self._handle = psutil.Process(self._process.pid)
+
+    def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Start a call, once the worker is ready. Its future fails with `BrokenExecutor` if the worker dies."""
+        self._ready.result()
+        return self._executor.submit(work, *arguments)
+
+    def has_ended(self, waiting: float = 0) -> bool:
+        return bool(connection.wait([self._process.sentinel], waiting))
+
+    def kill(self) -> int | None:
+        """End the worker and all that it has started. Return its exit status, which for a signal is negative."""
+        end([self._handle])
+        end_marked(self._mark)
+        self._executor.shutdown()
+        return self._process.exitcode
+
+    def dismiss(self) -> None:
+        """Let an idle worker end by itself, so that it removes its temporary files."""
+        self._executor.shutdown(wait=False)
+        self.has_ended(_LEAVING_SECONDS)
+        self.kill()
+
+
+def _begin(variables: dict[str, str], prepare: Callable[[], None]) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.environ.clear()
+    os.environ.update(variables)
+    prepare()
+
+
+def cause_of_death(status: int | None) -> str:
+    """Return why a process ended, in words that follow a job's name."""
+    if status is None or status >= 0:
+        return f"its process ended, with exit status {status}"
+    if -status == signal.SIGKILL:
+        return "its process was killed, as when memory runs out. Try a lower n_jobs, or data.rows"
+    return f"its process crashed ({signal.strsignal(-status)})"
