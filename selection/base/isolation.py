@@ -6,6 +6,7 @@ in milliseconds, and inherits no lock, thread or open database.
 """
 
 import atexit
+import ctypes
 import multiprocessing
 import os
 import signal
@@ -69,7 +70,7 @@ class Worker:
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Start a call, once the worker is ready. Its future fails with `BrokenExecutor` if the worker dies."""
         self._ready.result()
-        return self._executor.submit(work, *arguments)
+        return self._executor.submit(_call, work, *arguments)
 
     def has_ended(self, waiting: float = 0) -> bool:
         return bool(connection.wait([self._process.sentinel], waiting))
@@ -93,6 +94,15 @@ def _begin(variables: dict[str, str], prepare: Callable[[], None]) -> None:
     os.environ.clear()
     os.environ.update(variables)
     prepare()
+
+
+def _call(work: Callable[..., Any], *arguments: Any) -> Any:
+    try:
+        return work(*arguments)
+    finally:  # a worker ends without flushing what was printed, by Python or by compiled code
+        sys.stdout.flush()
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
 
 
 def cause_of_death(status: int | None) -> str:

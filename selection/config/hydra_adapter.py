@@ -7,7 +7,6 @@ take over the global instance of a caller that is a Hydra application itself. So
 import copy
 import math
 import os
-import pickle
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -125,7 +124,7 @@ class SweepLoader(Loader):
     def __init__(self, path: SearchPath) -> None:
         super().__init__(path)
         self._repositories: dict[tuple[str, ...], Any] = {}  # by the overrides of the search path
-        self._merged: dict[tuple[int, str], bytes] = {}
+        self._merged: dict[tuple[int, str], DictConfig] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_repositories": {}, "_merged": {}}
@@ -138,10 +137,9 @@ class SweepLoader(Loader):
 
     def _compose_config_from_defaults_list(self, defaults: Any, repo: Any) -> DictConfig:
         if (key := (id(repo), repr(defaults))) not in self._merged:
-            unshared = copy.copy(repo)  # merging changes the configs that it is given
-            unshared.cache = pickle.loads(pickle.dumps(repo.cache))
-            self._merged[key] = pickle.dumps(super()._compose_config_from_defaults_list(defaults, unshared))
-        return cast(DictConfig, pickle.loads(self._merged[key]))
+            unshared = copy.deepcopy(repo)  # merging changes the configs that it is given
+            self._merged[key] = super()._compose_config_from_defaults_list(defaults, unshared)
+        return copy.deepcopy(self._merged[key])
 
 
 def names_launcher(loader: Loader, overrides: list[str]) -> bool:

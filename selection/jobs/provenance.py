@@ -67,13 +67,17 @@ def estimator_libraries(settings: Settings) -> list[str]:
     return distributions_of(_declared_modules(settings))
 
 
-def modules_only_here(settings: Settings) -> list[str]:
-    """Return the config's modules that another process could not import, such as a notebook's or a script's own."""
+def modules_only_here(settings: Settings, imported: Iterable[str]) -> list[str]:
+    """Return the user's modules that another process would not have as this one has.
+
+    No other could import a notebook's or a script's own code. And a program may have changed what it has `imported`.
+    """
 
     def is_found(name: str) -> bool:
         return name != "__main__" and any(finder.find_spec(name, None) for finder in sys.meta_path)
 
-    return [name for name in _declared_modules(settings) if not is_found(name)]
+    declared = _declared_modules(settings)
+    return [name for name in declared if not is_found(name)] + list(code_behind(declared).own.keys() & imported)
 
 
 def _numerical_versions(settings: Settings) -> dict[str, str]:

@@ -4,6 +4,7 @@ The `master` config is the sweep's own, from which each job's is composed. A lau
 have ended, so each job also reports to a `Ledger` as it ends.
 """
 
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, closing, nullcontext, suppress
 from dataclasses import dataclass
@@ -28,7 +29,7 @@ from selection.jobs.run import Job, objective
 from selection.jobs.sweep.jobs import JobLoader, checked_jobs, grid_of
 from selection.jobs.sweep.ledger import Ledger, add_outcome, new_report
 from selection.jobs.sweep.pool import Pool
-from selection.jobs.sweep.queue import watching_queue
+from selection.jobs.sweep.queue import QueuedTask, watching_queue
 from selection.jobs.sweep.resume import finished_before, uses_store
 from selection.jobs.sweep.task import Task, job_name
 from selection.report.compare.comparison import Compared
@@ -48,6 +49,7 @@ def sweep(
 
     `no_workers` says why the jobs are left to Hydra's launcher, if they are. `show` gets the text to print.
     """
+    imported = set(sys.modules)  # before validation imports what the config names
     sweep_id, arguments = launch_id(), _arguments(master, overrides)
     check_sweeper(master, arguments)
     shared = [override for override in arguments if not parse(override).is_sweep_override()]
@@ -58,8 +60,9 @@ def sweep(
         # Another sweeper makes up its jobs as it goes, so only what they share can be checked now.
         grid = grid_of(loader, arguments) if is_grid(master) else [shared]
         jobs = checked_jobs(loader, master, grid)
-        no_workers = no_workers or _only_this_process_can_run(jobs)
-        if no_workers and any(job.settings.timeout for job in jobs):
+        has_timeout = any(job.settings.timeout for job in jobs)  # which asks for workers, whatever a program has done
+        no_workers = no_workers or _code_only_here(jobs, set() if has_timeout else imported)
+        if no_workers and has_timeout:
             raise SelectionError(f"timeout cannot be enforced, as {no_workers}. Leave out one or the other.")
         with as_job(loader.load_sweep_config(master, grid[0]), 0, lambda: str(folder.path)):
             store = open_store(jobs[0].settings.tracking.uri) if uses_store(jobs[0].settings) else None
@@ -67,7 +70,8 @@ def sweep(
         ledger = Ledger(folder.path / f".reports-{sweep_id}", names, show, in_order=not is_queued(master))
         with ledger.open():
             finished = _report_finished(jobs, names, sweep_id, ledger) if names else {}
-            task = Task(sweep_id, ledger.folder, Path.cwd(), path, swept, finished)
+            kind = QueuedTask if is_queued(master) else Task
+            task = kind(sweep_id, ledger.folder, Path.cwd(), path, swept, finished)
             running = _Running(loader, master, task, ledger, store)
             broke_off = running.to_its_end(arguments, has_workers=not no_workers)
         folder.keeps_logs = bool(broke_off) or (running.has_lost_a_job and is_queued(master))
@@ -94,9 +98,9 @@ def _arguments(master: DictConfig, overrides: list[str]) -> list[str]:
     return list({key_of(word): word for word in (*words, *overrides) if key_of(word) not in given}.values())
 
 
-def _only_this_process_can_run(jobs: list[Job]) -> str | None:
+def _code_only_here(jobs: list[Job], imported: set[str]) -> str | None:
     """Return why no worker could build the jobs' estimators, as when a notebook defines them; or None."""
-    modules = {name for job in jobs for name in modules_only_here(job.settings)}
+    modules = {name for job in jobs for name in modules_only_here(job.settings, imported)}
     return f"the sweep uses code from {listing(sorted(modules))}, which no worker can import" if modules else None
 
 

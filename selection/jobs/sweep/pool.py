@@ -4,6 +4,7 @@ Each job gets an equal share of both. One that finds its share of memory too sma
 From then on fewer jobs run at once, each with more cores for its folds.
 """
 
+import logging
 import sys
 import time
 from collections import deque
@@ -16,6 +17,7 @@ from typing import Any
 import cloudpickle
 import joblib
 import pyarrow
+import sklearn
 from omegaconf import DictConfig
 
 from selection.base.isolation import Worker, cause_of_death
@@ -65,6 +67,7 @@ class Pool:
     def launch(self, job_overrides: Sequence[Sequence[str]], initial_job_idx: int) -> list[Any]:
         """Run a batch of jobs, and return each one's error as Hydra expects it."""
         batch = dict(enumerate(map(list, job_overrides), initial_job_idx))
+        logging.getLogger("hydra").info(f"Launching {len(batch)} jobs locally")  # as Hydra's own launcher does
         waiting = deque(self._job(*each) for each in batch.items() if each[0] not in self.task.finished)
         at_once = min(len(waiting), self._cores(waiting))
         while waiting or self._running:
@@ -113,7 +116,7 @@ class Pool:
         while len(self._idle) + len(self._running) > at_once:
             self._idle.pop().dismiss()
         while len(self._idle) + len(self._running) < at_once:
-            self._idle.insert(0, Worker(partial(_prepare, cloudpickle.dumps(hydra_state()))))
+            self._idle.insert(0, Worker(partial(_prepare, cloudpickle.dumps(hydra_state()), sklearn.get_config())))
         return self._idle.pop()
 
     def _wait(self) -> list[_Job]:
@@ -139,8 +142,10 @@ class Pool:
         return returned
 
 
-def _prepare(state: bytes) -> None:
-    take_hydra_state(cloudpickle.loads(state))
+def _prepare(of_hydra: bytes, of_sklearn: dict[str, Any]) -> None:
+    """Give a new worker the libraries' settings that the sweep's process has."""
+    take_hydra_state(cloudpickle.loads(of_hydra))
+    sklearn.set_config(**of_sklearn)
 
 
 def _work(task: Task, config: DictConfig, position: int, share: Share, shows_bar: bool) -> Report:
@@ -149,7 +154,6 @@ def _work(task: Task, config: DictConfig, position: int, share: Share, shows_bar
     pyarrow.set_cpu_count(share.cores)
     with within(share):
         report: Report | Exception = run_in_sweep(config, position, task.report)
-    sys.stdout.flush()  # what an estimator has printed
     if isinstance(report, Exception):
         raise report
     return report
