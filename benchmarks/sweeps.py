@@ -64,7 +64,9 @@ def large_store() -> None:
         took["compare"] = run([*SELECTION, "compare", next(word for word in said.split() if word.startswith("sweep="))])
         took["ui"] = seconds_to_open_ui()
         job = run([*OURS, "-m", f"seed=range({10 * size},{10 * size + 40})"]) / 40
-        each = ", ".join(f"{name} {seconds:.1f} s ({1000 * seconds / size:.0f} ms a run)" for name, seconds in took.items())
+        each = ", ".join(
+            f"{name} {seconds:.1f} s ({1000 * seconds / size:.0f} ms a run)" for name, seconds in took.items()
+        )
         print(f"at {size:,} runs: each of 40 more jobs {job:.2f} s, {each}", flush=True)
 
 

@@ -30,8 +30,8 @@ from selection.core.strategies import make_folds
 from selection.core.strategies.base import Sample
 from selection.core.table import as_table
 from selection.encoding import column_names
-from selection.engines import path_parameters
-from selection.engines.base import Batch
+from selection.engines import choose_engine, path_parameters
+from selection.engines.base import Batch, Engine
 from selection.models.centring import checked_weights
 from selection.search.feasibility import check_feasible
 from selection.search.forecast import Forecast
@@ -166,6 +166,11 @@ class Search:
     def seconds(self) -> list[float]:
         """Each family's forecast time, on one core."""
         return [self.forecast(grid).seconds() for grid in self.procedure.grids]
+
+    @cached_property
+    def engines(self) -> list[Engine | None]:
+        """Each family's engine, on all features."""
+        return [choose_engine(self.problem, grid, self.procedure.engine).engine for grid in self.procedure.grids]
 
     @cached_property
     def workers(self) -> list[int | None]:

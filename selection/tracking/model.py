@@ -3,6 +3,7 @@
 import json
 import pickle
 import platform
+import zipfile
 from collections.abc import Collection
 from importlib import metadata
 from pathlib import Path
@@ -47,7 +48,7 @@ def _serialised(model: Any) -> tuple[bytes, dict[str, Any]]:
     import skops.io
 
     try:
-        content = skops.io.dumps(model)
+        content = skops.io.dumps(model, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
         trusted = skops.io.get_untrusted_types(data=content)
         skops.io.loads(content, trusted=trusted)
     except Exception:  # skops refuses what it cannot rebuild safely, in many ways

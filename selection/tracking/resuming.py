@@ -58,10 +58,10 @@ def _try_to_begin(
     store: Store, experiment: str, start: Start, sweep: str | None, started: list[str]
 ) -> TrackedRun | str | _InProgress:
     job = start["tags"][names.JOB_TAG]
-    mark_abandoned(store, experiment, job if sweep else None, start["tags"].get(names.SWEEP_TAG))
+    running = mark_abandoned(store, experiment, job if sweep else None, start["tags"].get(names.SWEEP_TAG))
     if sweep:
         # In this order, a run that finishes between the two questions is seen by one of them.
-        other = _other_run_of(store, experiment, job)
+        other = _other_run_of(job, running)
         if earlier := _finished(store, experiment, job, may_upload=not other):
             add_to_sweep(earlier, sweep)
             return earlier
@@ -69,7 +69,7 @@ def _try_to_begin(
             return _InProgress(other)
     started.append(run_id := store.start(experiment, start))
     # A server has no lock, so two may have started. The later gives way.
-    if sweep and (other := _other_run_of(store, experiment, job, before=run_id)):
+    if sweep and not store.location.file and (other := _other_run_of(job, _running(store, experiment), run_id)):
         store.abandon(started.pop(), "KILLED", f"Run {other} does the same job.")
         with suppress(MlflowException):  # a server may let only an experiment's owner delete
             store.client.delete_run(run_id)
@@ -131,14 +131,14 @@ def _has_heartbeat(run: Any) -> bool:
     return time.time() - last < _SILENCE
 
 
-def mark_abandoned(store: Store, experiment: str, job: str | None = None, sweep: str | None = None) -> None:
-    """Mark runs whose process is gone as killed.
+def mark_abandoned(store: Store, experiment: str, job: str | None = None, sweep: str | None = None) -> list[Any]:
+    """Mark runs whose process is gone as killed, and return the others that are running.
 
     Another machine's run is marked only if its heartbeat has stopped, and it is a run of `job`. Those of other jobs
     of `sweep` are left to the process that runs it, which knows why they ended.
     """
-    gone = []
-    for run in _running(store, experiment):
+    running, gone = _running(store, experiment), []
+    for run in running:
         process = run.data.tags.get(names.PROCESS_TAG, "")
         is_same_job = job is not None and run.data.tags.get(names.JOB_TAG) == job
         if sweep and run.data.tags.get(names.SWEEP_TAG) == sweep and not is_same_job:
@@ -149,6 +149,7 @@ def mark_abandoned(store: Store, experiment: str, job: str | None = None, sweep:
         notice(
             f"Marked {counted(len(links), 'unfinished run')} of a process that is gone as KILLED: {listing(links, 3)}"
         )
+    return [run for run in running if run not in gone]
 
 
 def end_runs_of(store: Store, sweep: str, status: str, why: str, name: str | None = None) -> None:
@@ -170,9 +171,9 @@ def _end(store: Store, runs: list[Any], status: str, why: str) -> list[str]:
     return links
 
 
-def _other_run_of(store: Store, experiment: str, job: str, before: str | None = None) -> str | None:
+def _other_run_of(job: str, running: list[Any], before: str | None = None) -> str | None:
     """Return the id of another process's live run of `job`. With `before`, only one that began before that run."""
-    runs = [run for run in _running(store, experiment) if run.data.tags.get(names.JOB_TAG) == job]
+    runs = [run for run in running if run.data.tags.get(names.JOB_TAG) == job]
     for run in sorted(runs, key=lambda run: (run.info.start_time, run.info.run_id)):
         if run.info.run_id == before:
             break

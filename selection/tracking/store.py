@@ -149,17 +149,11 @@ class Store:
         tags: Mapping[str, Any] | None = None,
         at: int | None = None,
     ) -> None:
-        """Log to a run, `at` a time in milliseconds. A metric is a number or a list of steps; None is left out."""
+        """Log to a run, `at` a time in milliseconds."""
         at = at or get_current_time_millis()
-        points = [
-            Metric(key, float(value), at, step)
-            for key, values in (metrics or {}).items()
-            for step, value in enumerate(values if isinstance(values, list) else [values])
-            if value is not None
-        ]
         self.client.log_batch(
             run_id,
-            points,
+            [Metric(key, value, at, step) for key, value, step in metric_points(metrics or {})],
             [Param(*pair) for pair in names.storable(params or {}).items()],
             [RunTag(*pair) for pair in names.storable(tags or {}).items()],
         )
@@ -252,6 +246,14 @@ def _create(file: Path) -> None:
         if before is not None:
             os.environ[_POOL_VARIABLE] = before
     draft.replace(file)
+
+
+def metric_points(metrics: Mapping[str, Any]) -> Iterator[tuple[str, float, int]]:
+    """Yield the key, value and step of each point. A metric is a number or a list of steps; None is left out."""
+    for key, values in metrics.items():
+        for step, value in enumerate(values if isinstance(values, list) else [values]):
+            if value is not None:
+                yield key, float(value), step
 
 
 def origin_tags() -> dict[str, str]:

@@ -20,7 +20,8 @@ from selection.core.result import FORMAT
 from selection.report.text import SHORT_ID
 from selection.tracking import names, pages
 from selection.tracking.artifact_places import repoint
-from selection.tracking.record import Child, Input, Record
+from selection.tracking.children import log_children
+from selection.tracking.record import Input, Record
 from selection.tracking.store import Store, origin_tags
 
 PENDING = Path(".selection/pending")
@@ -66,7 +67,7 @@ def upload(store: Store, folder: Path, again: bool = False) -> str:
         tags[names.DESCRIPTION_TAG] = pages.finished(tags[names.DESCRIPTION_TAG], store.location, experiment, run_id)
         store.log(run_id, record["params"], record["metrics"], tags, record["time"])
         _log_inputs(store, run_id, record.get("inputs", []))
-        _log_children(store, run, record, store.children(experiment, run_id) if again else [])
+        log_children(store, run, record, store.children(experiment, run_id) if again else [])
         if "model" in record and (folder / "artifacts/model/MLmodel").exists() and store.has_logged_models:
             with _if_the_server_has_models(store):
                 _log_winner(store, run, record, folder / "artifacts/model", again)
@@ -86,29 +87,6 @@ def _log_inputs(store: Store, run_id: str, inputs: list[Input]) -> None:
         for each in inputs
     ]
     store.client.log_inputs(run_id, datasets)
-
-
-def _log_children(store: Store, parent: Any, record: Record, begun: list[Any]) -> None:
-    """Log each candidate as a child run: to one of its name among those `begun` by an earlier try, or to a new one."""
-    for child in record["children"]:
-        name = child["name"][: names.LONGEST_NAME]
-        params = names.storable(child["params"])  # two names can read alike
-        alike = (each for each in begun if each.info.run_name == name and each.data.params in ({}, params))
-        if run := next(alike, None):
-            begun.remove(run)
-        else:
-            run = store.client.create_run(parent.info.experiment_id, run_name=name, tags=_child_tags(parent, child))
-        store.log(run.info.run_id, child["params"], child["metrics"], at=record["time"])
-        store.client.set_terminated(run.info.run_id, "FAILED" if child["failure"] else "FINISHED")
-
-
-def _child_tags(parent: Any, child: Child) -> dict[str, str]:
-    tags = {names.PARENT_TAG: parent.info.run_id, **origin_tags()}
-    if child["failure"]:
-        tags[names.ERROR_TAG] = child["failure"]
-    if child.get("is_winner"):
-        tags[names.WINNER_TAG] = "true"
-    return tags
 
 
 def discard(folder: Path) -> None:

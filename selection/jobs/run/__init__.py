@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Literal, cast
 
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, collecting_notices, notice, one_line
@@ -24,14 +24,17 @@ from selection.jobs.run.study import run_study
 from selection.report.compare.ranking import comparable_error, comparable_key
 from selection.report.terminal.console import line_width
 from selection.report.terminal.details import plan_text
-from selection.report.terminal.summary import terminal_summary
+from selection.report.terminal.summary import answer_text, run_text, terminal_summary
 from selection.report.text import SHORT_ID
 from selection.tracking import names, record
-from selection.tracking.faults import explained
+from selection.tracking.faults import explained, probe
+from selection.tracking.location import Location
 from selection.tracking.opening import open_store
 
 if TYPE_CHECKING:
     from selection.tracking.store import Store
+
+_QUICKER_THAN_MLFLOW = 1.0  # forecast seconds of a search
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Outcome:
     skipped: bool = False  # the result is that of an earlier run of the same job
     unstored: str | None = None  # why the store lacks the result
     study: Study | None = None
+    part: Literal["all", "answer", "run"] = "all"  # of the summary, that is yet to be shown
 
     @property
     def cautions(self) -> list[str]:
@@ -65,13 +69,16 @@ class Outcome:
     def text(self, settings: Settings) -> str:
         if settings.format == "json":
             return json.dumps(self.result, allow_nan=False)
-        if "best" in self.result:
-            return terminal_summary(self.result, self.link, settings.verbose, line_width())
-        return plan_text(self.result)
+        if "best" not in self.result:
+            return plan_text(self.result)
+        if self.part == "answer":
+            return answer_text(self.result, settings.verbose, line_width())
+        describe = run_text if self.part == "run" else terminal_summary
+        return describe(self.result, self.link, settings.verbose, line_width())
 
 
 def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) -> Outcome:
-    """Carry out the job. `show` gets the outcome once, before it is stored, as storing may fail."""
+    """Carry out the job. `show` gets the outcome before it is stored, as storing may fail."""
 
     def announce(outcome: Outcome) -> Outcome:
         for caution in () if job.prints_summary else outcome.cautions:
@@ -88,7 +95,7 @@ def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) ->
         claim(plan.least_memory)
         if plan.settings.tracking.enabled:
             return _execute_with_store(job, plan, notices, announce)
-        study, result = run_study(plan, None, notices)
+        study, result = run_study(plan, notices)
         return announce(Outcome(result, study=study))
 
 
@@ -99,6 +106,11 @@ def objective(result: Result | DryRun | None) -> float:
 
 def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Callable[[Outcome], Outcome]) -> Outcome:
     settings, start = plan.settings, _start_record(job, plan)
+    early = None
+    if _answers_first(job, plan):
+        probe(Location.of(settings.tracking.uri))
+        early = run_study(plan, notices)
+        announce(Outcome(early[1], part="answer"))
     store = open_store(settings.tracking.uri)
     from selection.tracking import resuming, upload
     from selection.tracking.resuming import heartbeat
@@ -112,11 +124,12 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
     try:
         with heartbeat(store, run), before_forced_exit(partial(_abandon, store, run, "KILLED", "Interrupted.")):
             earlier_runs = _earlier_runs(job, plan, store)
-            study, result = run_study(plan, run, notices)
+            study, result = early or run_study(plan, notices)
+            result["run_id"] = run
             if result["test"]:
                 in_its_sweep = job.looks.earlier(plan.data.test_hash) if job.looks else 0
                 result["test"]["earlier_runs"] = None if earlier_runs is None else earlier_runs + in_its_sweep
-            outcome = Outcome(result, store.location.link(experiment, run), study=study)
+            outcome = Outcome(result, store.location.link(experiment, run), study=study, part="run" if early else "all")
             try:
                 announce(outcome)
             finally:  # a closed pipe must not cost the run either
@@ -129,6 +142,18 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
         _abandon(store, run, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
         upload.discard_if_incomplete(upload.PENDING / run)
         raise
+
+
+def _answers_first(job: Job, plan: Plan) -> bool:
+    """Whether to search before the store is opened, as the user would otherwise wait longer for MLflow's import.
+
+    Little is then lost if the store fails. But test rows are not looked at before a run records that.
+    """
+    if (
+        not job.prints_summary or plan.data.test_rows or not all(plan.search.engines)
+    ):  # only an engine's forecast is sound
+        return False
+    return sum(plan.search.seconds) * (1 + plan.further_searches) < _QUICKER_THAN_MLFLOW
 
 
 def _earlier_runs(job: Job, plan: Plan, store: "Store") -> int | None:

@@ -18,11 +18,11 @@ from selection.search.selection import Candidate, Path
 from selection.search.used_features import used_features
 
 
-def describe_run(plan: Plan, study: Study, run_id: str | None, notices: list[str]) -> record.Result:
+def describe_run(plan: Plan, study: Study, notices: list[str]) -> record.Result:
     settings, selection = plan.settings, study.selection
     result = {
         "format": record.FORMAT,
-        "run_id": run_id,
+        "run_id": None,  # until the store has given one
         "name": settings.name,
         "loss": study.loss.name,
         "rule": settings.rule,

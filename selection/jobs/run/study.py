@@ -23,7 +23,7 @@ _MOST_SUGGESTIONS = 3
 _FEW_PERMUTATIONS = 99  # enough for a p-value of 0.01
 
 
-def run_study(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study, Result]:
+def run_study(plan: Plan, notices: list[str]) -> tuple[Study, Result]:
     """Return the finished study and its result. `notices` is the caller's list, which fills while this runs."""
     with single_threaded(), _cluster(plan.settings.dask), metering(_meter(plan)):
         selection = plan.search.run()
@@ -33,7 +33,7 @@ def run_study(plan: Plan, run_id: str | None, notices: list[str]) -> tuple[Study
             study.parts[name] = assessment.assess(study) if assessment.applies(study) else None
         if plan.settings.tracking.enabled:
             study.outputs_on("cv")  # for the stored predictions, while the workers are here
-        return study, describe_run(plan, study, run_id, notices)
+        return study, describe_run(plan, study, notices)
 
 
 def _meter(plan: Plan) -> Meter:

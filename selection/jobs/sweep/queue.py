@@ -100,7 +100,7 @@ def watching_queue(finished: dict[int, float], lose: Lose) -> Iterator[None]:
 
 
 def _cancel_on_slurm(arrays: set[str]) -> None:
-    """Cancel these arrays of jobs, and hang up on those that run: they ignore SIGTERM, and would go on for half a minute."""
+    """Cancel these arrays of jobs. Those that run get SIGHUP, as they ignore SIGTERM and would go on for 30 seconds."""
     for options in (["--state=PENDING"], ["--state=RUNNING", "--signal=HUP"], []):
         subprocess.run(["scancel", *options, *arrays], stderr=subprocess.DEVNULL, check=False)
 

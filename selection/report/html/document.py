@@ -25,12 +25,29 @@ class Picture:
     @property
     def address(self) -> str:
         """The SVG as a data URL. As an image it can run no script, and its ids cannot clash with another's."""
-        return "data:image/svg+xml;base64," + base64.b64encode(self.files["svg"]).decode()
+        return "data:image/svg+xml;base64," + base64.b64encode(_compact(self.files["svg"].decode()).encode()).decode()
 
     @property
     def inches(self) -> float:
         width = re.search(rb'width="([\d.]+)pt"', self.files["svg"])
         return float(width[1]) / 72 if width else 7.0
+
+
+def _compact(svg: str) -> str:
+    """Return the picture at half its size. Matplotlib writes six decimals, and a style for every dot."""
+    classes: dict[str, int] = {}
+
+    def as_class(style: re.Match[str]) -> str:
+        return f' class="s{classes.setdefault(style[1], len(classes))}"'
+
+    def compact_tag(tag: re.Match[str]) -> str:
+        is_exact = "transform=" in tag[1]  # a scale needs its decimals
+        return re.sub(' style="([^"]*)"', as_class, tag[1] if is_exact else re.sub(r"(\.\d\d)\d+", r"\1", tag[1]))
+
+    svg = re.sub(r"(?:\n *)?(<[^>]*>)", compact_tag, svg)  # what lies between tags may be a user's text
+    return svg.replace(
+        "</style>", "".join(f".s{number}{{{style}}}" for style, number in classes.items()) + "</style>", 1
+    )
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,6 @@
 A plot is a function that draws on a `Canvas` and sets its caption. It draws nothing if it does not suit the run.
 """
 
-import io
 import math
 import unicodedata
 import warnings
@@ -16,11 +15,11 @@ from typing import Any
 import matplotlib
 import numpy as np
 from matplotlib import ticker
-from matplotlib.figure import Figure
 
 from selection.base.errors import listing, notice
 from selection.report.html.document import Picture
 from selection.report.plots.fonts import Fonts
+from selection.report.plots.saving import new_figure, saved
 from selection.report.text import on_one_line, told_apart
 from selection.report.wording.measure import Measure
 
@@ -41,12 +40,6 @@ _STYLE = {
     "svg.fonttype": "none",  # text stays text, which a browser sets in whatever font has its letters
     "svg.hashsalt": "selection",  # the same picture is the same file
 }
-_SAVING: dict[str, dict[str, Any]] = {
-    "png": {"dpi": 100, "pil_kwargs": {"compress_level": 3}},
-    "svg": {"dpi": 150, "metadata": dict.fromkeys(["Date", "Creator", "Format", "Type"])},
-    "pdf": {"dpi": 300, "metadata": {"CreationDate": None}},
-}
-_LEGEND_INCHES = 0.25  # of a legend below all panels
 _MOST_DOTS = 600  # past this, a vector picture holds them as pixels
 _undrawable: ContextVar[frozenset[str]] = ContextVar("undrawable", default=frozenset())  # letters without a font
 
@@ -84,18 +77,13 @@ class Canvas:
         }
         with matplotlib.rc_context(_STYLE | lettering), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure = Figure(figsize=(width * across, height * down))
+            figure = new_figure(width * across, height * down)
             grid = figure.add_gridspec(down, across, height_ratios=height_ratios)
             all_axes: list[Any] = []
             for index in range(count):
                 all_axes.append(figure.add_subplot(grid[index], sharey=all_axes[0] if share_y and index else None))
             yield all_axes
-            below = _LEGEND_INCHES / figure.get_figheight() if figure.legends else 0  # the layout ignores such a legend
-            figure.tight_layout(rect=(0, below, 1, 1))
-            figure.set_layout_engine(None)  # or saving would lay it out, and draw it, twice
-            for file_format in self.formats:
-                figure.savefig(file := io.BytesIO(), format=file_format, **_SAVING[file_format])
-                self.files[file_format] = file.getvalue()
+            self.files |= saved(figure, self.formats)
 
 
 def picture(name: str, draw: Callable[[Canvas], None], formats: Sequence[str], fonts: Fonts) -> Picture | None:

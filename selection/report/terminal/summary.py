@@ -1,6 +1,7 @@
 """A run's result in a few labelled lines: as text for the terminal, and as Markdown for its page in MLflow."""
 
 import sys
+from collections.abc import Sequence
 
 from selection.base.errors import counted
 from selection.core.result import Result, ranked_places, winner_place
@@ -19,6 +20,11 @@ _ALL = sys.maxsize
 
 
 def terminal_summary(result: Result, link: str | None = None, verbose: bool = False, width: int | None = None) -> str:
+    return f"{answer_text(result, verbose, width)}\n{run_text(result, link, verbose, width)}".rstrip("\n")
+
+
+def answer_text(result: Result, verbose: bool, width: int | None) -> str:
+    """Return the summary's lines on what was found, which need no store."""
     finding, best = Finding.of(result), result["best"]
     features_were_chosen = result["path"] or len(best["used_features"]) < len(result["data"]["features"])
     features = []
@@ -35,15 +41,19 @@ def terminal_summary(result: Result, link: str | None = None, verbose: bool = Fa
         ("Failed", [failures(result)]),
         ("Data", [result["data"]["summary"]]),
         *(details(result) if verbose else [("Ranking", _ranking(result)), ("Bounds", bounds.short_lines(result))]),
-        ("Run", [result["run_id"] or "", link or ""]),
-        ("More", [_pointers(result, verbose)]),
     ]
-    return labelled([(label, list(filter(None, lines))) for label, lines in sections], width)
+    return _labelled(sections, width)
 
 
-def _pointers(result: Result, verbose: bool) -> str:
+def run_text(result: Result, link: str | None, verbose: bool, width: int | None) -> str:
+    """Return the summary's last lines, on where to find more."""
     pointers = [f"selection report {result['run_id'][:SHORT_ID]} writes the report"] if result["run_id"] else []
-    return "; ".join(pointers if verbose else [*pointers, "verbose=true shows every bound, tie and engine"])
+    more = "; ".join(pointers if verbose else [*pointers, "verbose=true shows every bound, tie and engine"])
+    return _labelled([("Run", [result["run_id"], link]), ("More", [more])], width)
+
+
+def _labelled(sections: Sequence[tuple[str, Sequence[str | None]]], width: int | None) -> str:
+    return labelled([(label, list(filter(None, lines))) for label, lines in sections], width)
 
 
 def _ranking(result: Result) -> list[str]:
