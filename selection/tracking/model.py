@@ -23,14 +23,16 @@ _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy
 # Histogram boosting holds these to check its columns. What a partial wraps is checked separately.
 _PLAIN_CALLABLES = ("functools.partial", "sklearn.utils.validation.check_array")
 
+Serialised = tuple[bytes, dict[str, Any]]
 
-def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path) -> None:
+
+def save_model(model: Any, packed: Serialised, dataset: Dataset, libraries: list[str], folder: Path) -> None:
     """Write the final model's pipeline to `folder`. `libraries` are what its estimator needs beside our own."""
     # `mlflow.sklearn.save_model` writes the same files, but serialises twice and scans every installed package.
     from mlflow.models import Model
     from mlflow.pyfunc import add_to_model
 
-    content, flavour = _serialised(model)
+    content, flavour = packed
     folder.mkdir()
     (folder / flavour["pickled_model"]).write_bytes(content)
     described = Model(signature=_signature(model, dataset), model_size_bytes=len(content))
@@ -42,7 +44,7 @@ def save_model(model: Any, dataset: Dataset, libraries: list[str], folder: Path)
     _write_environment([*pins, _own_requirement()], folder)
 
 
-def _serialised(model: Any) -> tuple[bytes, dict[str, Any]]:
+def serialised(model: Any) -> Serialised:
     """Return the model's bytes, and the entries that MLflow's scikit-learn flavour needs to load them."""
     import cloudpickle
     import skops.io

@@ -18,7 +18,7 @@ from selection.report.html.methods import methods
 
 def paragraph(*overrides):
     plan = make_plan(validate(plain(compose(Loader(), ["tracking.enabled=false", *overrides]).config)))
-    result = run_study(plan, None, [])[1]
+    result = run_study(plan, [])[1]
     return methods(result, protocol(result, plan.settings.model_dump()))
 
 

@@ -2,21 +2,23 @@
 
 import json
 import math
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Literal, cast
 
 from selection.assess.study import Study
+from selection.base.ahead import begin_ahead
 from selection.base.errors import SelectionError, collecting_notices, notice, one_line
 from selection.base.interrupts import before_forced_exit, without_exit
 from selection.base.paths import new_folder
-from selection.base.resources import claim
+from selection.base.resources import claim, cores_for
 from selection.config.plan import Plan, StoredInputs, make_plan
 from selection.config.schema import Settings
 from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
-from selection.jobs.run.artifacts import stored_settings, write_artifacts
+from selection.jobs.run.artifacts import SlowParts, stored_settings, write_artifacts
 from selection.jobs.run.describe import describe_plan
 from selection.jobs.run.keys import job_key, request_key
 from selection.jobs.run.looks import Looks
@@ -106,11 +108,13 @@ def objective(result: Result | DryRun | None) -> float:
 
 def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Callable[[Outcome], Outcome]) -> Outcome:
     settings, start = plan.settings, _start_record(job, plan)
-    early = None
+    early = ahead = None
     if _answers_first(job, plan):
         probe(Location.of(settings.tracking.uri))
         early = run_study(plan, notices)
         announce(Outcome(early[1], part="answer"))
+        if cores_for(settings.n_jobs) > 1 and "mlflow" not in sys.modules:  # while this process imports that
+            ahead = begin_ahead(partial(SlowParts.of, settings, *early))
     store = open_store(settings.tracking.uri)
     from selection.tracking import resuming, upload
     from selection.tracking.resuming import heartbeat
@@ -133,7 +137,8 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
             try:
                 announce(outcome)
             finally:  # a closed pipe must not cost the run either
-                outcome.unstored = _store_result(store, settings, study, result, start)
+                made = (ahead() if ahead else None) or SlowParts()
+                outcome.unstored = _store_result(store, settings, study, result, start, made)
         if not job.sweep and not outcome.unstored:  # a sweep saves its own views
             ensure_view(store, experiment, start["tags"][names.COMPARABLE_TAG])
         return outcome
@@ -168,7 +173,9 @@ def _abandon(store: "Store", run_id: str, status: str, why: str, next_step: str 
         notice(f"Run {run_id[:SHORT_ID]} is marked {status}: {link}")
 
 
-def _store_result(store: "Store", settings: Settings, study: Study, result: Result, start: record.Start) -> str | None:
+def _store_result(
+    store: "Store", settings: Settings, study: Study, result: Result, start: record.Start, made: SlowParts
+) -> str | None:
     """Write the run to disk, and upload it. Return why that failed, or None."""
     from selection.tracking import upload
 
@@ -176,7 +183,7 @@ def _store_result(store: "Store", settings: Settings, study: Study, result: Resu
     folder = upload.PENDING / run_id
     try:
         folder = new_folder(folder)
-        write_artifacts(settings, study, result, folder / "artifacts", store.location.file)
+        write_artifacts(settings, study, result, folder / "artifacts", store.location.file, made)
         record.stage(result, [each.fold_errors for each in study.selection.candidates], start, folder)
     except OSError as error:
         upload.discard(folder)  # first, as marking the run needs room on the disk

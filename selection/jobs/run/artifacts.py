@@ -1,9 +1,10 @@
 """Write a run's artifacts to a folder: its result, config, splits, tables, plots, report and final model."""
 
 import json
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from selection.report.html.run_report import PLOTS, run_report
 from selection.report.stored_tables import StoredTables, write_sections
 from selection.report.terminal.summary import markdown_summary
 from selection.tracking.exported import carried_name
-from selection.tracking.model import save_model
+from selection.tracking.model import Serialised, save_model, serialised
 from selection.tracking.split_file import save_splits
 
 _NOT_DRAWN = "the run did not draw them; selection report draws those whose inputs it stored"
@@ -48,7 +49,27 @@ def stored_settings(settings: Settings) -> dict[str, Any]:
     return stored
 
 
-def write_artifacts(settings: Settings, study: Study, result: Result, folder: Path, store_file: Path | None) -> None:
+@dataclass(frozen=True)
+class SlowParts:
+    """The artifacts that take longest, and need neither MLflow nor the run's id. None is one that is not yet made."""
+
+    pictures: dict[str, Picture | LeftOut] | None = None
+    model: Serialised | None = None
+
+    @classmethod
+    def of(cls, settings: Settings, study: Study, result: Result) -> "SlowParts":
+        pictures = None
+        with single_threaded(), tempfile.TemporaryDirectory(prefix="selection-") as folder:
+            if settings.tracking.plots:
+                tables = StoredTables(Path(folder))
+                tables.write(evidence_tables(study) | plot_tables(study), previews=False)
+                pictures = _draw(result, tables)
+        return cls(pictures, serialised(_final_model(study)) if settings.tracking.model else None)
+
+
+def write_artifacts(
+    settings: Settings, study: Study, result: Result, folder: Path, store_file: Path | None, made: SlowParts
+) -> None:
     tables = StoredTables(folder / "tables")
     tables.write(evidence_tables(study), previews=True)
     write_sections(result, tables.folder)
@@ -62,13 +83,16 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
     if settings.tracking.plots:
         with _optional("plots"):
             tables.write(plot_tables(study), previews=False)
-            pictures = _draw(result, tables, folder / "plots")
+            pictures = made.pictures or _draw(result, tables)
+            _write_pngs(pictures, folder / "plots")
     with _optional("report"):
         report = run_report(result, protocol(result, stored_settings(settings)), pictures)
         (folder / "report.html").write_text(report.html(), encoding="utf-8")
     if settings.tracking.model:
         with _optional("model"):
-            save_model(_final_model(study), study.data.dataset, estimator_libraries(settings), folder / "model")
+            model = _final_model(study)
+            packed = made.model or serialised(model)
+            save_model(model, packed, study.data.dataset, estimator_libraries(settings), folder / "model")
     reading = {  # for `predict` to parse new rows alike, and for a replay to find data that have moved
         "schema": asdict(study.data.dataset.schema),
         "folder": str(Path.cwd()),
@@ -86,18 +110,20 @@ def write_artifacts(settings: Settings, study: Study, result: Result, folder: Pa
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def _draw(result: Result, tables: StoredTables, folder: Path) -> dict[str, Picture | LeftOut]:
-    """Draw each plot once, as SVG for the report, as PNG for `folder`, or both. Write the PNG files."""
+def _draw(result: Result, tables: StoredTables) -> dict[str, Picture | LeftOut]:
+    """Draw each plot once: as SVG for the report, as PNG for a file of its own, or both."""
     from selection.report import plots  # Matplotlib is slow to import
 
     uses = {"svg": PLOTS, "png": plots.STORED}
     wanted = {name: [kind for kind, names in uses.items() if name in names] for name in (*PLOTS, *plots.STORED)}
-    pictures = plots.pictures(result, tables, wanted)
+    return plots.pictures(result, tables, wanted)
+
+
+def _write_pngs(pictures: Mapping[str, Picture | LeftOut], folder: Path) -> None:
     folder.mkdir()
     for name, picture in pictures.items():
         if isinstance(picture, Picture) and "png" in picture.files:
             (folder / f"{name}.png").write_bytes(picture.files["png"])
-    return pictures
 
 
 def _final_model(study: Study) -> Any:
