@@ -1,5 +1,6 @@
 """The cores and the memory that this process may use: the machine's, or its share as one of a sweep's workers."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,7 @@ import joblib
 import psutil
 
 PROCESS_BYTES = 350 * 10**6  # of a process that has imported our libraries
+_SPENDABLE = 0.8  # of the free memory, as estimates are rough
 _CGROUPS = Path("/sys/fs/cgroup")
 
 
@@ -42,10 +44,10 @@ def within(given: Share) -> Iterator[None]:
         share.reset(token)
 
 
-def claim(memory: int) -> None:
+def claim(memory: float) -> None:
     """Raise `NeedsMemory` if so many bytes are more than this job's share, and fewer jobs would leave it more."""
     if (own := share.get()) and memory > own.memory and not own.is_alone:
-        raise NeedsMemory(memory)
+        raise NeedsMemory(math.ceil(memory))
 
 
 def cores_for(n_jobs: int | str | None) -> int:
@@ -54,11 +56,12 @@ def cores_for(n_jobs: int | str | None) -> int:
 
 
 def affordable(n_jobs: int | None, bytes_each: float) -> int | None:
-    """Return `n_jobs`; or fewer, if so many workers would not fit in the free memory or in the job's share of cores."""
-    most = max(1, int(free_memory() // bytes_each))
-    if own := share.get():
-        most = min(most, own.cores)
-    return n_jobs if joblib.effective_n_jobs(n_jobs) <= most else most
+    """Return `n_jobs`; or fewer, if so many workers would not fit in the free memory. Dask's are on other machines."""
+    wanted = joblib.effective_n_jobs(n_jobs)
+    if wanted == 1 or "Dask" in type(joblib.parallel.get_active_backend()[0]).__name__:
+        return n_jobs
+    most = max(1, int(_SPENDABLE * free_memory() / bytes_each))
+    return n_jobs if wanted <= most else most
 
 
 def free_memory() -> int:

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from joblib import effective_n_jobs
 from sklearn.base import is_classifier
 
 from selection.assess.estimates.permutation import work_in_searches
@@ -80,8 +81,11 @@ class Plan:
         return nested + work_in_searches(self.search, self.settings.permutations)
 
     @property
-    def least_memory(self) -> int:
-        return 0
+    def expected_bytes(self) -> float:
+        """The forecast of the most memory that the run and its workers take, on this machine as it is now."""
+        search, repeats = self.search, max(len(self.data.splits.inner), self.settings.permutations)
+        at_once = min(repeats, effective_n_jobs(search.workers_for_repeats(repeats))) if repeats else 1
+        return max(search.bytes_on_workers, (1 + at_once) * search.least_bytes if at_once > 1 else 0)
 
     def describe_data(self) -> DataFacts:
         return self.data.describe(self.settings.data.task == "auto", self.search.procedure.positive)
@@ -218,8 +222,10 @@ def _procedure(
     is_automatic = n_jobs == "auto" and not settings.dask
     if settings.dask:
         n_jobs = -1
+    elif own := share.get():  # which a sweep has worked out from `n_jobs`
+        n_jobs = own.cores
     elif n_jobs == "auto":  # another launcher's jobs and a user's program share the cores with others
-        n_jobs = -1 if at_the_command_line.get() or share.get() else 1
+        n_jobs = -1 if at_the_command_line.get() else 1
     options: dict[str, Any] = {"loss": loss, "rule": settings.rule, "engine": settings.engine}
     options["draws"], refitted = (stored.draws, stored.refitted) if stored else (None, None)
     procedure = Procedure.of(families, features=method, n_jobs=n_jobs, random_state=settings.seed, **options)

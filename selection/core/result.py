@@ -338,6 +338,7 @@ class DryRun(TypedDict):
     subsets: int
     fits: int
     seconds: float
+    memory: int  # bytes
 
 
 Pairing = TypedDict(

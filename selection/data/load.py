@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
+import pyarrow
 from scipy.sparse import csr_matrix
 
 from selection.base.errors import SelectionError, listing, notice
@@ -37,6 +38,7 @@ def load(
     test = test or TestSpec()
     if spec.path:
         dataset = _load_file(spec.path, spec, implied, test, precedent)
+        pyarrow.default_memory_pool().release_unused()  # what parsing has freed, which NumPy could not reuse
     else:
         dataset = _load_embedded(spec, seed, implied, test)
     if dataset.classifies:

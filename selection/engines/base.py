@@ -129,6 +129,7 @@ class Engine(ABC):
     takes_raw_columns: ClassVar[bool] = False  # it serves `impute: false` and `encode: false`
     takes_weights: ClassVar[bool] = False  # of rows
     serves_other_targets: ClassVar[bool] = False  # it has `for_other_targets`
+    uses_threads: ClassVar[bool] = True  # for its folds; or else processes
     completes: ClassVar[bool] = False  # it refits what it leaves pending itself
 
     def __init__(self, problem: Problem, grid: Grid) -> None:

@@ -27,6 +27,7 @@ class PathEngine(Engine):
     """An engine whose subclass gives `along_path`. This class prepares the folds and spreads them over workers."""
 
     encodes_as_refit = True
+    uses_threads = False
 
     @abstractmethod
     def along_path(self, rows: FoldRows, points: list[int]) -> PathOutcome:

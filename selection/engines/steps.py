@@ -56,6 +56,7 @@ class Stepped(Engine):
     """The engine for a Pipeline. Where the last step has no shortcut, it refits that step itself."""
 
     completes = True  # so the caller refits nothing afterwards
+    uses_threads = False
 
     def __init__(self, problem: Problem, grid: Grid, last: Engine | None) -> None:
         super().__init__(problem, grid)

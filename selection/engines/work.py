@@ -13,7 +13,7 @@ from selection.core.problem import Problem
 _OVERHEAD = 1.5e-3  # seconds, for scikit-learn's checks
 # Estimators by how their time grows with the rows.
 _QUADRATIC = ("SVC", "SVR", "NuSVC", "NuSVR", "LocallyWeightedRegression")
-_CUBIC = ("KernelRidge", "GaussianProcessRegressor", "GaussianProcessClassifier")
+CUBIC = ("KernelRidge", "GaussianProcessRegressor", "GaussianProcessClassifier")
 
 
 def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
@@ -39,7 +39,7 @@ def prediction_seconds(problem: Problem, grid: Grid, point: int, features: int) 
     if kind.startswith("HistGradientBoosting") or "n_estimators" in settings:
         trees = settings.get("n_estimators") or settings.get("max_iter") or 100
         return each + 6e-8 * trees * (problem.class_count if problem.class_count > 2 else 1)
-    if kind in (*_QUADRATIC, *_CUBIC) or "Neighbors" in kind:
+    if kind in (*_QUADRATIC, *CUBIC) or "Neighbors" in kind:
         return each + table.rows * (2e-8 + 1e-9 * columns) * (columns if kind.startswith("Locally") else 1)
     return each
 
@@ -65,7 +65,7 @@ def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, hel
         return count("n_estimators", 1) * (outputs if "Boosting" in kind else 1) * tree
     if kind in _QUADRATIC:
         return rows * (held_out if kind.startswith("Locally") else rows) * (1e-8 + 4e-10 * columns)
-    if kind in _CUBIC:
+    if kind in CUBIC:
         return rows**2 * (2e-8 + 1e-10 * columns + 2e-11 * rows)
     if kind.startswith(("KNeighbors", "RadiusNeighbors")):
         return rows * held_out * (3e-9 + 1e-10 * columns)

@@ -19,6 +19,7 @@ from sklearn.utils.multiclass import type_of_target
 from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.progress import each_family
+from selection.base.resources import affordable
 from selection.base.workers import single_threaded
 from selection.core.family import Family, classifying, expand
 from selection.core.grid import Grid
@@ -32,6 +33,7 @@ from selection.core.table import as_table
 from selection.encoding import column_names
 from selection.engines import choose_engine, path_parameters
 from selection.engines.base import Batch, Engine
+from selection.engines.memory import fold_bytes, held_bytes, worker_bytes
 from selection.models.centring import checked_weights
 from selection.search.feasibility import check_feasible
 from selection.search.forecast import Forecast
@@ -184,6 +186,26 @@ class Search:
         """Each family's forecast time, when its folds are spread over its workers."""
         at_once = [min(effective_n_jobs(n_jobs), len(self.problem.folds)) for n_jobs in self.workers]
         return [seconds / workers for seconds, workers in zip(self.seconds, at_once, strict=True)]
+
+    @cached_property
+    def least_bytes(self) -> float:
+        """The forecast memory of a process that does the search one fold at a time."""
+        held = held_bytes(self.problem, self.procedure.grid_points)
+        return held + max(fold_bytes(self.problem, grid) for grid in self.procedure.grids)
+
+    @property
+    def bytes_on_workers(self) -> float:
+        """The forecast memory, with as many folds at once as the cores and the free memory allow."""
+        peaks = [self.least_bytes]
+        for grid, engine, n_jobs in zip(self.procedure.grids, self.engines, self.workers, strict=True):
+            each = worker_bytes(self.problem, grid, engine)
+            if (at_once := min(effective_n_jobs(affordable(n_jobs, each)), len(self.problem.folds))) > 1:
+                peaks.append(held_bytes(self.problem, self.procedure.grid_points) + at_once * each)
+        return max(peaks)
+
+    def workers_for_repeats(self, count: int) -> int | None:
+        """Return the `n_jobs` for so many repeats of the whole search, each in a process of its own."""
+        return affordable(self.procedure.workers_for(count * sum(self.seconds)), self.least_bytes)
 
     def run(self) -> Selection:
         procedure, problem = self.procedure, self.problem

@@ -11,6 +11,7 @@ import numpy as np
 
 from selection import engines
 from selection.base.progress import with_progress
+from selection.base.resources import affordable
 from selection.base.workers import parallel_map
 from selection.core.grid import Grid
 from selection.core.losses.base import Loss
@@ -18,6 +19,7 @@ from selection.core.outputs import Outputs
 from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.engines.base import Batch, HeldOut
+from selection.engines.memory import worker_bytes
 from selection.search.cv_error import PREDICTIONS_AT_ONCE, cv_errors, standard_errors
 from selection.search.narrowing import largest_part, narrowed
 
@@ -92,6 +94,11 @@ class Evaluator:
 
     def __post_init__(self) -> None:
         self.choice = engines.choose_engine(self.problem, self.grid, self.mode)
+        if self.problem.n_jobs != 1:
+            n_jobs = affordable(self.problem.n_jobs, worker_bytes(self.problem, self.grid, self.choice.engine))
+            if n_jobs != self.problem.n_jobs:
+                self.problem = replace(self.problem, n_jobs=n_jobs)
+                self.choice = engines.choose_engine(self.problem, self.grid, self.mode)
         self._engine = self.choice.engine  # for the whole table
 
     def predict(self, batch: Batch) -> HeldOut:

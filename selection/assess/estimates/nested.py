@@ -116,7 +116,7 @@ def _outer_winners(study: Study, outer: Folds, shuffles: Shuffles | None) -> lis
         (outer.only([fold]), inner, shuffles.within(outer.span(fold)) if shuffles else None)
         for fold, inner in enumerate(data.splits.inner)
     ]
-    n_jobs = procedure.workers_for(len(tasks) * sum(study.search.seconds))
+    n_jobs = study.search.workers_for_repeats(len(tasks))
     return list(parallel_map(work, tasks, n_jobs, "outer folds", threads=False))
 
 

@@ -144,7 +144,7 @@ def _by_searching(search: Search, shuffler: Shuffler, count: int) -> np.ndarray:
     """Return the winner's error in each shuffle, by a new search. NaN where every candidate fails."""
     procedure = replace(search.procedure, n_jobs=1, spares_short_work=False)
     batches = np.array_split(np.arange(count), min(count, _MOST_BATCHES))
-    n_jobs = search.procedure.workers_for(count * sum(search.seconds))
+    n_jobs = search.workers_for_repeats(count)
     work = partial(_winners_errors, replace(search, procedure=procedure), shuffler)
     sizes = list(map(len, batches))
     return np.concatenate(list(parallel_map(work, batches, n_jobs, "shuffles", threads=False, sizes=sizes)))

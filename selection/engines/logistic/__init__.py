@@ -130,7 +130,7 @@ class Logistic(Engine):
             return predictions, safe
         targets = (encoded.y == (present[1:] if len(present) == 2 else present)[:, None]).astype(float)
         centre = encoded.train.mean(axis=0)  # the intercept is not penalised, so centring only helps the solver
-        train, test = (_with_ones(rows - centre) for rows in (encoded.train, encoded.test))
+        train, test = (_centred_with_ones(rows, centre) for rows in (encoded.train, encoded.test))
         chosen, base = _masks(encoded, batch)
         for points in self.paths(order=self._C):
             class_weight = self.grid.settings[points[0]]["class_weight"]
@@ -147,10 +147,10 @@ class Logistic(Engine):
         return predictions, safe
 
 
-def _with_ones(rows: np.ndarray) -> np.ndarray:
-    """Return the rows transposed, (columns + 1, rows), with ones for the intercept last."""
+def _centred_with_ones(rows: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """Return the rows centred and transposed, (columns + 1, rows), with ones for the intercept last."""
     columns = np.ones((rows.shape[1] + 1, len(rows)))
-    columns[:-1] = rows.T
+    np.subtract(rows.T, centre[:, None], out=columns[:-1])
     return columns
 
 

@@ -36,10 +36,12 @@ def solve_subsets(
     converged = np.zeros((subsets, len(costs)), np.bool_)
     for s in range(subsets):
         columns = np.flatnonzero(chosen[s])
-        design = np.empty((len(columns), train.shape[1]))
-        for a in range(len(columns)):
-            for i in range(train.shape[1]):
-                design[a, i] = train[columns[a], i]
+        design = train
+        if len(columns) < len(train):
+            design = np.empty((len(columns), train.shape[1]))
+            for a in range(len(columns)):
+                for i in range(train.shape[1]):
+                    design[a, i] = train[columns[a], i]
         coefficients = np.zeros((outputs, len(columns)))
         for c in range(len(costs)):
             if len(start):

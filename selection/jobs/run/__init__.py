@@ -94,7 +94,7 @@ def execute(job: Job, show: Callable[[Outcome], None] = lambda outcome: None) ->
             return announce(Outcome(describe_plan(plan)))
         if job.looks and plan.data.test_rows and plan.settings.tracking.enabled:
             job.looks.declare(plan.data.test_hash)
-        claim(plan.least_memory)
+        claim(plan.search.least_bytes)
         if plan.settings.tracking.enabled:
             return _execute_with_store(job, plan, notices, announce)
         study, result = run_study(plan, notices)

@@ -83,6 +83,7 @@ def describe_plan(plan: Plan) -> record.DryRun:
         "subsets": search.evaluations,
         "fits": search.evaluations * search.procedure.grid_points * folds + winners,
         "seconds": float(f"{seconds * (1 + plan.further_searches):.2g}"),
+        "memory": int(float(f"{plan.expected_bytes:.2g}")),
     }
     return cast(record.DryRun, as_json(dry_run))
 
