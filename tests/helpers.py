@@ -19,6 +19,7 @@ from selection.search.procedure import Procedure
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared" / "data"
 COMMAND = [sys.executable, "-m", "selection"]
+HERE = "hydra/launcher=basic"  # keeps a sweep in this process, where patches apply
 LEAN = ["tracking.plots=false", "tracking.model=false"]
 
 needs_reference_data = pytest.mark.skipif(

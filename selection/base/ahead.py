@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -40,6 +41,7 @@ def begin_ahead(work: Callable[[], Outcome]) -> Callable[[], Outcome | None]:
 def _send(work: Callable[[], object], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     log.disabled = True
+    warnings.simplefilter("ignore")  # such as joblib's, that it cannot start workers here
     with suppress(Exception), collecting_notices() as notices:
         outcome = work()
         pipe.send(None if notices else outcome)

@@ -26,21 +26,28 @@ from selection.base.processes import descendants, end, end_marked, leave_no_orph
 _FORKS = sys.platform == "linux"  # macOS's own libraries do not survive a fork
 _LEAVING_SECONDS = 1.0  # that an idle worker gets to end by itself
 
+_imported: dict[str, None] = {}  # by the server, in order
+_servers: set[psutil.Process] = set()
+atexit.register(end, _servers)  # or it would finish its imports first, and hold our output open
+
 
 def warm_up(modules: Sequence[str]) -> None:
-    """Start the server, which imports these modules while this process goes on. One that already runs is kept."""
+    """Start the server, which imports these modules while this process goes on. One that has them is kept."""
     leave_no_orphans()
     if not _FORKS:
         return
     from multiprocessing import forkserver, resource_tracker
 
-    forkserver.set_forkserver_preload(["selection.base.lasting_imports", *modules])
+    if not _imported.keys() >= set(modules):
+        end(_servers)
+        _imported.update(dict.fromkeys(modules))
+    forkserver.set_forkserver_preload(["selection.base.lasting_imports", *_imported])
     before = descendants()
     with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path), PYTHONSAFEPATH="1"):  # it imports what we would
         resource_tracker.ensure_running()  # first, as it unblocks Ctrl-C
         with _ctrl_c_blocked():
             forkserver.ensure_running()
-    atexit.register(end, descendants() - before)  # or it would finish its imports first, and hold our output open
+    _servers.update(descendants() - before)
 
 
 @contextmanager

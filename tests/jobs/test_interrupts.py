@@ -5,9 +5,9 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 from helpers import COMMAND, LEAN, own_module, parent_runs, running, wait_for, write
+from troubles import is_gone
 
 from selection import Family, SelectionCV
 
@@ -73,6 +73,7 @@ def test_an_interrupt_that_a_fit_hides_still_stops_the_sweep(cli, store, models,
         ("families=[Endless] n_jobs=1", 130, "KILLED"),
         ("families=[Endless] n_jobs=2", 130, "KILLED"),
         ("families=[Endless] -m hydra/launcher=submitit_local", 130, "KILLED"),
+        ("families=[HoldsTheLock] -m", 130, "KILLED"),
         ("families=[HoldsTheLock] n_jobs=1", -signal.SIGKILL, "RUNNING"),
     ],
 )
@@ -85,12 +86,5 @@ def test_ctrl_c_ends_an_endless_fit_and_every_worker(store, words, status, marks
         said = process.communicate(timeout=60)[1]
     assert process.returncode == status
     assert [line for line in said.splitlines() if not line.startswith("note: ")] == ["interrupted"]
-    wait_for(lambda: all(map(is_gone, workers)), 30)
+    wait_for(lambda: all(is_gone(each.pid) for each in workers), 30)
     assert [run.info.status for run in parent_runs()] == [marks]
-
-
-def is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True

@@ -7,7 +7,7 @@ from importlib import metadata
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, LEAN, client, own_module, parent_runs, running, wait_for, write
+from helpers import COMMAND, HERE, LEAN, client, own_module, parent_runs, running, wait_for, write
 from samples import numbers
 
 from selection.jobs import provenance, run
@@ -67,14 +67,14 @@ def test_an_edit_before_its_job_in_a_sweep_and_of_a_function_that_hydra_fetches(
 def test_libraries_and_variables_that_can_move_a_number_run_the_job_again(cli, monkeypatch):
     def is_skipped(*settings, upgraded=None):
         monkeypatch.setattr(provenance, "_version", lambda name: "2" if name == upgraded else "1")
-        cli("-m", "families=[linear]", *QUICK, *settings)
+        cli("-m", HERE, "families=[linear]", *QUICK, *settings)
         return "skipped" in cli.err
 
     assert not is_skipped() and is_skipped(upgraded="mlflow")
     assert not is_skipped(upgraded="scikit-learn") and not is_skipped("+hydra.job.env_set.SHIFT=1")
 
 
-@pytest.mark.parametrize("sweep", [[], ["-m"]])
+@pytest.mark.parametrize("sweep", [[], ["-m", HERE]])
 def test_a_full_disk_loses_no_result_unprinted(cli, monkeypatch, sweep):
     def on_a_full_disk(folder):
         (folder / "artifacts").mkdir(parents=True)
@@ -98,7 +98,7 @@ def test_a_queued_job_that_dies_fails_alone(cli, monkeypatch):
     family("import os; os.kill(os.getpid(), 9)")
     (result,) = cli.lines("-m", "families=[own],[linear]", "hydra/launcher=submitit_local", *QUICK, status=1)
     assert result["best"]["family"] == "linear" and "1 of 2 jobs failed" in cli.err
-    assert "families=[own]: no result" in cli.err and statuses() == ["FINISHED", "KILLED"]
+    assert "families=[own]: it died" in cli.err and "no result" not in cli.err and statuses() == ["FAILED", "FINISHED"]
     assert Path(cli.err.partition("memory: see ")[2].split()[0]).exists()
 
 
@@ -149,7 +149,7 @@ def test_two_equal_sweeps_at_once_run_each_job_once():
 
 
 def test_another_machines_run_is_awaited_until_it_falls_silent(cli, monkeypatch):
-    sweep = "-m", "families=[linear]", *QUICK
+    sweep = "-m", HERE, "families=[linear]", *QUICK
     run_id = cli.lines(*sweep)[0]["run_id"]
     client().update_run(run_id, "RUNNING")
     client().set_tag(run_id, "selection.process", "elsewhere 1 1")

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from helpers import COMMAND, LEAN, client, completed, free_port, parent_runs, running, untracked, wait_for, write
+from helpers import COMMAND, HERE, LEAN, client, completed, free_port, parent_runs, running, untracked, wait_for, write
 from mlflow import MlflowClient
 
 from selection.jobs.run import objective
@@ -72,7 +72,7 @@ def test_resume(cli, store):
 @pytest.mark.parametrize(("sent", "marked_at_once"), [(signal.SIGINT, True), (signal.SIGKILL, False)])
 def test_a_stopped_sweep_is_marked_and_resumed(cli, store, monkeypatch, ctrl_c, sent, marked_at_once):
     slow_family(monkeypatch, pause=600)
-    sweep = "-m", "families=[linear],[slow]", *LEAN
+    sweep = "-m", "families=[linear],[slow]", "n_jobs=1", *LEAN
     with running([*COMMAND, *sweep]) as process:
         wait_for(fitting)
         process.send_signal(sent)
@@ -103,7 +103,7 @@ def test_ctrl_c_waits_for_a_write_to_the_store(cli, store, monkeypatch, ctrl_c, 
         return write_for_real(*arguments)
 
     monkeypatch.setattr(MlflowClient, during, interrupted)
-    cli(*SWEEP, status=130)
+    cli(*SWEEP, HERE, status=130)
     assert [run.info.status for run in parent_runs()] == [status]
 
 
@@ -117,7 +117,7 @@ def test_jobs_started_at_once_on_a_fresh_store_all_finish():
 
 @pytest.mark.parametrize("finish", ["upload", "upload elsewhere", "resume"])
 def test_a_result_outlives_a_store_that_fails(cli, store, monkeypatch, finish):
-    sweep = "-m", "families=[ridge]", "seed=0", *LEAN
+    sweep = "-m", HERE, "families=[ridge]", "seed=0", *LEAN
     with monkeypatch.context() as broken:
         broken.setattr(MlflowClient, "set_terminated", lambda *_: (_ for _ in ()).throw(OSError("disk full")))
         assert "selection upload" in cli.fails(*sweep) and "ridge, alpha" in cli.out
@@ -140,13 +140,19 @@ def test_a_store_that_is_down_is_named_without_its_password(cli, scheme, silent)
     assert "does not answer" in text and "s3cret" not in text
 
 
-@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
+@pytest.mark.parametrize(
+    "launcher",
+    [
+        "hydra/launcher=joblib +hydra.callbacks.any._target_=hydra.experimental.callback.Callback",  # joblib's own
+        "hydra/launcher=submitit_local",
+    ],
+)
 def test_a_launcher_gives_the_serial_results(cli, store, launcher):
     write("d.csv", "x,y\n" + "".join(f"{i},{i * i % 7}.5\n" for i in range(30)))
     write("conf/families/own.yaml", "estimator: {_target_: sklearn.linear_model.Ridge}")
     sweep = ("-m", "data.path=d.csv", "data.target=y", "families=[own]", "cv.folds=3,99,5", "resume=false", *LEAN)
-    serial = cli.lines(*sweep, status=1)
-    done = completed([*COMMAND, *sweep, "format=json", f"hydra/launcher={launcher}"], status=1)
+    serial = cli.lines(*sweep, HERE, status=1)
+    done = completed([*COMMAND, *sweep, "format=json", *launcher.split()], status=1)
     launched = sorted(map(json.loads, done.stdout.splitlines()), key=lambda each: each["cv"]["folds"])
     assert numbers(launched) == numbers(serial) and len(serial) == 2
     assert "cv.folds=99: cv.folds is 99" in done.stderr and len(parent_runs()) == 4

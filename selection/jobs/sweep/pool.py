@@ -60,7 +60,7 @@ class Pool:
     task: Task
     ledger: Ledger
     lose: Lose
-    _memory: int = field(default_factory=free_memory)
+    _memory: int = field(default_factory=lambda: free_memory())
     _idle: list[Worker] = field(default_factory=list)
     _running: dict[Future[Report], tuple[_Job, Worker]] = field(default_factory=dict)
 

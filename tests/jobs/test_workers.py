@@ -1,0 +1,156 @@
+"""A sweep's workers: they give what a serial sweep gives, fail alone, and keep to the cores and the memory."""
+
+import json
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import sklearn
+from helpers import COMMAND, HERE, LEAN, own_module, parent_runs, refusal, running, untracked, wait_for, write
+from troubles import forget, is_gone, signed, troubled_families
+
+from selection.base import resources
+from selection.jobs.sweep import pool
+
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
+QUICK = "cv.folds=3", *LEAN
+
+
+@pytest.fixture(autouse=True)
+def _families():
+    troubled_families()
+
+
+@pytest.fixture
+def cores(monkeypatch):
+    """Make the sweep's process believe in so many cores."""
+
+    def believe(count):
+        monkeypatch.setattr(pool, "cores_for", lambda n_jobs: count if n_jobs == "auto" else min(n_jobs, count))
+
+    return believe
+
+
+def without_ids_and_times(text):
+    return re.sub(r"\d{8}-\d{6}-[0-9a-f]{4}|\b[0-9a-f]{32}\b|Run [0-9a-f]{7}|, \d+:\d\d left", "", text)
+
+
+@pytest.mark.parametrize("output", ["format=json", "format=table"])
+def test_the_output_is_the_serial_sweeps_though_the_first_job_ends_last(cli, monkeypatch, cores, output):
+    cores(2)
+    shutil.copy("mlflow.db", "empty.db")
+    write("conf/families/fails.yaml", "estimator: {_target_: sklearn.neighbors.KNeighborsRegressor, n_neighbors: 999}")
+    sweep = "-m", "families=[Late],[fails],[ridge],[Last]", "test.fraction=0.2", "cv.gap=1", *QUICK, output
+    serial = cli(*sweep, HERE, "tracking.uri=empty.db", status=1), cli.err
+    Path("last.sign").unlink()
+    forget()
+    monkeypatch.setenv("OVERTAKEN", "1")
+    spread = cli(*sweep, status=1), cli.err
+    assert list(map(without_ids_and_times, spread)) == list(map(without_ids_and_times, serial))
+    assert len({run.data.tags["selection.process"] for run in parent_runs()}) == 2
+    if output == "format=json":
+        assert [json.loads(line)["test"]["earlier_runs"] for line in spread[0].splitlines()] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("how", ["n_jobs=auto", "n_jobs=1", "hydra/launcher=joblib"])
+def test_a_job_whose_process_dies_fails_alone_and_by_name(cli, how):
+    sweep = "-m", "families=[Segfault],[linear],[Killed],[Stops],[ridge]", how, *QUICK
+    assert [each["best"]["family"] for each in cli.lines(*sweep, status=1)] == ["linear", "ridge"]
+    causes = cli.err.partition("3 of 5 jobs failed:\n")[2].splitlines()
+    assert causes[0] == "  - families=[Segfault]: its process crashed (Segmentation fault)"
+    assert causes[1].startswith("  - families=[Killed]: its process was killed, as when memory runs out")
+    assert causes[2] == "  - families=[Stops]: its process ended, with exit status 0"
+    runs = {run.info.run_name: run for run in parent_runs()}
+    assert sorted(run.info.status for run in runs.values()) == ["FAILED"] * 3 + ["FINISHED"] * 2
+    assert "Segmentation fault" in runs["families=[Segfault]"].data.tags["selection.error"]
+
+
+def test_a_job_that_hangs_is_ended_with_all_that_it_started(cli):
+    sweep = "-m", "families=[Hangs],[linear]", "n_jobs=1", "timeout=4", *QUICK
+    (result,) = cli.lines(*sweep, status=1)
+    assert "families=[Hangs]: it ran for longer than timeout=4 seconds" in cli.err
+    assert sorted(run.info.status for run in parent_runs()) == ["FAILED", "FINISHED"]
+    assert len(signed()) == 2 and all(map(is_gone, signed()))
+    assert cli.lines("-m", "families=[linear]", *QUICK) == [result]  # the timeout is no part of the job
+
+
+@pytest.mark.parametrize(
+    ("words", "reason"),
+    [
+        ("", "only to the jobs of a sweep"),
+        (f"-m {HERE}", "names a launcher"),
+        ("-m experiments=named", "names a launcher"),
+        ("-m hydra/launcher=submitit_local", "hydra.launcher.timeout_min"),
+        ("-m +hydra.callbacks.any._target_=hydra.experimental.callback.Callback", "has callbacks"),
+        ("-m families=[notebook]", "__main__, which no worker can import"),
+    ],
+)
+def test_a_timeout_that_cannot_be_enforced_is_refused(monkeypatch, words, reason):
+    write("experiments/named.yaml", "defaults:\n  - override /hydra/launcher: basic")
+    write("conf/families/notebook.yaml", "estimator: {_target_: __main__.Own}")
+    monkeypatch.setattr(sys.modules["__main__"], "Own", sklearn.linear_model.Ridge, raising=False)
+    assert reason in refusal("timeout=5", *words.split())
+
+
+@pytest.mark.parametrize("words", ["-m seed=0,1", "n_jobs=2"])
+def test_killing_the_command_leaves_no_process(words):
+    with running([*COMMAND, "families=[Hangs]", "tracking.enabled=false", *words.split()]) as process:
+        wait_for(lambda: len(signed()) >= 2)
+        started = [each.pid for each in process.children(recursive=True)]
+        process.kill()
+    assert set(signed()) & set(started)
+    wait_for(lambda: all(map(is_gone, [*started, *signed()])), 30)
+
+
+@pytest.mark.parametrize(("n_jobs", "jobs", "at_once", "each"), [("auto", 4, 3, 1), (2, 3, 2, 1), ("auto", 1, 1, 3)])
+def test_jobs_and_their_folds_share_the_cores(monkeypatch, cores, n_jobs, jobs, at_once, each):
+    cores(3)
+    monkeypatch.setenv("MEETING", str(at_once))
+    untracked("-m", "families=[Meets]", f"seed=range({jobs})", f"n_jobs={n_jobs}", "cv=holdout")
+    assert list(signed().values()) == [str(each)] * at_once
+
+
+def test_jobs_that_would_not_fit_in_memory_together_run_in_turn(monkeypatch, cores):
+    """These small data hide a forest that is forecast at 3 GB. Only a job that has read them can tell."""
+    cores(3)
+    monkeypatch.setattr(pool, "free_memory", lambda: 5 * 10**9)
+    monkeypatch.setenv("MEETING", "1")
+    results = untracked("-m", "families=[RandomForestLike]", "seed=0,1,2", "cv=holdout")
+    assert [each["seed"] for each in results] == [0, 1, 2] and set(signed().values()) == {"3"}
+
+
+def test_a_script_needs_no_guard_and_its_resolvers_reach_the_workers():
+    script = """
+import selection
+from omegaconf import OmegaConf
+open("runs", "a").write("x")
+OmegaConf.register_new_resolver("twice", lambda number: 2 * number)
+sweep = ["-m", "families=[Segfault],[linear]", "seed=${twice:21}", "tracking.enabled=false"]
+try:
+    selection.run(sweep)
+except selection.SelectionError as error:
+    print(error)
+"""
+    done = subprocess.run([sys.executable, write("script.py", script)], capture_output=True, text=True, check=True)
+    assert done.stdout.startswith("1 of 2 jobs failed") and Path("runs").read_text() == "x"
+    assert "Traceback" not in done.stderr
+
+
+def test_code_that_a_program_has_imported_runs_as_the_program_has_left_it():
+    source = "from sklearn.linear_model import Ridge\nBY = 0\nclass Shifted(Ridge):\n"
+    module = own_module("shifted", f"{source}    def predict(self, X): return super().predict(X) + BY")
+    write("conf/families/shifted.yaml", "estimator: {_target_: shifted.Shifted}")
+    module.BY = 10
+    assert all(each["best"]["cv_error"] > 90 for each in untracked("-m", "families=[shifted]", "seed=0,1"))
+
+
+def test_a_container_s_limit_counts(monkeypatch, tmp_path):
+    write("groups/memory.max", "1000")
+    write("groups/memory.stat", "anon 400\nfile 500\n")
+    monkeypatch.setattr(resources, "_CGROUPS", tmp_path / "groups")
+    assert resources.free_memory() == 600
+    write("groups/memory.max", "max")
+    assert resources.free_memory() > 10**6
