@@ -1,4 +1,4 @@
-"""Faults, tried for real: python -m benchmarks.faults [crowd kills dead_server interrupts]"""
+"""Faults, tried for real: python -m benchmarks.faults [crowd kills worker_kills dead_server interrupts]"""
 
 import contextlib
 import json
@@ -37,7 +37,7 @@ def crowd() -> None:
 
 
 def kills() -> None:
-    jobs, moments = 60, random.Random(0)
+    jobs, moments, left = 120, random.Random(0), 0
     sweep = [*SELECTION, "-m", "experiments=polynomial_degree", f"seed=range({jobs})", "format=json"]
     for kill in range(20):
         process = subprocess.Popen(sweep, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
@@ -48,17 +48,39 @@ def kills() -> None:
             next(line for line in process.stderr if line.startswith(b"[") and b"skipped" not in line)
         time.sleep(moments.uniform(0, 2))
         assert process.poll() is None
+        workers = psutil.Process(process.pid).children(recursive=True)
         process.kill()
         process.wait()
+        time.sleep(2)
+        left += still_running(workers)
+    same = numbers(sweep) == numbers([*sweep, "tracking.enabled=false"])
+    print(f"{jobs} jobs killed 20 times: {left} processes left, runs {dict(statuses())}, as if undisturbed: {same}")
 
-    def numbers(*more: str) -> list[Any]:
-        lines = subprocess.run([*sweep, *more], capture_output=True, check=True).stdout.splitlines()
-        return [
-            [result[key] for key in ("best", "candidates", "bootstrap", "bounds")] for result in map(json.loads, lines)
-        ]
 
-    same = numbers() == numbers("tracking.enabled=false")
-    print(f"{jobs} jobs killed 20 times: runs {dict(statuses())}, equal to an undisturbed sweep: {same}")
+def worker_kills() -> None:
+    """A worker is killed wherever it is: in a fit, a plot or a write to the store."""
+    jobs, moments, kills = 60, random.Random(0), 0
+    sweep = [*SELECTION, "-m", "experiments=polynomial_degree", f"seed=range({jobs})", "format=json"]
+    process = psutil.Popen(sweep, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
+    for _ in process.stdout:
+        workers = set(process.children(recursive=True)) - set(process.children())  # those of the fork server
+        if workers and kills < 20:
+            time.sleep(moments.uniform(0, 0.5))
+            with contextlib.suppress(psutil.NoSuchProcess):
+                moments.choice(sorted(workers, key=lambda worker: worker.pid)).kill()
+                kills += 1
+    print(f"{kills} workers killed in {jobs} jobs: exit status {process.wait()}, runs {dict(statuses())}")
+    same = numbers(sweep) == numbers([*sweep, "tracking.enabled=false"])
+    print(f"after a resume: runs {dict(statuses())}, as if undisturbed: {same}")
+
+
+def numbers(sweep: list[str]) -> list[Any]:
+    lines = subprocess.run(sweep, capture_output=True, check=True).stdout.splitlines()
+    return [[result[key] for key in ("best", "candidates", "bootstrap", "bounds")] for result in map(json.loads, lines)]
+
+
+def still_running(processes: list[psutil.Process]) -> int:
+    return sum(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in processes)
 
 
 def dead_server() -> None:
@@ -87,6 +109,7 @@ def interrupts() -> None:
         "families=[svr] n_jobs=1",
         "families=[svr] n_jobs=2",
         "families=[kernel_ridge] n_jobs=1",
+        "families=[kernel_ridge] -m seed=0,1",
         "families=[svr] -m seed=0,1 hydra/launcher=joblib",
         "families=[svr] -m seed=0,1 hydra/launcher=submitit_local",
     ):
@@ -97,12 +120,12 @@ def interrupts() -> None:
         os.killpg(process.pid, signal.SIGINT)
         took, status = timed(process.wait)
         time.sleep(1)
-        left = sum(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers)
+        left = still_running(workers)
         print(f"Ctrl-C in {work}: exit status {status} after {took:.1f} s, {left} processes left, {dict(statuses())}")
 
 
 if __name__ == "__main__":
-    trials = {trial.__name__: trial for trial in (crowd, kills, dead_server, interrupts)}
+    trials = {trial.__name__: trial for trial in (crowd, kills, worker_kills, dead_server, interrupts)}
     for name in sys.argv[1:] or trials:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             trials[name]()

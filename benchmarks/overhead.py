@@ -1,4 +1,4 @@
-"""What surrounds a search: python -m benchmarks.overhead [reading] [wide] [tracking] [sweep] [workers]"""
+"""What surrounds a search: python -m benchmarks.overhead [reading] [wide] [tracking]"""
 
 import contextlib
 import os
@@ -6,12 +6,10 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from functools import partial
 
 import numpy as np
 import pandas as pd
-import psutil
 
 from benchmarks.speed import timed
 from selection.data.load import load
@@ -80,26 +78,8 @@ def tracking() -> None:
     print(f"tracking / bare: {(took['whole command'] - took['without tracking']) / took['bare MLflow script']:.2f}")
 
 
-def sweep() -> None:
-    jobs = ["-m", "experiments=polynomial_degree"]
-    process = psutil.Popen([*SELECTION, *jobs, "seed=range(200)"], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    marks = [(time.perf_counter(), process.memory_info().rss / 2**20) for line in process.stderr if line[:1] == b"["]
-    assert process.wait() == 0 and len(marks) == 200
-    for first, last in ((10, 50), (50, 100), (100, 150), (150, 198)):
-        each = (marks[last][0] - marks[first][0]) / (last - first)
-        print(f"jobs {first}–{last}: {each:.2f} s each, then {marks[last][1]:.0f} MB")
-    print(f"the same sweep again, all skipped: {run([*SELECTION, *jobs, 'seed=range(200)']):.0f} s")
-    print(f"without tracking: {run([*SELECTION, *jobs, 'seed=range(200)', 'tracking.enabled=false']):.0f} s")
-
-
-def workers() -> None:
-    heavy = [*SELECTION, "-m", "data=wine", "families=[forest]", "seed=range(12)", "resume=false"]
-    one, two = run(heavy), run([*heavy, "hydra/launcher=joblib", "hydra.launcher.n_jobs=2"])
-    print(f"12 forest jobs: {one:.0f} s serial, {two:.0f} s on 2 workers, speed-up {one / two:.2f}")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (reading, wide, tracking, sweep, workers)}
+    parts = {part.__name__: part for part in (reading, wide, tracking)}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
             parts[name]()

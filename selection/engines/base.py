@@ -101,7 +101,7 @@ def encode(problem: Problem, scale: bool, train: np.ndarray | slice, test: np.nd
     training = problem.table.taking(train)
     encoding = Encoding(training, scale)
     train_matrix = densified(encoding.apply(training.values))
-    is_on_itself = isinstance(test, np.ndarray) and np.array_equal(train, test)  # for the training error
+    is_on_itself = np.array_equal(train, test)  # type: ignore[arg-type]  # as for the training error
     test_matrix = train_matrix if is_on_itself else densified(encoding.apply(problem.table.values[test]))
     weights = weights_of(problem.weights, train)
     return Encoded(train_matrix, test_matrix, problem.y[train], encoding.widths, encoding.empty, weights)

@@ -19,7 +19,7 @@ SAID = {"stderr": subprocess.PIPE, "text": True}
 def _families(tmp_path):
     troubled_families()
     yield
-    assert not queued(tmp_path.name, "PENDING,RUNNING")
+    wait_for(lambda: not queued(tmp_path.name, "PENDING,RUNNING"), 20)
 
 
 def queued(name, states):

@@ -9,7 +9,11 @@ from pathlib import Path
 import pytest
 import yaml
 from helpers import LEAN, own_module, parent_runs, refusal, untracked, write
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
+
+from selection.config.compose import compose
+from selection.config.folders import search_path
+from selection.config.hydra_adapter import Loader, SweepLoader
 
 QUICK = "families=[linear]", "cv.folds=3", "bootstrap=false"
 UNTRACKED = *QUICK, "tracking.enabled=false"
@@ -236,3 +240,12 @@ def test_chdir_under_a_launcher_loses_no_run(cli, store):
     assert len({result["name"] for result in results}) == 1 and "chdir is not honoured" in cli.err
     assert cli.err.count("note: cv.gap is ignored") == 1  # from the workers
     assert len(list(Path("mlruns").glob("*/*/artifacts/result.json"))) == 2
+
+
+def test_a_sweeps_loader_composes_what_hydras_does_whatever_it_has_composed_before():
+    path = search_path()
+    cached = SweepLoader(path)
+    jobs = ["families=[svm] +families.svm.grid.tol=[1] cv.folds=3", "families=[svm]", "cv=loo ~seed", "cv.folds=4", ""]
+    for job in map(str.split, jobs):
+        ours, theirs = (compose(loader, job).config for loader in (cached, Loader(path)))
+        assert OmegaConf.to_container(ours) == OmegaConf.to_container(theirs)
