@@ -8,7 +8,7 @@ import psutil
 from helpers import write
 
 SOURCE = """
-import ctypes, os, subprocess, sys, time
+import ctypes, multiprocessing, os, subprocess, sys, time
 import joblib
 from sklearn.linear_model import Ridge
 
@@ -27,7 +27,11 @@ class Segfault(Troubled):
         ctypes.string_at(0)
 
 class Killed(Troubled):
+    "With a fork of its own."
     def trouble(self):
+        if not (fork := os.fork()):
+            time.sleep(600)
+        sign(f"process-{fork}")
         os.kill(os.getpid(), 9)
 
 class Stops(Troubled):
@@ -58,6 +62,16 @@ class RandomForestLike(Meets):
     def __init__(self, n_estimators=200_000, max_depth=None):
         super().__init__()
         self.n_estimators, self.max_depth = n_estimators, max_depth
+
+fitted_here = []
+
+class Forks(Troubled):
+    "Starts a process in the way that only a fork can."
+    def trouble(self):
+        fitted_here.append(1)
+        process = multiprocessing.Process(target=lambda: None)
+        process.start()
+        process.join()
 
 class Late(Troubled):
     "Waits until a job of the family Last has been fitted, if OVERTAKEN is set."

@@ -24,7 +24,7 @@ def begin_ahead(work: Callable[[], Outcome]) -> Callable[[], Outcome | None]:
     if sys.platform != "linux":  # where a fork is safe
         return lambda: None
     ours, theirs = multiprocessing.Pipe(duplex=False)
-    copy = multiprocessing.get_context("fork").Process(target=_send, args=[work, theirs], daemon=True)
+    copy = multiprocessing.get_context("fork").Process(target=_send, args=[work, theirs, ours], daemon=True)
     with theirs:
         copy.start()
 
@@ -38,7 +38,8 @@ def begin_ahead(work: Callable[[], Outcome]) -> Callable[[], Outcome | None]:
     return outcome
 
 
-def _send(work: Callable[[], object], pipe: Connection) -> None:
+def _send(work: Callable[[], object], pipe: Connection, other_end: Connection) -> None:
+    other_end.close()  # or sending would wait for ever, should the first process be killed
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     log.disabled = True
     warnings.simplefilter("ignore")  # such as joblib's, that it cannot start workers here

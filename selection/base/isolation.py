@@ -12,8 +12,8 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
+from contextlib import contextmanager, suppress
 from importlib.machinery import ModuleSpec
 from multiprocessing import connection
 from typing import Any
@@ -21,7 +21,7 @@ from unittest.mock import patch
 
 import psutil
 
-from selection.base.processes import descendants, end, end_marked, leave_no_orphans, new_mark
+from selection.base.processes import descendants, end, leave_no_orphans
 
 _FORKS = sys.platform == "linux"  # macOS's own libraries do not survive a fork
 _LEAVING_SECONDS = 1.0  # that an idle worker gets to end by itself
@@ -42,11 +42,11 @@ def warm_up(modules: Sequence[str]) -> None:
         end(_servers)
         _imported.update(dict.fromkeys(modules))
     forkserver.set_forkserver_preload(["selection.base.lasting_imports", *_imported])
+    resource_tracker.ensure_running()  # first, as it unblocks Ctrl-C
     before = descendants()
-    with patch.dict(os.environ, PYTHONPATH=os.pathsep.join(sys.path), PYTHONSAFEPATH="1"):  # it imports what we would
-        resource_tracker.ensure_running()  # first, as it unblocks Ctrl-C
-        with _ctrl_c_blocked():
-            forkserver.ensure_running()
+    path = patch.dict(os.environ, PYTHONPATH=os.pathsep.join(map(str, sys.path)), PYTHONSAFEPATH="1")  # as ours is
+    with path, _start_method_kept(), _ctrl_c_blocked(), suppress(OSError):  # as when TMPDIR is too long for its socket
+        forkserver.ensure_running()
     _servers.update(descendants() - before)
 
 
@@ -60,32 +60,52 @@ def _ctrl_c_blocked() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
+@contextmanager
+def _start_method_kept() -> Iterator[None]:
+    """Leave a program free to choose its start method, which starting any process would settle."""
+    before = multiprocessing.get_start_method(allow_none=True)
+    try:
+        yield
+    finally:
+        multiprocessing.set_start_method(before, force=True)
+
+
 class Worker:
     """One process that does calls in turn. It has our environment, folder and import path, and runs `prepare` first."""
 
     def __init__(self, prepare: Callable[[], None]) -> None:
-        self._mark = new_mark()
-        context = multiprocessing.get_context("forkserver" if _FORKS else "spawn")
-        self._executor = ProcessPoolExecutor(1, context, _begin, ({**os.environ, self._mark: "1"}, prepare))
+        context = multiprocessing.get_context(
+            "forkserver" if any(map(psutil.Process.is_running, _servers)) else "spawn"
+        )
+        own_method = multiprocessing.get_start_method(allow_none=True)
+        self._executor = ProcessPoolExecutor(1, context, _begin, (dict(os.environ), own_method, prepare))
         before = multiprocessing.active_children()
         # Under this name, a user's script is not run again in the worker, and so needs no `if __name__ == …`.
-        with patch.object(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None)):
+        with _start_method_kept(), patch.object(sys.modules["__main__"], "__spec__", ModuleSpec("__main__", None)):
             self._ready = self._executor.submit(os.getpid)
         (self._process,) = set(multiprocessing.active_children()) - set(before)
         self._handle = psutil.Process(self._process.pid)
 
     def submit(self, work: Callable[..., Any], *arguments: Any) -> Future[Any]:
         """Start a call, once the worker is ready. Its future fails with `BrokenExecutor` if the worker dies."""
-        self._ready.result()
-        return self._executor.submit(_call, work, *arguments)
+        try:
+            self._ready.result()
+            return self._executor.submit(_call, work, *arguments)
+        except BrokenExecutor as error:
+            failed: Future[Any] = Future()
+            failed.set_exception(error)
+            return failed
 
     def has_ended(self, waiting: float = 0) -> bool:
         return bool(connection.wait([self._process.sentinel], waiting))
 
     def kill(self) -> int | None:
         """End the worker and all that it has started. Return its exit status, which for a signal is negative."""
-        end([self._handle])
-        end_marked(self._mark)
+        with suppress(psutil.NoSuchProcess):
+            end([*self._handle.children(recursive=True), self._handle])
+        if os.name == "posix":  # once it has died, only its group still says what it started
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._handle.pid, signal.SIGKILL)
         self._executor.shutdown()
         return self._process.exitcode
 
@@ -96,8 +116,12 @@ class Worker:
         self.kill()
 
 
-def _begin(variables: dict[str, str], prepare: Callable[[], None]) -> None:
+def _begin(variables: dict[str, str], start_method: str | None, prepare: Callable[[], None]) -> None:
+    multiprocessing.set_start_method(start_method, force=True)  # for an estimator's own processes
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        os.setpgid(0, 0)
+        signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # a terminal may otherwise stop another group that prints
     os.environ.clear()
     os.environ.update(variables)
     prepare()

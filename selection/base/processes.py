@@ -28,17 +28,12 @@ end_marked(sys.argv[1])
 """
 
 
-def descendants(pid: int | None = None) -> set[psutil.Process]:
-    return set(psutil.Process(pid).children(recursive=True))
+def descendants() -> set[psutil.Process]:
+    return set(psutil.Process().children(recursive=True))
 
 
-def end_descendants(pid: int | None = None, but: Collection[psutil.Process] = ()) -> None:
-    """Kill the descendants of `pid` (by default, of this process) except those in `but`."""
-    end(descendants(pid) - set(but))
-
-
-def new_mark() -> str:
-    return MARK + secrets.token_hex(8).upper()
+def end_descendants(but: Collection[psutil.Process] = ()) -> None:
+    end(descendants() - set(but))
 
 
 def end_marked(mark: str) -> None:
@@ -53,7 +48,7 @@ def leave_no_orphans() -> None:
 
 @cache
 def _guarded_mark(pid: int) -> str:
-    mark = new_mark()
+    mark = MARK + secrets.token_hex(8).upper()
     guard = subprocess.Popen(
         [sys.executable, "-P", "-c", _GUARD, mark],
         stdin=subprocess.PIPE,
@@ -61,6 +56,8 @@ def _guarded_mark(pid: int) -> str:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
+    if os.name == "posix" and guard.stdin:  # a fork must not keep the guard waiting
+        os.register_at_fork(after_in_child=guard.stdin.close)
     atexit.register(guard.communicate)
     atexit.register(guard.kill)  # after a normal end, what a user's code has started may go on
     return mark

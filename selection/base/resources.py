@@ -1,7 +1,9 @@
 """The cores and the memory that this process may use: the machine's, or its share as one of a sweep's workers."""
 
+import ctypes
 import math
 import os
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -11,6 +13,7 @@ from unittest.mock import patch
 
 import joblib
 import psutil
+import pyarrow
 
 PROCESS_BYTES = 350 * 10**6  # of a process that has imported our libraries
 _SPENDABLE = 0.8  # of the free memory, as estimates are rough
@@ -60,8 +63,16 @@ def affordable(n_jobs: int | None, bytes_each: float) -> int | None:
     wanted = joblib.effective_n_jobs(n_jobs)
     if wanted == 1 or "Dask" in type(joblib.parallel.get_active_backend()[0]).__name__:
         return n_jobs
+    release_unused_memory()
     most = max(1, int(_SPENDABLE * free_memory() / bytes_each))
     return n_jobs if wanted <= most else most
+
+
+def release_unused_memory() -> None:
+    """Hand back what Arrow and the C library keep of freed memory. After a million rows, that is half a gigabyte."""
+    pyarrow.default_memory_pool().release_unused()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def free_memory() -> int:

@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
-import pyarrow
 from scipy.sparse import csr_matrix
 
 from selection.base.errors import SelectionError, listing, notice
+from selection.base.resources import release_unused_memory
 from selection.data import embedded
 from selection.data.dataset import Dataset
 from selection.data.formats.files import file_hash, part_hash, read_file
@@ -38,7 +38,7 @@ def load(
     test = test or TestSpec()
     if spec.path:
         dataset = _load_file(spec.path, spec, implied, test, precedent)
-        pyarrow.default_memory_pool().release_unused()  # what parsing has freed, which NumPy could not reuse
+        release_unused_memory()
     else:
         dataset = _load_embedded(spec, seed, implied, test)
     if dataset.classifies:

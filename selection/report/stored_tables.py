@@ -7,7 +7,6 @@ from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
-import pyarrow
 
 from selection.compat.stored_runs import NOT_KEPT, lacks_predictions
 from selection.core.json_values import json_text
@@ -31,7 +30,6 @@ class StoredTables:
             frame.to_parquet(self.folder / f"{name}.parquet", index=False)
             if previews and _csv_cells(frame) <= _MOST_CSV_CELLS:
                 write_csv(frame, self.folder / f"{name}.csv")
-        pyarrow.default_memory_pool().release_unused()  # for a million rows, it would keep a quarter of a gigabyte
 
     def read(self, name: str, **options: Any) -> pd.DataFrame | None:
         """Return a table, or None if the run did not store it. `options` are those of `pandas.read_parquet`."""

@@ -10,6 +10,7 @@ FORMAT_TAG = "selection.format"
 JOB_TAG = "selection.job"  # a digest of the config, data and code
 REQUEST_TAG = "selection.request"  # a digest of the config as it was given, and of the code
 SWEEP_TAG = "selection.sweep"  # the ids of the sweeps that made or reused the run
+PLACE_TAG = "selection.place"  # the id of the sweep that made the run, and the job's position in it
 PROCESS_TAG = "selection.process"
 ALIVE_TAG = "selection.alive"  # the time of the last heartbeat
 TEST_TAG = "selection.test_rows"  # their hash

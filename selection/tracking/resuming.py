@@ -45,7 +45,7 @@ def begin(store: Store, experiment: str, start: Start, resuming_sweep: str | Non
             if not isinstance(attempt, _InProgress):
                 return attempt
             if attempt != awaited:
-                log.info(f"Waiting for run {attempt.by}, in which another sweep does the same job.")
+                log.info(f"Waiting for run {attempt.by}, which does the same job.")
             awaited = attempt
             sleep(_POLL)
     except KeyboardInterrupt:  # which was held back until the run was made
@@ -152,12 +152,12 @@ def mark_abandoned(store: Store, experiment: str, job: str | None = None, sweep:
     return [run for run in running if run not in gone]
 
 
-def end_runs_of(store: Store, sweep: str, status: str, why: str, name: str | None = None) -> None:
-    """Give this status to the sweep's unfinished runs, on whichever machine: to all, or to the one of this name."""
+def end_runs_of(store: Store, sweep: str, status: str, why: str, position: int | None = None) -> None:
+    """Give this status to the sweep's unfinished runs, on whichever machine: to all, or to that of one job."""
     experiments = [each.experiment_id for each in store.experiments()]
-    runs = store.search(experiments, f"attributes.status = 'RUNNING' and tags.`{names.SWEEP_TAG}` = '{sweep}'")
-    named = [run for run in runs if not name or run.info.run_name == name[: names.LONGEST_NAME]]
-    if links := _end(store, named, status, why):
+    place = f"{sweep} {'%' if position is None else position}"
+    runs = store.search(experiments, f"attributes.status = 'RUNNING' and tags.`{names.PLACE_TAG}` LIKE '{place}'")
+    if links := _end(store, runs, status, why):
         notice(f"Marked {counted(len(links), 'run')} as {status}: {listing(links, 3)}")
 
 

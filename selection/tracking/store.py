@@ -201,7 +201,7 @@ class Store:
         query = f"tags.`{names.TEST_TAG}` = '{test_rows}' and attributes.status = 'FINISHED'"
         runs = self._all_pages(self.client.search_runs, experiments, query, ViewType.ALL)
         tags = [run.data.tags for run in runs if names.REPRODUCES_TAG not in run.data.tags]
-        return sum(not but_sweep or not each.get(names.SWEEP_TAG, "").startswith(but_sweep) for each in tags)
+        return sum(not but_sweep or not each.get(names.PLACE_TAG, "").startswith(but_sweep) for each in tags)
 
     def finished_in(self, experiment: str) -> list[Any]:
         """Return our finished runs in an experiment, without their children."""

@@ -5,7 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from helpers import LEAN, completed, parent_runs
+from helpers import LEAN, completed, parent_runs, running, wait_for
+from troubles import is_gone
 
 from selection.base.ahead import begin_ahead
 from selection.base.errors import notice
@@ -58,3 +59,14 @@ def test_test_rows_are_not_looked_at_if_no_run_can_record_it(cli):
 def test_work_ahead_that_fails_or_has_something_to_say_is_left_to_be_done_again():
     works = [lambda: 7, lambda: 1 / 0, lambda: notice("mind this") or 7]
     assert [begin_ahead(work)() for work in works] == [7, None, None]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux forks")
+def test_a_copy_that_works_ahead_does_not_outlive_a_killed_process():
+    script = (
+        "import time; from selection.base import ahead; kept = ahead.begin_ahead(lambda: bytes(10**7)); time.sleep(600)"
+    )
+    with running([sys.executable, "-c", script]) as process:
+        (copy,) = wait_for(process.children)
+        process.kill()
+    wait_for(lambda: is_gone(copy.pid), 30)

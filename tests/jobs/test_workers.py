@@ -3,13 +3,24 @@
 import json
 import re
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 import sklearn
-from helpers import COMMAND, HERE, LEAN, own_module, parent_runs, refusal, running, untracked, wait_for, write
+from helpers import (
+    COMMAND,
+    HERE,
+    LEAN,
+    completed,
+    own_module,
+    parent_runs,
+    refusal,
+    running,
+    untracked,
+    wait_for,
+    write,
+)
 from troubles import forget, is_gone, signed, troubled_families
 
 from selection.base import resources
@@ -66,6 +77,8 @@ def test_a_job_whose_process_dies_fails_alone_and_by_name(cli, how):
     runs = {run.info.run_name: run for run in parent_runs()}
     assert sorted(run.info.status for run in runs.values()) == ["FAILED"] * 3 + ["FINISHED"] * 2
     assert "Segmentation fault" in runs["families=[Segfault]"].data.tags["selection.error"]
+    (fork,) = signed()
+    wait_for(lambda: is_gone(fork), 10)
 
 
 def test_a_job_that_hangs_is_ended_with_all_that_it_started(cli):
@@ -85,7 +98,7 @@ def test_a_job_that_hangs_is_ended_with_all_that_it_started(cli):
         ("-m experiments=named", "names a launcher"),
         ("-m hydra/launcher=submitit_local", "hydra.launcher.timeout_min"),
         ("-m +hydra.callbacks.any._target_=hydra.experimental.callback.Callback", "has callbacks"),
-        ("-m families=[notebook]", "__main__, which no worker can import"),
+        ("-m families=[notebook]", "this program has loaded (__main__)"),
     ],
 )
 def test_a_timeout_that_cannot_be_enforced_is_refused(monkeypatch, words, reason):
@@ -122,21 +135,35 @@ def test_jobs_that_would_not_fit_in_memory_together_run_in_turn(monkeypatch, cor
     assert [each["seed"] for each in results] == [0, 1, 2] and set(signed().values()) == {"3"}
 
 
-def test_a_script_needs_no_guard_and_its_resolvers_reach_the_workers():
-    script = """
+SCRIPT = """
+import dataclasses, multiprocessing, pathlib, sys, threading
 import selection
+from hydra.core.config_store import ConfigStore
 from omegaconf import OmegaConf
+
+@dataclasses.dataclass
+class Bounds:
+    delta: float = 0.01
+
 open("runs", "a").write("x")
+sys.path.append(pathlib.Path("elsewhere"))
+ConfigStore.instance().store(group="bounds", name="own", node=Bounds)
 OmegaConf.register_new_resolver("twice", lambda number: 2 * number)
-sweep = ["-m", "families=[Segfault],[linear]", "seed=${twice:21}", "tracking.enabled=false"]
-try:
-    selection.run(sweep)
-except selection.SelectionError as error:
-    print(error)
+sweep = ["-m", "+bounds=own", "seed=${twice:21}", "tracking.enabled=false", "cv.folds=2"]
+for result in selection.run([*sweep, "families=[Forks]"]):
+    print(result["seed"], result["delta"], "troubled" in sys.modules and not sys.modules["troubled"].fitted_here)
+multiprocessing.set_start_method("spawn")
+OmegaConf.register_new_resolver("locked", lambda lock=threading.Lock(): 0)
+print(len(selection.run([*sweep, "families=[linear]"])))
 """
-    done = subprocess.run([sys.executable, write("script.py", script)], capture_output=True, text=True, check=True)
-    assert done.stdout.startswith("1 of 2 jobs failed") and Path("runs").read_text() == "x"
-    assert "Traceback" not in done.stderr
+
+
+def test_a_script_needs_no_guard_and_its_settings_reach_the_workers(tmp_path):
+    """Its TMPDIR is too long for the fork server's socket, so the worker is spawned, as on macOS."""
+    (long := tmp_path / ("x" * 100)).mkdir()
+    done = completed([sys.executable, write("script.py", SCRIPT)], {"TMPDIR": str(long)})
+    assert done.stdout.split() == ["42", "0.01", "True", "1"] and Path("runs").read_text() == "x"
+    assert "Traceback" not in done.stderr and done.stderr.count("cannot be sent to a worker") == 1
 
 
 def test_code_that_a_program_has_imported_runs_as_the_program_has_left_it():

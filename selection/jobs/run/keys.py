@@ -20,7 +20,8 @@ def job_key(plan: Plan, variables: Mapping[str, str]) -> str:
 def request_key(settings: Settings, variables: Mapping[str, str]) -> str:
     """Return a digest of the config as it was given and of the code, which needs no data."""
     with_defaults = settings.model_copy(update={"families": possible_families(settings)})
-    return _key(with_defaults, variables, settings.model_dump(include={"families"}, exclude_unset=True))
+    as_given = settings.model_dump(include={"families"}, exclude_unset=True), code_identity(settings)
+    return _key(with_defaults, variables, as_given)
 
 
 def _key(settings: Settings, variables: Mapping[str, str], more: object) -> str:

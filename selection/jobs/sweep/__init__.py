@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from selection.base.errors import SelectionError, listing, log
+from selection.base.errors import SelectionError, listing, log, notice, one_line
 from selection.base.interrupts import before_forced_exit
 from selection.base.processes import descendants, end_descendants
 from selection.base.secrets import redact
@@ -28,7 +28,7 @@ from selection.jobs.provenance import modules_only_here
 from selection.jobs.run import Job, objective
 from selection.jobs.sweep.jobs import JobLoader, checked_jobs, grid_of
 from selection.jobs.sweep.ledger import Ledger, add_outcome, new_report
-from selection.jobs.sweep.pool import Pool
+from selection.jobs.sweep.pool import Pool, packed_settings
 from selection.jobs.sweep.queue import QueuedTask, watching_queue
 from selection.jobs.sweep.resume import finished_before, uses_store
 from selection.jobs.sweep.task import Task, job_name
@@ -61,7 +61,8 @@ def sweep(
         grid = grid_of(loader, arguments) if is_grid(master) else [shared]
         jobs = checked_jobs(loader, master, grid)
         has_timeout = any(job.settings.timeout for job in jobs)  # which asks for workers, whatever a program has done
-        no_workers = no_workers or _code_only_here(jobs, set() if has_timeout else imported)
+        if not no_workers and (no_workers := _tied_to_this_process(jobs, set() if has_timeout else imported)):
+            notice(f"The jobs run one at a time in this process, as {no_workers}.")
         if no_workers and has_timeout:
             raise SelectionError(f"timeout cannot be enforced, as {no_workers}. Leave out one or the other.")
         with as_job(loader.load_sweep_config(master, grid[0]), 0, lambda: str(folder.path)):
@@ -98,10 +99,15 @@ def _arguments(master: DictConfig, overrides: list[str]) -> list[str]:
     return list({key_of(word): word for word in (*words, *overrides) if key_of(word) not in given}.values())
 
 
-def _code_only_here(jobs: list[Job], imported: set[str]) -> str | None:
-    """Return why no worker could build the jobs' estimators, as when a notebook defines them; or None."""
-    modules = {name for job in jobs for name in modules_only_here(job.settings, imported)}
-    return f"the sweep uses code from {listing(sorted(modules))}, which no worker can import" if modules else None
+def _tied_to_this_process(jobs: list[Job], imported: set[str]) -> str | None:
+    """Return why no worker would run the jobs as this process does, as when a notebook defines a class; or None."""
+    if modules := {name for job in jobs for name in modules_only_here(job.settings, imported)}:
+        return f"the sweep uses code that this program has loaded ({listing(sorted(modules))})"
+    try:
+        packed_settings()
+    except Exception as error:
+        return f"this program's resolvers or configs cannot be sent to a worker ({one_line(error)})"
+    return None
 
 
 def _report_finished(jobs: list[Job], names: list[str], sweep_id: str, ledger: Ledger) -> dict[int, float]:
@@ -156,15 +162,15 @@ class _Running:
     def _lose(self, position: int, overrides: list[str], why: str) -> None:
         name = job_name(list(map(normalise, overrides)), self.task.swept)
         self.has_lost_a_job = True
-        self._mark_runs("FAILED", f"{why[0].upper()}{why[1:]}.", name)
+        self._mark_runs("FAILED", f"{why[0].upper()}{why[1:]}.", position)
         self.ledger.take(new_report(position, name, why))
 
-    def _mark_runs(self, status: str, why: str, name: str | None = None) -> None:
+    def _mark_runs(self, status: str, why: str, position: int | None = None) -> None:
         if self.store:
             from selection.tracking.resuming import end_runs_of
 
             with suppress(SelectionError):
-                end_runs_of(self.store, self.task.sweep, status, why, name)
+                end_runs_of(self.store, self.task.sweep, status, why, position)
 
 
 def _say_next_steps(store: "Store", sweep_id: str) -> None:

@@ -94,14 +94,14 @@ class Pool:
         return _Job(position, overrides, cores_for(settings.n_jobs), memory, settings.timeout)
 
     def _cores(self, jobs: Sequence[_Job]) -> int:
-        """Return how many jobs the cores allow at once. With joblib's launcher, its own key says."""
-        if named := self.master.hydra.launcher.get("n_jobs"):
+        """Return how many jobs the cores allow at once. With joblib's launcher, its own key says, if it is set."""
+        if (named := self.master.hydra.launcher.get("n_jobs", -1)) != -1:
             return int(joblib.effective_n_jobs(named))
         return min([cores_for("auto"), *(job.cores for job in jobs)])
 
     def _start(self, job: _Job, at_once: int) -> None:
         share = Share(max(1, min(job.cores, cores_for("auto")) // at_once), self._memory // at_once, at_once == 1)
-        config = self.loader.load_sweep_config(self.master, job.overrides)
+        config = cloudpickle.dumps(self.loader.load_sweep_config(self.master, job.overrides))
         worker = self._free_worker(at_once)
         shows_bar = share.is_alone and at_the_command_line.get()
         future = worker.submit(_work, self.task, config, job.position, share, shows_bar)
@@ -116,7 +116,7 @@ class Pool:
         while len(self._idle) + len(self._running) > at_once:
             self._idle.pop().dismiss()
         while len(self._idle) + len(self._running) < at_once:
-            self._idle.insert(0, Worker(partial(_prepare, cloudpickle.dumps(hydra_state()), sklearn.get_config())))
+            self._idle.insert(0, Worker(partial(_take_settings, packed_settings())))
         return self._idle.pop()
 
     def _wait(self) -> list[_Job]:
@@ -142,18 +142,23 @@ class Pool:
         return returned
 
 
-def _prepare(of_hydra: bytes, of_sklearn: dict[str, Any]) -> None:
-    """Give a new worker the libraries' settings that the sweep's process has."""
-    take_hydra_state(cloudpickle.loads(of_hydra))
+def packed_settings() -> bytes:
+    """Return the libraries' settings in this process, for a worker. They may hold a script's functions and classes."""
+    return bytes(cloudpickle.dumps((hydra_state(), sklearn.get_config())))
+
+
+def _take_settings(packed: bytes) -> None:
+    of_hydra, of_sklearn = cloudpickle.loads(packed)
+    take_hydra_state(of_hydra)
     sklearn.set_config(**of_sklearn)
 
 
-def _work(task: Task, config: DictConfig, position: int, share: Share, shows_bar: bool) -> Report:
+def _work(task: Task, config: bytes, position: int, share: Share, shows_bar: bool) -> Report:
     """Run one job in a worker."""
     at_the_command_line.set(shows_bar)
     pyarrow.set_cpu_count(share.cores)
     with within(share):
-        report: Report | Exception = run_in_sweep(config, position, task.report)
+        report: Report | Exception = run_in_sweep(cloudpickle.loads(config), position, task.report)
     if isinstance(report, Exception):
         raise report
     return report

@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 from unittest.mock import patch
 
@@ -78,7 +78,7 @@ def watching_queue(finished: dict[int, float], lose: Lose) -> Iterator[None]:
             overrides, _, positions, *_ = columns  # of the launcher's arguments
             to_do = {at: row for at, *row in zip(positions, *columns, strict=True) if at not in finished}
             if to_do:
-                with _unmarked() if self.cluster == "slurm" else patch.dict(os.environ):
+                with _unmarked() if self.cluster == "slurm" else nullcontext():
                     jobs = super().map_array(launcher, *zip(*to_do.values(), strict=True))
                 queued.update(zip(to_do, jobs, strict=True))
             return list(map(Awaited, positions, overrides))

@@ -4,9 +4,11 @@ A run is found by the key of what was asked for, and counts if its data files st
 a shortcut: any other job reads its data, and may then still find a finished run, by the key of what it resolves to.
 """
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from unittest.mock import patch
 
 from selection.base.errors import SelectionError
 from selection.config.schema import Settings
@@ -29,7 +31,8 @@ def finished_before(jobs: list[Job], sweep: str) -> dict[int, Outcome]:
     finished, hash_of = cache(finished_by_request), cache(file_hash)
     outcomes = {}
     for position, job in resumable.items():
-        with suppress(SelectionError):  # the job will meet the same fault, and report it
+        # The job will meet any fault too, and report it.
+        with suppress(SelectionError), patch.dict(os.environ, job.variables):
             store = open_store(job.settings.tracking.uri)
             by_request = finished(store, job.settings.name)
             alike = by_request.get(request_key(job.settings, job.variables), []) if by_request else []

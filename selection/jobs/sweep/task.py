@@ -14,9 +14,11 @@ from selection.config.folders import SearchPath
 from selection.config.hydra_adapter import JobFailed, current_job, job_overrides, parse
 from selection.config.overrides import key_of, run_name
 from selection.config.validate import validate
+from selection.jobs.provenance import note_imported_code
 from selection.jobs.run import Job, execute, objective
 from selection.jobs.sweep.ledger import Report, add_outcome, is_here, looks_of, new_report, post
 from selection.report.terminal.console import notices_into
+from selection.tracking.names import PLACE_TAG
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,9 @@ class Task:
         with chdir(self.home), self.path.in_use(), notices:
             try:
                 settings = validate(plain(config))
-                job = Job(settings, name, self.sweep, variables=dict(hydra.job.env_set), looks=looks)
+                note_imported_code(settings)
+                tags = {PLACE_TAG: f"{self.sweep} {position}"}
+                job = Job(settings, name, self.sweep, tags, variables=dict(hydra.job.env_set), looks=looks)
                 report["failure"] = execute(job, lambda outcome: add_outcome(report, outcome, settings)).unstored
             except NeedsMemory:
                 raise
