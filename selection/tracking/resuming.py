@@ -152,13 +152,12 @@ def mark_abandoned(store: Store, experiment: str, job: str | None = None, sweep:
     return [run for run in running if run not in gone]
 
 
-def end_runs_of(store: Store, sweep: str, status: str, why: str, position: int | None = None) -> None:
-    """Give this status to the sweep's unfinished runs, on whichever machine: to all, or to that of one job."""
+def end_runs_of(store: Store, sweep: str, status: str, why: str, position: int | None = None) -> list[str]:
+    """Give this status to all the sweep's unfinished runs, or to one job's, on any machine. Return their links."""
     experiments = [each.experiment_id for each in store.experiments()]
     place = f"{sweep} {'%' if position is None else position}"
     runs = store.search(experiments, f"attributes.status = 'RUNNING' and tags.`{names.PLACE_TAG}` LIKE '{place}'")
-    if links := _end(store, runs, status, why):
-        notice(f"Marked {counted(len(links), 'run')} as {status}: {listing(links, 3)}")
+    return _end(store, runs, status, why)
 
 
 def _end(store: Store, runs: list[Any], status: str, why: str) -> list[str]:

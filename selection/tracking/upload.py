@@ -8,7 +8,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,10 @@ def _log_inputs(store: Store, run_id: str, inputs: list[Input]) -> None:
         )
         for each in inputs
     ]
+    # MLflow looks for the data set and then inserts it, which fails if another job has just done so. Then it is found.
+    with suppress(MlflowException):
+        store.client.log_inputs(run_id, datasets)
+        return
     store.client.log_inputs(run_id, datasets)
 
 

@@ -181,3 +181,12 @@ def test_a_container_s_limit_counts(monkeypatch, tmp_path):
     assert resources.free_memory() == 600
     write("groups/memory.max", "max")
     assert resources.free_memory() > 10**6
+
+
+def test_code_that_a_new_worker_finds_edited_gets_a_notice(cli):
+    source = "import os\nfrom sklearn.linear_model import Ridge\nclass Own(Ridge):\n    def fit(self, X, y):\n"
+    edits = "        if self.alpha == 2:\n            open(__file__, 'a').write('# edited')\n            os._exit(1)\n"
+    write("changing.py", f"{source}{edits}        return super().fit(X, y)\n")
+    write("conf/families/own.yaml", "estimator: {_target_: changing.Own, alpha: 1}")
+    cli("-m", "families=[own]", "families.own.estimator.alpha=1,2,3", "n_jobs=1", "tracking.enabled=false", status=1)
+    assert re.search("changing changed during the sweep: .*alpha=3 ran other code than .*alpha=1", cli.err)

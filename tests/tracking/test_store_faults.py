@@ -82,3 +82,20 @@ def test_a_move_repoints_only_what_is_ours(cli, tmp_path, monkeypatch):
     assert client().get_experiment(experiment).artifact_location == (tmp_path / "mlruns/7").as_uri()
     places = {run.info.run_id: run.info.artifact_uri for run in parent_runs()}
     assert places == {theirs.run_id: theirs.artifact_uri, ours: (Path.cwd() / f"mlruns/7/{ours}/artifacts").as_uri()}
+
+
+def test_a_data_set_that_another_job_registers_at_the_same_moment_fails_no_run(cli):
+    """The other job's row arrives between MLflow's look for it and its own insert."""
+    rivals = []
+
+    def register_first(connection, cursor, statement, row, *_):
+        if statement.startswith("INSERT INTO datasets") and not rivals:
+            with closing(sqlite3.connect("mlflow.db")) as rival, rival:
+                rivals.append(rival.execute(statement, ("0" * 32, *row[1:])).rowcount)
+
+    sqlalchemy.event.listen(sqlalchemy.Engine, "before_cursor_execute", register_first)
+    try:
+        run_id = cli.json("families=[linear]", "cv.folds=3", *LEAN)["run_id"]
+    finally:
+        sqlalchemy.event.remove(sqlalchemy.Engine, "before_cursor_execute", register_first)
+    assert rivals == [1] and len(client().get_run(run_id).inputs.dataset_inputs) == 1

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, cast
 from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from selection.base.errors import SelectionError, listing, log, notice, one_line
+from selection.base.errors import SelectionError, counted, listing, log, notice, one_line
 from selection.base.interrupts import before_forced_exit
 from selection.base.processes import descendants, end_descendants
 from selection.base.secrets import redact
@@ -138,7 +138,8 @@ class _Running:
 
         def clear_up(why: str = "Interrupted.") -> None:
             end_descendants(but=earlier_processes)
-            self._mark_runs("KILLED", why)
+            for text in self._mark_runs("KILLED", why):
+                notice(text)
 
         try:
             with before_forced_exit(clear_up), self._launcher(has_workers) as launcher:
@@ -160,17 +161,20 @@ class _Running:
         return watching_queue(self.task.finished, self._lose) if is_queued(self.master) else nullcontext()
 
     def _lose(self, position: int, overrides: list[str], why: str) -> None:
-        name = job_name(list(map(normalise, overrides)), self.task.swept)
+        report = new_report(position, job_name(list(map(normalise, overrides)), self.task.swept), why)
+        report["notices"] = self._mark_runs("FAILED", f"{why[0].upper()}{why[1:]}.", position)
         self.has_lost_a_job = True
-        self._mark_runs("FAILED", f"{why[0].upper()}{why[1:]}.", position)
-        self.ledger.take(new_report(position, name, why))
+        self.ledger.take(report)
 
-    def _mark_runs(self, status: str, why: str, position: int | None = None) -> None:
+    def _mark_runs(self, status: str, why: str, position: int | None = None) -> list[str]:
+        """Mark the sweep's unfinished runs, or one job's. Return the notice that says so, if there were any."""
         if self.store:
             from selection.tracking.resuming import end_runs_of
 
             with suppress(SelectionError):
-                end_runs_of(self.store, self.task.sweep, status, why, position)
+                if links := end_runs_of(self.store, self.task.sweep, status, why, position):
+                    return [f"Marked {counted(len(links), 'run')} as {status}: {listing(links, 3)}"]
+        return []
 
 
 def _say_next_steps(store: "Store", sweep_id: str) -> None:

@@ -16,6 +16,7 @@ from selection.base.interrupts import before_forced_exit
 from selection.config.schema import Settings
 from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
+from selection.jobs.provenance import USER_CODE
 from selection.jobs.run import Outcome
 from selection.jobs.run.looks import Looks
 from selection.report.compare.ranking import NamedResult
@@ -23,6 +24,7 @@ from selection.report.wording.measure import Measure
 from selection.tracking.names import setting_params
 
 _in_this_process: dict[Path, "Ledger"] = {}
+_Input = tuple[str, str | None]  # a data file and its worksheet, or one of the user's modules
 
 
 class Report(TypedDict):
@@ -84,7 +86,9 @@ class Ledger:
     in_order: bool  # a report is shown only after those of all earlier jobs
     reports: dict[int, Report] = field(default_factory=dict)  # by position
     started: float = field(default_factory=time.monotonic)
-    _versions: dict[str, tuple[str, str]] = field(default_factory=dict)  # by data file: its hash, and a job's name
+    _versions: dict[_Input, tuple[str, str]] = field(
+        default_factory=dict
+    )  # its hash, and the name of a job that had it
     _held: dict[int, Report] = field(default_factory=dict)  # taken, but not yet shown
     _ran: int = 0  # the jobs that have ended and were not skipped
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -137,7 +141,7 @@ class Ledger:
             self.show(report["text"])
         total = len(self.names) if self.names else "?"
         log.info(f"[{self._shown}/{total}{self._time_left()}] {report['name']}: {_status(report)}")
-        self._notice_changed_data(report)
+        self._notice_changes(report)
 
     def _collect(self) -> None:
         for file in sorted(self.folder.glob("*.done"), key=lambda file: int(file.stem)):
@@ -149,20 +153,16 @@ class Ledger:
         while not stop.wait(0.3):
             self._collect()
 
-    def _notice_changed_data(self, report: Report) -> None:
-        result = report["result"]
-        if not result or "best" not in result:
-            return
-        for key, version in result["data"]["hashes"].items():
-            if not (file := report["settings"].get(f"data.{key}")):
-                continue
-            part = f"{file} {report['settings'].get('data.sheet')}"
-            first_version, first_job = self._versions.setdefault(part, (version, report["name"]))
+    def _notice_changes(self, report: Report) -> None:
+        """Give a notice if a job has met another version of a data file, or of the user's code, than an earlier one."""
+        for (name, part), version in _versions_of(report).items():
+            first_version, first_job = self._versions.setdefault((name, part), (version, report["name"]))
             if version != first_version:
-                self._versions[part] = version, report["name"]
+                self._versions[name, part] = version, report["name"]
+                verb, kind = ("ran", "code") if version.startswith(USER_CODE) else ("read", "data")
                 notice(
-                    f"{file} changed during the sweep: {report['name']} read other data than {first_job}, so their "
-                    "errors cannot be compared. The same command runs again those jobs that read the old data."
+                    f"{name} changed during the sweep: {report['name']} {verb} other {kind} than {first_job}, so their "
+                    f"errors cannot be compared. The same command runs again those jobs that {verb} the old {kind}."
                 )
 
     def results(self) -> list[Result | DryRun]:
@@ -198,6 +198,20 @@ class Ledger:
             return ""
         minutes, seconds = divmod(round((time.monotonic() - self.started) / self._ran * left), 60)
         return f", {minutes}:{seconds:02} left"
+
+
+def _versions_of(report: Report) -> dict[_Input, str]:
+    result, settings = report["result"], report["settings"]
+    if not result or "best" not in result:
+        return {}
+    versions: dict[_Input, str] = {}
+    for key, digest in result["data"]["hashes"].items():
+        if file := settings.get(f"data.{key}"):
+            versions[file, settings.get("data.sheet")] = digest
+    for module, version in result["environment"]["versions"].items():
+        if version.startswith(USER_CODE) and module != "__main__":  # a notebook's is new in every job
+            versions[module, None] = version
+    return versions
 
 
 def _status(report: Report) -> str:

@@ -164,7 +164,10 @@ def plan_text(plan: DryRun) -> str:
             ("Folds", [folds]),
             ("Engines", engines),
             ("Fits", [fits]),
-            ("Memory", [f"about {plan['memory'] / 1e9:.1f} GB, with the workers that it would use here"]),
+            (
+                "Memory",
+                [f"about {plan['memory'] / 1e9:.1f} GB for this one run, with the workers that its folds would get"],
+            ),
             ("Time", [f"about {in_words(plan['seconds'])} on one core. Nothing was scored or stored."]),
         ]
     )
