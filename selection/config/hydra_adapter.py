@@ -10,16 +10,18 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, cast
 from unittest.mock import patch
 
 from hydra import version
+from hydra._internal import config_loader_impl
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.config_loader_impl import ConfigLoaderImpl
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.defaults_list import DefaultsList, Overrides, create_defaults_list
 from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path, get_args_parser
 from hydra.core.config_search_path import SearchPathQuery
@@ -119,15 +121,28 @@ class Loader(ConfigLoaderImpl):
 
 
 class SweepLoader(Loader):
-    """A loader for many similar configs. It reads each file once, and merges each choice of files once."""
+    """A loader for many similar configs. It reads each file once, and lists and merges each choice of files once."""
 
     def __init__(self, path: SearchPath) -> None:
         super().__init__(path)
         self._repositories: dict[tuple[str, ...], Any] = {}  # by the overrides of the search path
+        self._lists: dict[str, DefaultsList] = {}
         self._merged: dict[tuple[int, str], DictConfig] = {}
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_repositories": {}, "_merged": {}}
+        return self.__dict__ | {"_repositories": {}, "_lists": {}, "_merged": {}}
+
+    def load_configuration(self, *arguments: Any, **options: Any) -> DictConfig:
+        with patch.object(config_loader_impl, "create_defaults_list", self._defaults_list):
+            return super().load_configuration(*arguments, **options)
+
+    def _defaults_list(self, repo: Any, overrides_list: list[Override], **options: Any) -> DefaultsList:
+        """Return the files to merge. Only the overrides that choose an option of a group bear on that."""
+        of_values = Overrides(repo, overrides_list).config_overrides
+        choices = [each for each in overrides_list if each not in of_values]
+        if (key := repr((id(repo), [each.input_line for each in choices], options))) not in self._lists:
+            self._lists[key] = create_defaults_list(repo=repo, overrides_list=choices, **options)
+        return replace(self._lists[key], config_overrides=of_values)
 
     def _parse_overrides_and_create_caching_repo(self, config_name: str | None, overrides: list[str]) -> Any:
         key = tuple(override for override in overrides if "hydra.searchpath" in override)

@@ -11,6 +11,8 @@ from omegaconf.errors import OmegaConfBaseException
 from selection.base import limits, paths
 from selection.base.errors import SelectionError
 
+SAFE_LOADER: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the compiled one is ten times as fast
+
 
 @dataclass
 class _Node:
@@ -44,7 +46,7 @@ def check_size(stream: IO[bytes], shown: str) -> None:
     values = 0
     anchored: dict[str | None, _Node] = {}
     unfinished = [_Node(None, 0)]
-    for event in yaml.parse(stream, getattr(yaml, "CSafeLoader", yaml.SafeLoader)):
+    for event in yaml.parse(stream, SAFE_LOADER):
         assert event.start_mark
         where = f"{shown}, line {event.start_mark.line + 1}"
         below = 0  # the depth of the list or mapping that this event ends or repeats

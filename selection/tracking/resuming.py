@@ -115,7 +115,7 @@ def add_to_sweep(run: TrackedRun, sweep: str) -> None:
     sweeps = dict.fromkeys([*run.run.data.tags.get(names.SWEEP_TAG, "").split(), sweep])
     with run.store.translating_errors("written"):
         try:
-            run.store.log(run.id, tags={names.SWEEP_TAG: " ".join(list(sweeps)[-_SWEEPS_REMEMBERED:])})
+            run.store.client.set_tag(run.id, names.SWEEP_TAG, " ".join(list(sweeps)[-_SWEEPS_REMEMBERED:]))
         except MlflowException as error:
             if error.error_code != "PERMISSION_DENIED":
                 raise

@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 
 from selection.compat.stored_runs import lacks_predictions, residuals_from_losses, upgraded
+from selection.config.yaml_file import SAFE_LOADER
 from selection.core.result import Result
 from selection.core.sampling import Draw
 from selection.core.strategies import STRATEGIES
@@ -32,7 +33,7 @@ class StoredRun(ABC):
 
     @abstractmethod
     def artifact(self, name: str) -> Path:
-        """Return a local copy of one of the run's files or folders."""
+        """Return a local path to one of the run's files or folders, which is only to be read."""
 
     @abstractmethod
     def has(self, name: str) -> bool:
@@ -84,4 +85,4 @@ class StoredRun(ABC):
     @cached_property
     def config(self) -> dict[str, Any]:
         """The run's config, read as plain YAML: `${…}` in it is text."""
-        return dict(yaml.safe_load(self.artifact("config.yaml").read_bytes()))
+        return dict(yaml.load(self.artifact("config.yaml").read_bytes(), SAFE_LOADER))

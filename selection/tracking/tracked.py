@@ -1,17 +1,17 @@
-"""A finished run in an MLflow store, found by its id, whose artifacts are downloaded on demand."""
+"""A finished run in an MLflow store, found by its id, whose artifacts are read in place or downloaded on demand."""
 
 import tempfile
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from mlflow.artifacts import download_artifacts, list_artifacts
+from mlflow.utils.file_utils import local_file_uri_to_path
 
 from selection.base.errors import SelectionError, listing, one_line
 from selection.base.secrets import redact
 from selection.core.result import FORMAT
 from selection.tracking import names
-from selection.tracking.artifact_places import after_move
+from selection.tracking.artifact_places import after_move, is_folder
 from selection.tracking.store import Store
 from selection.tracking.stored import ESSENTIAL, StoredRun
 
@@ -54,14 +54,17 @@ class TrackedRun(StoredRun):
         return tempfile.TemporaryDirectory(prefix="selection-")
 
     @cached_property
-    def _moved_to(self) -> str | None:
-        """Where the artifacts are now, if the store has moved but still names the old path, as a read-only one does."""
-        return after_move(self.store_file, self.run.info.artifact_uri) if self.store_file else None
+    def _folder(self) -> Path | None:
+        """The artifacts' folder, if it is on this machine. Reading it is far quicker than a download."""
+        uri = self.run.info.artifact_uri
+        if self.store_file:  # a read-only store that has moved still names the old path
+            uri = after_move(self.store_file, uri) or uri
+        return folder if is_folder(uri) and (folder := Path(local_file_uri_to_path(uri))).is_dir() else None
 
     def artifact(self, name: str) -> Path:
+        if self._folder and (self._folder / name).exists():
+            return self._folder / name
         try:
-            if self._moved_to:
-                return Path(download_artifacts(f"{self._moved_to}/{name}", dst_path=self._downloads.name))
             return Path(self.store.client.download_artifacts(self.id, name, self._downloads.name))
         except Exception as error:
             place = f"Its artifacts belong in {self.run.info.artifact_uri}."
@@ -74,8 +77,9 @@ class TrackedRun(StoredRun):
     @cached_property
     def _listed(self) -> set[str]:
         with self.store.translating_errors("read"):
-            found = list_artifacts(self._moved_to) if self._moved_to else self.store.client.list_artifacts(self.id)
-        return {Path(each.path).name for each in found}
+            if self._folder:
+                return {path.name for path in self._folder.iterdir()}
+            return {Path(each.path).name for each in self.store.client.list_artifacts(self.id)}
 
     def is_complete(self) -> bool:
         """Whether we can reach the artifacts that every run has."""
