@@ -35,7 +35,7 @@ from hydra.core.utils import JobReturn, JobRuntime, JobStatus, configure_log, en
 from hydra.experimental.callback import Callback
 from hydra.plugins.config_source import ConfigResult, ConfigSource
 from hydra.types import HydraContext, RunMode
-from omegaconf import DictConfig, OmegaConf, open_dict
+from omegaconf import DictConfig, OmegaConf, open_dict, read_write
 
 from selection.config.folders import PRIMARY, Folder, SearchPath, search_path, top_group
 from selection.config.source import read_config
@@ -198,12 +198,11 @@ def as_job(config: DictConfig, position: int, output_folder: Callable[[], str]) 
     try:
         HydraConfig.instance().set_config(config)
         OmegaConf.set_readonly(config.hydra, False)
-        config.hydra.runtime.output_dir = os.path.abspath(output_folder())
-        HydraConfig.instance().set_config(config)
+        with read_write(current_job()):  # which is a copy, and slow to make again
+            current_job().runtime.output_dir = config.hydra.runtime.output_dir = os.path.abspath(output_folder())
         with env_override(config.hydra.job.env_set):
             yield
     finally:
-        OmegaConf.set_readonly(config.hydra, False)
         HydraConfig.instance().cfg = before
 
 
