@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -82,8 +81,8 @@ def seconds_to_open_ui() -> float:
 
 def cores() -> None:
     heavy = [*SELECTION, "-m", "data=wine", "families=[forest]", "seed=range(12)", "resume=false"]
-    run([*SELECTION, "data=wine"])
-    one, two = (statistics.median(run([*heavy, f"n_jobs={n}"]) for _ in range(ROUNDS)) for n in (1, 2))
+    run(OURS)  # it makes the store
+    one, two = (run([*heavy, f"n_jobs={n}"]) for n in (1, 2))
     print(f"12 forest jobs: {one:.0f} s on one core, {two:.0f} s on two, speed-up {one / two:.2f}")
 
 

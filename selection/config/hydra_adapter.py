@@ -114,10 +114,10 @@ class Loader(ConfigLoaderImpl):
             places.append("selection", f"{scheme}://{folder.path}", SearchPathQuery(provider="hydra"))
         super().__init__(places)
 
-    def load_configuration(self, *arguments: Any, **options: Any) -> DictConfig:
+    def _process_config_searchpath(self, *arguments: Any, **options: Any) -> None:
         with warnings.catch_warnings():  # we have found those folders, also where Hydra does not resolve their names
             warnings.filterwarnings("ignore", "provider=hydra.searchpath")
-            return super().load_configuration(*arguments, **options)
+            super()._process_config_searchpath(*arguments, **options)
 
 
 class SweepLoader(Loader):

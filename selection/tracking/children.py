@@ -4,13 +4,12 @@ MLflow takes six transactions for each, which for a quick job is a fifth of its 
 for. So a SQLite store gets all of them in one, as the rows that MLflow would write, if its tables are as we know them.
 """
 
-import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import closing
 from typing import Any
 
 from mlflow.utils.time import get_current_time_millis
+from sqlalchemy import NullPool, create_engine
 
 from selection.tracking import names
 from selection.tracking.record import Child, Record
@@ -61,13 +60,13 @@ def _inserted(store: Store, parent: Any, record: Record) -> bool:
     tables: dict[str, list[Row]] = {}
     for table, row in _rows(store, parent, record):
         tables.setdefault(table, []).append(row)
-    with closing(sqlite3.connect(str(store.location.file), timeout=20)) as database, database:
+    with create_engine(store.uri, poolclass=NullPool, connect_args={"timeout": 20}).begin() as database:
         for table, rows in tables.items():
-            if {name for _, name, *_ in database.execute(f"PRAGMA table_info({table})")} != rows[0].keys():
+            if {name for _, name, *_ in database.exec_driver_sql(f"PRAGMA table_info({table})")} != rows[0].keys():
                 return False
         for table, rows in tables.items():
             columns, values = ", ".join(rows[0]), ", ".join(f":{column}" for column in rows[0])
-            database.executemany(f"INSERT INTO {table} ({columns}) VALUES ({values})", rows)
+            database.exec_driver_sql(f"INSERT INTO {table} ({columns}) VALUES ({values})", rows)
     return True
 
 

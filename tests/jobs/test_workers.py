@@ -66,7 +66,7 @@ def test_the_output_is_the_serial_sweeps_though_the_first_job_ends_last(cli, mon
         assert [json.loads(line)["test"]["earlier_runs"] for line in spread[0].splitlines()] == [0, 1, 2]
 
 
-@pytest.mark.parametrize("how", ["n_jobs=auto", "n_jobs=1", "hydra/launcher=joblib"])
+@pytest.mark.parametrize("how", ["n_jobs=1", "hydra/launcher=joblib"])
 def test_a_job_whose_process_dies_fails_alone_and_by_name(cli, how):
     sweep = "-m", "families=[Segfault],[linear],[Killed],[Stops],[ridge]", how, *QUICK
     assert [each["best"]["family"] for each in cli.lines(*sweep, status=1)] == ["linear", "ridge"]

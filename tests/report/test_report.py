@@ -12,7 +12,7 @@ from pages import Page, artifacts_of
 from pytest import approx
 from samples import classes, numbers
 
-from selection.report.plots import fonts
+from selection.report.plots import canvas, fonts
 from selection.report.table import Table
 from selection.report.wording.numbers import Number
 
@@ -139,16 +139,16 @@ def test_a_table_in_each_format():
 
 
 def test_a_letter_without_a_font_is_spelled_out_and_never_a_box(cli, monkeypatch):
-    from matplotlib.figure import Figure
     from matplotlib.text import Text
 
-    drawn, save = {}, Figure.savefig
+    drawn, save = {}, canvas.saved
 
-    def noting(figure, file, format, **options):
-        drawn.setdefault(format, []).extend(each.get_text() for each in figure.findobj(Text))
-        save(figure, file, format=format, **options)
+    def noting(figure, formats):
+        for each in formats:
+            drawn.setdefault(each, []).extend(text.get_text() for text in figure.findobj(Text))
+        return save(figure, formats)
 
-    monkeypatch.setattr(Figure, "savefig", noting)
+    monkeypatch.setattr(canvas, "saved", noting)
     monkeypatch.setattr(fonts, "_with_installed", lambda wanted: fonts.Fonts(lacking=wanted))
     write("t.csv", "体重,Ύψος\n" + "".join(f"{row % 9},{row}.5\n" for row in range(30)))
     cli("data.path=t.csv", "data.target=Ύψος", "families=[linear]", "tracking.model=false")

@@ -90,6 +90,7 @@ def test_a_unique_prefix_names_a_run(cli, monkeypatch):
 
         with monkeypatch.context() as patched:
             patched.setattr(SqlAlchemyStore, "create_run", creating)
+            patched.setattr("selection.tracking.children._inserted", lambda *_: False)
             return cli.json("families=[linear]", *LEAN)["run_id"]
 
     first, _ = run_with_ids("abc1", "abc11"), run_with_ids("abd2", "e")

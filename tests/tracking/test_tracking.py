@@ -92,7 +92,7 @@ def test_a_failed_or_interrupted_run_is_marked(cli, monkeypatch):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(runner, "run_study", interrupt)
-    cli(status=130)
+    cli("format=json", status=130)
     runs = {run.info.status: run for run in parent_runs()}
     assert runs.keys() == {"FAILED", "KILLED"} and "n_neighbors" in runs["FAILED"].data.tags["selection.error"]
     assert "has not finished" in cli.fails("reproduce", runs["KILLED"].info.run_id)
