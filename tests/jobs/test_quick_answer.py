@@ -1,11 +1,12 @@
 """A quick search prints its answer before MLflow loads, and its plots are drawn meanwhile."""
 
 import re
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from helpers import LEAN, completed, parent_runs, running, wait_for
+from helpers import COMMAND, LEAN, completed, parent_runs, running, wait_for
 from troubles import is_gone
 
 from selection.base.ahead import begin_ahead
@@ -70,3 +71,10 @@ def test_a_copy_that_works_ahead_does_not_outlive_a_killed_process():
         (copy,) = wait_for(process.children)
         process.kill()
     wait_for(lambda: is_gone(copy.pid), 30)
+
+
+def test_a_reader_that_has_gone_does_not_cost_the_run():
+    with running([*COMMAND, "families=[linear]", *LEAN], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.wait(120) == 141
+    assert [each.info.status for each in parent_runs()] == ["FINISHED"]

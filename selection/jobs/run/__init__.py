@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Literal, cast
@@ -112,7 +113,8 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
     if _answers_first(job, plan):
         probe(Location.of(settings.tracking.uri))
         early = run_study(plan, notices)
-        announce(Outcome(early[1], part="answer"))
+        with suppress(BrokenPipeError):  # it comes again with the last lines, and the run is then stored all the same
+            announce(Outcome(early[1], part="answer"))
         if cores_for(settings.n_jobs) > 1 and "mlflow" not in sys.modules:  # while this process imports that
             ahead = begin_ahead(partial(SlowParts.of, settings, *early))
     store = open_store(settings.tracking.uri)
@@ -154,11 +156,10 @@ def _answers_first(job: Job, plan: Plan) -> bool:
 
     Little is then lost if the store fails. But test rows are not looked at before a run records that.
     """
-    if (
-        not job.prints_summary or plan.data.test_rows or not all(plan.search.engines)
-    ):  # only an engine's forecast is sound
+    if not job.prints_summary or plan.data.test_rows:
         return False
-    return sum(plan.search.seconds) * (1 + plan.further_searches) < _QUICKER_THAN_MLFLOW
+    is_forecast_sound = all(plan.search.engines)
+    return is_forecast_sound and sum(plan.search.seconds) * (1 + plan.further_searches) < _QUICKER_THAN_MLFLOW
 
 
 def _earlier_runs(job: Job, plan: Plan, store: "Store") -> int | None:

@@ -6,20 +6,15 @@ have ended, so each job also reports to a `Ledger` as it ends.
 
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, closing, nullcontext, suppress
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 
-from hydra.errors import HydraException
 from omegaconf import DictConfig, OmegaConf
 
-from selection.base.errors import SelectionError, counted, listing, log, notice, one_line
-from selection.base.interrupts import before_forced_exit
-from selection.base.processes import descendants, end_descendants
-from selection.base.secrets import redact
+from selection.base.errors import SelectionError, listing, log, notice, one_line
 from selection.config.folders import SearchPath
-from selection.config.hydra_adapter import as_job, is_grid, parse, run_sweep
+from selection.config.hydra_adapter import as_job, is_grid, parse
 from selection.config.hydra_settings import check_sweeper, is_queued
 from selection.config.overrides import key_of, normalise
 from selection.core.result import DryRun, Result
@@ -28,13 +23,13 @@ from selection.jobs.provenance import modules_only_here
 from selection.jobs.run import Job, objective
 from selection.jobs.sweep.jobs import JobLoader, checked_jobs, grid_of
 from selection.jobs.sweep.ledger import Ledger, add_outcome, new_report
-from selection.jobs.sweep.pool import Pool, packed_settings
-from selection.jobs.sweep.queue import QueuedTask, watching_queue
+from selection.jobs.sweep.pool import packed_settings
+from selection.jobs.sweep.queue import QueuedTask
 from selection.jobs.sweep.resume import finished_before, uses_store
+from selection.jobs.sweep.running import Running
 from selection.jobs.sweep.task import Task, job_name
 from selection.report.compare.comparison import Compared
 from selection.report.compare.ranking import Leaderboard
-from selection.tracking.faults import explained
 from selection.tracking.names import SWEEP_TAG
 from selection.tracking.opening import open_store
 
@@ -60,11 +55,7 @@ def sweep(
         # Another sweeper makes up its jobs as it goes, so only what they share can be checked now.
         grid = grid_of(loader, arguments) if is_grid(master) else [shared]
         jobs = checked_jobs(loader, master, grid)
-        has_timeout = any(job.settings.timeout for job in jobs)  # which asks for workers, whatever a program has done
-        if not no_workers and (no_workers := _tied_to_this_process(jobs, set() if has_timeout else imported)):
-            notice(f"The jobs run one at a time in this process, as {no_workers}.")
-        if no_workers and has_timeout:
-            raise SelectionError(f"timeout cannot be enforced, as {no_workers}. Leave out one or the other.")
+        has_workers = _has_workers(jobs, no_workers, imported)
         with as_job(loader.load_sweep_config(master, grid[0]), 0, lambda: str(folder.path)):
             store = open_store(jobs[0].settings.tracking.uri) if uses_store(jobs[0].settings) else None
         names = [job_name(list(map(normalise, job)), swept) for job in grid] if is_grid(master) else None
@@ -73,8 +64,8 @@ def sweep(
             finished = _report_finished(jobs, names, sweep_id, ledger) if names else {}
             kind = QueuedTask if is_queued(master) else Task
             task = kind(sweep_id, ledger.folder, Path.cwd(), path, swept, finished)
-            running = _Running(loader, master, task, ledger, store)
-            broke_off = running.to_its_end(arguments, has_workers=not no_workers)
+            running = Running(loader, master, task, ledger, store)
+            broke_off = running.to_its_end(arguments, has_workers)
         folder.keeps_logs = bool(broke_off) or (running.has_lost_a_job and is_queued(master))
     if (runs := ledger.runs()) and jobs[0].settings.format == "table":
         show(Compared(Leaderboard.of(runs)).text())
@@ -99,10 +90,21 @@ def _arguments(master: DictConfig, overrides: list[str]) -> list[str]:
     return list({key_of(word): word for word in (*words, *overrides) if key_of(word) not in given}.values())
 
 
+def _has_workers(jobs: list[Job], of_the_config: str | None, imported: set[str]) -> bool:
+    """Whether the jobs go to workers of our own, unless there is a reason against. Only those can keep a timeout."""
+    has_timeout = any(job.settings.timeout for job in jobs)  # which asks for workers, whatever a program has imported
+    reason = of_the_config or _tied_to_this_process(jobs, set() if has_timeout else imported)
+    if reason and has_timeout:
+        raise SelectionError(f"timeout cannot be enforced, as {reason}. Leave out one or the other.")
+    if reason and not of_the_config:
+        notice(f"The sweep starts no workers of its own, as {reason}.")
+    return not reason
+
+
 def _tied_to_this_process(jobs: list[Job], imported: set[str]) -> str | None:
     """Return why no worker would run the jobs as this process does, as when a notebook defines a class; or None."""
     if modules := {name for job in jobs for name in modules_only_here(job.settings, imported)}:
-        return f"the sweep uses code that this program has loaded ({listing(sorted(modules))})"
+        return f"it uses code that this program has loaded ({listing(sorted(modules))})"
     try:
         packed_settings()
     except Exception as error:
@@ -119,62 +121,6 @@ def _report_finished(jobs: list[Job], names: list[str], sweep_id: str, ledger: L
         report["notices"] = outcome.cautions
         ledger.take(report)
     return {position: objective(outcome.result) for position, outcome in outcomes.items()}
-
-
-@dataclass
-class _Running:
-    """A sweep whose jobs run. It accounts for those whose process ends, as they cannot do so themselves."""
-
-    loader: JobLoader
-    master: DictConfig
-    task: Task
-    ledger: Ledger
-    store: "Store | None"
-    has_lost_a_job: bool = False
-
-    def to_its_end(self, arguments: list[str], has_workers: bool) -> str | None:
-        """Run the jobs. Return why the sweep broke off, or None."""
-        earlier_processes = descendants()
-
-        def clear_up(why: str = "Interrupted.") -> None:
-            end_descendants(but=earlier_processes)
-            for text in self._mark_runs("KILLED", why):
-                notice(text)
-
-        try:
-            with before_forced_exit(clear_up), self._launcher(has_workers) as launcher:
-                run_sweep(self.loader, self.master, self.task, arguments, launcher)
-        except (KeyboardInterrupt, BrokenPipeError):
-            clear_up()
-            raise
-        except HydraException:  # a wrong setting of Hydra's
-            raise
-        except Exception as error:
-            clear_up("Its sweep broke off.")
-            return redact(explained(error))
-        return None
-
-    def _launcher(self, has_workers: bool) -> AbstractContextManager[Pool | None]:
-        """Return a context that gives our own launcher, or None for the config's."""
-        if has_workers:
-            return closing(Pool(self.loader, self.master, self.task, self.ledger, self._lose))
-        return watching_queue(self.task.finished, self._lose) if is_queued(self.master) else nullcontext()
-
-    def _lose(self, position: int, overrides: list[str], why: str) -> None:
-        report = new_report(position, job_name(list(map(normalise, overrides)), self.task.swept), why)
-        report["notices"] = self._mark_runs("FAILED", f"{why[0].upper()}{why[1:]}.", position)
-        self.has_lost_a_job = True
-        self.ledger.take(report)
-
-    def _mark_runs(self, status: str, why: str, position: int | None = None) -> list[str]:
-        """Mark the sweep's unfinished runs, or one job's. Return the notice that says so, if there were any."""
-        if self.store:
-            from selection.tracking.resuming import end_runs_of
-
-            with suppress(SelectionError):
-                if links := end_runs_of(self.store, self.task.sweep, status, why, position):
-                    return [f"Marked {counted(len(links), 'run')} as {status}: {listing(links, 3)}"]
-        return []
 
 
 def _say_next_steps(store: "Store", sweep_id: str) -> None:
