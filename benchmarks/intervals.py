@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache, partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -17,10 +16,8 @@ from joblib import Parallel, delayed
 from scipy import signal
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.coverage import DELTA, noise, quietly, run
+from benchmarks.coverage import noise, quietly, run
 from selection.config.source import family_file
-from selection.jobs.compare import paired
-from selection.jobs.run.tables import evidence_tables
 
 Random = np.random.Generator
 WEIGHTS = np.array([1, -1, 0.5, 0, 0])
@@ -163,35 +160,6 @@ def study(name: str, trials: int, n_jobs: int = 1) -> pd.DataFrame:
     return table.agg({"missed": "mean", "unwarned": "mean", "cautioned": "mean", "width": "median"})
 
 
-def tree(**grid: Any) -> dict[str, Any]:
-    return {"families": {"tree": {"estimator": {"_target_": "sklearn.tree.DecisionTreeClassifier"}, "grid": grid}}}
-
-
-ONE_C = family("logistic", C=1)
-NESTED = {"outer": {"name": "kfold"}, "cv": {"name": "holdout"}}
-# Two procedures, each on its own columns of noise, so that both true errors are 1/2.
-EQUALS = {
-    "logistic against logistic": (ONE_C, ONE_C),
-    "tree against tree": (tree(), tree()),
-    "the same, on outer folds": (tree() | NESTED, tree() | NESTED),
-    "the best of 10 random trees against one": (tree(random_state="1..10", max_features=1), tree()),
-    "forward search against none": (ONE_C | FORWARD, ONE_C),
-}
-
-
-def differs(name: str, seed: int) -> bool:
-    sample, runs = noise(np.random.default_rng(seed), 100, 20), []
-    for config, columns in zip(EQUALS[name], (sample.columns[:10], sample.columns[10:20]), strict=True):
-        outcome, _ = run(sample, seed, columns=list(columns), **config)
-        table = evidence_tables(outcome.study).__getitem__
-        runs.append(SimpleNamespace(id="", result=outcome.result, table=table, is_time_ordered=False))
-    return bool(paired(*runs, DELTA)["differs"])
-
-
-def false_differences(name: str, trials: int, n_jobs: int = 1) -> float:
-    return float(np.mean(Parallel(n_jobs)(delayed(quietly)(differs, name, seed) for seed in range(trials))))
-
-
 def cell(table: pd.DataFrame, kind: str) -> str:
     if kind not in table.index:
         return ""
@@ -208,9 +176,6 @@ def main(trials: int, word: str) -> None:
         table = intervals.study(name, trials, n_jobs=-1)
         cells = " | ".join(cell(table, kind) for kind in KINDS)
         print(f"| {name} | {cells} | {table['cautioned'].min():.0%} to {table['cautioned'].max():.0%} |", flush=True)
-    print("\n| two equally good runs, 100 rows | `compare` says that they differ |\n|---|---|")
-    for name in (name for name in EQUALS if word in name):
-        print(f"| {name} | {intervals.false_differences(name, trials, n_jobs=-1):.1%} |", flush=True)
 
 
 if __name__ == "__main__":

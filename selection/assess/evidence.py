@@ -11,6 +11,7 @@ import numpy as np
 
 from selection.assess.stats import inference
 from selection.assess.stats.design import Design
+from selection.assess.stats.pairing import blocks_of
 from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
 from selection.search.cv_error import bootstrap_se, cv_errors
@@ -76,6 +77,17 @@ class Evidence:
             self.loss, y, predictions, self.row_design.cluster, self.seed, self.row_design.row_weights
         )[0]
         return self.row_design.corrected(resampled, cv_errors(self.problem, self.loss, predictions)[1][0])
+
+    def pseudo_values(self) -> np.ndarray:
+        """Return, for a pooled loss, the jackknife's pseudo-value of each held-out row's block.
+
+        They stand in for the rows' losses: their mean is close to the error, and varies as it does (Tukey 1958).
+        """
+        blocks = blocks_of(self.row_design)
+        shares = np.bincount(blocks, self.row_design.weights)
+        y, weights = self.problem.held_out_y, self.row_design.row_weights
+        without = self.loss.resampled(y, self.predictions[None], 1 - np.eye(len(shares)), blocks, weights)[:, 0]
+        return np.asarray(self.error + (self.error - without) * (1 - shares) / shares)[blocks]
 
     @cached_property
     def independent_units(self) -> float:

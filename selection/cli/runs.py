@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from selection.base.errors import SelectionError, did_you_mean
 from selection.cli.parser import Parser
+from selection.config.keys import DELTA
 from selection.data.spec import PATH_KEYS
 from selection.tracking.location import Location
 from selection.tracking.opening import open_store
@@ -23,7 +24,7 @@ def read_with_runs(parser: Parser, arguments: list[str]) -> Namespace:
     parser.add_argument("run_ids", nargs="*", metavar="RUN_ID", help="its first few characters, or an exported file")
     parser.add_argument("--experiment", metavar="NAME", help="all finished runs of an experiment")
     parser.add_argument("--sweep", metavar="ID", help="all finished runs of a sweep, by the id that it printed")
-    parser.add_argument("--delta", type=float, default=0.05, help="paired tests err this often (default 0.05)")
+    parser.add_argument("--delta", type=float, default=DELTA, help=f"tests err this often (default {DELTA})")
     options = parser.read(arguments)
     if not (options.run_ids or options.experiment or options.sweep):
         parser.error("Give run ids, experiment=NAME or sweep=ID")

@@ -10,6 +10,8 @@ GROUPS = {"data": "data", "families": "families", "features": "features", "cv": 
 # Keys that say how a run is carried out and shown, and cannot change a number.
 INCIDENTAL = ("n_jobs", "timeout", "dask", "tracking", "format", "verbose", "dry_run", "resume")
 
+DELTA = 0.05  # the default of `bounds.delta`, and of a comparison's tests
+
 
 def check_single(group: str, option: Any) -> None:
     """Refuse a list of options for any group but `families`. Hydra would silently merge them."""

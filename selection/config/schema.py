@@ -19,6 +19,7 @@ from pydantic_core import PydanticCustomError
 from selection.base import limits
 from selection.base.ranges import grid_values
 from selection.base.section import Section, Text, config_keys
+from selection.config.keys import DELTA
 from selection.core.strategies import STRATEGIES
 from selection.data.spec import DataSpec, TestSpec
 from selection.search.methods import METHODS
@@ -87,7 +88,7 @@ class CvSpec(OuterSpec):
 
 
 class BoundsSpec(Section):
-    delta: Annotated[float, Field(gt=0, lt=1)] = 0.05
+    delta: Annotated[float, Field(gt=0, lt=1)] = DELTA
     loss_cap: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None
 
 

@@ -35,6 +35,12 @@ def estimates_in(result: Mapping[str, Any]) -> dict[EstimateKind, Any]:
     return {kind: result[kind] for kind in BY_ESTIMATE if result.get(kind)}
 
 
+def rows_to_rank_by(result: Mapping[str, Any]) -> HeldOutRows | None:
+    """Return the rows of a result's first estimate that may decide between runs, as that of the test rows may not."""
+    defined = (kind for kind, part in estimates_in(result).items() if part["error"] is not None)
+    return next((BY_ESTIMATE[kind] for kind in defined if kind != TEST_ROWS.estimate), None)
+
+
 def best_rows(result: Mapping[str, Any]) -> HeldOutRows:
     """Return the rows of a result's first estimate. A run without any still has its own folds."""
     return next((BY_ESTIMATE[kind] for kind in estimates_in(result)), OWN_FOLDS)

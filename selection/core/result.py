@@ -375,6 +375,43 @@ class ComparedRun(TypedDict):
     rank: int
 
 
+ProcedurePairing = TypedDict(
+    "ProcedurePairing",
+    {
+        "with": str,  # the other procedure's name
+        "difference": float,
+        "low": float | None,
+        "high": float | None,
+        "p": float,
+        "p_holm": float,
+        "differs": bool,
+    },
+)
+
+
+class ComparedProcedure(TypedDict):
+    """The runs on one data set and loss that differ only in their seed. Without an estimate, it has no rank."""
+
+    name: str
+    data: str
+    loss: str
+    settings: dict[str, Any]
+    run_ids: list[str]
+    rank: int | None
+    kind: EstimateKind | None
+    error: float | None
+    low: float | None
+    high: float | None
+    seed_sd: float | None
+    paired: ProcedurePairing | None
+
+
+class Friedman(TypedDict):
+    statistic: float
+    p: float
+    critical_difference: float
+
+
 class Comparison(TypedDict):
     """What `selection compare` gives."""
 
@@ -382,3 +419,5 @@ class Comparison(TypedDict):
     ranked_by: str
     delta: float
     runs: list[ComparedRun]
+    procedures: list[ComparedProcedure]
+    friedman: Friedman | None

@@ -17,7 +17,7 @@ from selection.data.spec import PATH_KEYS
 from selection.jobs.data_files import data_files
 from selection.jobs.provenance import USER_CODE
 from selection.jobs.report import stored_document
-from selection.report.compare.ranking import comparable_key
+from selection.report.compare.runs import comparable_key
 from selection.report.terminal.summary import markdown_summary
 from selection.report.text import SHORT_ID
 from selection.tracking import names, record

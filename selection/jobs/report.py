@@ -19,13 +19,13 @@ if TYPE_CHECKING:
 
 def stored_document(runs: list["StoredRun"], delta: float, formats: Sequence[str]) -> Document:
     """Return one run's report, or the comparison of several, with plots in the given file `formats`."""
-    from selection.jobs.compare import compare
+    from selection.jobs.compare import compare_stored
     from selection.report import plots
 
     protocols = {run.result["run_id"]: protocol(run.result, run.config) for run in runs}
     if len(runs) > 1:
-        compared = compare(runs, delta)
-        return comparison_report(compared, protocols, plots.comparison_picture(compared, formats))
+        compared = compare_stored(runs, delta)
+        return comparison_report(compared, protocols, plots.comparison_pictures(compared, formats))
     result = runs[0].result
     pictures = plots.pictures(result, runs[0].tables(), dict.fromkeys(PLOTS, formats))
     return run_report(result, protocols[result["run_id"]], pictures)

@@ -1,7 +1,8 @@
 """A table for readers, which can be taken as text, CSV, Markdown or LaTeX."""
 
 import io
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from selection.report.wording.numbers import Number
 
 _LETTERS_ON_A_LINE, _ROWS_ON_A_PAGE = 85, 35  # in LaTeX; a line in small type holds 1.25 times as many
 _LONGEST_WORD = 30  # letters
+_BEYOND_PDFLATEX = re.compile("[^\x00-\xff\u2013-\u2026]")  # what is neither Latin-1 nor punctuation
 
 Entry = str | Number
 
@@ -52,23 +54,30 @@ class Table:
         write_csv(frame, text := io.StringIO(), header=False)
         return text.getvalue()
 
-    def markdown(self) -> str:
+    def markdown(self, escape: Callable[[str], str] = for_markdown_file) -> str:
         rules = ["---:" if is_number else "---" for is_number in self.are_numbers]
-        header, *rows = ([for_markdown_file(text) for text in row] for row in (self.header, *self.texts))
+        header, *rows = ([escape(on_one_line(text)) for text in row] for row in (self.header, *self.texts))
         return "".join(f"| {' | '.join(row)} |\n" for row in (header, rules, *rows))
 
-    def latex(self) -> str:
-        """Return LaTeX that needs the packages array, booktabs and longtable. A wide table is set small, and wraps."""
+    def latex(self, label: str | None = None) -> str:
+        """Return the table in LaTeX: bare, or with its caption if it has a `label`. A wide one is set small."""
         header, *rows = (" & ".join(map(_latex_entry, row)) + r" \\" for row in (self.header, *self.texts))
-        kind = "longtable" if len(rows) > _ROWS_ON_A_PAGE else "tabular"
-        columns = self._wrapping_columns()
-        plain = "".join("r" if is_number else "l" for is_number in self.are_numbers)
-        rule = r"\midrule\endhead" if kind == "longtable" else r"\midrule"
-        body = [r"\toprule", header, rule, *rows, r"\bottomrule"]
-        lines = [rf"\begin{{{kind}}}{{{columns or plain}}}", *body, rf"\end{{{kind}}}"]
+        is_long, columns = len(rows) > _ROWS_ON_A_PAGE, self._wrapping_columns()
+        kind, plain = "longtable" if is_long else "tabular", "".join("lr"[each] for each in self.are_numbers)
+        caption = [rf"\caption{{{for_latex(self.caption)}}}\label{{{label}}}"] if label else []
+        head = [r"\toprule", header, r"\midrule"]
+        if is_long:  # it cannot float, and holds its own caption
+            head = [*(line + r" \\" for line in caption), *head, r"\endfirsthead", *head, r"\endhead"]
+        lines = [rf"\begin{{{kind}}}{{{columns or plain}}}", *head, *rows, r"\bottomrule", rf"\end{{{kind}}}"]
         if columns:
             lines = [r"{\footnotesize\setlength{\tabcolsep}{3pt}\noindent", *lines, "}"]
-        return "\n".join([*lines, ""])
+        if label and not is_long:
+            lines = [r"\begin{table}[htbp]\centering", *caption, *lines, r"\end{table}"]
+        packages = ["array"] * bool(columns) + ["booktabs"] + ["longtable"] * is_long
+        needs = rf"% Needs \usepackage{{{','.join(packages)}}}"
+        if any(map(_BEYOND_PDFLATEX.search, lines)):
+            needs += ", and perhaps XeLaTeX or LuaLaTeX with a font that has its letters"
+        return "\n".join([needs, *lines, "", ""])  # the empty line keeps the next table off this one's line
 
     def _wrapping_columns(self) -> str | None:
         """Return LaTeX's column widths: each one's longest word, plus a share of the rest. None if the table fits."""
@@ -86,9 +95,9 @@ class Table:
             for side, share in zip(sides, shares, strict=True)
         )
 
-    def formats(self) -> dict[str, str]:
+    def formats(self, label: str | None = None) -> dict[str, str]:
         """Return the table in each format, by its file's extension."""
-        return {"csv": self.csv(), "md": self.markdown(), "tex": self.latex()}
+        return {"csv": self.csv(), "md": self.markdown(), "tex": self.latex(label)}
 
 
 def _latex_entry(text: str) -> str:

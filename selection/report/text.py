@@ -14,7 +14,7 @@ _MARKDOWN = re.compile(r"[<>&|*`\[\]\\$~#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # after a row's end, they would be read as its argument
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\textquotedbl{}"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\texttt{\symbol{34}}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "²": "$^2$"}
 )
 

@@ -30,10 +30,13 @@ NESTED_TEXT_TAG = "selection.nested"
 ESTIMATE_TEXT_TAG = "selection.estimate"
 BASELINE_TEXT_TAG = "selection.baseline"
 BEST_TEXT_TAG = "selection.best"
+PROCEDURE_TEXT_TAG = "selection.procedure"
 USER_TAG = "mlflow.user"
 PARENT_TAG = "mlflow.parentRunId"
 COMMIT_TAG = "mlflow.source.git.commit"
 DESCRIPTION_TAG = "mlflow.note.content"
+
+PROCEDURE_METRIC = "procedure_error"  # what ranks a run: its estimate, or the mean over its sweep's seeds
 
 OUR_RUNS = f"tags.`{FORMAT_TAG}` != ''"  # a search filter, which leaves out child runs
 

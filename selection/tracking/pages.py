@@ -6,8 +6,12 @@ Links start with "#", so that they hold on whichever address the UI is served.
 import re
 import shlex
 from collections.abc import Iterable
+from itertools import accumulate
 
 from selection.base.secrets import redact
+from selection.report.compare.comparison import Compared
+from selection.report.compare.finding import overall_finding
+from selection.report.compare.tables import mean_ranks_table
 from selection.report.text import for_markdown, on_one_line, shortened
 from selection.tracking.location import Location, page_of
 
@@ -18,6 +22,8 @@ _NEXT_STEPS = {
     "KILLED": "Run the same command again. A sweep then skips the jobs that have finished.",
 }
 _RENEWAL = "`selection ui` renews these tables. After Back or a reload, choose one again under Views."
+_MEAN_RANKS = re.compile(r"\*\*Sweep \S+:\*\* .*\n\n(?:\|.*\n)*\n.*`\n\n")
+_LONGEST, _LONGEST_TABLE = 5_000, 2_000  # characters: MLflow's limit for an experiment's description, and ours
 
 
 def _line(label: str, text: str) -> str:
@@ -43,13 +49,28 @@ def replayed(description: str, verdict: str, details: Iterable[str]) -> str:
     return _BREAK.join([f"{_line('Replay', verdict)}. {description}", *(_line("Replay", text) for text in details)])
 
 
+def mean_ranks(sweep: str, compared: Compared) -> str:
+    """Return a sweep's finding over several data sets, with as much of its table as fits; or "" if it has none."""
+    if not (table := mean_ranks_table(compared)):
+        return ""
+    lines = table.markdown(for_markdown).splitlines(keepends=True)
+    fitting = [line for line, end in zip(lines, accumulate(map(len, lines)), strict=True) if end <= _LONGEST_TABLE]
+    caption = f"{table.caption} In full: `selection report sweep={sweep}`"
+    return f"{_line(f'Sweep {sweep}', str(overall_finding(compared)))}\n\n{''.join(fitting)}\n{caption}\n\n"
+
+
 def is_ours(description: str) -> bool:
-    """Whether an experiment's description is empty, or only the links that `experiment` wrote."""
-    *links, last = description.split(_BREAK)
+    """Whether an experiment's description is empty, or only what `experiment` wrote."""
+    *links, last = _MEAN_RANKS.sub("", description).split(_BREAK)
     return last in ("", _RENEWAL) and all(re.fullmatch(r"\[[^]]*\]\(#\S+\)", link) for link in links)
 
 
-def experiment(experiment_id: str, views: dict[str, str]) -> str:
-    """Return an experiment's description, with links to its saved views. `views` has their titles by their keys."""
+def experiment(experiment_id: str, views: dict[str, str], earlier: str) -> str:
+    """Return an experiment's description: the first `mean_ranks` in `earlier` that fit, and links to saved views.
+
+    `views` has the views' titles by their keys.
+    """
     links = [f"[{for_markdown(title)}]({page_of(experiment_id, view=key)})" for key, title in views.items()]
-    return _BREAK.join([*links, _RENEWAL])
+    last, tables = _BREAK.join([*links, _RENEWAL]), _MEAN_RANKS.findall(earlier)
+    ends = accumulate(map(len, tables))
+    return "".join(table for table, end in zip(tables, ends, strict=True) if end + len(last) <= _LONGEST) + last

@@ -11,7 +11,9 @@ import numpy as np
 from selection.core.estimates import estimates_in
 from selection.core.json_values import as_json
 from selection.core.result import FORMAT, Result, baselines, winner_place
-from selection.report.compare.ranking import comparable_key
+from selection.report.compare.finding import estimate_words
+from selection.report.compare.procedure import Procedure
+from selection.report.compare.runs import comparable_key
 from selection.report.terminal.summary import markdown_summary
 from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import metrics_source_text
@@ -122,6 +124,7 @@ def _metrics(result: Result, fold_errors: np.ndarray) -> dict[str, Any]:
         "training_error": best["training_error"],
         "n_features": len(best["features"]),
         "fold_error": fold_errors[:MOST_STEPS],
+        names.PROCEDURE_METRIC: Procedure.of_one(result).error,
     }
     if estimate := result["estimate"]:
         metrics |= {"estimate": estimate["error"], "estimate_low": estimate["low"], "estimate_high": estimate["high"]}
@@ -167,6 +170,7 @@ def table_tags(result: Result) -> dict[str, str]:
     tags = {
         names.COMPARABLE_TAG: comparable_key(result),
         names.BEST_TEXT_TAG: model_words(best),
+        names.PROCEDURE_TEXT_TAG: estimate_words(Procedure.of_one(result)),
         names.CV_TEXT_TAG: text(best["cv_error"], best["se"]),
         names.BASELINE_TEXT_TAG: text(baselines(result)[0], None),
     }

@@ -14,7 +14,7 @@ from selection.config.yaml_file import SAFE_LOADER
 from selection.core.result import Result
 from selection.core.sampling import Draw
 from selection.core.strategies import STRATEGIES
-from selection.report.compare.ranking import NamedResult
+from selection.report.compare.runs import NamedResult
 from selection.report.stored_tables import StoredTables
 from selection.tracking import names
 
@@ -48,7 +48,7 @@ class StoredRun(ABC):
         """The result without the fields that later formats added, which `result` fills in."""
         return cast(Result, json.loads(self.artifact("result.json").read_bytes()))
 
-    @property
+    @cached_property
     def named_result(self) -> NamedResult:
         return NamedResult(self.name, names.setting_params(self.config), self.result)
 

@@ -8,10 +8,14 @@ import json
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
 from selection.base.errors import SelectionError, notice
+from selection.report.compare.comparison import Compared
+from selection.report.compare.finding import estimate_words
+from selection.report.compare.procedure import Procedure
 from selection.report.text import on_one_line, shortened
 from selection.tracking import names, pages
 from selection.tracking.record import table_tags
@@ -26,19 +30,28 @@ _LETTER, _PADDING, _WIDEST = 7, 36, 640  # pixels
 _CHARTED = ("nested_error", "cv_error", "estimate", "baseline_error")
 
 
-def ranked_links(store: Store, experiment: str, sweep: str | None = None) -> list[tuple[str, str]]:
-    """Save a view for each data set and loss, ranked as `compare` ranks runs. Return each view's label and link.
+@dataclass(frozen=True)
+class Sweep:
+    id: str
+    compared: Compared
+
+
+def ranked_links(store: Store, experiment: str, sweep: Sweep | None = None) -> list[tuple[str, str]]:
+    """Save a view for each data set and loss, ranked as `compare` ranks procedures. Return each one's label and link.
 
     A sweep's views also show its runs that failed.
     """
-    runs = store.tagged(names.SWEEP_TAG, sweep, experiment, part=True) if sweep else store.finished_in(experiment)
+    runs = store.tagged(names.SWEEP_TAG, sweep.id, experiment, part=True) if sweep else store.finished_in(experiment)
     links = []
     try:
-        for key, members in _comparable_runs(store, runs).items():
-            view = _save_view(store, experiment, key, members, sweep)
+        rankings = _comparable_runs(store, runs)
+        if sweep:
+            _rank_by_procedure(store, runs, sweep.compared)
+        for key, members in rankings.items():
+            view = _save_view(store, experiment, key, members, sweep.id if sweep else None)
             links.append((_label(members[0]), store.location.link(experiment, view=view)))
         if links:
-            _describe(store, experiment)
+            _describe(store, experiment, pages.mean_ranks(sweep.id, sweep.compared) if sweep else "")
     except SelectionError as error:
         notice(f"The link opens MLflow's plain table, as no ranked view could be saved. {error}")
     return sorted(links) or [("", store.location.link(experiment))]
@@ -57,7 +70,7 @@ def _comparable_runs(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
     """Group the runs by their tag for data and loss, newest first."""
     rankings: dict[str, list[Any]] = {}
     for run in runs:
-        if run.info.status == "FINISHED" and names.CV_TEXT_TAG not in run.data.tags:
+        if run.info.status == "FINISHED" and names.PROCEDURE_TEXT_TAG not in run.data.tags:
             _add_table_tags(store, run)
         if (key := run.data.tags.get(names.COMPARABLE_TAG, "")).isalnum():  # it goes into a query
             rankings.setdefault(key, []).append(run)
@@ -65,11 +78,30 @@ def _comparable_runs(store: Store, runs: Sequence[Any]) -> dict[str, list[Any]]:
 
 
 def _add_table_tags(store: Store, run: Any) -> None:
-    """Give a run of an earlier release the tags that a view needs, unless it is out of reach or another user's."""
+    """Give a run of an earlier release what a view needs, unless it is out of reach or another user's."""
     with suppress(SelectionError), store.translating_errors("written"):
-        tags = table_tags(TrackedRun(store, run).result)
-        store.log(run.info.run_id, tags=tags)
-        run.data.tags.update(tags)
+        result = TrackedRun(store, run).result
+        _log(store, run, Procedure.of_one(result).error, table_tags(result))
+
+
+def _rank_by_procedure(store: Store, runs: Sequence[Any], compared: Compared) -> None:
+    """Give each run its procedure's mean over the seeds, so that MLflow sorts procedures and not lucky seeds."""
+    procedures = [procedure for ranking in compared.leaderboard.rankings for procedure in ranking.ranked]
+    by_run = {run.result["run_id"]: procedure for procedure in procedures for run in procedure.runs}
+    for run in runs:
+        if (procedure := by_run.get(run.info.run_id)) and run.info.status == "FINISHED":
+            text = estimate_words(procedure)
+            logged = run.data.metrics.get(names.PROCEDURE_METRIC), run.data.tags.get(names.PROCEDURE_TEXT_TAG)
+            if logged != (procedure.error, text):
+                with suppress(SelectionError), store.translating_errors("written"):
+                    _log(store, run, procedure.error, {names.PROCEDURE_TEXT_TAG: text})
+
+
+def _log(store: Store, run: Any, error: float | None, tags: dict[str, str]) -> None:
+    metrics = {} if error is None else {names.PROCEDURE_METRIC: error}
+    store.log(run.info.run_id, metrics=metrics, tags=tags)
+    run.data.metrics.update(metrics)
+    run.data.tags.update(tags)
 
 
 def _label(run: Any) -> str:
@@ -94,19 +126,17 @@ def _save_view(store: Store, experiment: str, key: str, runs: list[Any], sweep: 
 
 
 def _state(query: str, runs: list[Any]) -> dict[str, Any]:
-    finished = [run for run in runs if run.info.status == "FINISHED"]
-    is_nested = all("nested_error" in run.data.metrics for run in finished)
-    ranked_by = "nested_error" if is_nested else "cv_error"
-    first_tags = [names.NESTED_TEXT_TAG if is_nested else names.CV_TEXT_TAG, names.ESTIMATE_TEXT_TAG]
+    is_nested = all("nested_error" in run.data.metrics for run in runs if run.info.status == "FINISHED")
+    of_the_run = [names.ESTIMATE_TEXT_TAG, names.NESTED_TEXT_TAG if is_nested else names.CV_TEXT_TAG]
     widths = {
-        **_widths(runs, "tags", [*first_tags, names.BEST_TEXT_TAG, names.ERROR_TAG]),
+        **_widths(runs, "tags", [names.PROCEDURE_TEXT_TAG, names.BEST_TEXT_TAG, names.ERROR_TAG]),
         **_widths(runs, "params", _differing(runs)[:_MOST_SETTINGS]),
-        **_widths(runs, "tags", [names.BASELINE_TEXT_TAG]),
-        **_widths(runs, "metrics", [ranked_by]),  # MLflow shows the column that it sorts by
+        **_widths(runs, "tags", [*of_the_run, names.BASELINE_TEXT_TAG]),
+        **_widths(runs, "metrics", [names.PROCEDURE_METRIC]),  # MLflow shows the column that it sorts by
     }
     return {
         "searchFilter": query,
-        "orderByKey": f"metrics.`{ranked_by}`",
+        "orderByKey": f"metrics.`{names.PROCEDURE_METRIC}`",
         "orderByAsc": True,
         "selectedColumns": list(widths),
         "columnOrder": list(widths),  # before MLflow's own, which would fill a laptop's screen
@@ -146,8 +176,8 @@ def _differing(runs: list[Any]) -> list[str]:
     return sorted((key for key in keys if len(values(key)) > 1), key=lambda key: (key.count("."), key))
 
 
-def _describe(store: Store, experiment: str) -> None:
-    """List the newest views in the experiment's description, unless a user has written one."""
+def _describe(store: Store, experiment: str, ranks: str) -> None:
+    """List the newest views in the experiment's description, below any mean ranks; unless a user has written one."""
     with store.translating_errors("written"):
         tags = store.client.get_experiment(experiment).tags
         views = {}
@@ -156,6 +186,8 @@ def _describe(store: Store, experiment: str) -> None:
             if key != tag and key.replace("-", "").isalnum() and value.startswith('{"name": '):
                 views[key] = json.loads(value)
         newest = sorted(views, key=lambda key: (not key.startswith(_RANKED), -views[key]["createdAt"]))[:_MOST_LINKS]
-        if pages.is_ours(tags.get(names.DESCRIPTION_TAG, "")):
-            description = pages.experiment(experiment, {key: views[key]["name"] for key in newest})
+        if pages.is_ours(before := tags.get(names.DESCRIPTION_TAG, "")):
+            description = pages.experiment(experiment, {key: views[key]["name"] for key in newest}, ranks + before)
             store.client.set_experiment_tag(experiment, names.DESCRIPTION_TAG, description)
+        elif ranks:
+            notice("The mean ranks are not in MLflow, as they would replace your own description of the experiment.")

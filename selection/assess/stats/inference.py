@@ -47,11 +47,14 @@ def shrunk_variance(relative_variance: float, units: float, usual: float) -> flo
     return (freedom * observed + _PRIOR_UNITS * usual) / (freedom + _PRIOR_UNITS) / units
 
 
-def holm(p_values: list[float]) -> np.ndarray:
-    """Return the p-values adjusted by Holm's method, which limits the chance of any false finding among them."""
+def holm(p_values: list[float], unmade: int = 0) -> np.ndarray:
+    """Return the p-values adjusted by Holm's method, which limits the chance of any false finding among them.
+
+    `unmade` more tests could have been picked in their place.
+    """
     order = np.argsort(p_values, kind="stable")
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum(1, np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1)))
+    adjusted, tests_left = np.empty(len(order)), np.arange(len(order), 0, -1) + unmade
+    adjusted[order] = np.minimum(1, np.maximum.accumulate(np.array(p_values)[order] * tests_left))
     return adjusted
 
 

@@ -24,7 +24,7 @@ from selection.jobs.run.describe import describe_plan
 from selection.jobs.run.keys import job_key, request_key
 from selection.jobs.run.looks import Looks
 from selection.jobs.run.study import run_study
-from selection.report.compare.ranking import comparable_error, comparable_key
+from selection.report.compare.runs import comparable_error, comparable_key
 from selection.report.terminal.console import line_width
 from selection.report.terminal.details import plan_text
 from selection.report.terminal.summary import answer_text, run_text, terminal_summary
@@ -36,6 +36,7 @@ from selection.tracking.opening import open_store
 
 if TYPE_CHECKING:
     from selection.tracking.store import Store
+    from selection.tracking.stored import StoredRun
 
 _QUICKER_THAN_MLFLOW = 1.0  # forecast seconds of a search
 
@@ -60,10 +61,14 @@ class Outcome:
 
     result: Result | DryRun  # only a `Result` has the key "best"
     link: str | None = None  # to the run in MLflow's UI
-    skipped: bool = False  # the result is that of an earlier run of the same job
+    earlier: "StoredRun | None" = None  # the run of the same job that the result is taken from
     unstored: str | None = None  # why the store lacks the result
     study: Study | None = None
     part: Literal["all", "answer", "run"] = "all"  # of the summary, that is yet to be shown
+
+    @property
+    def skipped(self) -> bool:
+        return self.earlier is not None
 
     @property
     def cautions(self) -> list[str]:
@@ -126,7 +131,7 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
     experiment = store.experiment(settings.name, settings.tracking.artifacts)
     run = resuming.begin(store, experiment, start, job.sweep if settings.resume else None)
     if isinstance(run, TrackedRun):
-        return announce(Outcome(run.result, store.location.link(experiment, run.id), skipped=True))
+        return announce(Outcome(run.result, store.location.link(experiment, run.id), earlier=run))
     try:
         with heartbeat(store, run), before_forced_exit(partial(_abandon, store, run, "KILLED", "Interrupted.")):
             earlier_runs = _earlier_runs(job, plan, store)

@@ -28,7 +28,7 @@ def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
     tables = {
         "fold_errors": fold_table(study, _winners_evaluation(study)),
         "folds": _folds(study.data),
-        "held_out": _held_out(study),
+        "held_out": held_out_table(study),
         "predictions": _predictions(study),
     }
     if study.shuffled_errors is not None:
@@ -103,16 +103,21 @@ def _scored_rows(study: Study) -> list[HeldOutRows]:
     return [rows for rows in reversed(PREFERRED) if rows.kind in study.evidence]
 
 
-def _held_out(study: Study) -> pd.DataFrame:
-    """Return the winner's loss on each held-out row, which `compare` pairs."""
+def held_out_table(study: Study) -> pd.DataFrame:
+    """Return the winner's loss on each held-out row, which `compare` pairs; or else what stands in for it."""
     parts = []
     for rows in _scored_rows(study):
         if rows is not TEST_ROWS:
             evidence = study.evidence[rows.kind]
             problem = evidence.problem
             losses = evidence.terms if isinstance(study.loss, RowLoss) else np.nan  # AUC has no loss per row
-            located = _held_out_rows(rows.level, problem.folds, study.data)
-            parts.append(located.assign(unit=problem.held_out_units, loss=losses, **_weights(problem)))
+            part = _held_out_rows(rows.level, problem.folds, study.data)
+            part = part.assign(unit=problem.held_out_units, loss=losses, **_weights(problem))
+            if evidence.terms is None:
+                part["pseudo_value"] = evidence.pseudo_values()
+            elif (apart := problem.folds_scored_apart) is not None and not isinstance(study.loss, RowLoss):
+                part["fold_error"] = part["fold"].map(pd.Series(evidence.terms, np.flatnonzero(apart)))
+            parts.append(part)
     return pd.concat(parts, ignore_index=True)
 
 

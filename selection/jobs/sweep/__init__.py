@@ -16,11 +16,13 @@ from selection.base.errors import SelectionError, listing, log, notice, one_line
 from selection.config.folders import SearchPath
 from selection.config.hydra_adapter import as_job, is_grid, parse
 from selection.config.hydra_settings import check_sweeper, is_queued
+from selection.config.keys import DELTA
 from selection.config.overrides import key_of, normalise
 from selection.core.result import DryRun, Result
+from selection.jobs.compare import compare
 from selection.jobs.output_folder import OutputFolder, launch_id
 from selection.jobs.provenance import modules_only_here
-from selection.jobs.run import Job, objective
+from selection.jobs.run import Job, Outcome, objective
 from selection.jobs.sweep.jobs import JobLoader, checked_jobs, grid_of
 from selection.jobs.sweep.ledger import Ledger, add_outcome, new_report
 from selection.jobs.sweep.pool import packed_settings
@@ -29,7 +31,8 @@ from selection.jobs.sweep.resume import finished_before, uses_store
 from selection.jobs.sweep.running import Running
 from selection.jobs.sweep.task import Task, job_name
 from selection.report.compare.comparison import Compared
-from selection.report.compare.ranking import Leaderboard
+from selection.report.terminal.comparison import comparison_text
+from selection.report.terminal.console import line_width
 from selection.tracking.names import SWEEP_TAG
 from selection.tracking.opening import open_store
 
@@ -63,15 +66,17 @@ def sweep(
         with ledger.open():
             finished = _report_finished(jobs, names, sweep_id, ledger) if names else {}
             kind = QueuedTask if is_queued(master) else Task
-            task = kind(sweep_id, ledger.folder, Path.cwd(), path, swept, finished)
+            errors = {position: objective(outcome.result) for position, outcome in finished.items()}
+            task = kind(sweep_id, ledger.folder, Path.cwd(), path, swept, errors)
             running = Running(loader, master, task, ledger, store)
             broke_off = running.to_its_end(arguments, has_workers)
         folder.keeps_logs = bool(broke_off) or (running.has_lost_a_job and is_queued(master))
-    if (runs := ledger.runs()) and jobs[0].settings.format == "table":
-        show(Compared(Leaderboard.of(runs)).text())
+    compared = compare(ledger.runs(finished), jobs[0].settings.bounds.delta)
+    if compared.leaderboard.rankings and jobs[0].settings.format == "table":
+        show(comparison_text(compared, line_width()))
     if store:
         with suppress(SelectionError):  # a store that fails is among the failures
-            _say_next_steps(store, sweep_id)
+            _say_next_steps(store, sweep_id, compared)
     if failures := ledger.failures(broke_off):
         if store:
             failures += "\nThe same command runs only what has not finished."
@@ -112,27 +117,28 @@ def _tied_to_this_process(jobs: list[Job], imported: set[str]) -> str | None:
     return None
 
 
-def _report_finished(jobs: list[Job], names: list[str], sweep_id: str, ledger: Ledger) -> dict[int, float]:
-    """Report the jobs that have finished before, and return their errors by position."""
+def _report_finished(jobs: list[Job], names: list[str], sweep_id: str, ledger: Ledger) -> dict[int, Outcome]:
+    """Report the jobs that have finished before, and return their outcomes by position."""
     outcomes = finished_before(jobs, sweep_id)
     for position, outcome in outcomes.items():
         report = new_report(position, names[position])
         add_outcome(report, outcome, jobs[position].settings)
         report["notices"] = outcome.cautions
         ledger.take(report)
-    return {position: objective(outcome.result) for position, outcome in outcomes.items()}
+    return outcomes
 
 
-def _say_next_steps(store: "Store", sweep_id: str) -> None:
+def _say_next_steps(store: "Store", sweep_id: str, compared: Compared) -> None:
     """Print the closing lines: links to the ranked runs, and the commands that compare those that have finished."""
-    from selection.tracking.views import ranked_links
+    from selection.tracking.views import Sweep, ranked_links
 
     if not (runs := store.tagged(SWEEP_TAG, sweep_id, part=True)):
         return
     used = dict.fromkeys(run.info.experiment_id for run in reversed(runs))
-    links = [each for experiment in used for each in ranked_links(store, experiment, sweep_id)]
+    links = [each for experiment in used for each in ranked_links(store, experiment, Sweep(sweep_id, compared))]
     lines = [f"Runs: {link}" + (f"  ({what})" if len(links) > 1 else "") for what, link in links]
     if any(run.info.status == "FINISHED" for run in runs):
-        lines.append(f"Paired differences: selection compare sweep={sweep_id} plot=sweep.png")
-        lines.append(f"All of it on one page: selection report sweep={sweep_id}")
+        which = f"sweep={sweep_id}" + (f" delta={compared.delta:g}" if compared.delta != DELTA else "")
+        lines.append(f"With a figure: selection compare {which} plot=sweep.png")
+        lines.append(f"All of it on one page: selection report {which}")
     log.info("\n".join(lines))

@@ -5,21 +5,27 @@ import shutil
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypedDict
 
+from selection.assess.stats.pairing import Variation
 from selection.base.errors import counted, listing, log, notice
 from selection.base.interrupts import before_forced_exit
 from selection.config.schema import Settings
 from selection.core.json_values import as_json
 from selection.core.result import DryRun, Result
+from selection.jobs.compare import Runs
+from selection.jobs.compare.held_out import stored_variation, variation_of
 from selection.jobs.provenance import USER_CODE
 from selection.jobs.run import Outcome
 from selection.jobs.run.looks import Looks
-from selection.report.compare.ranking import NamedResult
+from selection.jobs.run.tables import held_out_table
+from selection.report.compare.runs import NamedResult
 from selection.report.wording.measure import Measure
 from selection.tracking.names import setting_params
 
@@ -35,6 +41,7 @@ class Report(TypedDict):
     settings: dict[str, Any]  # by dotted keys
     result: Result | DryRun | None  # only a `Result` has the key "best"
     skipped: bool  # as an earlier run did the same job
+    variation: Variation | None  # for the paired tests
     text: str | None  # to show at once
     failure: str | None
     notices: list[str]
@@ -42,7 +49,15 @@ class Report(TypedDict):
 
 def new_report(position: int, name: str, failure: str | None = None) -> Report:
     return Report(
-        position=position, name=name, settings={}, result=None, skipped=False, text=None, failure=failure, notices=[]
+        position=position,
+        name=name,
+        settings={},
+        result=None,
+        skipped=False,
+        variation=None,
+        text=None,
+        failure=failure,
+        notices=[],
     )
 
 
@@ -51,6 +66,12 @@ def add_outcome(report: Report, outcome: Outcome, settings: Settings) -> None:
     report["result"], report["skipped"] = outcome.result, outcome.skipped
     if settings.format == "json" or settings.dry_run or settings.verbose:
         report["text"] = outcome.text(settings)
+
+
+def variation_in(outcome: Outcome) -> Variation | None:
+    if outcome.study and "best" in outcome.result:
+        return variation_of(held_out_table(outcome.study), outcome.result, outcome.study.options.time_ordered)
+    return stored_variation(outcome.earlier) if outcome.earlier else None
 
 
 def looks_of(folder: Path, position: int) -> Looks:
@@ -168,14 +189,14 @@ class Ledger:
     def results(self) -> list[Result | DryRun]:
         return [report["result"] for report in self._in_order() if report["result"]]
 
-    def runs(self) -> list[NamedResult]:
-        """Return the results to rank: no dry runs, and a run only once even if a sweeper asked for it twice."""
-        runs: dict[object, NamedResult] = {}
+    def runs(self, finished: Mapping[int, Outcome]) -> Runs:
+        """Return the results to compare, which no dry run has. `finished` are the jobs that were not launched."""
+        runs: dict[NamedResult, Callable[[], Variation | None]] = {}
         for report in self._in_order():
             if (result := report["result"]) and "best" in result:
-                run = NamedResult(report["name"], report["settings"], result)
-                runs.setdefault(result["run_id"] or report["position"], run)
-        return list(runs.values())
+                run, outcome = NamedResult(report["name"], report["settings"], result), finished.get(report["position"])
+                runs[run] = partial(variation_in, outcome) if outcome else partial(itemgetter("variation"), report)
+        return runs
 
     def _in_order(self) -> list[Report]:
         return [self.reports[position] for position in sorted(self.reports)]

@@ -40,7 +40,7 @@ def finished_before(jobs: list[Job], sweep: str) -> dict[int, Outcome]:
                 if run.is_complete() and _read_the_same(run.result, job.settings, hash_of):
                     add_to_sweep(run, sweep)
                     link = store.location.link(run.run.info.experiment_id, run.id)
-                    outcomes[position] = Outcome(run.result, link, skipped=True)
+                    outcomes[position] = Outcome(run.result, link, earlier=run)
                     break
     return outcomes
 

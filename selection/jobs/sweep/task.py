@@ -16,7 +16,7 @@ from selection.config.overrides import key_of, run_name
 from selection.config.validate import validate
 from selection.jobs.provenance import note_imported_code
 from selection.jobs.run import Job, execute, objective
-from selection.jobs.sweep.ledger import Report, add_outcome, is_here, looks_of, new_report, post
+from selection.jobs.sweep.ledger import Report, add_outcome, is_here, looks_of, new_report, post, variation_in
 from selection.report.terminal.console import notices_into
 from selection.tracking.names import PLACE_TAG
 
@@ -54,7 +54,8 @@ class Task:
                 note_imported_code(settings)
                 tags = {PLACE_TAG: f"{self.sweep} {position}"}
                 job = Job(settings, name, self.sweep, tags, variables=dict(hydra.job.env_set), looks=looks)
-                report["failure"] = execute(job, lambda outcome: add_outcome(report, outcome, settings)).unstored
+                outcome = execute(job, lambda outcome: add_outcome(report, outcome, settings))
+                report["failure"], report["variation"] = outcome.unstored, variation_in(outcome)
             except NeedsMemory:
                 raise
             except Exception as error:

@@ -1,50 +1,46 @@
-"""Which of several runs can be ranked together, and their order."""
+"""Group runs into procedures, and rank those of each data set and loss by an estimate that allows for the selection."""
 
-import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from selection.base.hashing import digest
-from selection.core.result import Result
-from selection.data.embedded import SEEDED
-from selection.report.wording.measure import loss_text
-from selection.report.wording.models import settings_text
+from selection.report.compare.names import distinguishing_keys, incidental_keys, procedure_name, value_of
+from selection.report.compare.procedure import Procedure
+from selection.report.compare.runs import NamedResult, comparable_error, comparable_key, data_identity, data_labels
+from selection.report.wording.measure import Measure, loss_text
 
 
-@dataclass(frozen=True)
-class NamedResult:
-    """One run: its name, settings and result."""
-
-    name: str
-    settings: Mapping[str, Any]  # flat, by their keys
-    result: Result
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Ranking:
-    """Runs with the same data and loss, best first. Errors mean nothing across rankings."""
+    """The procedures on one data set and loss. Errors mean nothing across rankings."""
 
-    data: str  # the data set's label
+    source: str  # the data set's label in the JSON, such as sonar.csv
+    data: str  # the same for readers: sonar
     label: str  # the data, with the loss if the rankings' differ
-    runs: list[NamedResult]
-    is_nested: bool  # all have a nested error, and are ranked by it
+    ranked: list[Procedure]  # best first
+    unranked: list[Procedure]  # for want of an estimate
 
     @property
-    def ranked_by(self) -> str:
-        return "nested_error" if self.is_nested else "cv_error"
+    def procedures(self) -> list[Procedure]:
+        return self.ranked + self.unranked
 
     @property
-    def error_kind(self) -> str:
-        return "nested" if self.is_nested else "cross-validated"
+    def runs(self) -> list[NamedResult]:
+        return [run for procedure in self.procedures for run in procedure.runs]
 
-    def error(self, result: Result) -> float:
-        return comparable_error(result, self.is_nested)
+    @cached_property
+    def ranks(self) -> dict[Procedure, int]:
+        return {procedure: rank for rank, procedure in enumerate(self.ranked, start=1)}
 
-    def se(self, result: Result) -> float | None:
-        return result["nested"]["se"] if self.is_nested and result["nested"] else result["best"]["se"]
+    @cached_property
+    def has_repeats(self) -> bool:
+        return any(len(procedure.repeats) > 1 for procedure in self.procedures)
+
+    @property
+    def measure(self) -> Measure:
+        return self.procedures[0].measure
 
 
 @dataclass(frozen=True)
@@ -52,20 +48,25 @@ class Leaderboard:
     """All runs of a comparison, in one ranking for each data set and loss."""
 
     rankings: list[Ranking]
+    keys: list[str]  # the settings that procedures are named by
+    incidental: set[str]  # those that are no part of a procedure
 
     @classmethod
     def of(cls, runs: Sequence[NamedResult]) -> "Leaderboard":
         members: dict[str, list[NamedResult]] = {}
         for run in runs:
             members.setdefault(comparable_key(run.result), []).append(run)
-        labels, rankings = _data_labels(runs), []
+        incidental = incidental_keys(runs)
+        keys = distinguishing_keys(list(members.values()), incidental)
+        sources, names = data_labels(runs), data_labels(runs, lambda source: Path(source).stem)
+        rankings = []
         for group in members.values():
-            data, loss = labels[data_identity(group[0].result)], loss_text(group[0].result)
-            is_nested = all(run.result["nested"] for run in group)
-            group.sort(key=lambda run: comparable_error(run.result, is_nested))
-            label = f"{data}, by {loss}" if len(members) > len(labels) else data
-            rankings.append(Ranking(data, label, group, is_nested))
-        return cls(sorted(rankings, key=lambda ranking: ranking.label))
+            identity, procedures = data_identity(group[0].result), _procedures(group, keys)
+            label = names[identity] + (f", by {loss_text(group[0].result)}" if len(members) > len(names) else "")
+            ranked = sorted((each for each in procedures if each.rows), key=lambda each: (score(each), each.name))
+            unranked = sorted((each for each in procedures if not each.rows), key=lambda each: each.name)
+            rankings.append(Ranking(sources[identity], names[identity], label, ranked, unranked))
+        return cls(sorted(rankings, key=lambda each: (each.source, each.label)), keys, incidental)
 
     @property
     def data_sets(self) -> list[str]:
@@ -75,70 +76,37 @@ class Leaderboard:
     def runs(self) -> list[NamedResult]:
         return [run for ranking in self.rankings for run in ranking.runs]
 
-    def named_by_settings(self) -> "Leaderboard":
-        """Return a copy with each run named by the settings that set it apart in its ranking, if any do."""
-        rankings = []
-        for ranking in self.rankings:
-            pairs = zip(ranking.runs, differing_settings(ranking.runs), strict=True)
-            named = [replace(run, name=settings_label(settings) or run.name) for run, settings in pairs]
-            rankings.append(replace(ranking, runs=named))
-        return replace(self, rankings=rankings)
+    @cached_property
+    def numeric_key(self) -> str | None:
+        """The one setting that varies, if it is a number, as the rows of a learning curve are. It may be unset."""
+        is_numeric = all(type(value_of(run, key)) in (int, float, type(None)) for key in self.keys for run in self.runs)
+        return self.keys[0] if len(self.keys) == 1 and is_numeric else None
+
+    def in_reading_order(self, procedures: list[Procedure]) -> list[Procedure]:
+        """Return the procedures by the one number that varies, or else as they are."""
+        if not (key := self.numeric_key):
+            return procedures
+        return sorted(procedures, key=lambda each: (key not in each.first.settings, value_of(each.first, key) or 0))
 
 
-def comparable_error(result: Result, nested: bool = True) -> float:
-    """Return the error to rank a run by. It is never the test error, which choosing by it would make optimistic."""
-    error = result["nested"]["error"] if nested and result["nested"] else result["best"]["cv_error"]
-    return math.inf if error is None else float(error)
+def score(procedure: Procedure) -> float:
+    """Return a ranked procedure's error, without the last digits, in which equal models differ."""
+    return float(f"{procedure.error:.9g}")
 
 
-def data_identity(result: Result) -> str:
-    """Return a hash of a run's data, target and task. Another seed or sample of the data does not change it."""
-    data = result["data"]
-    content = data["source"] if data["source"] in SEEDED else data["hashes"]["path"]
-    # Runs stored in format 1 have the same hash for all sheets of a workbook.
-    return digest(content, data["guessed"].get("sheet"), data["target"], data["task"])
-
-
-def comparable_key(result: Result) -> str:
-    """Return a key that runs share if they can be ranked together."""
-    return digest(data_identity(result), loss_text(result))[:16]
-
-
-def differing_settings(runs: Sequence[NamedResult]) -> list[dict[str, Any]]:
-    """Return each run's settings that differ among the runs, without any that only follow from another choice."""
-    flat = [run.settings for run in runs]
-
-    def applies(key: str, settings: Mapping[str, Any]) -> bool:  # cv.folds, say, does not apply to cv=loo
-        section, _, rest = key.partition(".")
-        if section == "families" and rest:
-            return rest.partition(".")[0] in settings["families"]
-        return key in settings if section in ("cv", "outer") and rest else True
-
-    keys = dict.fromkeys(key for settings in flat for key in settings)
-    differing = [key for key in keys if len({repr(each.get(key)) for each in flat if applies(key, each)}) > 1]
-    return [{key: settings.get(key) for key in differing if applies(key, settings)} for settings in flat]
-
-
-def settings_label(settings: Mapping[str, Any]) -> str:
-    short = {key: Path(value).name if key.endswith("path") and value else value for key, value in settings.items()}
-    return settings_text(short).replace("'", "")
-
-
-def _data_labels(runs: Sequence[NamedResult]) -> dict[str, str]:
-    """Return a label for each `data_identity`: its source, and as many details as tell it from the others."""
-    facts = {data_identity(each.result): each.result["data"] for each in runs}
-    folders = {data_identity(each.result): Path(each.settings.get("data.path", "")).parent.name for each in runs}
-    labels = {identity: data["source"] for identity, data in facts.items()}
-    for details in (
-        {identity: data["guessed"].get("sheet", "") for identity, data in facts.items()},
-        {identity: data["target"] for identity, data in facts.items()},
-        folders,
-        {identity: data["hashes"]["path"][:6] for identity, data in facts.items()},
-        {identity: data["task"] for identity, data in facts.items()},
-    ):
-        counts = Counter((labels[identity], details[identity]) for identity in facts)
-        shared = Counter(labels.values())
-        for identity, label in labels.items():
-            if counts[label, details[identity]] < shared[label] and details[identity]:
-                labels[identity] = f"{label} ({details[identity]})"
-    return labels
+def _procedures(runs: list[NamedResult], keys: list[str]) -> list[Procedure]:
+    """Group one ranking's runs. Another result from the same settings and seed is from other code, so it is apart."""
+    outcomes: dict[tuple[str, int], list[str]] = {}
+    members: dict[tuple[str, int], list[NamedResult]] = {}
+    for run in runs:
+        settings, outcome = repr([run.settings.get(key) for key in keys]), f"{comparable_error(run.result):.6g}"
+        seen = outcomes.setdefault((settings, run.result["seed"]), [])
+        if outcome not in seen:
+            seen.append(outcome)
+        members.setdefault((settings, seen.index(outcome)), []).append(run)
+    procedures, times = [], Counter[str]()
+    for group in members.values():
+        name = procedure_name(group[0], keys)
+        times[name] += 1
+        procedures.append(Procedure(name if times[name] == 1 else f"{name} ({times[name]})", group))
+    return procedures

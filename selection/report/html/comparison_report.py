@@ -1,9 +1,11 @@
-"""The report that compares several runs. They come in rankings: one for each data set and loss, best run first."""
+"""The report that compares several runs, as procedures."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from selection.base.errors import counted
+from selection.report.compare import tables
 from selection.report.compare.comparison import Compared
+from selection.report.compare.finding import estimate_words, finding, overall_finding, remarks
 from selection.report.compare.ranking import Ranking
 from selection.report.html.document import Block, Command, Document, Facts, Picture, Prose
 from selection.report.html.methods import Protocol, methods
@@ -12,73 +14,85 @@ from selection.report.html.run_report import reproducing_command
 from selection.report.wording.finding import Finding
 
 
-def comparison_report(compared: Compared, protocols: Mapping[str | None, Protocol], picture: Picture) -> Document:
+def comparison_report(
+    compared: Compared, protocols: Mapping[str | None, Protocol], pictures: Sequence[Picture]
+) -> Document:
     """Return the report. `protocols` holds each run's config for the methods paragraph, by run id."""
-    rankings, runs = compared.leaderboard.rankings, compared.leaderboard.runs
-    data_sets = compared.leaderboard.data_sets
-    leaders = [ranking.runs[0].result for ranking in rankings]
+    leaderboard = compared.leaderboard
+    rankings, runs, data_sets = leaderboard.rankings, leaderboard.runs, leaderboard.data_sets
     described: list[Block] = [_method(compared)]
-    for number, (ranking, leader) in enumerate(zip(rankings, leaders, strict=True), start=1):
+    for number, ranking in enumerate(rankings, start=1):
+        procedure = ranking.procedures[0]
+        result = procedure.first.result
         described += [
-            f"The first-ranked run on {ranking.label}:",
-            methods(leader, protocols[leader["run_id"]], f"methods_{number}"),
+            f"One run on {ranking.label}, that of {procedure.name} with seed {result['seed']}:",
+            methods(result, protocols[result["run_id"]], f"methods_{number}"),
         ]
+    by_data = [
+        make(compared, ranking) for ranking in rankings for make in (tables.ranking_table, tables.unranked_table)
+    ]
     commands = [reproducing_command(each.result, protocols[each.result["run_id"]]) for each in runs]
-    paired, mean_ranks = compared.paired_tests(), compared.mean_ranks()
     sections: list[tuple[str, list[Block]]] = [
-        ("Finding", [*_best_procedure(compared), *map(_leader, rankings), compared.caveat()]),
-        ("Procedures", [mean_ranks] if mean_ranks else []),
-        ("Runs", [picture, *map(compared.ranking_table, rankings)]),
-        ("Differences", [*([paired] if paired else []), *compared.remarks()]),
+        ("Finding", _given([overall_finding(compared), *(_answer(compared, each) for each in rankings)])),
+        ("Procedures", _given([tables.mean_ranks_table(compared), *pictures, *by_data, *remarks(compared)])),
+        ("Differences", _given([tables.differences_table(compared)])),
+        ("Runs", [tables.runs_table(compared, ranking) for ranking in rankings]),
         ("Cautions", _cautions(compared)),
         ("Methods", described),
         ("Reproduce", [Command("\n".join(commands))]),
     ]
+    count = len({procedure.name for ranking in rankings for procedure in ranking.procedures})
     where = data_sets[0] if len(data_sets) == 1 else counted(len(data_sets), "data set")
     experiments = ", ".join(dict.fromkeys(each.result["name"] for each in runs))
-    return Document(f"{counted(len(runs), 'run')} on {where}", f"Of {experiments}", sections)
-
-
-def _best_procedure(compared: Compared) -> list[Block]:
-    if compared.procedures is None or compared.procedures.ranks.empty:
-        return []
-    means, count = compared.procedures.mean_ranks, compared.procedures.data_sets
-    best = "; ".join(means.index[means == means.min()])
-    return [f"The best mean rank over {counted(count, 'data set')}, {means.min():.2f}, goes to: {best}."]
-
-
-def _leader(ranking: Ranking) -> Facts:
-    leader = ranking.runs[0]
-    finding = Finding.of(leader.result)
-    return Facts(
-        [
-            ("Best run", [f"{leader.name}, of {len(ranking.runs)} on {ranking.label}"]),
-            ("Winner", [finding.winner]),
-            ("Report", [finding.report, finding.beside]),
-            ("Caution", finding.cautions),
-        ]
+    subtitle = f"{counted(len(runs), 'run')} of {experiments}"
+    return Document(
+        f"{counted(count, 'procedure')} on {where}", subtitle, sections, [run.result["run_id"] for run in runs]
     )
+
+
+def _given(blocks: Iterable[Block | None]) -> list[Block]:
+    return [block for block in blocks if block]
+
+
+def _answer(compared: Compared, ranking: Ranking) -> Facts:
+    lines = [finding(compared, ranking)]
+    if len(ranking.ranked) > 1:
+        lines.append(f"First is {ranking.ranked[0].name}: {estimate_words(ranking.ranked[0])}.")
+    return Facts([(f"On {ranking.label}", lines)])
 
 
 def _cautions(compared: Compared) -> list[Block]:
     entries = [
-        (f"#{rank} on {ranking.label}", cautions)
+        (f"{procedure.name} on {ranking.label}", cautions)
         for ranking in compared.leaderboard.rankings
-        for rank, run in enumerate(ranking.runs, start=1)
-        if (cautions := Finding.of(run.result).cautions)
+        for procedure in ranking.procedures
+        if (cautions := list(dict.fromkeys(text for each in procedure.results for text in Finding.of(each).cautions)))
     ]
     return [Facts(entries)] if entries else []
 
 
 def _method(compared: Compared) -> Prose:
-    kind = ", or else ".join(sorted({ranking.error_kind for ranking in compared.leaderboard.rankings}, reverse=True))
-    text = f"Runs on the same data and loss were ranked by their {kind} error, and never by a test set's."
+    ranked = [procedure for ranking in compared.leaderboard.rankings for procedure in ranking.ranked]
+    text = "Runs that differ only in their seed were taken as repeats of one procedure."
+    if ranked:
+        text += (
+            f" Procedures on the same data and loss were ranked by {tables.estimate_kind(ranked)} of their error, "
+            "averaged over the seeds, and never by a test set's."
+        )
     if compared.differences:
         text += (
-            " Each was compared with the best one that held out the same rows, by a paired t test on the rows' losses. "
-            "Its variance was raised for the training rows that splits share (Nadeau and Bengio 2003), and the "
-            "p-values were adjusted for the number of pairs (Holm 1979)."
+            " Each was compared with the best one that had the same folds, by a paired t test over the seeds that they "
+            "share. Its variance was the jackknife's over blocks of rows, raised for the rows that folds and seeds "
+            "share (after Nadeau and Bengio 2003) and for any correction of bias. The p-values were adjusted for "
+            "all pairs of procedures (Holm 1979)."
         )
-    if compared.procedures:
-        text += " Across data sets, procedures were compared by their mean ranks (Demšar 2006)."
+    if compared.mean_ranks:
+        test, how = compared.rank_test, ""
+        if test:
+            how = (
+                ", with Friedman's test and Nemenyi's critical difference"
+                if test.critical_difference
+                else ", with a sign test"
+            )
+        text += f" Across data sets, procedures were compared by their mean ranks{how} (Demšar 2006)."
     return Prose("methods", text, cited_in(text))

@@ -4,12 +4,14 @@ import base64
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
+from selection.base.errors import notice
+from selection.base.hashing import digest
 from selection.report.table import Table
-from selection.report.text import for_latex, for_markdown_file, for_terminal
+from selection.report.text import SHORT_ID, for_latex, for_markdown_file, for_terminal
 
 _ROWS_SHOWN, _ROWS_HELD = 20, 2_000  # of a table on the page: at first, and after a click
 
@@ -80,7 +82,7 @@ class Prose:
     text: str
     references: Sequence[str]
 
-    def formats(self) -> dict[str, str]:
+    def formats(self, label: str | None = None) -> dict[str, str]:
         paragraphs = [self.text, *self.references]
         return {
             ending: "\n\n".join(map(escape, paragraphs)) + "\n"
@@ -98,6 +100,16 @@ class Document:
     title: str
     subtitle: str
     sections: Sequence[tuple[str, Sequence[Block]]]
+    run_ids: Sequence[str | None]
+
+    @cached_property
+    def key(self) -> str:
+        """What tells its tables from another report's: the start of its run's id, or of a hash of several."""
+        ids = sorted(map(str, self.run_ids))
+        return (ids[0] if len(ids) == 1 else digest(ids))[:SHORT_ID]
+
+    def label(self, block: Table | Prose) -> str:
+        return f"tab:{self.key}-{block.name}"
 
     def html(self) -> str:
         """Return the report as one page, with any control characters spelled out."""
@@ -106,23 +118,28 @@ class Document:
     def export(self, folder: Path) -> list[Path]:
         """Write each picture, table and text for a paper in all its formats, and the captions. Return the files."""
         folder.mkdir(parents=True, exist_ok=True)
-        files = dict(self._files())
+        files, earlier = dict(self._files()), folder / "tables.tex"
+        if earlier.is_file() and f"tab:{self.key}-".encode() not in earlier.read_bytes():
+            notice(f"{folder} held the files of other runs. Those of the same names are replaced, and the rest stay.")
         for name, content in files.items():
             (folder / name).write_bytes(content)
         return [folder / name for name in files]
 
     def _files(self) -> Iterator[tuple[str, bytes]]:
-        captions = []
+        captions, tables = [], []
         for block in (block for _, blocks in self.sections for block in blocks):
             if isinstance(block, Picture):
                 yield from ((f"{block.name}.{ending}", content) for ending, content in block.files.items())
             elif isinstance(block, Table | Prose):
                 yield from ((f"{block.name}.{ending}", text.encode()) for ending, text in block.formats().items())
+            if isinstance(block, Table):
+                tables.append(block.latex(self.label(block)))
             if isinstance(block, Picture | Table):
                 captions.append(f"{block.name}: {block.caption}\n")
             elif isinstance(block, LeftOut):
                 captions.append(f"{block.name} is left out: {block.reason}.\n")
         yield "captions.txt", "\n".join(captions).encode()
+        yield "tables.tex", "".join(tables).encode()
 
 
 @cache

@@ -78,9 +78,8 @@ def run_report(result: Result, protocol: Protocol, pictures: Mapping[str, Pictur
         ("Bounds", _bounds(result)),
         ("Reproduce", _reproduction(result, protocol)),
     ]
-    return Document(
-        f"Predicting {data['target']} in {data['source']}", f"Run {result['run_id']} of {result['name']}", sections
-    )
+    title = f"Predicting {data['target']} in {data['source']}"
+    return Document(title, f"Run {result['run_id']} of {result['name']}", sections, [result["run_id"]])
 
 
 def finding_facts(result: Result) -> Facts:

@@ -9,6 +9,7 @@ from selection.report.compare.comparison import Compared
 from selection.report.html.document import LeftOut, Picture
 from selection.report.plots import candidates, comparison, effects, features, predictions, winner
 from selection.report.plots.canvas import NotStored, picture
+from selection.report.plots.critical_difference import draw_critical_difference
 from selection.report.plots.fonts import Fonts
 from selection.report.stored_tables import StoredTables
 
@@ -48,13 +49,14 @@ def pictures(result: Result, tables: StoredTables, wanted: Mapping[str, Sequence
     return found
 
 
-def comparison_picture(compared: Compared, formats: Sequence[str]) -> Picture:
-    runs = compared.leaderboard.runs
-    names = [run.name for run in runs] + [ranking.label for ranking in compared.leaderboard.rankings]
-    fonts = _fonts([run.result for run in runs], names)
-    drawn = picture("comparison", partial(comparison.draw_comparison, compared), formats, fonts)
-    assert drawn
-    return drawn
+def comparison_pictures(compared: Compared, formats: Sequence[str], in_one: bool = False) -> list[Picture]:
+    """Draw the critical-difference diagram and the procedures' estimates, as far as there are any."""
+    rankings = compared.leaderboard.rankings
+    names = [each.name for ranking in rankings for each in ranking.procedures] + [each.label for each in rankings]
+    fonts = _fonts([run.result for run in compared.leaderboard.runs], names)
+    plots = {} if in_one else {"critical_difference": partial(draw_critical_difference, compared)}
+    plots["comparison"] = partial(comparison.draw_comparison, compared, with_ranks=in_one)
+    return [drawn for name, draw in plots.items() if (drawn := picture(name, draw, formats, fonts))]
 
 
 def _levels(result: Result) -> list[str | None]:

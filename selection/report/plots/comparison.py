@@ -1,4 +1,4 @@
-"""The plot that compares several runs. They come in rankings: one for each data set and loss, best run first."""
+"""The plots that compare procedures."""
 
 from typing import Any
 
@@ -6,42 +6,43 @@ import numpy as np
 
 from selection.core.result import Result
 from selection.report.compare.comparison import Compared
-from selection.report.compare.ranking import Ranking, differing_settings
+from selection.report.compare.names import value_of
+from selection.report.compare.procedure import Procedure
+from selection.report.compare.ranking import Ranking
+from selection.report.compare.tables import estimate_kind
 from selection.report.plots.canvas import (
     BLUE,
     GREY,
     RED,
     Canvas,
-    band,
     label,
     log_axis,
+    measured,
     name_rows,
     plain_ticks,
     spans_decades,
 )
-from selection.report.wording.measure import Measure, loss_words
+from selection.report.plots.critical_difference import Diagram
+from selection.report.wording.measure import loss_words
 
-_MOST_RUNS, _MOST_RANKINGS = 40, 12
+_MOST_PROCEDURES, _MOST_RANKINGS = 40, 12
 
 
-def draw_comparison(compared: Compared, canvas: Canvas) -> None:
-    """Draw curves if the runs differ in one numeric setting, such as data.rows; else one row per run."""
-    runs = compared.leaderboard.runs
-    settings = differing_settings(runs)
-    varying = {key for of_run in settings for key in of_run} - {"seed"}
-    key = varying.pop() if len(varying) == 1 and len(compared.leaderboard.rankings) == 1 else ""
-    values = [of_run.get(key) for of_run in settings]
-    values = [value[0] if isinstance(value, list) and len(value) == 1 else value for value in values]
-    if key and all(type(value) in (int, float) for value in values):
-        _curves(key, np.array(values, dtype=float), [run.result for run in runs], canvas)
+def draw_comparison(compared: Compared, canvas: Canvas, with_ranks: bool = False) -> None:
+    """Draw curves if the procedures differ in one numeric setting, such as data.rows; else one row for each."""
+    leaderboard = compared.leaderboard
+    key, runs = leaderboard.numeric_key, leaderboard.runs
+    if key and len(leaderboard.rankings) == 1 and all(key in run.settings for run in runs):
+        _curves(key, np.array([value_of(run, key) for run in runs], dtype=float), [run.result for run in runs], canvas)
     else:
-        _rows(compared, canvas)
+        _rows(compared, canvas, Diagram.of(compared) if with_ranks else None)
 
 
 def _curves(key: str, x: np.ndarray, results: list[Result], canvas: Canvas) -> None:
     series: dict[str, list[Any]] = {
         "training error": [result["best"]["training_error"] for result in results],
         "cv_error": [result["best"]["cv_error"] for result in results],
+        "bias-corrected error": [result["bootstrap"]["error"] if result["bootstrap"] else None for result in results],
         "nested error": [result["nested"]["error"] if result["nested"] else None for result in results],
         "baseline": [result["baseline"]["cv_error"] for result in results],
     }
@@ -76,47 +77,68 @@ def _bound_value(result: Result, name: str) -> float | None:
     return next((bound["value"] for bound in result["bounds"] if bound["name"] == name), None)
 
 
-def _rows(compared: Compared, canvas: Canvas) -> None:
-    """Draw each ranking on its own scale: the runs' errors, and beside them any paired differences."""
-    rankings = compared.leaderboard.rankings[:_MOST_RANKINGS]
+def _rows(compared: Compared, canvas: Canvas, diagram: Diagram | None) -> None:
+    """Draw each ranking on its own scale: the procedures' estimates, and beside them any paired differences."""
+    ranked = [ranking for ranking in compared.leaderboard.rankings if ranking.ranked]
+    if not (rankings := ranked[:_MOST_RANKINGS]):
+        return
     across, width = (2, 9.6 / 2) if compared.differences else (1, 7)
-    heights = [1.2 + 0.26 * min(len(ranking.runs), _MOST_RUNS) for ranking in rankings]
-    with canvas.panels(across * len(rankings), width, sum(heights) / len(heights), across, heights) as panels:
+    heights = [1.0 + 0.26 * min(len(ranking.ranked), _MOST_PROCEDURES) for ranking in rankings]
+    heights = [diagram.height, *heights] if diagram else heights
+    with canvas.panels(across * len(heights), width, sum(heights) / len(heights), across, heights) as panels:
+        if diagram:
+            top, *beside = panels[:across]
+            top.set_subplotspec(top.get_gridspec()[0, :])
+            for axes in beside:
+                axes.remove()
+            diagram.draw(top)
+            panels = panels[across:]
         for index, ranking in enumerate(rankings):
-            _errors(panels[across * index], ranking)
+            _estimates(panels[across * index], compared, ranking)
             if compared.differences:
                 _differences(panels[across * index + 1], compared, ranking)
-    canvas.caption = "The error that ranks each run, with one standard error to either side."
+    kind = estimate_kind([procedure for ranking in rankings for procedure in ranking.ranked])
+    canvas.caption = f"For each procedure, {kind}, with its interval."
+    if any(ranking.has_repeats for ranking in rankings):
+        canvas.caption += " The dot is the mean over the seeds, and each grey tick is one seed."
     if compared.differences:
-        canvas.caption += " Beside it are the paired differences with their intervals, in red where the runs differ."
-    if len(rankings) < len(compared.leaderboard.rankings):
+        canvas.caption += (
+            " Beside it is how far each is behind the best, in red where the paired test tells them apart."
+        )
+    if len(rankings) < len(ranked):
         canvas.caption += f" Only the first {len(rankings)} data sets are shown."
 
 
-def _errors(axes: Any, ranking: Ranking) -> None:
-    runs = ranking.runs[:_MOST_RUNS]
-    measure, rows = Measure.of(runs[0].result), range(len(runs))
-    entries = [{"cv_error": ranking.error(each.result), "se": ranking.se(each.result)} for each in runs]
-    middle, low, high = band(measure, entries)
-    axes.hlines(rows, low, high, color=BLUE)
-    axes.plot(middle, rows, "o", color=BLUE)
-    name_rows(axes, [f"#{row + 1} {run.name}" for row, run in enumerate(runs)], 44)
+def _shown(compared: Compared, ranking: Ranking) -> list[Procedure]:
+    return compared.leaderboard.in_reading_order(ranking.ranked[:_MOST_PROCEDURES])
+
+
+def _estimates(axes: Any, compared: Compared, ranking: Ranking) -> None:
+    procedures, measure = _shown(compared, ranking), ranking.measure
+    for row, procedure in enumerate(procedures):
+        if None not in procedure.interval:
+            axes.plot(measured(measure, procedure.interval), [row, row], color=BLUE)
+        if ranking.has_repeats:
+            seeds = measured(measure, list(procedure.errors.values()))
+            axes.plot(seeds, np.full(len(seeds), row), "|", color=GREY, markersize=11)
+        axes.plot(measured(measure, procedure.error), row, "o", color=BLUE)
+    name_rows(axes, [procedure.name for procedure in procedures], 44)
     axes.locator_params("x", nbins=4)
     plain_ticks(axes.xaxis, measure.unit)
-    axes.set(title=label(ranking.label, 30), xlabel=label(f"{ranking.error_kind} {measure.name}"))
+    axes.set(title=label(ranking.label, 30), xlabel=label(measure.name))
 
 
 def _differences(axes: Any, compared: Compared, ranking: Ranking) -> None:
-    pairs = [each for each in compared.differences if each.ranking is ranking][:_MOST_RUNS]
-    if not pairs:
-        axes.set_visible(False)
-        return
+    pairs = [compared.differences.get(procedure) for procedure in _shown(compared, ranking)]
+    axes.set_visible(any(pairs))
     for row, pair in enumerate(pairs):
-        colour = RED if pair.differs else BLUE
-        axes.plot([pair.low, pair.high], [row, row], color=colour)
-        axes.plot(pair.value, row, "o", color=colour)
+        if pair:
+            (value, low, high), colour = pair.in_figures, RED if pair.differs else BLUE
+            axes.plot([low, high], [row, row], color=colour)
+            axes.plot(value, row, "o", color=colour)
     axes.axvline(0, color=GREY, linestyle=":")
-    name_rows(axes, [pair.ranks for pair in pairs])
+    axes.set_yticks(range(len(pairs)), [f"behind {label(pair.leader.name, 20)}" if pair else "" for pair in pairs])
+    axes.set_ylim(len(pairs) - 0.4, -0.6)
     axes.locator_params("x", nbins=4)
     plain_ticks(axes.xaxis)
-    axes.set_xlabel(label(f"difference in {ranking.runs[0].result['loss']}"))
+    axes.set_xlabel(label(ranking.measure.amount("").strip()))

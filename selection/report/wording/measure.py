@@ -62,6 +62,16 @@ class Measure:
         shown = abs(self.value(error + se) - self.value(error))
         return Number(shown / 100 if self.reading.is_percentage else shown, rounded(shown, shown) + self.unit)
 
+    def slope(self, first: float, second: float) -> float:
+        """Return how far the figure moves for each unit of error between these two."""
+        low = min(first, second)
+        step = max(abs(second - first), 1e-6 * abs(low)) or 1e-12
+        return abs(self.value(low + step) - self.value(low)) / step
+
+    def amount(self, figure: str) -> str:
+        """Return a difference of two figures in words: "0.04 AUC", or "4.0 points of error rate"."""
+        return f"{figure} points of {self.name}" if self.reading.is_percentage else f"{figure} {self.name}"
+
     def at_most(self, error: float) -> str:
         return rounded_up(self.value(error)) + self.unit
 

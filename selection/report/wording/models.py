@@ -14,7 +14,11 @@ _LONGEST_NAME = 60
 
 
 def settings_text(params: Mapping[str, Any]) -> str:
-    return " ".join(f"{key}={f'{value:.6g}' if isinstance(value, float) else value}" for key, value in params.items())
+    return " ".join(f"{key}={exact_text(value)}" for key, value in params.items())
+
+
+def exact_text(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
 def model_text(entry: Model) -> str:

@@ -1,69 +1,60 @@
-"""Rank stored runs, and test the difference between those that held out the same rows, by a paired t test."""
+"""The single runs in a comparison's JSON: ranked by their own errors, and paired where they held out the same rows."""
 
 import math
-from typing import Any, cast
 
 from selection.assess.stats import inference
-from selection.assess.stats.design import Design
 from selection.compat.stored_runs import has_outdated_estimates
-from selection.core.json_values import as_json
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
-from selection.core.result import FORMAT, ComparedRun, Comparison, Pairing, Result
-from selection.report.compare.comparison import Compared
-from selection.report.compare.ranking import Leaderboard, Ranking, data_identity, differing_settings
+from selection.core.result import ComparedRun, Pairing, Result
+from selection.jobs.compare.held_out import ROUNDING, design_of
+from selection.report.compare.ranking import Leaderboard
+from selection.report.compare.runs import comparable_error, data_identity, differing_settings
 from selection.report.wording.measure import loss_text
 from selection.tracking.stored import StoredRun
 
-_ROUNDING = 1e-9  # relative: equal models differ by this, and steadily enough to pass a t test
 _MOST_LN_CANDIDATES = 200  # so that its exponential does not overflow
 
 
-def compare(runs: list[StoredRun], delta: float) -> Compared:
+def compared_runs(leaderboard: Leaderboard, runs: list[StoredRun], delta: float) -> list[ComparedRun]:
     """Rank the runs, and test each against the best one that it can be paired with, at the Holm-corrected `delta`."""
-    by_id = {run.id: run for run in runs}
-    leaderboard = Leaderboard.of([run.named_result for run in runs])
+    differing = dict(zip(runs, differing_settings([run.named_result for run in runs]), strict=True))
     entries: list[ComparedRun] = []
-    runs = [by_id[str(each.result["run_id"])] for each in leaderboard.runs]
-    differing = dict(zip((run.id for run in runs), differing_settings(leaderboard.runs), strict=True))
+    leaders: dict[str, list[StoredRun]] = {}  # in each ranking, the best of each set of runs that can be paired
     for ranking in leaderboard.rankings:
-        leaders: list[StoredRun] = []  # the best of each set of runs that can be paired
-        for rank, each in enumerate(ranking.runs, start=1):
-            run = by_id[str(each.result["run_id"])]
-            entry = _entry(run, differing[run.id], ranking, rank)
-            leader = next((leader for leader in leaders if not _why_unpaired(leader.result, run.result)), None)
-            if leader:
-                entry["paired"] = paired(leader, run, delta)
-            else:
-                entry["unpaired"] = _why_unpaired((leaders or runs)[0].result, run.result) if entries else None
-                leaders.append(run)
-            entries.append(entry)
+        members = set(ranking.runs)
+        is_nested = all(run.result["nested"] for run in members)
+        ranked = [run for run in runs if run.named_result in members]
+        ranked.sort(key=lambda run: comparable_error(run.result, is_nested))
+        ahead = leaders.setdefault(ranking.label, [])
+        for rank, run in enumerate(ranked, start=1):
+            result = run.result
+            leader = next((leader for leader in ahead if not _why_unpaired(leader.result, result)), None)
+            first = (ahead or next(iter(leaders.values())) or [run])[0]
+            entries.append(
+                {
+                    "run_id": run.id,
+                    "name": run.name,
+                    "settings": differing[run],
+                    "loss": result["loss"],
+                    "best": result["best"],
+                    "baseline": result["baseline"],
+                    "estimate": result["estimate"],
+                    "nested_error": result["nested"]["error"] if result["nested"] else None,
+                    "paired": paired(leader, run, delta) if leader else None,
+                    "unpaired": None if leader or first is run else _why_unpaired(first.result, result),
+                    "data": ranking.source,
+                    "ranked_by": "nested_error" if is_nested else "cv_error",
+                    "rank": rank,
+                }
+            )
+            if not leader:
+                ahead.append(run)
     pairs = [entry["paired"] for entry in entries if entry["paired"]]
     for pair, adjusted in zip(pairs, inference.holm([pair["p"] for pair in pairs]), strict=True):
         pair["p_holm"] = adjusted
         pair["differs"] = bool(adjusted <= delta)
-    ranked_by = "nested_error" if all(ranking.is_nested for ranking in leaderboard.rankings) else "cv_error"
-    comparison = Comparison(format=FORMAT, ranked_by=ranked_by, delta=delta, runs=entries)
-    return Compared(leaderboard.named_by_settings(), cast(Comparison, as_json(comparison)))
-
-
-def _entry(run: StoredRun, settings: dict[str, Any], ranking: Ranking, rank: int) -> ComparedRun:
-    result = run.result
-    return {
-        "run_id": run.id,
-        "name": run.name,
-        "settings": settings,
-        "loss": result["loss"],
-        "best": result["best"],
-        "baseline": result["baseline"],
-        "estimate": result["estimate"],
-        "nested_error": result["nested"]["error"] if result["nested"] else None,
-        "paired": None,
-        "unpaired": None,
-        "data": ranking.data,
-        "ranked_by": ranking.ranked_by,
-        "rank": rank,
-    }
+    return entries
 
 
 def _pairing_level(first: Result, second: Result) -> str:
@@ -100,19 +91,14 @@ def paired(leader: StoredRun, run: StoredRun, delta: float) -> Pairing:
     tables = [each.table("held_out") for each in (leader, run)]
     first, second = (table[table["level"] == level] for table in tables)
     units = min(first["unit"], second["unit"], key=lambda column: column.nunique())  # groups, if either has them
-    design = Design.of(
-        first["fold"].to_numpy(),
-        first["row"].to_numpy(),
-        units.to_numpy(),
-        fit_rows=leader.result["data"]["selection_rows"],
-        time_ordered=leader.is_time_ordered or run.is_time_ordered,
-        row_weights=first["weight"].to_numpy() if "weight" in first else None,
+    design = design_of(
+        first.assign(unit=units.to_numpy()), leader.result, leader.is_time_ordered or run.is_time_ordered
     )
     differences = second["loss"].to_numpy() - first["loss"].to_numpy()
     difference, se, freedom = design.mean(differences), design.se(differences), design.degrees_of_freedom
     better, worse = (leader, run) if difference >= 0 else (run, leader)
     optimism, candidates = _selection_allowance(better.result, worse.result) if level == "cv" else (0.0, 1.0)
-    rounding = _ROUNDING * design.mean(first["loss"].to_numpy())
+    rounding = ROUNDING * design.mean(first["loss"].to_numpy())
     p = min(1.0, candidates * inference.t_test(max(abs(difference) - optimism - rounding, 0), se, freedom))
     away = inference.t_quantile(freedom, delta) * se
     towards_zero = inference.t_quantile(freedom, delta / candidates) * se + optimism
