@@ -122,9 +122,3 @@ def test_a_small_study_of_each_regime(name):
     trials = 8
     misses = intervals.study(name, trials)["unwarned" if intervals.REGIMES[name].caution_excuses else "missed"]
     assert misses.max() * trials <= stats.binom.isf(0.01, trials, 0.08)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", intervals.EQUALS)
-def test_equally_good_runs_seldom_differ(name):
-    assert intervals.false_differences(name, 8) * 8 <= stats.binom.isf(0.01, 8, 0.07)

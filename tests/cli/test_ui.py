@@ -144,20 +144,20 @@ def test_large_and_tiny_errors_are_read_from_the_table_and_the_view_is_found_aft
     table = cli("-m", *sweep, "+families.ridge.estimator.solver=auto,lbfgs", status=1)
     links = re.findall(r"Runs: (\S+)", cli.err)
     printed = [re.split(" {2,}", line) for line in table.splitlines() if line.startswith("#1")]
-    assert re.fullmatch(r"\d{3},\d{3}", printed[0][4]) and printed[1][4].endswith("e-07")
+    assert re.match(r"\d{3},\d{3} ", printed[0][2]) and "e-07 " in printed[1][2]
     for link, row in zip(links, printed, strict=True):
-        _, name, winner, _, error, estimate, *_ = row
+        _, _, error, winner, _ = row
         page.goto(link)
-        assert all(read_uncut(page, text) for text in (f"RMSE {error}", estimate, winner))
+        assert all(read_uncut(page, text) for text in (f"RMSE {error}, bias-corrected", winner))
 
     page.get_by_role("link", name=re.compile("tiny.csv .*lbfgs")).click()
     expect(page.get_by_text("Every candidate failed").first).to_be_in_viewport()
     expect(page.get_by_text("run the same command again")).to_be_in_viewport()
     page.go_back()
-    expect(page.get_by_role("link", name=name, exact=True)).to_be_visible()
+    expect(page.get_by_role("link", name=re.compile("tiny.csv .*auto"))).to_be_visible()
     page.get_by_role("button", name=re.compile("Sweep|Views")).click()
     page.get_by_role("menu").get_by_text(re.compile("Sweep .*tiny.csv")).click()
-    assert read_uncut(page, f"RMSE {error}")
+    assert read_uncut(page, f"RMSE {error}, bias-corrected")
 
     page.goto(f"{links[0]}&compareRunsMode=CHART")
     expect(page.get_by_role("heading", level=4, name=re.compile("error|estimate")).first).to_have_text("cv_error")

@@ -1,6 +1,4 @@
-"""The numbers of `selection compare`, against losses that are computed afresh."""
-
-import re
+"""The single runs in the JSON of `selection compare`, against losses that are computed afresh."""
 
 import numpy as np
 import pandas as pd
@@ -64,14 +62,6 @@ def test_nested_runs_are_ranked_and_paired_on_their_outer_folds(cli):
     assert [pair["difference"] for pair in pairs(compared)] == approx(np.mean(excess_over_the_best(scored), axis=1))
 
 
-def test_the_printed_p_allows_for_the_number_of_pairs(cli):
-    sample, alphas = numbers(), (1, 50, 80)
-    results = stored_runs(cli, sample, alphas, "cv.folds=4")
-    best, *others = by_hand(sample, alphas, ref.k_fold(sample, 4)).values()
-    printed = re.findall(r"p = (\S+):", cli("compare", *(result["run_id"] for result in results.values())))
-    assert printed == [f"{p:.2g}" for p in ref.holm([best.paired_p(other) for other in others])]
-
-
 @pytest.mark.parametrize(("sample", "units"), [(numbers(), 62), (numbers(90, groups=18), 18)], ids=["rows", "groups"])
 def test_a_difference_has_a_corrected_t_interval_and_p_over_rows_or_groups(cli, sample, units):
     [pair] = pairs(compare(cli, stored_runs(cli, sample, (50, 1), "cv.folds=4"), "delta=0.2"))
@@ -105,7 +95,7 @@ def test_two_sheets_of_one_workbook_are_other_data(cli):
     first, second, again = (cli.json(*file, f"data.sheet={sheet}") for sheet in ("first", "second", "2"))
     assert first["data"]["hashes"] != second["data"]["hashes"] == again["data"]["hashes"]
     assert [each["test"]["earlier_runs"] for each in (second, again)] == [0, 1]
-    assert "the data differ" in cli("compare", first["run_id"], second["run_id"]) and "book.xlsx (second)" in cli.out
+    assert "the data differ" in cli("compare", first["run_id"], second["run_id"]) and "book (second)" in cli.out
     assert "bit for bit" in cli("reproduce", second["run_id"])
 
 

@@ -131,7 +131,7 @@ def test_data_that_change_in_mid_sweep_are_named_and_ranked_apart(cli):
     family("hook()").hook = lambda: numbers(seed=1).write()
     tables = cli("-m", *data, *OWN, "seed=0,1")
     assert "sample.csv changed during the sweep: seed=1 read other data than seed=0" in cli.err
-    assert tables.count("#1 ") == 2 and "#2 " not in tables
+    assert tables.count("On sample (") == 2 and "the data differ" in tables
 
 
 def test_two_equal_sweeps_at_once_run_each_job_once():

@@ -174,7 +174,7 @@ def test_outer_folds_pair_where_inner_ones_differ(cli):
 def test_why_runs_cannot_be_paired(cli):
     first = cli.json("families=[linear]", *LEAN)["run_id"]
     for overrides, words in [
-        (["cv=loo"], "the folds differ"),
+        (["cv=loo"], "not rivals"),
         (["loss=absolute_error"], "the losses differ"),
         (FILE, "the data differ"),
     ]:

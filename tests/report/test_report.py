@@ -3,6 +3,8 @@
 import math
 import re
 import shlex
+import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -12,6 +14,7 @@ from pages import Page, artifacts_of
 from pytest import approx
 from samples import classes, numbers
 
+from selection.report.html.document import Document
 from selection.report.plots import canvas, fonts
 from selection.report.table import Table
 from selection.report.wording.numbers import Number
@@ -73,7 +76,7 @@ def test_export_writes_tables_and_figures_for_a_paper(cli):
     assert (
         written
         == {file.name for file in Path("paper").iterdir()}
-        == tables | figures | {"methods.md", "methods.tex", "captions.txt"}
+        == tables | figures | {"methods.md", "methods.tex", "captions.txt", "tables.tex"}
     )
     assert Path("paper/grid.pdf").read_bytes().startswith(b"%PDF") and not Path("report.html").exists()
     assert pd.read_csv("paper/candidates.csv")["RMSE"].pow(2).tolist() == approx(
@@ -135,7 +138,7 @@ def test_a_table_in_each_format():
     table = Table("t", "", ["name", "error"], [["[a]|b", Number(0.12345, "12%")]])
     assert table.csv() == "name,error\n[a]|b,0.12345\n"
     assert table.markdown().splitlines() == ["| name | error |", "| --- | ---: |", r"| \[a\]\|b | 12% |"]
-    assert table.latex().splitlines()[::4] == [r"\begin{tabular}{lr}", r"{[}a{]}\textbar{}b & 12\% \\"]
+    assert table.latex().splitlines()[1::4] == [r"\begin{tabular}{lr}", r"{[}a{]}\textbar{}b & 12\% \\"]
 
 
 def test_a_letter_without_a_font_is_spelled_out_and_never_a_box(cli, monkeypatch):
@@ -165,7 +168,22 @@ def test_an_installed_font_is_found_for_letters_that_the_default_lacks(monkeypat
 
 def test_a_long_or_wide_table_is_set_to_fit_the_page():
     long = Table("t", "", ["a"], [["x"]] * 60).latex()
-    assert long.startswith(r"\begin{longtable}{l}") and r"\endhead" in long
+    assert r"\begin{longtable}{l}" in long and r"\endhead" in long
     wide = Table("t", "", ["a", "b", "c"], [["some words " * 9, "more words " * 5, Number(1, "1")]]).latex()
     shares = [float(share) for share in re.findall(r"([\d.]+)\\linewidth", wide)]
     assert shares == sorted(shares, reverse=True) and len(shares) == 3 and 0.9 < sum(shares) <= 1
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_the_latex_of_several_reports_compiles_in_one_paper_with_the_packages_that_it_names():
+    rows = [['5" & {more}_#1', Number(-1, "−1")]]
+    tables = [Table("short", 'A "caption"', ["a", "b"], rows), Table("long", "Long", ["a" * 50, "b" * 50], rows * 60)]
+    for run_id in "a" * 32, "b" * 32:
+        Document("", "", [("", tables)], [run_id]).export(Path(run_id[0]))
+    files = "a/tables.tex", "b/tables.tex", "a/short.tex", "a/long.tex"
+    needed = {line for file in files for line in re.findall(r"% Needs (\S+})", Path(file).read_text())}
+    body = "".join(rf"\input{{{file}}}" for file in files)
+    write("paper.tex", rf"\documentclass{{article}}{''.join(needed)}\begin{{document}}{body}\end{{document}}")
+    for _ in range(2):  # the second pass reads the labels
+        done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, text=True, check=True)
+    assert "multiply" not in done.stdout and Path("paper.aux").read_text().count(r"\newlabel{tab:") == 4

@@ -87,7 +87,7 @@ def test_every_command_works_through_a_server_that_goes_down(cli, serve, monkeyp
         wait_for(lambda: is_healthy(port))
         first, second = (each["run_id"] for each in cli.lines("-m", "families=[linear],[lwr]", "tracking.plots=false"))
         said = cli.err + cli("compare", first, second) + cli("reproduce", second, *LEAN) + cli("ui")
-        assert "they differ" in said and "bit for bit" in said
+        assert " beats " in said and "bit for bit" in said
         assert float(cli("predict", second, write("new.csv", "x\n0.8\n")).split()[1]) == pytest.approx(1, abs=0.2)
         with running([*COMMAND, "families=[waits]", "name=outage", *LEAN], stderr=subprocess.PIPE, text=True) as job:
             wait_for(Path("fitting").exists)

@@ -77,7 +77,9 @@ def paired(leader: Procedure, procedure: Procedure, runs: Runs, delta: float) ->
     # A correction for optimism is itself an estimate, and about as uncertain as it is large.
     se = float(np.hypot(se, _optimism(procedure, seeds) - _optimism(leader, seeds)))
     value = float(np.mean([procedure.errors[seed] - leader.errors[seed] for seed in seeds]))
-    p = inference.t_test(max(abs(value) - ROUNDING * abs(leader.errors[seeds[0]]), 0), se, freedom)
+    if np.hypot(value, se) <= ROUNDING * abs(leader.errors[seeds[0]]):
+        value = se = 0.0
+    p = inference.t_test(value, se, freedom)
     return Difference(procedure, leader, seeds, value, inference.t_quantile(freedom, delta) * se, p, p, p <= delta)
 
 

@@ -103,6 +103,10 @@ def overall_finding(compared: Compared) -> str | None:
 def remarks(compared: Compared) -> list[str]:
     """Return the notes on how to read the tables."""
     leaderboard, lines = compared.leaderboard, []
+    if len(leaderboard.data_sets) > 1 and not compared.mean_ranks:
+        lines.append("The runs are ranked apart, as the data differ.")
+    if len(leaderboard.rankings) > len(leaderboard.data_sets):
+        lines.append("The runs are ranked apart where the losses differ.")
     if keys := _unnamed(leaderboard):
         lines.append(f"Besides what their names say, the runs differ in: {listing(keys)}.")
     procedures = [each for ranking in leaderboard.rankings for each in ranking.procedures]
