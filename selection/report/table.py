@@ -13,7 +13,9 @@ from selection.report.stored_tables import write_csv
 from selection.report.text import aligned, for_latex, for_markdown_file, on_one_line
 from selection.report.wording.numbers import Number
 
-_LETTERS_ON_A_LINE, _ROWS_ON_A_PAGE = 85, 35  # in LaTeX; a line in small type holds 1.25 times as many
+# In LaTeX's narrowest common page: the digits that a line holds in each size of type, and the rows.
+_LETTERS_ON_A_LINE = {"normalsize": 68, "footnotesize": 82, "scriptsize": 88, "tiny": 102}
+_ROWS_ON_A_PAGE = 35
 _LONGEST_WORD = 30  # letters
 _BEYOND_PDFLATEX = re.compile("[^\x00-\xff\u2013-\u2026]")  # what is neither Latin-1 nor punctuation
 
@@ -49,8 +51,13 @@ class Table:
         return aligned(self.header, self.texts)
 
     def csv(self) -> str:
-        values: Any = [[entry if isinstance(entry, str) else entry.value for entry in row] for row in self.rows]
-        frame = pd.DataFrame([self.header, *values], dtype=object)  # names may repeat, as two data sets' can
+        columns: list[list[Any]] = []
+        for name, *entries in zip(self.header, *self.rows, strict=True):
+            columns.append([name, *(entry if isinstance(entry, str) else entry.value for entry in entries)])
+            if any(intervals := [entry.interval if isinstance(entry, Number) else None for entry in entries]):
+                ends = [interval or (None, None) for interval in intervals]
+                columns += [[f"{name}, low", *(low for low, _ in ends)], [f"{name}, high", *(high for _, high in ends)]]
+        frame = pd.DataFrame(columns, dtype=object).T  # names may repeat, as two data sets' can
         write_csv(frame, text := io.StringIO(), header=False)
         return text.getvalue()
 
@@ -62,7 +69,7 @@ class Table:
     def latex(self, label: str | None = None) -> str:
         """Return the table in LaTeX: bare, or with its caption if it has a `label`. A wide one is set small."""
         header, *rows = (" & ".join(map(_latex_entry, row)) + r" \\" for row in (self.header, *self.texts))
-        is_long, columns = len(rows) > _ROWS_ON_A_PAGE, self._wrapping_columns()
+        is_long, (size, columns) = len(rows) > _ROWS_ON_A_PAGE, self._wrapping_columns()
         kind, plain = "longtable" if is_long else "tabular", "".join("lr"[each] for each in self.are_numbers)
         caption = [rf"\caption{{{for_latex(self.caption)}}}\label{{{label}}}"] if label else []
         head = [r"\toprule", header, r"\midrule"]
@@ -70,7 +77,7 @@ class Table:
             head = [*(line + r" \\" for line in caption), *head, r"\endfirsthead", *head, r"\endhead"]
         lines = [rf"\begin{{{kind}}}{{{columns or plain}}}", *head, *rows, r"\bottomrule", rf"\end{{{kind}}}"]
         if columns:
-            lines = [r"{\footnotesize\setlength{\tabcolsep}{3pt}\noindent", *lines, "}"]
+            lines = [rf"{{\{size}\setlength{{\tabcolsep}}{{3pt}}\noindent", *lines, "}"]
         if label and not is_long:
             lines = [r"\begin{table}[htbp]\centering", *caption, *lines, r"\end{table}"]
         packages = ["array"] * bool(columns) + ["booktabs"] + ["longtable"] * is_long
@@ -79,18 +86,21 @@ class Table:
             needs += ", and perhaps XeLaTeX or LuaLaTeX with a font that has its letters"
         return "\n".join([needs, *lines, "", ""])  # the empty line keeps the next table off this one's line
 
-    def _wrapping_columns(self) -> str | None:
-        """Return LaTeX's column widths: each one's longest word, plus a share of the rest. None if the table fits."""
-        columns = list(zip(self.header, *self.texts, strict=True))
+    def _wrapping_columns(self) -> tuple[str, str]:
+        """Return a size of type, and LaTeX's columns: each its longest word and a share of the rest; "" if all fits."""
+        columns = [list(map(_unbroken, column)) for column in zip(self.header, *self.texts, strict=True)]
         whole = np.array([max(map(len, column)) + 2 for column in columns])
-        if whole.sum() <= _LETTERS_ON_A_LINE:
-            return None
-        least = np.array([min(max(map(len, " ".join(column).split())), _LONGEST_WORD) + 2 for column in columns])
-        room = max(1.25 * _LETTERS_ON_A_LINE - least.sum(), 0)
+        if whole.sum() <= _LETTERS_ON_A_LINE["normalsize"]:
+            return "normalsize", ""
+        least = np.array([min(max(map(len, " ".join(column).split(" "))), _LONGEST_WORD) + 2 for column in columns])
+        size = next(
+            (size for size in ("footnotesize", "scriptsize") if least.sum() <= _LETTERS_ON_A_LINE[size]), "tiny"
+        )
+        room = max(_LETTERS_ON_A_LINE[size] - least.sum(), 0)
         widths = least + (whole - least) * min(1, room / max((whole - least).sum(), 1))
-        shares = widths / max(widths.sum(), 1.25 * _LETTERS_ON_A_LINE)
+        shares = widths / max(widths.sum(), _LETTERS_ON_A_LINE[size])
         sides = ["raggedleft" if is_number else "raggedright" for is_number in self.are_numbers]
-        return "".join(
+        return size, "".join(
             rf">{{\{side}\arraybackslash}}p{{\dimexpr {0.995 * share:.3f}\linewidth-6pt}}"
             for side, share in zip(sides, shares, strict=True)
         )
@@ -100,7 +110,13 @@ class Table:
         return {"csv": self.csv(), "md": self.markdown(), "tex": self.latex(label)}
 
 
+def _unbroken(text: str) -> str:
+    """Return the text with each interval on one line."""
+    return re.sub(r"(?<=[\d%]) to (?=-?\d)", "\xa0to\xa0", text)
+
+
 def _latex_entry(text: str) -> str:
-    """Return the text escaped for LaTeX, where a long name may break at its underscores."""
+    """Return the text escaped for LaTeX, where a long name may break at its underscores, but no number at its sign."""
+    escaped = re.sub(r"(?<![\w-])-(?=\d)", "$-$", for_latex(_unbroken(text)).replace("\xa0", "~"))
     is_long = any(len(word) > _LONGEST_WORD for word in text.split())
-    return for_latex(text).replace(r"\_", r"\_\allowbreak{}") if is_long else for_latex(text)
+    return escaped.replace(r"\_", r"\_\allowbreak{}") if is_long else escaped

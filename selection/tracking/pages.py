@@ -55,8 +55,9 @@ def mean_ranks(sweep: str, compared: Compared) -> str:
         return ""
     lines = table.markdown(for_markdown).splitlines(keepends=True)
     fitting = [line for line, end in zip(lines, accumulate(map(len, lines)), strict=True) if end <= _LONGEST_TABLE]
+    opening = f"(Unfold this for the table of mean ranks.) {overall_finding(compared)}"
     caption = f"{table.caption} In full: `selection report sweep={sweep}`"
-    return f"{_line(f'Sweep {sweep}', str(overall_finding(compared)))}\n\n{''.join(fitting)}\n{caption}\n\n"
+    return f"{_line(f'Sweep {sweep}', opening)}\n\n{''.join(fitting)}\n{caption}\n\n"
 
 
 def is_ours(description: str) -> bool:
@@ -71,6 +72,9 @@ def experiment(experiment_id: str, views: dict[str, str], earlier: str) -> str:
     `views` has the views' titles by their keys.
     """
     links = [f"[{for_markdown(title)}]({page_of(experiment_id, view=key)})" for key, title in views.items()]
-    last, tables = _BREAK.join([*links, _RENEWAL]), _MEAN_RANKS.findall(earlier)
+    last, distinct = _BREAK.join([*links, _RENEWAL]), dict[str, str]()
+    for table in _MEAN_RANKS.findall(earlier):
+        distinct.setdefault(table.split("\n\n")[1], table)  # a sweep that is run again has the same rows
+    tables = list(distinct.values())
     ends = accumulate(map(len, tables))
     return "".join(table for table, end in zip(tables, ends, strict=True) if end + len(last) <= _LONGEST) + last

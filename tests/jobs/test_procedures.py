@@ -70,6 +70,7 @@ def test_seeds_are_repeats_of_one_procedure_in_the_sweep_compare_the_report_and_
     cli("report", "experiment=selection")
     assert text.splitlines()[0] in Page().section("Finding") and len(Page().table("runs")) == 9
     assert Page().table("ranking")["RMSE"].tolist() == approx([np.sqrt(np.mean(errors[a])) for a in sorted(alphas)])
+    assert Page().table("ranking")["RMSE, high"][0] == approx(np.sqrt(record["procedures"][0]["high"]))
 
     experiment = client().get_experiment_by_name("selection").experiment_id
     state = saved_views(experiment)[view]
@@ -123,6 +124,16 @@ def test_a_shift_of_whole_folds_widens_the_difference():
     assert paired_se([(none, shifted)], 1, 1)[0] > stats.sem(shifts)
 
 
+@pytest.mark.parametrize(("fit_rows", "repeats"), [(60, 10), (0, 1)], ids=["repeats", "validation file"])
+def test_the_same_groups_again_are_no_new_evidence(fit_rows, repeats):
+    rows = np.tile(np.arange(60), repeats)
+    folds = np.arange(len(rows)) // 20 if fit_rows else np.zeros(60, int)
+    design = Design.of(folds, rows, rows // 10, fit_rows=fit_rows, time_ordered=False)
+    pair = tuple(variation(design, scale * (rows // 10 % 2), is_pooled=False, by_fold=False) for scale in (0.0, 1.0))
+    se, found = paired_se([pair] * 100, 100, 1)
+    assert found == approx(5) and se > 0.9 * stats.sem([0, 1] * 3)
+
+
 def test_a_search_on_noise_is_unranked_until_it_is_nested_and_then_loses(cli):
     sweep = (
         "-m",
@@ -153,6 +164,12 @@ def named(*overrides, sample=None, **settings):
 def only_ranking(*runs):
     [ranking] = Leaderboard.of(runs).rankings
     return ranking
+
+
+def test_the_folds_never_stand_in_for_what_was_fitted():
+    settings = ("a", "kfold"), ("a", "loo"), ("b", "holdout")
+    ranking = only_ranking(*(named(families=[family], cv=cv) for family, cv in settings))
+    assert [each.name for each in ranking.ranked] == ["a, kfold", "a, loo", "b, holdout"]
 
 
 def test_test_rows_never_decide():
@@ -190,6 +207,12 @@ def test_the_finding_gives_the_difference_in_the_quoted_figure(cli):
     by, low, high = re.match(r"alpha = 0.1 beats alpha = 500 by (\S+) RMSE \(95%: (\S+) to (\S+)\)\.\n", text).groups()
     assert float(by) == approx(rmse[1] - rmse[0], abs=0.005) and 0 < float(low) < float(by) < float(high)
     assert "cannot be told apart; they score alike" in cli("-m", "families=[linear]", "engine=auto,refit", UNTRACKED)
+
+
+def test_a_learning_curve_of_two_families_is_sorted_and_opens_with_its_clearest_verdict(cli):
+    sweep = "-m", *numbers(200).write(), "families=[ridge],[knn]", "data.rows=200,40", "cv.folds=4", UNTRACKED
+    assert cli(*sweep).startswith("“ridge, rows = 200” beats “knn, rows = 200”")
+    assert re.findall(r"^#\d +\w+, rows = (\d+)", cli.out, re.MULTILINE) == ["40", "40", "200", "200"]
 
 
 def test_procedures_without_a_shared_seed_are_not_paired():

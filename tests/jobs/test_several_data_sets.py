@@ -87,7 +87,7 @@ def test_three_procedures_get_friedmans_test_and_a_diagram(cli, store):
     record = cli.json("compare", "experiment=selection", "plot=both.svg")
     expected = stats.friedmanchisquare(*np.reshape([each["error"] for each in record["procedures"]], (3, 3)).T)
     assert record["friedman"] == approx({"statistic": 6, "p": expected.pvalue, "critical_difference": 1.914}, 1e-3)
-    assert "the ranks differ (Friedman test: p = 0.05). alpha = 10000 trails by more" in text.splitlines()[0]
+    assert "the ranks differ (Friedman test: p = 0.0498). alpha = 10000 trails by more" in text.splitlines()[0]
     cli("report", "experiment=selection")
     assert "critical difference, 1.91" in Page().figures["critical_difference"]
     assert "critical difference, 1.91" in Path("both.svg").read_text()
@@ -182,13 +182,13 @@ def with_estimates(errors):
     ("errors", "words"),
     [
         ([[1, 2]] * 5, "too few data sets to show any difference: 2 procedures need at least 6"),
-        ([[1, 2]] * 6, "p0 has the best mean rank, 1.00, and beats p1 (sign test: p = 0.031)"),
+        ([[1, 2]] * 6, "p0 has the best mean rank, 1.00, and beats p1 (sign test: p = 0.0312)"),
         ([[1, 2, 3]] * 2, "3 procedures need at least 3"),
         (
             [[3, 2, 1]] * 4,
-            "p2 has the best mean rank, 1.00, and the ranks differ (Friedman test: p = 0.018). p0 trails",
+            "p2 has the best mean rank, 1.00, and the ranks differ (Friedman test: p = 0.0183). p0 trails",
         ),
-        ([[1, 2, 3], [3, 2, 1], [1, 3, 2]], "cannot be told apart (Friedman test: p = 0.72)"),
+        ([[1, 2, 3], [3, 2, 1], [1, 3, 2]], "cannot be told apart (Friedman test: p = 0.717)"),
         ([[1, 1, 1]] * 3, "p0, p1 and p2 have the best mean rank, 2.00, but"),
     ],
 )
@@ -216,7 +216,7 @@ def test_a_description_keeps_the_newest_tables_that_fit_and_never_a_users_words(
     description = ""
     for sweep in range(30):
         assert pages.is_ours(description)
-        table = pages.mean_ranks(f"s{sweep}", with_estimates([[1, 2]] * 2))
+        table = pages.mean_ranks(f"s{sweep}", with_estimates([[1, 2 + sweep // 2]] * 2))
         description = pages.experiment("1", {"key": "A view"}, table + description)
-    assert len(description) <= 5000 and re.findall(r"Sweep s(\d+)", description)[:3] == ["29", "28", "27"]
+    assert len(description) <= 5000 and re.findall(r"Sweep s(\d+)", description)[:3] == ["29", "27", "25"]
     assert not pages.is_ours(f"Mine.\n\n{description}") and not pages.is_ours(f"{description} Mine.")

@@ -25,7 +25,7 @@ class Variation(TypedDict):
     of_folds: list[float]
     freedom: float  # of the blocks
     repeats: int  # how often each row is held out
-    held_out: float  # the share of the rows that one repeat holds out
+    held_out: float  # the share of the training file's rows that one repeat holds out
     is_pooled: bool
 
 
@@ -48,7 +48,7 @@ def variation(design: Design, losses: np.ndarray, *, is_pooled: bool, by_fold: b
     return Variation(
         of_blocks=of_blocks,
         of_folds=_jackknife(folds, weights, losses[scored])[0],
-        freedom=freedom,
+        freedom=min(freedom, design.degrees_of_freedom),  # a repeat brings no new groups
         repeats=design.repeats,
         held_out=min(design.inflation - 1, 1.0),
         is_pooled=is_pooled,
@@ -71,6 +71,8 @@ def paired_se(pairs: Sequence[tuple[Variation, Variation]], cuts: int, samples: 
     first = pairs[0][0]
     if not all(a["of_blocks"] and len(a["of_blocks"]) == len(b["of_blocks"]) for a, b in pairs):
         return np.nan, 1.0
+    if not first["held_out"]:  # a validation file, whose rows are the same whatever the seed
+        cuts = samples
     of_blocks = np.mean([np.square(np.subtract(a["of_blocks"], b["of_blocks"])).sum() for a, b in pairs])
     of_folds = np.mean([np.square(np.subtract(a["of_folds"], b["of_folds"])).sum() for a, b in pairs])
     # An unstable model shifts a whole fold, which its rows cannot show.

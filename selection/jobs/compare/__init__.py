@@ -14,7 +14,6 @@ from selection.core.result import Result
 from selection.jobs.compare.held_out import ROUNDING, stored_variation
 from selection.report.compare.comparison import Compared, Difference
 from selection.report.compare.mean_ranks import MeanRanks, RankTest
-from selection.report.compare.names import only_of_the_folds
 from selection.report.compare.procedure import Procedure, samples_in
 from selection.report.compare.ranking import Leaderboard, Ranking
 from selection.report.compare.runs import NamedResult
@@ -36,13 +35,14 @@ def compare(runs: Runs, delta: float) -> Compared:
     for ranking in leaderboard.rankings:
         pairs = _pairs(ranking, runs, delta)
         differences |= {pair.procedure: pair for pair in pairs}
-        for procedure in ranking.ranked[1:]:
-            if procedure not in differences or differences[procedure].leader is not ranking.ranked[0]:
-                unpaired[procedure] = _why_unpaired(ranking.ranked[0], procedure)
-    mean_ranks = MeanRanks.of(leaderboard)
-    are_rivals = not only_of_the_folds(leaderboard.keys)
-    test = _rank_test(mean_ranks.by_data.to_numpy(), delta) if mean_ranks and are_rivals else None
-    return Compared(leaderboard, delta, differences, unpaired, mean_ranks, test)
+        in_a_pair = {each for pair in pairs for each in (pair.leader, pair.procedure)}
+        unpaired |= {
+            each: _why_unpaired(ranking.ranked[0], each) for each in ranking.ranked[1:] if each not in in_a_pair
+        }
+    compared = Compared(leaderboard, delta, differences, unpaired, MeanRanks.of(leaderboard))
+    if compared.mean_ranks and compared.are_rivals:
+        return replace(compared, rank_test=_rank_test(compared.mean_ranks.by_data.to_numpy(), delta))
+    return compared
 
 
 def _pairs(ranking: Ranking, runs: Runs, delta: float) -> list[Difference]:

@@ -190,13 +190,17 @@ class Ledger:
         return [report["result"] for report in self._in_order() if report["result"]]
 
     def runs(self, finished: Mapping[int, Outcome]) -> Runs:
-        """Return the results to compare, which no dry run has. `finished` are the jobs that were not launched."""
-        runs: dict[NamedResult, Callable[[], Variation | None]] = {}
+        """Return the results to compare: no dry runs, and a run only once even if a sweeper asked for it twice.
+
+        `finished` are the jobs that were not launched.
+        """
+        runs: dict[object, tuple[NamedResult, Callable[[], Variation | None]]] = {}
         for report in self._in_order():
             if (result := report["result"]) and "best" in result:
                 run, outcome = NamedResult(report["name"], report["settings"], result), finished.get(report["position"])
-                runs[run] = partial(variation_in, outcome) if outcome else partial(itemgetter("variation"), report)
-        return runs
+                variation = partial(variation_in, outcome) if outcome else partial(itemgetter("variation"), report)
+                runs.setdefault(result["run_id"] or report["position"], (run, variation))
+        return dict(runs.values())
 
     def _in_order(self) -> list[Report]:
         return [self.reports[position] for position in sorted(self.reports)]

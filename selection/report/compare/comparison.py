@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from selection.report.compare.mean_ranks import MeanRanks, RankTest
+from selection.report.compare.names import is_of_the_folds
 from selection.report.compare.procedure import Procedure
 from selection.report.compare.ranking import Leaderboard
 from selection.report.wording.numbers import rounded
@@ -44,6 +45,12 @@ class Compared:
     leaderboard: Leaderboard
     delta: float  # the tests' level
     differences: dict[Procedure, Difference]  # each against the best that it can be paired with
-    unpaired: dict[Procedure, str]  # why one cannot be paired with the first of its ranking
+    unpaired: dict[Procedure, str]  # for one that is in no pair: why not with the first of its ranking
     mean_ranks: MeanRanks | None
-    rank_test: RankTest | None
+    rank_test: RankTest | None = None
+
+    @property
+    def are_rivals(self) -> bool:
+        """Whether the procedures differ in more than the folds that estimate their error."""
+        keys = self.leaderboard.keys
+        return bool(self.differences) or not keys or not all(map(is_of_the_folds, keys))

@@ -5,14 +5,14 @@ import math
 from selection.base.errors import counted, listing
 from selection.compat.stored_runs import has_outdated_estimates
 from selection.report.compare.comparison import Compared, Difference
-from selection.report.compare.names import only_of_the_folds, procedure_name, unnamed_keys
+from selection.report.compare.names import is_of_the_folds, procedure_name, unnamed_keys
 from selection.report.compare.procedure import Procedure
 from selection.report.compare.ranking import Leaderboard, Ranking
 from selection.report.compare.runs import NamedResult
 from selection.report.text import joined, shortened
 from selection.report.wording.numbers import confidence, rounded
 
-_MOST_NAMED, _LONGEST_NAME = 4, 70
+_MOST_VERDICTS, _MOST_NAMED, _LONGEST_NAME = 3, 4, 70
 
 
 def finding(compared: Compared, ranking: Ranking) -> str:
@@ -26,14 +26,17 @@ def finding(compared: Compared, ranking: Ranking) -> str:
 
 
 def _among_the_ranked(compared: Compared, ranking: Ranking) -> str:
-    best, *others = ranking.ranked
-    if pairs := [pair for each in others if (pair := compared.differences.get(each)) and pair.leader is best]:
-        return " ".join(filter(None, [_verdict(pairs[0], compared.delta), _of_the_rest(best, pairs[1:])]))
-    if not others:
-        return f"{_name(best)} has {estimate_words(best)}."
+    by_leader: dict[Procedure, list[Difference]] = {}
+    for pair in filter(None, map(compared.differences.get, ranking.ranked)):
+        by_leader.setdefault(pair.leader, []).append(pair)
+    # Each set of folds has a verdict of its own. The clearest come first.
+    if sets := sorted(by_leader.values(), key=lambda pairs: min(pair.p for pair in pairs))[:_MOST_VERDICTS]:
+        return " ".join(_verdict(nearest, compared.delta) + _of_the_rest(rest) for nearest, *rest in sets)
+    if len(ranking.ranked) == 1:
+        return f"{_name(ranking.ranked[0])} has {estimate_words(ranking.ranked[0])}."
     first, *_, last = compared.leaderboard.in_reading_order(ranking.ranked)
     span = f"from {first.figure} with {_name(first)} to {last.figure} with {_name(last)}"
-    if only_of_the_folds(compared.leaderboard.keys):
+    if not compared.are_rivals:
         return f"These are estimates of one thing, and not rivals: the {ranking.measure.name} goes {span}."
     return f"The {ranking.measure.name} goes {span}. No test tells whether that is chance."
 
@@ -50,9 +53,9 @@ def _verdict(pair: Difference, delta: float) -> str:
     # On the seeds that they share, the second may be the better.
     better, worse = (pair.leader, pair.procedure) if pair.value >= 0 else (pair.procedure, pair.leader)
     value, span = pair.texts(math.copysign(1, pair.value))
-    interval, amount = f"{confidence(delta)}: {span}", better.measure.amount
+    level, amount = confidence(delta), better.measure.amount
     if pair.differs:
-        return f"{_name(better)} beats {_name(worse)} by {amount(value)} ({interval})."
+        return f"{_name(better)} beats {_name(worse)} by {amount(value)} ({level}: {span})."
     both = f"{_name(better)} and {_name(worse)}"
     if not pair.half_width > 0:
         return f"{both} cannot be told apart; " + ("they score alike." if pair.half_width == 0 else "there is no test.")
@@ -61,17 +64,17 @@ def _verdict(pair: Difference, delta: float) -> str:
     among_many = ", once all the pairs are allowed for" if pair.p <= delta else ""
     return (
         f"{both} cannot be told apart{among_many}; "
-        f"the difference is within {within} ({interval}, in favour of {_name(better)})."
+        f"the difference is within {within} ({level}: {_name(better)} leads by {span})."
     )
 
 
-def _of_the_rest(best: Procedure, pairs: list[Difference]) -> str:
+def _of_the_rest(pairs: list[Difference]) -> str:
     verdicts: dict[str, list[str]] = {}
     for pair in pairs:
         verdict = ("beats" if pair.value > 0 else "loses to") if pair.differs else "cannot be told from"
         verdicts.setdefault(verdict, []).append(_name(pair.procedure))
     clauses = [f"{verdict} {_listed(names)}" for verdict, names in verdicts.items()]
-    return f"Of the rest, {_name(best)} {', and '.join(clauses)}." if clauses else ""
+    return f" Of the rest, {_name(pairs[0].leader)} {', and '.join(clauses)}." if clauses else ""
 
 
 def overall_finding(compared: Compared) -> str | None:
@@ -83,13 +86,15 @@ def overall_finding(compared: Compared) -> str | None:
     means, count, test = ranks.means, len(ranks.by_data), compared.rank_test
     best = list(means.index[means == means.min()])
     lead = f"{_listed(best)} {'has' if len(best) == 1 else 'have'} the best mean rank, {means.min():.2f}"
-    opening = f"Over {counted(count, 'data set')}, {lead}"
-    if only_of_the_folds(compared.leaderboard.keys):
+    unranked = {each.name for ranking in compared.leaderboard.rankings for each in ranking.unranked} - {*means.index}
+    without = f" and without the unranked {_listed(sorted(unranked))}" if unranked else ""
+    opening = f"Over {counted(count, 'data set')}{without}, {lead}"
+    if not compared.are_rivals:
         return f"{opening}; but these are estimates of one thing, and not rivals."
     if test is None or count < test.data_sets_needed:
         needed = f": {len(means)} procedures need at least {test.data_sets_needed}" if test else ""
         return f"{opening}. But that is too few data sets to show any difference{needed}."
-    p = f"{'Friedman' if test.critical_difference else 'sign'} test: p = {test.p:.2g}"
+    p = f"{test.name}: p = {test.p:.3g}"
     if test.p > compared.delta:
         return f"{opening}, but the procedures cannot be told apart ({p})."
     if test.critical_difference is None:
@@ -119,7 +124,10 @@ def remarks(compared: Compared) -> list[str]:
     for procedure, why in compared.unpaired.items():
         reasons.setdefault(why, {})[procedure.name] = None
     lines += [f"{_listed(list(names))} cannot be paired with #1, as {why}." for why, names in reasons.items()]
-    if compared.unpaired and 0 < sum(only_of_the_folds([key]) for key in leaderboard.keys) < len(leaderboard.keys):
+    is_split = compared.unpaired or len({pair.leader for pair in compared.differences.values()}) > len(
+        leaderboard.rankings
+    )
+    if is_split and compared.are_rivals and any(map(is_of_the_folds, leaderboard.keys)):
         lines.append("Where only the folds differ, the errors are estimates of one thing, and not rivals.")
     if any(len(ranking.ranked) > 2 for ranking in leaderboard.rankings) and compared.differences:
         lines.append("Each interval stands alone, while p allows for the number of pairs, and so decides.")

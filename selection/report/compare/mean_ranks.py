@@ -40,3 +40,7 @@ class RankTest:
     # Of three procedures or more:
     statistic: float | None = None
     critical_difference: float | None = None  # Nemenyi's
+
+    @property
+    def name(self) -> str:
+        return "Friedman test" if self.critical_difference else "sign test"

@@ -7,8 +7,6 @@ from typing import Any
 from selection.report.compare.runs import NamedResult, differing_settings
 from selection.report.wording.models import exact_text
 
-_OF_THE_FOLDS = ("cv", "outer")
-
 
 def incidental_keys(runs: Sequence[NamedResult]) -> set[str]:
     """Return the keys that are no part of a procedure. One such as `random_state: ${seed}` goes with the seed."""
@@ -40,12 +38,18 @@ def distinguishing_keys(rankings: Sequence[Sequence[NamedResult]], incidental: s
     def likely_to_follow(key: str) -> tuple[bool, int, bool, int]:
         return not key.startswith("data."), key.count("."), key == "families", distinct(runs, [key])
 
+    def pruned(keys: list[str], beside: list[str]) -> list[str]:
+        needed = distinct_by_ranking(beside + keys)
+        for key in sorted(keys, key=likely_to_follow, reverse=True):
+            if distinct_by_ranking(beside + (others := [other for other in keys if other != key])) == needed:
+                keys = others
+        return beside + keys
+
     known = dict.fromkeys(key for run in runs for key in run.settings if key not in incidental)
-    keys = varying = [key for key in known if max(distinct_by_ranking([key])) > 1]
-    needed = distinct_by_ranking(keys)
-    for key in sorted(keys, key=likely_to_follow, reverse=True):
-        if distinct_by_ranking(others := [other for other in keys if other != key]) == needed:
-            keys = others
+    varying = [key for key in known if max(distinct_by_ranking([key])) > 1]
+    # The folds come last, so that they never stand in for what was fitted.
+    keys = pruned([key for key in varying if not is_of_the_folds(key)], [])
+    keys = pruned([key for key in varying if is_of_the_folds(key)], keys)
     # A family's or a strategy's setting means nothing without its name, which comes first.
     sections = {key.partition(".")[0] for key in keys}
     kept = [key for key in varying if key in keys or key in sections]
@@ -59,9 +63,8 @@ def unnamed_keys(runs: Sequence[NamedResult], named: set[str]) -> list[str]:
     return [key for key in differing if key not in named and not key.startswith(comes_with) and "._target_" not in key]
 
 
-def only_of_the_folds(keys: Sequence[str]) -> bool:
-    """Whether the keys say only how an error is estimated."""
-    return bool(keys) and all(key.partition(".")[0] in _OF_THE_FOLDS for key in keys)
+def is_of_the_folds(key: str) -> bool:
+    return key.partition(".")[0] in ("cv", "outer")
 
 
 def procedure_name(run: NamedResult, keys: Sequence[str]) -> str:

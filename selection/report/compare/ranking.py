@@ -78,9 +78,10 @@ class Leaderboard:
 
     @cached_property
     def numeric_key(self) -> str | None:
-        """The one setting that varies, if it is a number, as the rows of a learning curve are. It may be unset."""
-        is_numeric = all(type(value_of(run, key)) in (int, float, type(None)) for key in self.keys for run in self.runs)
-        return self.keys[0] if len(self.keys) == 1 and is_numeric else None
+        """The one numeric setting that varies, such as data.rows. If no other setting does, it may be unset."""
+        kinds = (int, float, type(None)) if len(self.keys) == 1 else (int, float)
+        numeric = [key for key in self.keys if all(type(value_of(run, key)) in kinds for run in self.runs)]
+        return numeric[0] if len(numeric) == 1 else None
 
     def in_reading_order(self, procedures: list[Procedure]) -> list[Procedure]:
         """Return the procedures by the one number that varies, or else as they are."""

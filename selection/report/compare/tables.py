@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from statistics import fmean
 
-from selection.base.errors import listing
+from selection.base.errors import counted, listing
 from selection.core.estimates import BY_ESTIMATE
-from selection.report.compare.comparison import Compared
+from selection.report.compare.comparison import Compared, Difference
 from selection.report.compare.procedure import Procedure
 from selection.report.compare.ranking import Ranking
 from selection.report.table import Entry, Table
@@ -34,11 +34,11 @@ def ranking_table(compared: Compared, ranking: Ranking, with_ids: bool = False) 
             {
                 "#": f"#{ranking.ranks[procedure]}",
                 "procedure": shortened(procedure.name, _LONGEST_NAME),
-                measure.name: Number(measure.entry(procedure.error).value, procedure.figure),
+                measure.name: measure.interval_entry(procedure.error, *procedure.interval),
                 "estimate": procedure.rows.estimate_words if is_mixed else "",
                 "seeds": _seeds(procedure, ranking),
                 "sd": measure.se_entry(procedure.error, procedure.seed_sd),
-                "behind": "{} ({})".format(*pair.texts()) + _whom(pair.leader, ranking) if pair else "",
+                "behind": _behind(pair, ranking) if pair else "",
                 "p": Number(pair.p_holm, f"{pair.p_holm:.2g}") if pair else "",
                 "on test rows": measure.entry(_mean(tests)),
                 "winner": _commonest_winner(procedure),
@@ -46,7 +46,8 @@ def ranking_table(compared: Compared, ranking: Ranking, with_ids: bool = False) 
             }
         )
     order = f"by {leaderboard.numeric_key}" if leaderboard.numeric_key else "best first"
-    guess = measure.text(_finite(ranking.ranked[0].baseline))
+    baselines = [each.baseline for each in procedures]
+    guess = " to ".join(dict.fromkeys(measure.text(_finite(end)) for end in (min(baselines), max(baselines))))
     levels = {confidence(result["delta"]) for each in procedures for result in each.results}
     caption = (
         f"Procedures on {ranking.label}, {order}. The {measure.name} is {estimate_kind(procedures)}, "
@@ -124,6 +125,8 @@ def mean_ranks_table(compared: Compared) -> Table | None:
     caption = f"Procedures by data set, with their ranks in brackets. Each figure is {kind}, averaged over any seeds."
     if ranks.ranks.shape[1] < len(rankings):
         caption += " Ranks are given only where every procedure has an estimate."
+    if test := compared.rank_test:
+        caption += f" The {test.name} gives p = {test.p:.3g}."
     header = [f"{ranking.label}: {ranking.measure.name}" for ranking in rankings]
     return Table("procedures", caption, ["procedure", *header, "mean rank"], rows)
 
@@ -178,8 +181,15 @@ def _numbered(name: str, compared: Compared, ranking: Ranking) -> str:
     return f"{name}_{rankings.index(ranking) + 1}" if len(rankings) > 1 else name
 
 
-def _whom(leader: Procedure, ranking: Ranking) -> str:
-    return "" if leader is ranking.ranked[0] else f" #{ranking.ranks[leader]}"
+def _behind(pair: Difference, ranking: Ranking) -> Number:
+    """Return the difference, with whom it is from and over how many seeds, where the table does not say that."""
+    text = "{} ({})".format(*pair.texts())
+    if pair.leader is not ranking.ranked[0]:
+        text += f" behind #{ranking.ranks[pair.leader]}"
+    if len(pair.seeds) < max(len(pair.leader.repeats), len(pair.procedure.repeats)):
+        text += f" on {counted(len(pair.seeds), 'shared seed')}"
+    value, low, high = (_finite(each / 100 if ranking.measure.unit else each) for each in pair.in_figures)
+    return Number(value, text, (low, high))
 
 
 def _seeds(procedure: Procedure, ranking: Ranking) -> Entry:

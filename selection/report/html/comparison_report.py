@@ -1,16 +1,17 @@
 """The report that compares several runs, as procedures."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from selection.base.errors import counted
 from selection.report.compare import tables
 from selection.report.compare.comparison import Compared
 from selection.report.compare.finding import estimate_words, finding, overall_finding, remarks
-from selection.report.compare.ranking import Ranking
 from selection.report.html.document import Block, Command, Document, Facts, Picture, Prose
 from selection.report.html.methods import Protocol, methods
 from selection.report.html.references import cited_in
 from selection.report.html.run_report import reproducing_command
+from selection.report.text import joined
 from selection.report.wording.finding import Finding
 
 
@@ -24,16 +25,15 @@ def comparison_report(
     for number, ranking in enumerate(rankings, start=1):
         procedure = ranking.procedures[0]
         result = procedure.first.result
-        described += [
-            f"One run on {ranking.label}, that of {procedure.name} with seed {result['seed']}:",
-            methods(result, protocols[result["run_id"]], f"methods_{number}"),
-        ]
+        one_run = methods(result, protocols[result["run_id"]], f"methods_{number}")
+        which = f"This describes one run on {ranking.label}, that of {procedure.name} with seed {result['seed']}."
+        described.append(replace(one_run, text=f"{which} {one_run.text}"))
     by_data = [
         make(compared, ranking) for ranking in rankings for make in (tables.ranking_table, tables.unranked_table)
     ]
     commands = [reproducing_command(each.result, protocols[each.result["run_id"]]) for each in runs]
     sections: list[tuple[str, list[Block]]] = [
-        ("Finding", _given([overall_finding(compared), *(_answer(compared, each) for each in rankings)])),
+        ("Finding", [Prose("finding", _answer(compared), [])]),
         ("Procedures", _given([tables.mean_ranks_table(compared), *pictures, *by_data, *remarks(compared)])),
         ("Differences", _given([tables.differences_table(compared)])),
         ("Runs", [tables.runs_table(compared, ranking) for ranking in rankings]),
@@ -54,11 +54,14 @@ def _given(blocks: Iterable[Block | None]) -> list[Block]:
     return [block for block in blocks if block]
 
 
-def _answer(compared: Compared, ranking: Ranking) -> Facts:
-    lines = [finding(compared, ranking)]
-    if len(ranking.ranked) > 1:
-        lines.append(f"First is {ranking.ranked[0].name}: {estimate_words(ranking.ranked[0])}.")
-    return Facts([(f"On {ranking.label}", lines)])
+def _answer(compared: Compared) -> str:
+    """Return the finding over all data sets, and then that on each."""
+    rankings, paragraphs = compared.leaderboard.rankings, [overall_finding(compared)]
+    for ranking in rankings:
+        where = f"On {ranking.label}: " if len(rankings) > 1 else ""
+        first = [f" First is {each.name}: {estimate_words(each)}." for each in ranking.ranked[:1] if ranking.ranked[1:]]
+        paragraphs.append(where + finding(compared, ranking) + "".join(first))
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _cautions(compared: Compared) -> list[Block]:
@@ -73,11 +76,17 @@ def _cautions(compared: Compared) -> list[Block]:
 
 def _method(compared: Compared) -> Prose:
     ranked = [procedure for ranking in compared.leaderboard.rankings for procedure in ranking.ranked]
-    text = "Runs that differ only in their seed were taken as repeats of one procedure."
+    procedures = [procedure for ranking in compared.leaderboard.rankings for procedure in ranking.procedures]
+    names, seeds = dict.fromkeys(each.name for each in procedures), sorted({len(each.repeats) for each in procedures})
+    text = (
+        f"We ran {counted(len(names), 'procedure')} ({'; '.join(names)}) on {joined(compared.leaderboard.data_sets)}."
+    )
+    if seeds != [1]:
+        text += f" Each was repeated with {' or '.join(map(str, seeds))} seeds, and its estimates were averaged."
     if ranked:
         text += (
             f" Procedures on the same data and loss were ranked by {tables.estimate_kind(ranked)} of their error, "
-            "averaged over the seeds, and never by a test set's."
+            "and never by a test set's."
         )
     if compared.differences:
         text += (
@@ -87,12 +96,8 @@ def _method(compared: Compared) -> Prose:
             "all pairs of procedures (Holm 1979)."
         )
     if compared.mean_ranks:
-        test, how = compared.rank_test, ""
-        if test:
-            how = (
-                ", with Friedman's test and Nemenyi's critical difference"
-                if test.critical_difference
-                else ", with a sign test"
-            )
+        how = f", with a {test.name}" if (test := compared.rank_test) else ""
+        if test and test.critical_difference:
+            how += " and Nemenyi's critical difference"
         text += f" Across data sets, procedures were compared by their mean ranks{how} (Demšar 2006)."
     return Prose("methods", text, cited_in(text))

@@ -83,7 +83,7 @@ class Prose:
     references: Sequence[str]
 
     def formats(self, label: str | None = None) -> dict[str, str]:
-        paragraphs = [self.text, *self.references]
+        paragraphs = [*self.text.split("\n\n"), *self.references]
         return {
             ending: "\n\n".join(map(escape, paragraphs)) + "\n"
             for ending, escape in (("md", for_markdown_file), ("tex", for_latex))

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from selection.core.result import Result
 from selection.report.compare.comparison import Compared
-from selection.report.compare.names import value_of
 from selection.report.compare.procedure import Procedure
 from selection.report.compare.ranking import Ranking
 from selection.report.compare.tables import estimate_kind
@@ -16,14 +14,12 @@ from selection.report.plots.canvas import (
     RED,
     Canvas,
     label,
-    log_axis,
     measured,
     name_rows,
     plain_ticks,
-    spans_decades,
 )
 from selection.report.plots.critical_difference import Diagram
-from selection.report.wording.measure import loss_words
+from selection.report.plots.curves import draw_curves
 
 _MOST_PROCEDURES, _MOST_RANKINGS = 40, 12
 
@@ -31,50 +27,12 @@ _MOST_PROCEDURES, _MOST_RANKINGS = 40, 12
 def draw_comparison(compared: Compared, canvas: Canvas, with_ranks: bool = False) -> None:
     """Draw curves if the procedures differ in one numeric setting, such as data.rows; else one row for each."""
     leaderboard = compared.leaderboard
-    key, runs = leaderboard.numeric_key, leaderboard.runs
-    if key and len(leaderboard.rankings) == 1 and all(key in run.settings for run in runs):
-        _curves(key, np.array([value_of(run, key) for run in runs], dtype=float), [run.result for run in runs], canvas)
+    key, (first, *others) = leaderboard.numeric_key, leaderboard.rankings
+    has_lines = first.ranked or leaderboard.keys == [key]
+    if key and not others and has_lines and all(key in run.settings for run in first.runs):
+        draw_curves(key, leaderboard, canvas)
     else:
         _rows(compared, canvas, Diagram.of(compared) if with_ranks else None)
-
-
-def _curves(key: str, x: np.ndarray, results: list[Result], canvas: Canvas) -> None:
-    series: dict[str, list[Any]] = {
-        "training error": [result["best"]["training_error"] for result in results],
-        "cv_error": [result["best"]["cv_error"] for result in results],
-        "bias-corrected error": [result["bootstrap"]["error"] if result["bootstrap"] else None for result in results],
-        "nested error": [result["nested"]["error"] if result["nested"] else None for result in results],
-        "baseline": [result["baseline"]["cv_error"] for result in results],
-    }
-    bound_names = {
-        bound["name"]
-        for result in results
-        for bound in result["bounds"]
-        if bound["of"] == result["loss"]  # a bound on another quantity has another baseline
-    }
-    series |= {f"bound: {name}": [_bound_value(result, name) for result in results] for name in sorted(bound_names)}
-    steps = np.unique(x)
-    with canvas.panels(width=8, height=4.5) as (axes,):
-        for name, values in series.items():
-            y = np.ma.masked_invalid(np.array(values, dtype=float))
-            if not y.count():
-                continue
-            means = [y[x == step].mean() if y[x == step].count() else np.nan for step in steps]  # over seeds
-            if name == "baseline":
-                axes.plot(steps, means, label=name, color=GREY, linestyle=":")
-            else:
-                axes.plot(steps, means, label=name, marker=".", linestyle="--" if name.startswith("bound") else "-")
-        if spans_decades(steps.tolist()):
-            log_axis(axes.xaxis)
-        axes.set_ylim(0, min(axes.get_ylim()[1], 2 * max(*series["baseline"], *series["cv_error"])))
-        title = f"Errors and bounds against {label(key)}"
-        axes.set(title=title, xlabel=label(key), ylabel=label(loss_words(results[0]), 50))
-        axes.legend(loc="upper left", bbox_to_anchor=(1, 1))
-    canvas.caption = f"The winners' errors against {key}, averaged over seeds. Dashed lines are upper bounds."
-
-
-def _bound_value(result: Result, name: str) -> float | None:
-    return next((bound["value"] for bound in result["bounds"] if bound["name"] == name), None)
 
 
 def _rows(compared: Compared, canvas: Canvas, diagram: Diagram | None) -> None:
@@ -141,4 +99,4 @@ def _differences(axes: Any, compared: Compared, ranking: Ranking) -> None:
     axes.set_ylim(len(pairs) - 0.4, -0.6)
     axes.locator_params("x", nbins=4)
     plain_ticks(axes.xaxis)
-    axes.set_xlabel(label(ranking.measure.amount("").strip()))
+    axes.set_xlabel(label(ranking.measure.amount("behind, in"), 44))

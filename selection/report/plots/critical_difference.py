@@ -29,7 +29,7 @@ class Diagram:
         reach = np.searchsorted(ranks, ranks + (critical if test.p <= compared.delta else np.inf), side="right") - 1
         bars = [(first, last) for first, last in enumerate(reach.tolist()) if last > max([first, *reach[:first]])]
         caption = (
-            f"Mean ranks over {len(compared.mean_ranks.by_data)} data sets (Friedman test: p = {test.p:.2g}). "
+            f"Mean ranks over {len(compared.mean_ranks.by_data)} data sets (Friedman test: p = {test.p:.3g}). "
             "A black bar joins procedures that cannot be told apart."
         )
         return cls(list(means.index), ranks, critical, bars, caption)

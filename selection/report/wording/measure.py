@@ -55,6 +55,11 @@ class Measure:
         """Return an error as a table's entry. In CSV a percentage is a share, as a spreadsheet holds it."""
         return Number(None if error is None else self.reading.of_error(error), self.text(error, width))
 
+    def interval_entry(self, error: float | None, low: float | None, high: float | None) -> Number:
+        first, second = (self.entry(end).value for end in (low, high))
+        ends = (first, second) if self.reading.rises_with_error else (second, first)
+        return Number(self.entry(error).value, self.with_interval(error, low, high), ends)
+
     def se_entry(self, error: float | None, se: float | None) -> Number:
         """Return, as a table's entry, how far one standard error moves the figure."""
         if error is None or se is None:

@@ -10,6 +10,7 @@ class Number:
 
     value: float | None
     text: str
+    interval: tuple[float | None, float | None] | None = None  # which the text shows too
 
 
 def number(value: float | None) -> str:
