@@ -79,7 +79,7 @@ class Table:
         if columns:
             lines = [rf"{{\{size}\setlength{{\tabcolsep}}{{3pt}}\noindent", *lines, "}"]
         if label and not is_long:
-            lines = [r"\begin{table}[htbp]\centering", *caption, *lines, r"\end{table}"]
+            lines = [r"\begin{table}[htbp]\centering", *caption, r"\smallskip", *lines, r"\end{table}"]
         packages = ["array"] * bool(columns) + ["booktabs"] + ["longtable"] * is_long
         needs = rf"% Needs \usepackage{{{','.join(packages)}}}"
         if any(map(_BEYOND_PDFLATEX.search, lines)):
