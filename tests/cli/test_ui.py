@@ -75,25 +75,26 @@ def test_the_printed_link_leads_to_the_best_run_its_number_its_report_and_its_mo
 
     sample = classes(300, shares=(0.92,))
     pd.DataFrame({ODD_NAME: sample.X[:, 2], "x": sample.X[:, 0], "y": sample.y}).to_csv("rare.csv", index=False)
-    data = "data.path=rare.csv", "data.target=y", "test.fraction=0.3", "cv.folds=3"
+    data = "data.path=rare.csv", "data.target=y", "test.fraction=0.3"
     cli(*data, "families=[logistic]", *LEAN)  # of the same experiment, and not of the sweep
     all_runs = ui()
-    results = cli.lines("-m", *data, "families=[knn]", "seed=range(7)")
+    results = cli.lines("-m", *data, "families=[knn]", "cv.folds=range(2,9)")
     link = re.search(r"Runs: (\S+)", cli.err)[1]
-    ranked = cli.json("compare", re.search(r"sweep=\S+", cli.err)[0])["runs"]
-    best = next(result for result in results if result["run_id"] == ranked[0]["run_id"])
+    ranked = cli.json("compare", re.search(r"sweep=\S+", cli.err)[0])["procedures"]
+    best = next(result for result in results if result["run_id"] in ranked[0]["run_ids"])
+    names = [f"cv.folds={each['settings']['cv.folds']}" for each in ranked]
     assert link.startswith(all_runs.partition("#")[0])
 
     page.goto(link)
-    rows = page.get_by_role("link", name=re.compile(r"^seed=\d$"))
+    rows = page.get_by_role("link", name=re.compile(r"^cv.folds=\d$"))
     expect(rows).to_have_count(7)
     by_height = sorted(rows.all(), key=lambda row: row.bounding_box()["y"])
-    errors = {run["name"]: run["best"]["cv_error"] for run in ranked}
+    errors = {name: each["error"] for name, each in zip(names, ranked, strict=True)}
     assert [errors[row.inner_text()] for row in by_height] == list(errors.values())
-    for column in ("selection.cv", "selection.estimate", "selection.best", "seed"):
+    for column in ("selection.procedure", "selection.estimate", "selection.best", "cv.folds"):
         expect(page.get_by_role("columnheader").get_by_text(column, exact=True)).to_be_in_viewport()
 
-    page.get_by_role("link", name=ranked[0]["name"], exact=True).click()
+    page.get_by_role("link", name=names[0], exact=True).click()
     expect(page.get_by_text(Finding.of(best).report)).to_be_in_viewport()
     expect(page.get_by_text(best["cautions"][0]["text"])).to_be_attached()
     assert shown_in_full(page, "Report") and shown_in_full(page, "Winner")
@@ -113,7 +114,7 @@ def test_the_printed_link_leads_to_the_best_run_its_number_its_report_and_its_mo
     page.goto(link.partition("/runs?")[0] + "/models?workflowType=machine_learning")
     page.get_by_role("link", name=f"knn-{best['run_id'][:7]}").click()
     expect(page.get_by_role("button", name="Register model")).to_be_visible()
-    expect(page.get_by_role("link", name=ranked[0]["name"], exact=True).first).to_be_visible()
+    expect(page.get_by_role("link", name=names[0], exact=True).first).to_be_visible()
     expect(page.get_by_text("estimate", exact=True).first).to_be_attached()
     to_report = page.get_by_role("link", name="the run's report").get_attribute("href")
     page.goto(link.partition("#")[0] + to_report)
@@ -121,7 +122,7 @@ def test_the_printed_link_leads_to_the_best_run_its_number_its_report_and_its_mo
 
     page.goto(all_runs)
     page.reload()
-    expect(page.get_by_role("link", name=re.compile(r"^seed=\d$|^\w{7} rare.csv"))).to_have_count(8)
+    expect(page.get_by_role("link", name=re.compile(r"^cv.folds=\d$|^\w{7} rare.csv"))).to_have_count(8)
 
 
 def read_uncut(page, text):

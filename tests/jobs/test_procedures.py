@@ -211,7 +211,7 @@ def test_the_finding_gives_the_difference_in_the_quoted_figure(cli):
 
 def test_a_learning_curve_of_two_families_is_sorted_and_opens_with_its_clearest_verdict(cli):
     sweep = "-m", *numbers(200).write(), "families=[ridge],[knn]", "data.rows=200,40", "cv.folds=4", UNTRACKED
-    assert cli(*sweep).startswith("“ridge, rows = 200” beats “knn, rows = 200”")
+    assert cli(*sweep).startswith("“ridge, rows = 200” and “knn, rows = 200”")
     assert re.findall(r"^#\d +\w+, rows = (\d+)", cli.out, re.MULTILINE) == ["40", "40", "200", "200"]
 
 

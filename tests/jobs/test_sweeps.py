@@ -52,7 +52,7 @@ def test_every_job_is_validated_before_the_first_starts(cli):
 def test_a_failing_job_stops_no_other_and_all_causes_are_shown(cli, store):
     text = cli.fails("-m", "families=[knn]", "families.knn.grid.n_neighbors=999,3", "cv.folds=500,5", *LEAN)
     assert "3 of 4 jobs failed" in text and "only 300 rows" in text and "Every candidate failed" in text
-    assert "[4/4]" in text and " left]" in text and "knn.n_neighbors=3 cv.folds=5" in cli.out
+    assert "[4/4] knn.n_neighbors=3 cv.folds=5" in text and " left]" in text and "knn, 3 neighbours" in cli.out
 
 
 def test_resume(cli, store):

@@ -45,6 +45,7 @@ def test_a_runs_metrics_are_the_numbers_of_its_result(result):
         "bootstrap_error": result["bootstrap"]["error"],
         "nested_error": nested["error"],
         "nested_se": nested["se"],
+        "procedure_error": nested["error"],
         "stability": nested["stability"],
         "test_error": result["test"]["error"],
         "estimate": result["test"]["error"],
