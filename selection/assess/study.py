@@ -13,14 +13,16 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 
 from selection.assess.evidence import Evidence
+from selection.assess.screen import telling_first
 from selection.base.errors import SelectionError, one_line
 from selection.core.estimates import EstimateKind, best_rows, estimates_in
 from selection.core.folds import Weights
-from selection.core.losses.base import Loss, Output
+from selection.core.losses.base import Loss, Output, Reading
 from selection.core.outputs import Outputs, model_output
 from selection.core.problem import Problem
 from selection.core.strategies.base import Strategy
 from selection.core.table import FeatureTable
+from selection.data.spec import DataSpec
 from selection.data.splitting.split_data import SplitData
 from selection.search.procedure import Search
 from selection.search.selection import Candidate, Selection
@@ -44,6 +46,7 @@ class Options:
     importance: bool = False  # whether to measure it
     permutations: int = 0
     cv: Strategy | None = None  # the run's strategy, to split again when the permutation test has shuffled the classes
+    data: DataSpec = field(default_factory=DataSpec)  # which a caution's advice adds to
 
 
 @dataclass(frozen=True)
@@ -100,6 +103,13 @@ class Study:
         return self.evidence[best_rows(self.parts).kind]
 
     @property
+    def only_class_predicted(self) -> str | None:
+        """The class that the winner gives to all rows of the leading evidence, if it does."""
+        counts = self.parts["metrics_source"]["class_counts"]
+        predicted = [str(each["class"]) for each in counts if each["predicted"]]
+        return predicted[0] if len(predicted) == 1 else None
+
+    @property
     def training_table(self) -> FeatureTable:
         """The rows and features that the final model was fitted on."""
         return self.problem.table.narrowed(self.selection.winner.subset).taking(self.problem.folds.fit_rows)
@@ -134,6 +144,20 @@ class Study:
     @property
     def loss(self) -> Loss:
         return self.search.procedure.loss
+
+    @property
+    def reading(self) -> Reading:
+        """The figure that the summary gives errors in, such as the RMSE."""
+        return self.loss.reading or Reading(self.loss.words)
+
+    def figure(self, error: float) -> str:
+        """Return an error as that figure. What rounding leaves of a perfect fit reads as 0."""
+        return self.reading.text(0.0 if abs(error) <= self.selection.scoring.rounding(0) else error)
+
+    @cached_property
+    def screen(self) -> tuple[np.ndarray, np.ndarray]:
+        """The features, the most telling first, and the share of the target's variation that each leaves."""
+        return telling_first(self.problem, self.search.procedure.seed)
 
     @cached_property
     def encoded_training_rows(self) -> Any:

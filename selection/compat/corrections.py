@@ -16,6 +16,8 @@ from selection.core.svm_scores import final_svm
 
 _OF_THE_FINAL_MODEL = r"best\.training_error|nested|test|surrogates|bound\.(test_set|conformal|vc|float64|margin)"
 _ALL_BUT_THE_WINNER = r"(?!best\.(family|params|features))"
+# A replay takes its splits as they were stored, so it matches, and repeats this fault.
+DIVIDED_TIMES = "a time split now keeps the rows of one time on one side, which this run's splits do not"
 
 
 @dataclass(frozen=True)

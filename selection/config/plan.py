@@ -148,6 +148,7 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         importance=settings.tracking.enabled and settings.tracking.plots,
         permutations=settings.permutations,
         cv=cv,
+        data=settings.data,
     )
     return Plan(settings, data, search, options)
 

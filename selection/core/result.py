@@ -8,7 +8,7 @@ from typing import Any, Literal, NotRequired, TypedDict, final
 
 from selection.core.estimates import EstimateKind, RowsKind, estimates_in
 
-FORMAT = 2  # of results and stored runs
+FORMAT = 3  # of results and stored runs
 
 Params = dict[str, Any]
 Per = Literal["row", "group"]  # what an error is a mean over

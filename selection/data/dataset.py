@@ -59,6 +59,8 @@ class Dataset:
     dropped: dict[str, int] = field(default_factory=dict)  # rows, by reason
     left_out: dict[str, str] = field(default_factory=dict)  # columns, with the reason
     guessed: dict[str, str] = field(default_factory=dict)  # how the file is written, such as its separator
+    # Some of the columns without a role, by row number: numbers as floats, and texts as whole codes.
+    unused: pd.DataFrame = field(default_factory=pd.DataFrame)
     valid: Rows | None = None
     test: Rows | None = None
     groups_are_repeats: bool = False  # the user named no groups, so each is a set of duplicate rows

@@ -33,6 +33,7 @@ from selection.data.sheet import Sheet, default_name, list_names
 from selection.data.spec import DataSpec, TestSpec
 
 _TIME_SAMPLE_TEXTS = 1000
+_MOST_UNUSED = 20
 
 
 def table_dataset(
@@ -73,6 +74,7 @@ def table_dataset(
         dropped=dropped,
         left_out=roles.left_out,
         guessed=_guesses(sheet, schema),
+        unused=_unused_columns(reader, roles),
         group=roles.group,
         weight=roles.weight,
     )
@@ -160,6 +162,15 @@ def _finer_time_kind(column: Column, first: Column) -> str:
             raise SelectionError(f"{column} holds dates, so it must come first in data.time.")
         return "date"
     return "clock"
+
+
+def _unused_columns(reader: Reader, roles: Roles) -> pd.DataFrame:
+    """Return the first columns that have no role. A dropped id still shows which rows are of one subject."""
+    taken = {*roles.columns, roles.flag}
+    names = [name for name in reader.sheet.names if name not in taken][:_MOST_UNUSED]
+    columns = [reader.columns[name] for name in names if reader.columns[name].is_readable]
+    values = {each.name: each.distinct.codes if each.plain_numbers is None else each.plain_numbers for each in columns}
+    return pd.DataFrame(values, reader.sheet.row_numbers)
 
 
 def _guesses(sheet: Sheet, schema: Schema) -> dict[str, str]:

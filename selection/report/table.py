@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from selection.base.numbers import Number
 from selection.report.stored_tables import write_csv
 from selection.report.text import aligned, for_latex, for_markdown_file, on_one_line
-from selection.report.wording.numbers import Number
 
 # In LaTeX's narrowest common page: the digits that a line holds in each size of type, and the rows.
 _LETTERS_ON_A_LINE = {"normalsize": 68, "footnotesize": 82, "scriptsize": 88, "tiny": 102}

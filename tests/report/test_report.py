@@ -14,10 +14,10 @@ from pages import Page, artifacts_of
 from pytest import approx
 from samples import classes, numbers
 
+from selection.base.numbers import Number
 from selection.report.html.document import Document
 from selection.report.plots import canvas, fonts
 from selection.report.table import Table
-from selection.report.wording.numbers import Number
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
 CURVES = {"roc", "precision_recall", "calibration", "confusion"}

@@ -14,12 +14,12 @@ from hypothesis import strategies as st
 from pytest import approx
 from samples import classes, numbers, run_on
 
+from selection.base.numbers import percent, rounded, rounded_up
 from selection.core.losses import LOSSES
 from selection.report.terminal.summary import markdown_summary, terminal_summary
 from selection.report.text import aligned, told_apart
 from selection.report.wording.measure import Measure
 from selection.report.wording.models import model_words
-from selection.report.wording.numbers import percent, rounded, rounded_up
 
 TESTED = "families=[logistic] test.fraction=0.25"
 amounts = st.floats(1e-12, 1e15)

@@ -4,15 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from selection.assess.base import Assessment, Strictness
-from selection.assess.cautions import extrapolation, rows, winner
+from selection.assess.cautions import extrapolation, leak, rows, shift, subjects, winner
 from selection.assess.study import Study
 from selection.core.result import Caution
 
 # The gravest first.
 _CHECKS: dict[str, Callable[[Study], str | None]] = {
+    "leak": leak.leak,
+    "subjects": subjects.subjects,
     "no_estimate": winner.no_estimate,
     "test_rows_seen": rows.test_rows_seen,
     "repeated_rows": rows.repeated_rows,
+    "columns_moved": winner.columns_moved,
+    "shift": shift.shift,
     "one_class_folds": rows.one_class_folds,
     "dependent_rows": rows.dependent_rows,
     "no_interval": winner.no_interval,
@@ -20,6 +24,7 @@ _CHECKS: dict[str, Callable[[Study], str | None]] = {
     "single_row_groups": rows.single_row_groups,
     "extrapolation": extrapolation.steep_beyond_the_data,
     "heavy_tail": rows.heavy_tail,
+    "skewed_target": rows.skewed_target,
     "near_baseline": winner.near_baseline,
     "class_too_rare": rows.class_too_rare,
     "rare_class": rows.rare_class,

@@ -4,18 +4,22 @@ Each check returns its warning, or None. The "leading evidence" is the held-out 
 """
 
 import numpy as np
+from scipy import stats
 
 from selection.assess.evidence import Evidence
 from selection.assess.study import Study
 from selection.base.errors import counted, listing
 from selection.core.folds import Scheme
 from selection.core.losses.base import RowLoss, class_shares
+from selection.core.losses.regression import SquaredError
 
 _FEW_GROUPS = 10
 _RARE = 0.2  # of the share that each class would have if all were equal
 _FEW_ROWS = 15  # a tail is heavy if half of the loss is in so few rows, and in at most `_SMALL_SHARE` of them
 _FEW_MERGED_FOLDS = 5  # of the rarest class's rows or groups, where only folds that hold every class are scored
 _SMALL_SHARE = 0.07  # of normal residuals, it takes about 12% to carry half of the squared error
+_SKEWED = 1.0  # a target's skewness; on few rows, also three of its standard errors
+_FEW_VALUES = 10  # a target with no more is a scale, which has no tail
 
 
 def repeated_rows(study: Study) -> str | None:
@@ -113,6 +117,21 @@ def heavy_tail(study: Study) -> str | None:
     return None
 
 
+def skewed_target(study: Study) -> str | None:
+    """Warn of a target whose long tail a sample is likely to lack, so that no held-out row shows it."""
+    y, is_exact = study.problem.y, study.selection.winner.error <= study.selection.scoring.rounding(0)
+    if not isinstance(study.loss, SquaredError) or is_exact or len(np.unique(y)) <= _FEW_VALUES:
+        return None
+    skewness = stats.skew(y)
+    if not abs(skewness) > max(_SKEWED, 3 * np.sqrt(6 / len(y))):
+        return None
+    can_take_log = skewness > 0 and y.min() > 0 and not study.data.dataset.transform
+    return (
+        f"The target is skewed (skewness {skewness:.1f}), so rows more extreme than these may raise the true error "
+        f"above its estimate. Use {'data.transform=log or ' if can_take_log else ''}loss=absolute_error."
+    )
+
+
 def _of_which_file(study: Study, evidence: Evidence) -> str:
     if evidence is study.evidence.get("test"):
         return " of the test file" if "test_path" in study.data.dataset.hashes else ""
@@ -148,7 +167,10 @@ def rare_class(study: Study) -> str | None:
     shares = class_shares(problem.y, problem.class_count, problem.weights)
     if shares.min() >= _RARE / len(shares):
         return None
+    effect = "so a model that never finds it can still win"
+    if (only := study.only_class_predicted) is not None:
+        effect = f"and the winner only ever predicts {only!r}"
     return (
         f"The class {str(problem.classes[shares.argmin()])!r} is rare ({100 * shares.min():.2g}% of rows), "
-        "so a model that never finds it can still win. loss=balanced_error or loss=auc_error weighs it fairly."
+        f"{effect}. loss=balanced_error or loss=auc_error weighs it fairly."
     )

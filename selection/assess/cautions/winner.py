@@ -14,6 +14,7 @@ from selection.core.parameters import can_go_further, magnitudes
 _STILL_FALLING = 0.1  # standard errors by which the grid's last step must lower the error
 _COUNT_COLUMNS = ("max_features", "n_components", "k")  # parameters that cannot exceed the number of columns
 _PLAIN_WIN = 0.5  # of the baseline's error: an interval that ends below this needs no test
+_GOOD_AUC = 0.7
 
 
 def no_estimate(study: Study) -> str | None:
@@ -49,9 +50,25 @@ def near_baseline(study: Study) -> str | None:
         is_better = high < problem.baseline(loss)
     if is_better:
         return None
-    return (
-        "The winner cannot be told from the baseline, a constant guess, or is worse. Try more rows or other features."
-    )
+    finding = "The winner cannot be told from the baseline, a constant guess, or is worse."
+    if (only := study.only_class_predicted) is not None:
+        finding = f"The winner only ever predicts {only!r}, so it does no better than the baseline, a constant guess."
+    if loss.needs == "label" and _ranks_well(study):
+        return (
+            f"{finding} Yet it ranks the rows well (AUC {study.parts['metrics']['auc']:.2f}), which the "
+            f"{study.reading.name} hides. Choose and report by loss=auc_error or loss=log_loss."
+        )
+    return f"{finding} Try more rows or other features."
+
+
+def _ranks_well(study: Study) -> bool:
+    """Whether the AUC is good, and beyond chance by Mann and Whitney's test of the rarest class against the rest."""
+    evidence = study.leading_evidence
+    counts = np.unique(evidence.problem.held_out_y, return_counts=True)[1] / evidence.design.repeats
+    if (auc := study.parts["metrics"].get("auc")) is None or len(counts) < 2:
+        return False
+    se = np.sqrt((counts.sum() + 1) / (12 * counts.min() * (counts.sum() - counts.min())))
+    return bool(auc >= max(_GOOD_AUC, 0.5 + 3 * se))
 
 
 def worse_than_last_value(study: Study) -> str | None:
@@ -61,15 +78,30 @@ def worse_than_last_value(study: Study) -> str | None:
         error, last = study.selection.winner.error, last_value.on_folds(study, study.problem)
     if last is None or not last < error:
         return None
+    figures = f"{study.reading.name} {study.figure(last)} against {study.figure(error)}"
     return (
-        f"Repeating the last value seen does better than the winner ({last:.4g} against {error:.4g}). "
+        f"Repeating the last value seen does better than the winner ({figures}). "
         "If that value is known when you predict, add it as a column; if not, set cv.gap to how late it comes."
     )
+
+
+def columns_moved(study: Study) -> str | None:
+    """Warn of a family whose ColumnTransformer failed on the columns as they are, and was given encoded ones."""
+    for grid in (path.grid for path in study.selection.paths):
+        if grid.picks_columns and grid.encode and "encode" in grid.left_to_it:
+            return (
+                f"The ColumnTransformer of {grid.name} failed on the file's columns, and was given encoded ones. Its "
+                "positions then count indicators, so it may be another model than you meant. Send each category to an "
+                f"encoder, or set families.{grid.name}.encode=true if its positions are those of the indicators."
+            )
+    return None
 
 
 def grid_edge(study: Study) -> str | None:
     """Warn if the winner has the lowest or highest value of a numeric parameter, and the error is still falling."""
     winner = study.selection.winner
+    if 0 <= winner.error <= study.selection.scoring.rounding(0):  # it can fall no further
+        return None
     drawn = {key for one in winner.path.grid.draws or () for key in one["drawn"]}
     for key, value in winner.params.items():
         if key in drawn:  # in a randomly sampled grid, the extreme draws need not be its ends

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from selection.base.numbers import rounded
 from selection.core.folds import Folds, Weights, held_out_shares, weights_of
 
 # What a loss needs of a model: a number, a class code, one probability per class,
@@ -38,6 +39,16 @@ class Reading:
     @property
     def rises_with_error(self) -> bool:
         return self.of_error(1) > self.of_error(0)
+
+    @property
+    def unit(self) -> str:
+        return "%" if self.is_percentage else ""
+
+    def value(self, error: float) -> float:
+        return self.of_error(error) * (100 if self.is_percentage else 1)
+
+    def text(self, error: float, width: float | None = None) -> str:
+        return rounded(self.value(error), width) + self.unit
 
 
 class Loss(ABC):

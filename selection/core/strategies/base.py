@@ -28,6 +28,7 @@ class Sample:
     seed: int = 0
     section: str = "cv"  # of the config, for messages
     is_ranked: bool = False  # the loss ranks the rows by their scores
+    times: np.ndarray | None = None  # the rank of each row's time, which rows may share
 
     @cached_property
     def units(self) -> int:

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Annotated
 
 import numpy as np
+import pandas as pd
 from pydantic import Field
-from sklearn.model_selection import TimeSeriesSplit
 
-from selection.base.errors import SelectionError, counted
+from selection.base.errors import SelectionError, counted, notice
 from selection.base.section import config_key
 from selection.core.folds import Folds, Scheme
 from selection.core.result import FoldFacts
@@ -16,7 +16,10 @@ from selection.core.strategies.base import FoldCount, Sample, Strategy
 
 @dataclass(frozen=True)
 class TimeOrder(Strategy):
-    """Rolling-origin folds, as TimeSeriesSplit's. Training skips the last `gap` rows, and takes at most `window`."""
+    """Rolling-origin folds: TimeSeriesSplit's, of the distinct times.
+
+    Training skips the last `gap` rows, and takes at most `window`.
+    """
 
     name = "time"
     time_ordered = True
@@ -30,9 +33,10 @@ class TimeOrder(Strategy):
         return self.gap
 
     def in_words(self, folds: FoldFacts, unit: str, units: int) -> str:
-        details = [f"{self.folds} consecutive blocks, each predicted from earlier rows"]
+        details = [f"{counted(folds['folds'], 'consecutive block')}, each predicted from earlier rows"]
         if unit == "group":
-            details = [f"{self.folds} blocks of whole groups, each predicted from the groups that ended before them"]
+            blocks = counted(folds["folds"], "block")
+            details = [f"{blocks} of whole groups, each predicted from the groups that ended before them"]
         if self.window:
             details.append(f"on at most the latest {self.window:,} rows")
         if self.gap:
@@ -41,12 +45,25 @@ class TimeOrder(Strategy):
 
     def make_folds(self, sample: Sample) -> Folds:
         sample.check_fold_count(self.folds, most=sample.units - 1)  # the first block only trains
-        time = np.arange(sample.rows) if sample.groups is None else groups_by_last_row(sample.groups)
+        moment = moments(sample.rows, sample.times, sample.groups)
+        count = int(moment.max()) + 1
+        folds = self._folds_for(count, sample.section)
+        size = count // (folds + 1)
         splits = (
-            (self._training(np.flatnonzero(time <= past[-1]), sample), np.flatnonzero(np.isin(time, block)))
-            for past, block in TimeSeriesSplit(self.folds).split(np.empty(sample.units))
+            (self._training(np.flatnonzero(moment < first), sample), (moment >= first) & (moment < first + size))
+            for first in range(count - folds * size, count, size)
         )
         return Folds.of(sample.rows, splits, scheme=Scheme.ROLLING_ORIGIN, window=self.window)
+
+    def _folds_for(self, times: int, section: str) -> int:
+        if times < 2:
+            raise SelectionError(
+                f"{section}=time needs two times, but these rows share one. Give data.time a finer column too, "
+                "or set fewer rows aside (test.fraction, outer.folds)."
+            )
+        if times <= self.folds:
+            notice(f"{section}.folds is {self.folds}, but rows of one time stay together, so there are fewer folds.")
+        return min(self.folds, times - 1)
 
     def _training(self, past: np.ndarray, sample: Sample) -> np.ndarray:
         end = len(past) - self.gap
@@ -58,7 +75,9 @@ class TimeOrder(Strategy):
         return past[max(0, end - (self.window or end)) : end]
 
 
-def groups_by_last_row(groups: np.ndarray) -> np.ndarray:
-    """Return, for each row, its group's rank when groups are ordered by their last row."""
-    _, from_end, codes = np.unique(groups[::-1], return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(-from_end))[codes][::-1]
+def moments(rows: int, times: np.ndarray | None, groups: np.ndarray | None) -> np.ndarray:
+    """Return the rank of each row's time, which no split may divide. A group's rows all have the time of its last."""
+    time = np.arange(rows) if times is None else times
+    if groups is not None:
+        time = pd.Series(time).groupby(groups).transform("max").to_numpy()
+    return np.unique(time, return_inverse=True)[1]

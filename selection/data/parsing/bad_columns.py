@@ -50,7 +50,15 @@ def read_all(
 def override(key: str, values: Iterable[str], spec: DataSpec) -> str:
     """Return the shell argument that adds `values` to the list data.`key`, such as 'data.drop=[a,b]'."""
     items = dict.fromkeys([*map(str, getattr(spec, key) or ()), *values])
-    text = f"data.{key}=[{','.join(map(_quoted, items))}]"
+    return _for_shell(f"data.{key}=[{','.join(map(_quoted, items))}]")
+
+
+def setting(key: str, value: str) -> str:
+    """Return the shell argument that sets data.`key`."""
+    return _for_shell(f"data.{key}={_quoted(value)}")
+
+
+def _for_shell(text: str) -> str:
     return f'"{text}"' if "'" in text and not re.search(r'["$`\\!]', text) else shlex.quote(text)
 
 

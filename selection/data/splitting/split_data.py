@@ -9,11 +9,12 @@ import pandas as pd
 
 from selection.base.errors import counted, listing
 from selection.base.hashing import digest
-from selection.core.folds import Folds, Splits
+from selection.core.folds import Folds, Scheme, Splits
 from selection.core.result import DataFacts, FoldFacts, Per, fitted_target
 from selection.core.table import Subset
 from selection.data.dataset import Dataset, Rows
 from selection.data.splitting.repeats import find_repeats
+from selection.data.splitting.splits import groups_overlap
 
 _FEW_REPEATS = 0.02  # of the rows: too few to move an estimate
 
@@ -69,6 +70,19 @@ class SplitData:
         before = len(self.with_validation)
         repeats = find_repeats(self.with_validation.followed_by(self.test_rows))
         return int(np.isin(repeats.kinds[before:], repeats.kinds[:before]).sum()) if repeats.are_copies else 0
+
+    @property
+    def divides_a_time(self) -> bool:
+        """Whether a time split needlessly has equal times on both sides, as those of formats 1 and 2 could."""
+        rows, splits = self.dataset.rows, self.splits
+        if rows.times is None or (rows.groups is not None and groups_overlap(rows)):
+            return False
+        used = rows.times[splits.used]
+        sides = [(used, rows.times[splits.test_rows])]
+        for folds in (splits.folds, splits.outer):
+            if folds and folds.scheme == Scheme.ROLLING_ORIGIN:
+                sides += [(used[train], used[test]) for train, test in folds]
+        return any(np.isin(later, earlier).any() for earlier, later in sides)
 
     def names(self, subset: Subset) -> list[str]:
         return [self.dataset.features[feature] for feature in subset]

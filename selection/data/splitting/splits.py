@@ -12,7 +12,7 @@ from selection.base import limits
 from selection.base.errors import SelectionError, counted, listing, notice
 from selection.core.folds import Folds, Scheme, Splits
 from selection.core.strategies.base import Sample, Strategy
-from selection.core.strategies.time import groups_by_last_row
+from selection.core.strategies.time import moments
 from selection.data.dataset import Dataset, Rows
 
 
@@ -30,12 +30,14 @@ def make_splits(
 
     With `outer`, also make the outer and inner folds of nested CV. `is_ranked` marks a loss that ranks rows, like AUC.
     """
-    used, test_rows = _split_off_test(dataset, test_fraction, time_ordered, seed)
-    if time_ordered and dataset.group and _groups_overlap(dataset.rows.groups):
+    times = dataset.rows.times
+    if time_ordered and dataset.group and groups_overlap(dataset.rows):
+        times = None  # no split can keep both the groups and the times whole
         notice(
             "The groups overlap in time, and each is kept whole. So a model trains on rows that are later than some "
             "that it predicts. For a forecast of the same groups, remove data.group."
         )
+    used, test_rows = _split_off_test(dataset.rows, test_fraction, time_ordered, times, seed)
     if (gap := cv.rows_left_out) and (len(test_rows) or dataset.test is not None):
         if gap > len(used) - 2:
             raise SelectionError(f"cv.gap={gap} leaves too few of {len(used):,} rows to select on. Lower it.")
@@ -54,7 +56,7 @@ def make_splits(
     labels = np.unique(rows.y, return_inverse=True)[1] if dataset.classifies else None
     groups = None if rows.groups is None else pd.factorize(rows.groups, sort=True)[0]
 
-    whole = Sample(len(used), labels, groups, seed, is_ranked=is_ranked)
+    whole = Sample(len(used), labels, groups, seed, is_ranked=is_ranked, times=_at(times, used))
     folds = _selection_folds(dataset, cv, whole)
     if outer is None:
         return Splits(used, test_rows, folds)
@@ -74,9 +76,15 @@ def make_splits(
     return Splits(used, test_rows, folds, outer_folds, inner)
 
 
-def _groups_overlap(groups: np.ndarray | None) -> bool:
-    """Whether any group's rows, which are in time order, are interrupted by another group's."""
-    return groups is not None and bool((np.diff(pd.factorize(groups)[0]) < 0).any())
+def groups_overlap(rows: Rows) -> bool:
+    """Whether a group that lasts for several times begins before, or as, an earlier one ends."""
+    times = pd.Series(np.arange(len(rows)) if rows.times is None else rows.times)
+    first, last = times.groupby(rows.groups).agg(["min", "max"]).sort_values(["max", "min"]).to_numpy().T
+    return bool(((first[1:] <= last[:-1]) & (first[1:] < last[1:])).any())
+
+
+def _at(values: np.ndarray | None, rows: np.ndarray) -> np.ndarray | None:
+    return None if values is None else values[rows]
 
 
 def _apart_from_flagged(dataset: Dataset, gap: int) -> np.ndarray:
@@ -98,27 +106,28 @@ def _selection_folds(dataset: Dataset, cv: Strategy, sample: Sample) -> Folds:
 
 def _inner_folds(dataset: Dataset, cv: Strategy, whole: Sample, outer: Folds, fold: int) -> Folds:
     train = np.sort(outer.train(fold))
-    labels = None if whole.labels is None else whole.labels[train]
-    groups = None if whole.groups is None else whole.groups[train]
+    labels, groups, times = (_at(values, train) for values in (whole.labels, whole.groups, whole.times))
     try:
         if labels is not None and len(np.unique(labels)) < 2:
             raise SelectionError("They hold only one class. Use other outer folds.")
-        return _selection_folds(dataset, cv, replace(whole, rows=len(train), labels=labels, groups=groups))
+        return _selection_folds(dataset, cv, replace(whole, rows=len(train), labels=labels, groups=groups, times=times))
     except SelectionError as error:
         raise SelectionError(
             f"Outer fold {fold} trains on {counted(len(train), 'row')}, too few for cv={cv.name} inside it. {error}"
         ) from None
 
 
-def _split_off_test(dataset: Dataset, fraction: float, time_ordered: bool, seed: int) -> tuple[np.ndarray, np.ndarray]:
+def _split_off_test(
+    whole: Rows, fraction: float, time_ordered: bool, times: np.ndarray | None, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Return the positions of the remaining rows and of the test rows: the latest, or a random `fraction`.
 
     The draw is never stratified, since the bound on the test error needs a sample that ignores the labels.
     """
-    rows, groups = np.arange(len(dataset.rows)), dataset.rows.groups
+    rows, groups = np.arange(len(whole)), whole.groups
     if not fraction:
         return rows, rows[:0]
-    units = rows if groups is None else groups_by_last_row(pd.factorize(groups)[0])
+    units = moments(len(rows), None, groups)
     count = int(units.max()) + 1
     if (kept := count - math.ceil(fraction * count)) < 2:
         noun = "row" if groups is None else "group"
@@ -126,7 +135,13 @@ def _split_off_test(dataset: Dataset, fraction: float, time_ordered: bool, seed:
             f"test.fraction={fraction} leaves {kept} of {counted(count, noun)} to select on. Lower it."
         )
     if time_ordered:
-        return rows[units < kept], rows[units >= kept]
+        moment = moments(len(rows), times, groups)
+        is_test = moment >= max(moment[units >= kept].min(), 1)  # the time that the cut would divide is tested whole
+        if not is_test.any():
+            raise SelectionError(
+                "test.fraction needs two times, but all rows share one. Make data.time finer."
+            )
+        return rows[~is_test], rows[is_test]
     splitter = ShuffleSplit if groups is None else GroupShuffleSplit
     used, test_rows = next(splitter(1, test_size=fraction, random_state=seed).split(rows, groups=groups))
     return np.sort(used), np.sort(test_rows)

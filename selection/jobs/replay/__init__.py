@@ -10,7 +10,7 @@ from typing import Any
 
 from selection import engines
 from selection.base.errors import listing, notice
-from selection.compat.corrections import Correction, corrections_since
+from selection.compat.corrections import DIVIDED_TIMES, Correction, corrections_since
 from selection.compat.replays import lists_winner_first, refitted_families
 from selection.compat.stored_runs import upgraded_config
 from selection.config.plan import StoredInputs
@@ -42,21 +42,23 @@ class Verdict:
     fold_errors: int  # how many were compared
     difference: str | None  # the first, in words
     changed: list[str]  # such as libraries, code or the machine
-    corrections: list[str]  # of our methods since the run was stored, that account for what differs
+    corrections: list[str]  # of our methods since the run was stored, that bear on it
 
     @property
     def how(self) -> str:
         return f"within a relative {self.tolerance:g}" if self.tolerance else "bit for bit"
 
     def text(self) -> str:
-        how = self.how
+        how, causes = self.how, [each for each in self.corrections if each != DIVIDED_TIMES]
         if not self.matches:
             lines = [f"Run {self.of} is not reproduced {how}.", f"First difference: {self.difference}"]
-            lines += [f"Corrected since, which can cause this: {each}." for each in self.corrections]
+            lines += [f"Corrected since, which can cause this: {each}." for each in causes]
         else:
-            compared = "winner and subset" if self.corrections else "winner, subset and bounds"
+            compared = "winner and subset" if causes else "winner, subset and bounds"
             lines = [f"Run {self.of} is reproduced: its {self.fold_errors:,} fold errors, {compared} match {how}."]
-            lines += [f"Corrected since, so use the new run's: {each}." for each in self.corrections]
+            lines += [f"Corrected since, so use the new run's: {each}." for each in causes]
+        if DIVIDED_TIMES in self.corrections:
+            lines.append(f"Corrected since, so publish neither run, and start a new one: {DIVIDED_TIMES}.")
         if self.changed or not self.matches:
             nothing = "nothing that is recorded (data, library versions, code, machine)"
             lines.append(f"Changed: {'; '.join(self.changed) or nothing}.")
@@ -114,6 +116,8 @@ def _attempt(
     in_folds = comparer.in_folds(table, fold_table(outcome.study, first))
     corrections = corrections_since(old["format"], outcome.study)
     difference, causes = _account_for(in_folds, comparer.in_results(old, new), corrections)
+    if outcome.study.data.divides_a_time:
+        causes.append(DIVIDED_TIMES)
     verdict = Verdict(run.id, difference is None, tolerance, len(table), difference, changed, causes)
     if outcome.link and not outcome.unstored:
         _record_verdict(verdict, str(new["run_id"]), settings.tracking.uri)

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from selection.base.numbers import rounded
 from selection.report.compare.mean_ranks import MeanRanks, RankTest
 from selection.report.compare.names import is_of_the_folds
 from selection.report.compare.procedure import Procedure
 from selection.report.compare.ranking import Leaderboard
-from selection.report.wording.numbers import rounded
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import math
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import confidence, rounded
 from selection.compat.stored_runs import has_outdated_estimates
 from selection.report.compare.comparison import Compared, Difference
 from selection.report.compare.names import is_of_the_folds, procedure_name, unnamed_keys
@@ -10,7 +11,6 @@ from selection.report.compare.procedure import Procedure
 from selection.report.compare.ranking import Leaderboard, Ranking
 from selection.report.compare.runs import NamedResult
 from selection.report.text import joined, shortened
-from selection.report.wording.numbers import confidence, rounded
 
 _MOST_VERDICTS, _MOST_NAMED, _LONGEST_NAME = 3, 4, 70
 

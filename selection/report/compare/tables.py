@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from statistics import fmean
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import Number, confidence, rounded
 from selection.core.estimates import BY_ESTIMATE
 from selection.report.compare.comparison import Compared, Difference
 from selection.report.compare.procedure import Procedure
@@ -13,7 +14,6 @@ from selection.report.compare.ranking import Ranking
 from selection.report.table import Entry, Table
 from selection.report.text import SHORT_ID, shortened
 from selection.report.wording.models import model_words
-from selection.report.wording.numbers import Number, confidence, rounded
 
 _LONGEST_NAME = 70
 

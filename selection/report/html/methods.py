@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import confidence
 from selection.compat.stored_runs import has_outdated_estimates
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
@@ -16,7 +17,6 @@ from selection.report.text import joined
 from selection.report.wording.finding import p_text, shuffle_words
 from selection.report.wording.measure import Measure, loss_words
 from selection.report.wording.models import model_words, subset_words
-from selection.report.wording.numbers import confidence
 
 _MOST_NAMED = 15  # features
 

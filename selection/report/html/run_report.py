@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Mapping
 
 from selection.base.errors import counted
+from selection.base.numbers import Number, rounded
 from selection.compat.stored_runs import NOT_KEPT, lacks_predictions
 from selection.core.result import Result, fitted_target, ranked_places, winner_place
 from selection.report.html.document import Block, Command, Document, Facts, LeftOut, Picture
@@ -26,7 +27,6 @@ from selection.report.wording.metrics import (
     term_name,
 )
 from selection.report.wording.models import feature_words, rank_remark, settings_words
-from selection.report.wording.numbers import Number, rounded
 
 # The plots that it shows, with what it calls one that is left out.
 PLOTS = {

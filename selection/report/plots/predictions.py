@@ -12,13 +12,13 @@ from matplotlib.ticker import MaxNLocator
 from scipy import special
 from sklearn import metrics
 
+from selection.base.numbers import confidence
 from selection.compat.stored_runs import NOT_KEPT
 from selection.core.estimates import BY_KIND
 from selection.core.result import Result, fitted_target
 from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, labels, plain_ticks
 from selection.report.stored_tables import StoredTables
 from selection.report.wording.metrics import metric_text, metrics_source_text
-from selection.report.wording.numbers import confidence
 
 _MOST_CURVES, _MOST_CLASSES = 10, 20
 _MOST_POINTS = 2_000

@@ -3,6 +3,7 @@
 from typing import Any
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import confidence, number
 from selection.base.progress import in_words
 from selection.core.estimates import EstimateKind, estimates_in
 from selection.core.result import (
@@ -21,7 +22,6 @@ from selection.report.wording.bounds import covered
 from selection.report.wording.measure import loss_text
 from selection.report.wording.metrics import metrics_lines
 from selection.report.wording.models import filter_scores, model_text, settings_text
-from selection.report.wording.numbers import confidence, number
 
 _LEADERS = 20  # the features whose filter scores are listed
 

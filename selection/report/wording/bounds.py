@@ -2,10 +2,10 @@
 
 import re
 
+from selection.base.numbers import confidence, rounded, rounded_up
 from selection.core.losses import LOSSES
 from selection.core.result import Bound, Result
 from selection.report.wording.measure import Measure
-from selection.report.wording.numbers import confidence, rounded, rounded_up
 
 TITLES = {
     "test_set": "test-set bound",
@@ -19,8 +19,9 @@ TITLES = {
     "margin": "margin bound",
 }
 
+_FINAL_MODEL = "the shipped model"
 _MODELS = {  # plainer words for a bound's `covers`
-    "the shipped model": "the final model",
+    _FINAL_MODEL: "the final model",
     "a fold's model drawn at random": "a random one of the cross-validation's models",
     "the folds' models on average": "the cross-validation's models on average",
 }
@@ -30,6 +31,18 @@ def says_something(bound: Bound) -> bool:
     """Whether a bound limits an error to less than a constant guess would make, and can be relied on."""
     is_limit = bound["value"] is not None and bound["kind"] != "diagnostic"
     return is_limit and not bound["vacuous"] and "warning" not in bound
+
+
+def leading_claim(result: Result) -> str | None:
+    """Return the claim of one bound that says something: a guarantee for the final model, if there is one.
+
+    It is picked by its kind and never by its value, since the least of several would not hold.
+    """
+    useful = [bound for bound in result["bounds"] if says_something(bound)]
+    if any(caution["name"] == "shift" for caution in result["cautions"]):  # the others are about other rows
+        useful = [bound for bound in useful if bound["name"] in ("test_set", "conformal")]
+    useful.sort(key=lambda bound: (bound["covers"] != _FINAL_MODEL, bound["kind"] != "guarantee"))
+    return claim(result, useful[0]) if useful else None
 
 
 def short_lines(result: Result) -> list[str]:

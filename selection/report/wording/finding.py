@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import confidence, rounded
 from selection.compat.stored_runs import has_outdated_estimates, outdated_caution
 from selection.core.result import Estimate, Permutation, Result, baselines, is_a_choice
 from selection.report.text import SHORT_ID
 from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import other_metrics
 from selection.report.wording.models import model_text, model_words, subset_words
-from selection.report.wording.numbers import confidence, rounded
 
 _SHUFFLE_WORDS = {
     "rows": "the target shuffled",
@@ -101,10 +101,12 @@ def _beside(result: Result) -> str:
 
 
 def _constant(result: Result) -> str:
+    """Return the baseline in words. On test rows another constant may be better, so it says whose it is."""
     guess = result["baseline"]["guess"]
     if guess is None or result["data"]["transform"]:
-        return "the best constant guess"
-    return f'always guessing "{guess}"' if result["data"]["classes"] else f"always guessing {rounded(guess)}"
+        return "the training rows' constant" if result["test"] else "the best constant guess"
+    text = f'always guessing "{guess}"' if result["data"]["classes"] else f"always guessing {rounded(guess)}"
+    return f"{text}, the training rows' constant," if result["test"] else text
 
 
 def _cautions(result: Result) -> list[str]:
@@ -125,9 +127,9 @@ def failures(result: Result) -> str:
 
 
 def notes(result: Result) -> list[str]:
-    """Return the run's notices, without those that are shown as cautions."""
-    cautions = {caution["text"] for caution in result["cautions"]}
-    return [text for text in result["notices"] if text not in cautions]
+    """Return the run's notices, without those that are shown as cautions, or beside their bound."""
+    elsewhere = {each["text"] for each in result["cautions"]} | {each.get("warning") for each in result["bounds"]}
+    return [text for text in result["notices"] if text not in elsewhere]
 
 
 def p_text(test: Permutation) -> str:

@@ -6,10 +6,10 @@ An `error` is always in the loss's own units. A `width` is that of the figure's 
 import math
 from dataclasses import dataclass
 
+from selection.base.numbers import Number, rounded, rounded_up
 from selection.core.losses import LOSSES
 from selection.core.losses.base import Reading
 from selection.core.result import Result, fitted_target, ranked_places
-from selection.report.wording.numbers import Number, rounded, rounded_up
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Measure:
 
     @property
     def unit(self) -> str:
-        return "%" if self.reading.is_percentage else ""
+        return self.reading.unit
 
     @property
     def is_the_loss(self) -> bool:
@@ -46,10 +46,10 @@ class Measure:
         return self.reading.of_error(0.25) == 0.25
 
     def value(self, error: float) -> float:
-        return self.reading.of_error(error) * (100 if self.reading.is_percentage else 1)
+        return self.reading.value(error)
 
     def text(self, error: float | None, width: float | None = None) -> str:
-        return "–" if error is None else rounded(self.value(error), width) + self.unit
+        return "–" if error is None else self.reading.text(error, width)
 
     def entry(self, error: float | None, width: float | None = None) -> Number:
         """Return an error as a table's entry. In CSV a percentage is a share, as a spreadsheet holds it."""

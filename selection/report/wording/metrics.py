@@ -3,11 +3,11 @@
 import math
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import percent, rounded
 from selection.core.estimates import BY_KIND
 from selection.core.result import Coefficient, MetricsSource, Result, fitted_target, is_a_choice
 from selection.report.text import shortened
 from selection.report.wording.measure import Measure
-from selection.report.wording.numbers import percent, rounded
 
 _NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
 OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")  # metrics of the positive class
@@ -59,6 +59,8 @@ def _recall_words(result: Result, source: MetricsSource) -> str:
     if not chosen:
         return ""
     count = min(chosen, key=lambda each: each["correct"] / each["rows"])
+    if len(chosen) > 1 and count["correct"] == count["rows"]:
+        return "finds all of every class"
     found, share = percent(count["correct"] / count["rows"]), percent(count["rows"] / source["rows"])
     remarks = [f"{share} of rows", *(["the hardest class"] if len(chosen) > 1 else [])]
     if data["weight"]:

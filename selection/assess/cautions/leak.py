@@ -1,0 +1,71 @@
+"""A caution for columns that all but determine the target, as one that is made from it, or after it, does.
+
+A column is a suspect if a small tree on it alone is nearly perfect; or if the winner is, and needs that column. The
+suspects are a leak if the winner is far worse without them. If it is not, the task is simply easy.
+"""
+
+import numpy as np
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from selection.assess.cautions.trial import is_worse, winner_again
+from selection.assess.explain.importance import Shuffles
+from selection.assess.screen import ranked_target, sampled_rows
+from selection.assess.study import Study
+from selection.base.errors import listing
+from selection.core.table import densified
+from selection.data.parsing.bad_columns import override
+
+_SCREENED = 0.3  # von Neumann's ratio, above which no tree is tried
+_LEAVES, _LEAF_ROWS = 16, 5
+_TREE_LEAVES_UNDER = 0.03  # of the constant's error
+_NEARLY_PERFECT = 0.005  # of the baseline: where the winner's interval must end
+_SHUFFLED_ROWS = 300
+_FEW = 10  # columns. More that each give the target away are measurements of one thing
+_LEAST_OTHERS = 50  # columns that the trial gets, if the winner chose fewer
+_FAR_WORSE = 1.0  # twice the error
+
+
+def leak(study: Study) -> str | None:
+    order, unexplained = study.screen
+    screened = order[unexplained < _SCREENED][: _FEW + 1].tolist()
+    suspects = [feature for feature in screened if _determines_target(study, feature)] or _needed_parts(study)
+    winner = study.selection.winner
+    if not set(suspects) & set(winner.subset) or not len(suspects) <= min(_FEW, study.problem.table.features - 1):
+        return None
+    others = [feature for feature in dict.fromkeys([*winner.subset, *order.tolist()]) if feature not in suspects]
+    trial = winner_again(study, study.problem, tuple(sorted(others[: max(len(winner.subset), _LEAST_OTHERS)])))
+    if trial and not is_worse(study, trial, _FAR_WORSE):
+        return None
+    names, reading = study.data.names(tuple(sorted(suspects))), study.reading
+    verb, it, is_ = ("determines", "it", "is") if len(names) == 1 else ("determine", "them", "are")
+    without = f"{study.figure(trial.error)} without" if trial else "it cannot be fitted without"
+    return (
+        f"{listing(map(repr, names), _FEW)} all but {verb} the target: the winner's cross-validated {reading.name} is "
+        f"{study.figure(winner.error)} with {it}, and {without}. If {'it' if len(names) == 1 else 'they'} {is_} made "
+        f"from the target, or not known when you predict, set {override('drop', names, study.options.data)}."
+    )
+
+
+def _determines_target(study: Study, feature: int) -> bool:
+    """Whether a small tree on this column leaves hardly any of a constant's error."""
+    problem = study.problem
+    rows = sampled_rows(problem, study.search.procedure.seed)
+    y = ranked_target(problem)[rows]
+    # By rank, so that a missing value is one like any other.
+    x = np.unique(densified(problem.table.values[:, [feature]][rows]), return_inverse=True)[1].reshape(-1, 1)
+    kind = DecisionTreeClassifier if problem.class_count else DecisionTreeRegressor
+    score = kind(max_leaf_nodes=_LEAVES, min_samples_leaf=_LEAF_ROWS).fit(x, y).score(x, y)
+    constant = np.bincount(y).max() / len(y) if problem.class_count else 0  # its accuracy, or its R²
+    return bool(1 - score < _TREE_LEAVES_UNDER * (1 - constant))
+
+
+def _needed_parts(study: Study) -> list[int]:
+    """Return, if the winner is nearly perfect, the features whose shuffling would end that, such as a sum's parts."""
+    problem, evidence = study.problem, study.evidence["cv"]
+    limit = _NEARLY_PERFECT * study.selection.scoring.baseline
+    if not 0 <= np.fmax(evidence.error, evidence.interval(study.options.delta)[1]) < limit:
+        return []
+    rows = sampled_rows(problem, study.search.procedure.seed, _SHUFFLED_ROWS)
+    shuffles = Shuffles(np.arange(len(rows)), np.roll(rows, 1)[None])
+    shuffled = shuffles.predictions(study.model, study.data.with_validation, rows, problem.output, problem.classes)
+    return [feature for feature, (each,) in (shuffled or {}).items() if study.loss.error(problem.y[rows], each) > limit]
