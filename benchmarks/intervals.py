@@ -16,13 +16,14 @@ from joblib import Parallel, delayed
 from scipy import signal
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.coverage import noise, quietly, run
+from benchmarks.coverage import DELTA, noise, quietly, run
 from selection.config.source import family_file
+from selection.jobs.run import Outcome
 
 Random = np.random.Generator
 WEIGHTS = np.array([1, -1, 0.5, 0, 0])
 # The cautions that speak against the interval. The others are about the model, or about what the error means.
-AGAINST_THE_INTERVAL = {"dependent_rows", "extrapolation", "few_groups", "heavy_tail", "no_interval"}
+AGAINST_THE_INTERVAL = {"dependent_rows", "extrapolation", "few_groups", "heavy_tail", "no_interval", "skewed_target"}
 
 
 def frame(X: np.ndarray, y: np.ndarray) -> pd.DataFrame:
@@ -134,38 +135,43 @@ def trial(name: str, seed: int) -> list[dict[str, Any]]:
     }
     for kind in KINDS:
         outcome, _ = run(sample, seed, cv=regime.folds, **regime.config, **asked[kind])
-        estimate, truth = outcome.result["estimate"], true_error(outcome.study.model, regime)
-        if estimate is None:  # a search has no bootstrap estimate
-            continue
-        low, high = estimate["low"], estimate["high"]
-        missed = low is None or not low <= truth <= high
-        cautioned = any(caution["name"] in AGAINST_THE_INTERVAL for caution in outcome.result["cautions"])
-        width = np.nan if low is None else (high - low) / truth
-        found.append(
-            {
-                "kind": kind,
-                "missed": missed,
-                "unwarned": missed and not cautioned,
-                "cautioned": cautioned,
-                "width": width,
-            }
-        )
+        if outcome.result["estimate"]:  # a search has no bootstrap estimate
+            found.append(judged(kind, outcome, true_error(outcome.study.model, regime)))
     return found
 
 
-def study(name: str, trials: int, n_jobs: int = 1) -> pd.DataFrame:
-    """For each kind of estimate: the shares missed, missed unwarned and cautioned, and the median relative width."""
-    found = Parallel(n_jobs)(delayed(quietly)(trial, name, seed) for seed in range(trials))
+def judged(kind: str, outcome: Outcome, truth: float) -> dict[str, Any]:
+    """`reach` is how far the truth lies from the estimate, where the interval's end on that side is 1."""
+    error, low, high = (outcome.result["estimate"][key] for key in ("error", "low", "high"))
+    missed = low is None or not low <= truth <= high
+    cautioned = any(caution["name"] in AGAINST_THE_INTERVAL for caution in outcome.result["cautions"])
+    reach = np.inf if low is None else abs(truth - error) / max(high - error if truth > error else error - low, 1e-300)
+    return {
+        "kind": kind,
+        "missed": missed,
+        "unwarned": missed and not cautioned,
+        "cautioned": cautioned,
+        "reach": reach,
+    }
+
+
+def shares(found: list[list[dict[str, Any]]]) -> pd.DataFrame:
+    """For each kind of estimate: the shares missed, missed unwarned and cautioned, and the width over that needed."""
     table = pd.DataFrame([entry for entries in found for entry in entries]).groupby("kind", sort=False)
-    return table.agg({"missed": "mean", "unwarned": "mean", "cautioned": "mean", "width": "median"})
+    needed = table["reach"].agg(np.quantile, 1 - DELTA, method="inverted_cdf")
+    return table[["missed", "unwarned", "cautioned"]].mean().assign(width=1 / needed)
 
 
-def cell(table: pd.DataFrame, kind: str) -> str:
-    if kind not in table.index:
-        return ""
-    missed, unwarned, _, width = table.loc[kind]
-    share = f"{missed:.1%} ({unwarned:.1%})" if unwarned < missed else f"{missed:.1%}"
-    return f"{share}, {width:.2f}"
+def trials_of(name: str, trials: int, n_jobs: int = 1) -> list[list[dict[str, Any]]]:
+    return Parallel(n_jobs)(delayed(quietly)(trial, name, seed) for seed in range(trials))
+
+
+def summarised(found: list[list[dict[str, Any]]], kinds: tuple[str, ...]) -> str:
+    table, entries = shares(found), dict.fromkeys(kinds, "")
+    for kind, missed, unwarned, _, width in table.itertuples():
+        share = f"{missed:.1%} ({unwarned:.1%})" if unwarned < missed else f"{missed:.1%}"
+        entries[kind] = f"{share}, {width:.2f}"
+    return " | ".join([*entries.values(), f"{table['cautioned'].min():.0%} to {table['cautioned'].max():.0%}"])
 
 
 def main(trials: int, word: str) -> None:
@@ -173,9 +179,7 @@ def main(trials: int, word: str) -> None:
 
     print("| regime | bootstrap | nested | test | cautioned |\n" + "|---" * 5 + "|")
     for name in (name for name in REGIMES if word in name):
-        table = intervals.study(name, trials, n_jobs=-1)
-        cells = " | ".join(cell(table, kind) for kind in KINDS)
-        print(f"| {name} | {cells} | {table['cautioned'].min():.0%} to {table['cautioned'].max():.0%} |", flush=True)
+        print(f"| {name} | {summarised(intervals.trials_of(name, trials, n_jobs=-1), KINDS)} |", flush=True)
 
 
 if __name__ == "__main__":

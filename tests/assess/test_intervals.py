@@ -120,5 +120,6 @@ def test_an_estimate_lies_inside_its_interval(value, size, delta):
 @pytest.mark.parametrize("name", intervals.REGIMES)
 def test_a_small_study_of_each_regime(name):
     trials = 8
-    misses = intervals.study(name, trials)["unwarned" if intervals.REGIMES[name].caution_excuses else "missed"]
+    shares = intervals.shares(intervals.trials_of(name, trials))
+    misses = shares["unwarned" if intervals.REGIMES[name].caution_excuses else "missed"]
     assert misses.max() * trials <= stats.binom.isf(0.01, trials, 0.08)

@@ -22,15 +22,15 @@ _NEARLY_PERFECT = 0.005  # of the baseline: where the winner's interval must end
 _SHUFFLED_ROWS = 300
 _FEW = 10  # columns. More that each give the target away are measurements of one thing
 _LEAST_OTHERS = 50  # columns that the trial gets, if the winner chose fewer
-_FAR_WORSE = 1.0  # twice the error
+_FAR_WORSE = 3.0  # four times the error, or twice the RMSE
 
 
 def leak(study: Study) -> str | None:
     order, unexplained = study.screen
     screened = order[unexplained < _SCREENED][: _FEW + 1].tolist()
-    suspects = [feature for feature in screened if _determines_target(study, feature)] or _needed_parts(study)
+    suspects = {feature for feature in screened if _determines_target(study, feature)} | _needed_parts(study)
     winner = study.selection.winner
-    if not set(suspects) & set(winner.subset) or not len(suspects) <= min(_FEW, study.problem.table.features - 1):
+    if suspects.isdisjoint(winner.subset) or len(suspects) > min(_FEW, study.problem.table.features - 1):
         return None
     others = [feature for feature in dict.fromkeys([*winner.subset, *order.tolist()]) if feature not in suspects]
     trial = winner_again(study, study.problem, tuple(sorted(others[: max(len(winner.subset), _LEAST_OTHERS)])))
@@ -59,13 +59,13 @@ def _determines_target(study: Study, feature: int) -> bool:
     return bool(1 - score < _TREE_LEAVES_UNDER * (1 - constant))
 
 
-def _needed_parts(study: Study) -> list[int]:
+def _needed_parts(study: Study) -> set[int]:
     """Return, if the winner is nearly perfect, the features whose shuffling would end that, such as a sum's parts."""
     problem, evidence = study.problem, study.evidence["cv"]
     limit = _NEARLY_PERFECT * study.selection.scoring.baseline
     if not 0 <= np.fmax(evidence.error, evidence.interval(study.options.delta)[1]) < limit:
-        return []
+        return set()
     rows = sampled_rows(problem, study.search.procedure.seed, _SHUFFLED_ROWS)
     shuffles = Shuffles(np.arange(len(rows)), np.roll(rows, 1)[None])
     shuffled = shuffles.predictions(study.model, study.data.with_validation, rows, problem.output, problem.classes)
-    return [feature for feature, (each,) in (shuffled or {}).items() if study.loss.error(problem.y[rows], each) > limit]
+    return {feature for feature, (each,) in (shuffled or {}).items() if study.loss.error(problem.y[rows], each) > limit}

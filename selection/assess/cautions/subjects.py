@@ -1,10 +1,12 @@
 """A caution for rows that repeat subjects, so that a model is rewarded for recognizing them.
 
-A column may mark subjects if it has many values that repeat, the target differs between them, and neighbouring values
-say little of each other, as those of an amount would. It does if the winner is worse on values that it has not seen.
+A column is a suspect if it has many values that repeat, and the target differs between them with no smooth trend, as
+it would for an amount. They must also repeat about evenly, or fix another column, as a person fixes an age. They are
+subjects if the winner is worse on values that it has not seen.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import stats
@@ -24,37 +26,61 @@ _FEWEST_SUBJECTS = 13  # of equal size. Fewer are categories, such as months
 _LEAST_ROWS_EACH = 1.5
 _BY_CHANCE = 0.001
 _LEAST_ROUGH = 0.25  # of the variance between the values: the part that their neighbours do not explain
+_COVARIATES, _MOST_SUSPECTS = 3, 5
+_EVEN = 0.7  # effective values, as a share of all. Those of a category, such as a district, are less even
 _WORSE = 0.1
-_MOSTLY_CONSTANT = 0.5  # Cohen's κ: how often two rows of a subject agree in a column, beyond chance
+_MOSTLY_CONSTANT = 0.8  # Cohen's κ: how often two rows of a subject agree in a column, beyond chance
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Column:
     name: str
     codes: np.ndarray  # of each row, from 0, in the order of the values
     is_ordered: bool
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        return np.bincount(self.codes)
+
+    @property
+    def effective_values(self) -> float:
+        """The number of equally frequent values that would repeat as often."""
+        return float(len(self.codes) ** 2 / np.square(self.sizes).sum())
+
+    def means(self, variables: np.ndarray) -> np.ndarray:
+        """Return the means (variables, values) of an array (variables, rows)."""
+        return np.asarray(np.array([np.bincount(self.codes, each) for each in variables]) / self.sizes)
 
 
 def subjects(study: Study) -> str | None:
     dataset, problem = study.data.dataset, study.problem
     if dataset.group or dataset.valid or study.options.time_ordered or problem.table.is_sparse:
         return None  # the user has said what a new row is
-    columns, target = _columns(study), _as_numbers(problem)
-    strengths = np.array([_strength_as_marker(column, target) for column in columns])
-    if not strengths.any():
+    if not (suspect := _suspect(study)):
         return None
-    marker = columns[int(np.argmax(strengths >= (1 - 1e-9) * strengths.max()))]
+    marker, along = suspect
     trial = winner_again(study, _kept_together(study, marker.codes), study.selection.winner.subset)
     if not trial or not is_worse(study, trial, _WORSE):
         return None
-    along = [repr(each.name) for each in columns if each is not marker and _is_constant_within(each, marker)]
-    together = f", with {listing(along, 4)} constant within each" if along else ""
+    together = f", with {listing(map(repr, along), 4)} constant within each" if along else ""
     return (
         f"{marker.name!r} seems to mark {marker.codes.max() + 1:,} repeated subjects{together}. With each one's rows "
         f"kept together, the winner's cross-validated {study.reading.name} is {study.figure(trial.error)}, and not "
         f"{study.figure(study.selection.winner.error)}. If it is to predict for new subjects, set "
         f"{setting('group', marker.name)}."
     )
+
+
+def _suspect(study: Study) -> tuple[_Column, list[str]] | None:
+    """Return the column that most likely marks subjects, and the names of those that are constant within them."""
+    columns, target = _columns(study), _as_numbers(study.problem)
+    covariates = stats.rankdata(np.nan_to_num(study.problem.table.values[:, study.screen[0][:_COVARIATES]]), axis=0)
+    strengths = {column: float(f"{_strength(column, target, covariates.T):.6g}") for column in columns}
+    for marker in sorted(filter(strengths.get, columns), key=lambda column: -strengths[column])[:_MOST_SUSPECTS]:
+        along = [each.name for each in columns if each is not marker and _is_constant_within(each, marker)]
+        if along or marker.effective_values >= _EVEN * len(marker.sizes):
+            return marker, along
+    return None
 
 
 def _columns(study: Study) -> list[_Column]:
@@ -74,12 +100,17 @@ def _as_numbers(problem: Problem) -> np.ndarray:
     return np.asarray(problem.y == np.argsort(-np.bincount(problem.y))[:_MOST_CLASSES, None], dtype=float)
 
 
-def _strength_as_marker(column: _Column, target: np.ndarray) -> float:
-    """Return the F statistic of the target between the column's values, or 0 if they cannot be subjects."""
-    sizes, rows = np.bincount(column.codes), len(column.codes)
-    if rows < _LEAST_ROWS_EACH * len(sizes) or rows**2 < _FEWEST_SUBJECTS * np.square(sizes).sum():
+def _strength(column: _Column, target: np.ndarray, covariates: np.ndarray) -> float:
+    """Return the F statistic of the target between the column's values, or 0 if they cannot be subjects.
+
+    The `covariates`' slopes within the values are taken out first, as a strong one, such as time, would hide the rest.
+    """
+    sizes, rows = column.sizes, len(column.codes)
+    if rows < _LEAST_ROWS_EACH * len(sizes) or column.effective_values < _FEWEST_SUBJECTS:
         return 0
-    means = np.array([np.bincount(column.codes, each) for each in target]) / sizes
+    varying = covariates - column.means(covariates)[:, column.codes]
+    target = target - np.linalg.lstsq(varying @ varying.T, varying @ target.T)[0].T @ covariates
+    means = column.means(target)
     between = (np.square(means - target.mean(axis=1, keepdims=True)) @ sizes).sum() / (len(sizes) - 1)
     within = np.square(target - means[:, column.codes]).sum() / (rows - len(sizes)) + 1e-12 * between
     rough, freedom = between, len(sizes) - 1.0

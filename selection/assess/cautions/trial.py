@@ -14,7 +14,7 @@ from selection.search.cv_error import resampled_counts
 from selection.search.scoring import Evaluator
 
 _RESAMPLES, _MOST_UNITS = 200, 2_000
-_BY_CHANCE = 0.01  # less than usual, since the suspect was picked from many columns
+_BY_CHANCE = 0.05
 
 
 def winner_again(study: Study, problem: Problem, subset: Subset) -> Evidence | None:

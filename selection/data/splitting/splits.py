@@ -138,9 +138,7 @@ def _split_off_test(
         moment = moments(len(rows), times, groups)
         is_test = moment >= max(moment[units >= kept].min(), 1)  # the time that the cut would divide is tested whole
         if not is_test.any():
-            raise SelectionError(
-                "test.fraction needs two times, but all rows share one. Make data.time finer."
-            )
+            raise SelectionError("test.fraction needs two times, but all rows share one. Make data.time finer.")
         return rows[~is_test], rows[is_test]
     splitter = ShuffleSplit if groups is None else GroupShuffleSplit
     used, test_rows = next(splitter(1, test_size=fraction, random_state=seed).split(rows, groups=groups))
