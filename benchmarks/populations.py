@@ -23,7 +23,7 @@ TABLES = {
     "CPS1988, log wage": ("AER", "CPS1988", "wage"),
     "Computers, price": ("Ecdat", "Computers", "price"),
     "GSSvocab, vocab": ("carData", "GSSvocab", "vocab", "ageGroup", "educGroup"),
-    "Default, default": ("ISLR", "Default", "default"),
+    "HealthInsurance, insurance": ("AER", "HealthInsurance", "insurance"),
     "Fertility, morekids": ("AER", "Fertility", "morekids"),
 }
 SIZES = 100, 500
@@ -46,8 +46,6 @@ def trial(name: str, size: int, seed: int) -> list[dict[str, Any]]:
     whole, found = table(name), []
     drawn = whole.sample(min(len(whole), _TRUTH_ROWS + 2 * size), random_state=seed)
     rest, classifies = drawn[2 * size :], whole["y"].dtype.kind == "i"
-    if classifies and drawn["y"][:size].sum() < 5:  # too few of the rare class to run on
-        return []
     for kind, rows, fraction in ("bootstrap", size, 0), ("test", size + size // 4, 0.2):
         config = (family("logistic") if classifies else NUMBERS) | {"test": {"fraction": fraction}}
         outcome, _ = run(drawn[:rows], seed, **config)
