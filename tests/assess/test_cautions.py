@@ -134,3 +134,23 @@ def test_a_pooled_error_is_per_row_even_if_each_fold_is_a_group():
 def test_one_column_may_be_both_the_group_and_the_time():
     result = run_on(replace(PLAIN, groups=np.arange(120) // 6), LINEAR, "data.time=subject cv=time")
     assert result["data"]["groups"] == 20
+
+
+def test_a_good_ranking_that_the_error_rate_hides_is_said():
+    found = cautions(classes(400, shares=(0.95,)), logistics(1e-3))
+    assert "only ever predicts '0'" in found["near_baseline"] and "only ever predicts '0'" in found["rare_class"]
+    assert "ranks the rows well (AUC 0.9" in found["near_baseline"] and "more rows" not in found["near_baseline"]
+    assert "more rows" in cautions(classes(400, shares=(0.95,), weights=(0, 0)), logistics(1e-3))["near_baseline"]
+
+
+def test_a_perfect_winner_has_no_falling_error_and_no_hardest_class(cli):
+    y = np.arange(90) % 3
+    sample = Sample(np.random.default_rng(0).normal(size=(90, 1)).round(3) + 20 * y[:, None], y)
+    summary = cli(*sample.write(), *grid("knn", "n_neighbors", [3, 70]).split(), "tracking.enabled=false")
+    assert "0% of new rows" in summary and "still falling" not in summary and "hardest" not in summary
+
+
+def test_the_last_value_is_in_the_summarys_units():
+    walk = np.random.default_rng(0).normal(0, 5, 120).cumsum().round(3)
+    text = cautions(replace(PLAIN, y=walk), LINEAR, "cv=time")["last_value"]
+    assert f"(RMSE {np.sqrt(np.square(np.diff(walk)[19:]).mean()):.2f} against" in text

@@ -126,13 +126,10 @@ def test_the_shuffles_that_did_as_well_leave_out_the_real_target(p, words):
     assert words in terminal_summary(run_on(numbers(), "families=[linear]") | {"permutation": test})
 
 
-def test_only_bounds_that_say_something_are_shown_and_verbose_shows_all():
+def test_the_guarantee_for_the_final_model_is_shown_and_verbose_shows_all():
     result = run_on(classes(400), TESTED)
-    useful = [each for each in result["bounds"] if each["value"] is not None and not each["vacuous"]]
-    *shown, others = sections(result)["Bounds"]
-    assert 0 < len(useful) == len(shown) == len(result["bounds"]) - figures(others)[0]
-    for line, each in zip(shown, useful, strict=True):
-        assert 100 * each["value"] <= figures(line)[0] <= 101 * each["value"]  # never rounded down
+    [line], value = sections(result)["Bound"], bound(result, "test_set")["value"]
+    assert 100 * value <= figures(line)[0] <= 101 * value and "the final model" in line  # never rounded down
     assert bound(result, "float64")["vacuous"] and "float64" not in terminal_summary(result)
     long = sections(result, verbose=True)
     assert all(any(line.startswith(each["name"]) for line in long["Bounds"]) for each in result["bounds"])
@@ -202,3 +199,10 @@ def test_shortened_names_differ_where_the_names_do(middles, most):
 def test_shortened_names_keep_the_word_that_differs():
     names = [f"Morphometric measurement: bill {word}, taken twice (in millimetres)" for word in ("length", "depth")]
     assert told_apart(names, 28) == ["Morphom…length, taken twice…", "Morphom…depth, taken twice …"]
+
+
+def test_a_note_on_a_bound_stands_only_beside_it():
+    result = run_on(numbers(), "families=[linear]")
+    warning = bound(result, "cv_normal")["warning"]
+    assert warning in terminal_summary(result, verbose=True)
+    assert "cv_normal" not in terminal_summary(result) and "often too low" not in markdown_summary(result)

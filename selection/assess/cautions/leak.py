@@ -1,7 +1,7 @@
 """A caution for columns that all but determine the target, as one that is made from it, or after it, does.
 
 A column is a suspect if a small tree on it alone is nearly perfect; or if the winner is, and needs that column. The
-suspects are a leak if the winner is far worse without them. If it is not, the task is simply easy.
+suspects are a leak if the winner is worse without them, and far from perfect. If not, the task is simply easy.
 """
 
 import numpy as np
@@ -17,12 +17,12 @@ from selection.data.parsing.bad_columns import override
 
 _SCREENED = 0.3  # von Neumann's ratio, above which no tree is tried
 _LEAVES, _LEAF_ROWS = 16, 5
-_TREE_LEAVES_UNDER = 0.03  # of the constant's error
+_LEFT_BY_A_TREE = 0.03  # of the constant's error
 _NEARLY_PERFECT = 0.005  # of the baseline: where the winner's interval must end
 _SHUFFLED_ROWS = 300
 _FEW = 10  # columns. More that each give the target away are measurements of one thing
 _LEAST_OTHERS = 50  # columns that the trial gets, if the winner chose fewer
-_FAR_WORSE = 3.0  # four times the error, or twice the RMSE
+_FAR_WORSE = 4  # times the error, which is twice the RMSE
 
 
 def leak(study: Study) -> str | None:
@@ -34,7 +34,8 @@ def leak(study: Study) -> str | None:
         return None
     others = [feature for feature in dict.fromkeys([*winner.subset, *order.tolist()]) if feature not in suspects]
     trial = winner_again(study, study.problem, tuple(sorted(others[: max(len(winner.subset), _LEAST_OTHERS)])))
-    if trial and not is_worse(study, trial, _FAR_WORSE):
+    with_them = min(winner.error, _LEFT_BY_A_TREE * study.selection.scoring.baseline)  # by the winner, or the tree
+    if trial and not (is_worse(study, trial) and trial.error > _FAR_WORSE * with_them):
         return None
     names, reading = study.data.names(tuple(sorted(suspects))), study.reading
     verb, it, is_ = ("determines", "it", "is") if len(names) == 1 else ("determine", "them", "are")
@@ -56,7 +57,7 @@ def _determines_target(study: Study, feature: int) -> bool:
     kind = DecisionTreeClassifier if problem.class_count else DecisionTreeRegressor
     score = kind(max_leaf_nodes=_LEAVES, min_samples_leaf=_LEAF_ROWS).fit(x, y).score(x, y)
     constant = np.bincount(y).max() / len(y) if problem.class_count else 0  # its accuracy, or its R²
-    return bool(1 - score < _TREE_LEAVES_UNDER * (1 - constant))
+    return bool(1 - score < _LEFT_BY_A_TREE * (1 - constant))
 
 
 def _needed_parts(study: Study) -> set[int]:

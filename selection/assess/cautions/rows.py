@@ -11,7 +11,6 @@ from selection.assess.study import Study
 from selection.base.errors import counted, listing
 from selection.core.folds import Scheme
 from selection.core.losses.base import RowLoss, class_shares
-from selection.core.losses.regression import SquaredError
 
 _FEW_GROUPS = 10
 _RARE = 0.2  # of the share that each class would have if all were equal
@@ -120,7 +119,7 @@ def heavy_tail(study: Study) -> str | None:
 def skewed_target(study: Study) -> str | None:
     """Warn of a target whose long tail a sample is likely to lack, so that no held-out row shows it."""
     y, is_exact = study.problem.y, study.selection.winner.error <= study.selection.scoring.rounding(0)
-    if not isinstance(study.loss, SquaredError) or is_exact or len(np.unique(y)) <= _FEW_VALUES:
+    if not study.loss.feels_skew or is_exact or len(np.unique(y)) <= _FEW_VALUES:
         return None
     skewness = stats.skew(y)
     if not abs(skewness) > max(_SKEWED, 3 * np.sqrt(6 / len(y))):
@@ -128,7 +127,7 @@ def skewed_target(study: Study) -> str | None:
     can_take_log = skewness > 0 and y.min() > 0 and not study.data.dataset.transform
     return (
         f"The target is skewed (skewness {skewness:.1f}), so rows more extreme than these may raise the true error "
-        f"above its estimate. Use {'data.transform=log or ' if can_take_log else ''}loss=absolute_error."
+        f"above its estimate. Use {'data.transform=log or ' if can_take_log else ''}loss={study.loss.sturdier}."
     )
 
 

@@ -28,7 +28,6 @@ _BY_CHANCE = 0.001
 _LEAST_ROUGH = 0.25  # of the variance between the values: the part that their neighbours do not explain
 _COVARIATES, _MOST_SUSPECTS = 3, 5
 _EVEN = 0.7  # effective values, as a share of all. Those of a category, such as a district, are less even
-_WORSE = 0.1
 _MOSTLY_CONSTANT = 0.8  # Cohen's κ: how often two rows of a subject agree in a column, beyond chance
 
 
@@ -60,7 +59,7 @@ def subjects(study: Study) -> str | None:
         return None
     marker, along = suspect
     trial = winner_again(study, _kept_together(study, marker.codes), study.selection.winner.subset)
-    if not trial or not is_worse(study, trial, _WORSE):
+    if not trial or not is_worse(study, trial):
         return None
     together = f", with {listing(map(repr, along), 4)} constant within each" if along else ""
     return (
@@ -101,7 +100,7 @@ def _as_numbers(problem: Problem) -> np.ndarray:
 
 
 def _strength(column: _Column, target: np.ndarray, covariates: np.ndarray) -> float:
-    """Return the F statistic of the target between the column's values, or 0 if they cannot be subjects.
+    """Return how precisely a value's rows give its mean target, or 0 if the values cannot be subjects.
 
     The `covariates`' slopes within the values are taken out first, as a strong one, such as time, would hide the rest.
     """
@@ -112,14 +111,15 @@ def _strength(column: _Column, target: np.ndarray, covariates: np.ndarray) -> fl
     target = target - np.linalg.lstsq(varying @ varying.T, varying @ target.T)[0].T @ covariates
     means = column.means(target)
     between = (np.square(means - target.mean(axis=1, keepdims=True)) @ sizes).sum() / (len(sizes) - 1)
-    within = np.square(target - means[:, column.codes]).sum() / (rows - len(sizes)) + 1e-12 * between
+    within = np.square(target - means[:, column.codes]).sum() / (rows - len(sizes)) + 1e-12 * target.var()
     rough, freedom = between, len(sizes) - 1.0
     if column.is_ordered:  # second differences remove a smooth trend, and are worth about half as many free terms
         variances = np.convolve(1 / sizes, [1, 4, 1], "valid")
         rough, freedom = (np.square(np.diff(means, 2)).sum(axis=0) / variances).mean(), freedom / 2
     if rough - within <= _LEAST_ROUGH * (between - within) or not between > within:
         return 0
-    return float(between / within) if stats.f.sf(rough / within, freedom, rows - len(sizes)) < _BY_CHANCE else 0
+    is_beyond_chance = stats.f.sf(rough / within, freedom, rows - len(sizes)) < _BY_CHANCE
+    return float(sizes.mean() / within) if is_beyond_chance else 0
 
 
 def _kept_together(study: Study, groups: np.ndarray) -> Problem:

@@ -14,7 +14,7 @@ from selection.search.cv_error import resampled_counts
 from selection.search.scoring import Evaluator
 
 _RESAMPLES, _MOST_UNITS = 200, 2_000
-_BY_CHANCE = 0.05
+_MATERIAL, _BY_CHANCE = 0.1, 0.05
 
 
 def winner_again(study: Study, problem: Problem, subset: Subset) -> Evidence | None:
@@ -34,13 +34,13 @@ def winner_again(study: Study, problem: Problem, subset: Subset) -> Evidence | N
     return study.evidence_of(problem, step.predictions[study.selection.scoring.first_best(step.errors)])
 
 
-def is_worse(study: Study, trial: Evidence, by: float) -> bool:
-    """Whether the trial's error is above the winner's by this share of it, and not by chance.
+def is_worse(study: Study, trial: Evidence) -> bool:
+    """Whether the trial's error is above the winner's by a tenth, and not by chance.
 
     Chance is judged by a paired bootstrap of the trial's rows or groups, among the rows that both have held out.
     """
     own, scoring = study.evidence["cv"], study.selection.scoring
-    if not trial.error - own.error > by * abs(own.error) + scoring.rounding(own.error):
+    if not trial.error - own.error > _MATERIAL * abs(own.error) + scoring.rounding(own.error):
         return False
     rows, in_own, in_trial = np.intersect1d(own.problem.folds.held_out, trial.problem.folds.held_out, False, True)
     units = np.unique(trial.problem.held_out_units[in_trial], return_inverse=True)[1] % _MOST_UNITS

@@ -64,6 +64,7 @@ class Loss(ABC):
     # (sd / mean)² of the rows' losses on ordinary data. For an interval, a small sample's is raised towards it.
     usual_variation: ClassVar[float] = 2.0  # that of squared normal residuals
     hides_rare_classes: ClassVar[bool] = False  # a model can do well by it and never predict a rare class
+    feels_skew: ClassVar[bool] = False  # a few extreme targets can carry most of it
     favours_a_class: ClassVar[bool] = False  # it depends on which of two is `positive`
     averages_folds: ClassVar[bool] = False  # though no mean over rows, it is computed in each fold by itself
     boosted_as: ClassVar[str | None] = None  # the `loss` that the default boosting trains with, if not its own

@@ -18,6 +18,7 @@ class SquaredError(MeanLoss):
     reading = Reading("RMSE", math.sqrt, in_target_units=True, metric="rmse")
     aliases = ("neg_mean_squared_error", "neg_root_mean_squared_error", "r2")
     rounding = 1e-20  # the residuals' rounding is squared too
+    feels_skew = True
     sturdier = "absolute_error"
 
     def per_row(self, y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
