@@ -6,7 +6,7 @@ import shlex
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import untracked
+from helpers import untracked, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
@@ -194,3 +194,12 @@ def test_a_skewed_target_gets_the_ways_out_that_work(shift, ways):
     rows = NUMBERS.assign(y=np.exp(NUMBERS["y"] / 7) + shift)
     assert cautions(rows, LINEAR)["skewed_target"].endswith(f"Use {ways}.")
     assert not any("skewed_target" in cautions(rows, LINEAR, way) for way in ways.split(" or "))
+
+
+@pytest.mark.parametrize(("position", "keys", "warned"), [(0, [], True), (1, [], False), (0, ["encode=true"], False)])
+def test_a_column_transformer_that_is_retried_on_indicators_gets_a_caution(position, keys, warned):
+    scaled = f"[[scaled, {{_target_: sklearn.preprocessing.StandardScaler}}, [{position}]]]"
+    step = f"{{_target_: sklearn.compose.ColumnTransformer, transformers: {scaled}}}"
+    write("conf/families/own.yaml", f"estimator: {{_target_: sklearn.linear_model.Ridge}}\nsteps: {{pick: {step}}}\n")
+    rows = pd.concat([pd.Series(np.array([*"pqrs"])[DRAWS], name="kind"), NUMBERS], axis=1)
+    assert ("columns_moved" in cautions(rows, "families=[own]", *(f"+families.own.{key}" for key in keys))) == warned
