@@ -202,4 +202,4 @@ def test_a_column_transformer_that_is_retried_on_indicators_gets_a_caution(posit
     step = f"{{_target_: sklearn.compose.ColumnTransformer, transformers: {scaled}}}"
     write("conf/families/own.yaml", f"estimator: {{_target_: sklearn.linear_model.Ridge}}\nsteps: {{pick: {step}}}\n")
     rows = pd.concat([pd.Series(np.array([*"pqrs"])[DRAWS], name="kind"), NUMBERS], axis=1)
-    assert ("columns_moved" in cautions(rows, "families=[own]", *(f"+families.own.{key}" for key in keys))) == warned
+    assert ("columns_moved" in cautions(rows, "families=[own]", *(f"families.own.{key}" for key in keys))) == warned
