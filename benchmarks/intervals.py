@@ -96,6 +96,10 @@ REGIMES = {
     "forward search on noise, 3 of 30 columns, 60 rows": Regime(
         partial(noise, columns=30), 60, family("logistic", C=1) | FORWARD
     ),
+    "1-NN, 500 rows": Regime(partial(two_classes, 5, 1.5, 0), 500, family("knn", n_neighbors=1)),
+    "forward search on noise, 3 of 30 columns, 500 rows": Regime(
+        partial(noise, columns=30), 500, family("logistic", C=1) | FORWARD
+    ),
     "2% true error, 60 rows": Regime(nearly_separable, 60, LOGISTIC),
     "18 groups of 20, with a group effect": Regime(twenties, 18, RIDGE),
     "30 groups of unequal size": Regime(uneven, 30, RIDGE),

@@ -16,6 +16,9 @@ from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
 from selection.search.cv_error import bootstrap_se, cv_errors
 
+_FEW_UNITS = 100  # rows or groups, up to which an interval allows for the folds' overlap in full
+_LEAST_OVERLAP = 0.5  # of that allowance: unstable models, such as 1-NN, need some on any number of rows
+
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
@@ -95,18 +98,28 @@ class Evidence:
         shares = np.bincount(self.problem.held_out_units, self.row_design.weights)
         return float(1 / np.square(shares).sum())
 
-    def interval(self, delta: float, estimate: float | None = None) -> tuple[float, float]:
+    @property
+    def _inflation(self) -> float:
+        """The design's factor on the variance, eased on many rows, where the folds' models are like the final one."""
+        if self.design.is_blocked or len(self.problem.folds) == 1:
+            return self.design.inflation
+        kept = np.clip(np.sqrt(_FEW_UNITS / self.independent_units), _LEAST_OVERLAP, 1)
+        return float(1 + kept * (self.design.inflation - 1))
+
+    def interval(self, delta: float, estimate: float | None = None, eased: bool = True) -> tuple[float, float]:
         """Return the interval around the error, or around an `estimate` that corrects it. NaN if there is none."""
         estimate = self.error if estimate is None else estimate
+        inflation = self._inflation if eased else self.design.inflation
+        se = self.se * np.sqrt(inflation / self.design.inflation)
         if not np.isfinite(self.error + self.se):
             return np.nan, np.nan
         if min(self.error, estimate) < 0 or (self.terms is not None and self.terms.min() < 0):
-            half_width = inference.t_quantile(self.design.degrees_of_freedom, delta) * self.se
+            half_width = inference.t_quantile(self.design.degrees_of_freedom, delta) * se
             return estimate - half_width, estimate + half_width  # a user's loss that takes either sign has no scale
         if self.loss.is_share:
-            low, high = inference.share_interval(estimate, self._trials(delta), delta)
+            low, high = inference.share_interval(estimate, self._trials(se, inflation, delta), delta)
         elif self.error > 0:
-            low, high = inference.amount_interval(estimate, self._relative_variance(delta), delta)
+            low, high = inference.amount_interval(estimate, self._relative_variance(se, inflation, delta), delta)
         else:
             low, high = 0.0, np.nan
         if ceiling := 1.0 if self.loss.is_share else self.loss.ceiling(self.problem.class_count):
@@ -115,24 +128,26 @@ class Evidence:
             high = min(np.fmax(high, unseen), ceiling)
         return (low, high) if np.isfinite(high) else (np.nan, np.nan)
 
-    def _trials(self, delta: float) -> float:
+    def _trials(self, se: float, inflation: float, delta: float) -> float:
         """Return the effective sample size of a share, in independent binomial trials (Korn and Graubard 1998)."""
         design, y = self.design, self.problem.held_out_y
         rows = self.loss.trials(y) if isinstance(self.loss, PooledLoss) else len(y)
         if (weights := self.row_design.row_weights) is not None:
             rows *= weights.mean() ** 2 / np.square(weights).mean()  # Kish's effective share
-        most = rows / design.repeats / design.inflation
-        is_binomial = isinstance(self.loss, RowLoss) and design.inflation == 1 and len(design.shares) == len(y)
-        if (is_binomial and (weights is None or np.ptp(weights) == 0)) or self.se < 1e-12:
+        most = rows / design.repeats / inflation
+        is_binomial = isinstance(self.loss, RowLoss) and inflation == 1 and len(design.shares) == len(y)
+        if (is_binomial and (weights is None or np.ptp(weights) == 0)) or se < 1e-12:
             return most
-        variance = self.se**2 * inference.t_penalty(design.degrees_of_freedom, delta)
+        variance = se**2 * inference.t_penalty(design.degrees_of_freedom, delta)
         return float(np.clip(self.error * (1 - self.error) / variance, min(1, most), most))
 
-    def _relative_variance(self, delta: float) -> float:
+    def _relative_variance(self, se: float, inflation: float, delta: float) -> float:
         """Return (se / error)², raised towards the loss's usual value: a small sample tends to lack large losses."""
         design, usual = self.design, self.loss.usual_variation
-        observed = (self.se / self.error) ** 2
-        expected = inference.shrunk_variance(observed / design.inflation, self.independent_units, usual)
+        observed, units = (se / self.error) ** 2, self.independent_units
+        expected = inference.shrunk_variance(observed / inflation, units, usual)
         if design.is_blocked:
-            observed *= inference.t_penalty(design.degrees_of_freedom, delta)
-        return max(observed, expected)
+            penalty = inference.t_penalty(design.degrees_of_freedom, delta)
+        else:  # the variance is itself unsure, as far as the inflation does not cover that
+            penalty = max(inference.t_penalty(inference.skewed_freedom(units, usual), delta) / inflation, 1)
+        return max(observed * penalty, expected)

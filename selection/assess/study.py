@@ -129,7 +129,7 @@ class Study:
         evidence, error = self.evidence["cv"], self.selection.winner.error
         # An error rate of 0 has no standard error, so a proportion uses its 95% interval. Other losses do not,
         # since their intervals can end at many times the error.
-        limit = evidence.interval(0.05)[1] if self.loss.is_share else error + _CLOSE_WITHIN * evidence.se
+        limit = evidence.interval(0.05, eased=False)[1] if self.loss.is_share else error + _CLOSE_WITHIN * evidence.se
         return float(np.fmax(limit, error) + self.selection.scoring.rounding(error))
 
     @property

@@ -136,6 +136,11 @@ _CORRECTIONS = [
         _has_a_column_empty_in_training,
         changes_search=True,
     ),
+    Correction(
+        "the intervals, which were too wide after cross-validation on many rows, and too narrow on few skewed losses",
+        r"(bootstrap|nested|test)\.(low|high)",
+        last_format=2,
+    ),
 ]
 
 

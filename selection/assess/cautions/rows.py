@@ -17,7 +17,8 @@ _RARE = 0.2  # of the share that each class would have if all were equal
 _FEW_ROWS = 15  # a tail is heavy if half of the loss is in so few rows, and in at most `_SMALL_SHARE` of them
 _FEW_MERGED_FOLDS = 5  # of the rarest class's rows or groups, where only folds that hold every class are scored
 _SMALL_SHARE = 0.07  # of normal residuals, it takes about 12% to carry half of the squared error
-_SKEWED = 1.0  # a target's skewness; on few rows, also three of its standard errors
+_SKEWED = 1.25  # a target's skewness
+_SKEWED_AMOUNT = 0.5  # the same, of a positive target whose sd is over half its mean, as that of incomes is
 _FEW_VALUES = 10  # a target with no more is a scale, which has no tail
 
 
@@ -119,16 +120,22 @@ def heavy_tail(study: Study) -> str | None:
 def skewed_target(study: Study) -> str | None:
     """Warn of a target whose long tail a sample is likely to lack, so that no held-out row shows it."""
     y, is_exact = study.problem.y, study.selection.winner.error <= study.selection.scoring.rounding(0)
-    if not study.loss.feels_skew or is_exact or len(np.unique(y)) <= _FEW_VALUES:
+    if not study.loss.feels_skew or is_exact or not is_skewed(y):
         return None
     skewness = stats.skew(y)
-    if not abs(skewness) > max(_SKEWED, 3 * np.sqrt(6 / len(y))):
-        return None
     can_take_log = skewness > 0 and y.min() > 0 and not study.data.dataset.transform
     return (
         f"The target is skewed (skewness {skewness:.1f}), so rows more extreme than these may raise the true error "
         f"above its estimate. Use {'data.transform=log or ' if can_take_log else ''}loss={study.loss.sturdier}."
     )
+
+
+def is_skewed(y: np.ndarray) -> bool:
+    if len(np.unique(y)) <= _FEW_VALUES:
+        return False
+    # A sample that lacks the tail also lacks most of its skewness, but keeps its wide spread.
+    limit = _SKEWED_AMOUNT if y.min() > 0 and y.std() > y.mean() / 2 else _SKEWED
+    return bool(abs(stats.skew(y)) > max(limit, 2 * np.sqrt(6 / len(y))))
 
 
 def _of_which_file(study: Study, evidence: Evidence) -> str:

@@ -47,6 +47,14 @@ def shrunk_variance(relative_variance: float, units: float, usual: float) -> flo
     return (freedom * observed + _PRIOR_UNITS * usual) / (freedom + _PRIOR_UNITS) / units
 
 
+def skewed_freedom(units: float, usual: float) -> float:
+    """Return the degrees of freedom of the variance of skewed losses, whose (sd / mean)² is about `usual`.
+
+    Gamma losses have one for every 1 + 3 · usual rows. Those of real tables have heavier tails, and so fewer.
+    """
+    return (units + _PRIOR_UNITS) / (1 + 4.5 * usual)
+
+
 def holm(p_values: list[float], unmade: int = 0) -> np.ndarray:
     """Return the p-values adjusted by Holm's method, which limits the chance of any false finding among them.
 
