@@ -157,9 +157,12 @@ class Scored:
     def interval(self, estimate, delta):
         """For squared error."""
         se, units, k = self.corrected_se(self.losses), self.effective_units, self.fold.max() + 1
-        variation = units * (se / self.error) ** 2 / (1 + k / (k - 1) if k > 1 else 1)
+        overlap = k / (k - 1) if k > 1 else 0
+        variation = units * (se / self.error) ** 2 / (1 + overlap)
         shrunk = ((units - 1) * variation + 20 * 2) / (units + 19)
-        freedom = 2 / max((se / self.error) ** 2, shrunk / units)
+        student = (stats.t.isf(delta / 2, (units + 20) / 10) / stats.norm.isf(delta / 2)) ** 2
+        factor = max(1 + overlap * min(1, max(0.5, 10 / np.sqrt(units))), student)
+        freedom = 2 * units / max(factor * variation, shrunk)
         return tuple(estimate * freedom / stats.chi2.ppf([1 - delta / 2, delta / 2], freedom))
 
     def paired_p(self, other):

@@ -98,6 +98,13 @@ def test_in_time_order_the_blocks_are_the_independent_units():
     assert ends(run_on(sample, ridges(1), "cv=time")["estimate"]) == approx(tuple(expected))
 
 
+@pytest.mark.parametrize("rows", [20, 200, 900])
+def test_the_allowance_for_the_folds_overlap_falls_with_the_rows(rows):
+    sample = numbers(rows)
+    scored = ref.cross_validate(ref.ridge(1), sample, ref.k_fold(sample, 5))
+    assert ends(run_on(sample, ridges(1), "cv.folds=5")["estimate"]) == approx(scored.interval(scored.error, 0.05))
+
+
 def test_repeats_of_the_folds_add_no_rows():
     once, often = (run_on(numbers(), ridges(1), f"cv.folds=4 cv.repeats={count}")["estimate"] for count in (1, 10))
     assert often["high"] / often["low"] == approx(once["high"] / once["low"], rel=0.25)
