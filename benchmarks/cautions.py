@@ -33,11 +33,11 @@ palmerpenguins penguins species; carData TitanicSurvival survived
 # Run after the limits were set on those above.
 FURTHER = """
 AER Guns violent; AER NMES1988 visits; AER RecreationDemand trips; AER Journals subs; AER SmokeBan smoker
-AER ResumeNames call; carData SLID wages; carData Arrests released; carData Cowles volunteer; carData UN lifeExpF
+AER ResumeNames call minimum; carData SLID wages; carData Arrests released; carData Cowles volunteer
 datasets swiss Fertility; datasets faithful eruptions; dslabs olive region area; Ecdat Computers price
 ggplot2 mpg hwy; MASS Cars93 Price Min.Price Max.Price Cylinders; MASS cats Hwt; modeldata cells class
 modeldata Sacramento price; modeldata meats fat; modeldata wa_churn churn; modeldata stackoverflow Remote
-survival pbc stage; modeldata hpc_data class
+carData UN lifeExpF; survival pbc stage; modeldata hpc_data class
 """
 FAULTY = """
 MASS birthwt low; ISLR Wage wage; ISLR Smarket Direction; AER CreditCard card

@@ -55,6 +55,7 @@ LEAKS = {
     "a number for one class": (CLASSES, np.where(LEFT, NUMBERS["b"], np.nan), FOREST),
     "a finer code": (CLASSES, 2 * DRAWS + LEFT, [*FOREST, "+families.forest.estimator.max_features=1.0"]),
     "what was cut": (CLASSES, NUMBERS["y"], [LOGISTIC, "loss=auc_error"]),
+    "under a loss of one's own": (CLASSES, NUMBERS["y"], [LOGISTIC, "loss=f1_macro"]),
     "what a search picks alone": (CLASSES, NUMBERS["y"], [LOGISTIC, "features=forward", "features.max_features=1"]),
     "a rounded copy": (NUMBERS, NUMBERS["y"].round(), [LINEAR, "loss=absolute_error", "cv=loo"]),
     "a logarithm": (NUMBERS, np.log(NUMBERS["y"]), [LINEAR, "test.fraction=0.2"]),
@@ -75,7 +76,7 @@ def test_the_parts_of_a_sum_are_named_with_the_error_of_a_refit_without_them():
     part = np.random.default_rng(2).normal(10, 5, 200).round(2)
     text = cautions(NUMBERS.assign(first=part, second=NUMBERS["y"] - part), LINEAR)["leak"]
     expected = rmse(LinearRegression(), NUMBERS[["a", "b"]], NUMBERS["y"], KFold(10, shuffle=True, random_state=0))
-    assert "RMSE is 0 with them" in text and "'data.drop=[first,second]'" in text
+    assert "RMSE of linear is 0 with them" in text and "'data.drop=[first,second]'" in text
     assert figure("and # without", text) == approx(expected, abs=0.005)
 
 
@@ -84,7 +85,7 @@ def test_a_leak_is_found_among_thousands_of_columns():
     found = cautions(
         rows.assign(x1234=NUMBERS["y"].round(1), y=NUMBERS["y"]), LINEAR, "features=f_test", "features.k=3"
     )
-    assert found["leak"].startswith("'x1234' all")
+    assert found["leak"].startswith("'x1234' all") and "at best" in found["leak"]
 
 
 def test_an_easy_task_is_no_leak():
@@ -114,7 +115,9 @@ def test_subjects_are_named_with_the_error_of_a_refit_on_new_ones():
     assert text.startswith("'person' seems to mark 30 repeated subjects, with 'age', 'height' constant within each.")
     model, folds = make_pipeline(StandardScaler(), KNeighborsRegressor(1)), GroupKFold(10, shuffle=True, random_state=0)
     expected = rmse(model, rows.drop(columns="y"), rows["y"], folds, rows["person"])
-    assert figure("RMSE is #,", text) == approx(expected, rel=0.03)  # which of a person's rows is nearest is a tie
+    assert figure("RMSE of knn is #,", text) == approx(
+        expected, rel=0.03
+    )  # which of a person's rows is nearest is a tie
     assert text.endswith("set data.group=person.")
     assert "subjects" not in cautions(rows, *NEIGHBOUR, "data.group=person")
 
@@ -132,6 +135,22 @@ def test_subjects_are_named_with_the_error_of_a_refit_on_new_ones():
 )
 def test_subjects_are_found_however_they_are_marked(rows, keys, marker):
     assert f"data.group={marker}" in cautions(rows, *NEIGHBOUR, *keys)["subjects"]
+
+
+def test_subjects_with_very_uneven_rows_are_found_by_their_target():
+    rows = visits(each=np.random.default_rng(0).lognormal(2, 1, 30).astype(int) + 1).drop(columns=["age", "height"])
+    assert "data.group=person" in cautions(rows, *NEIGHBOUR)["subjects"]
+
+
+def test_coarse_columns_mark_subjects_together():
+    rows = visits(40, 20)
+    rows = rows.assign(
+        age=rows["age"] // 10, height=rows["height"] // 8, sex=rows["person"] % 2, visit=np.arange(800) % 3
+    )
+    text = cautions(rows.drop(columns="person"), *NEIGHBOUR)["subjects"]
+    assert (
+        all(words in text for words in ("'age'", "'height'", "together seem", "add a column")) and "visit" not in text
+    )
 
 
 def test_subjects_are_found_beneath_a_strong_trend():
@@ -161,7 +180,7 @@ def against(later, *keys, earlier=None):
 
 def test_a_shift_of_the_classes_is_said_and_the_baseline_is_the_training_rows(cli):
     text = against(as_classes(ordinary(300, 1), 0.3), LOGISTIC, earlier=as_classes(ordinary(400), 0.55))["shift"]
-    assert "in 'y' ('stayed' in 30%, against 55%). " in text
+    assert "in 'y' ('stayed' in 30% of them, against 55%). " in text
     summary = cli("data.path=rows.csv", "data.target=y", "data.test_path=later.csv", LOGISTIC, "tracking.enabled=false")
     assert """always guessing "stayed", the training rows' constant, gets 70.0% wrong""" in summary
     assert "cross-validation's models" not in summary
@@ -170,8 +189,8 @@ def test_a_shift_of_the_classes_is_said_and_the_baseline_is_the_training_rows(cl
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"b": lambda rows: rows["b"] + 1}, "in 'b' (above "),
-        ({"b": lambda rows: rows["b"].mask(np.arange(300) < 90)}, "in 'b' (missing in 30%, against 0%)"),
+        ({"b": lambda rows: rows["b"] + 1}, "in 'b' ("),
+        ({"b": lambda rows: rows["b"].mask(np.arange(300) < 90)}, "in 'b' (missing in 30% of them, against 0%)"),
         ({"site": ["north", "east"] * 150}, "in 'site' ("),
     ],
 )
@@ -182,16 +201,25 @@ def test_a_shift_of_a_feature_is_named(change, words):
     assert words in against(later.assign(**change), LINEAR, earlier=earlier)["shift"]
 
 
+def test_a_fall_from_a_columns_usual_highest_value_is_a_shift():
+    earlier, later = (
+        ordinary(400).assign(on=np.arange(400) % 10 > 0),
+        ordinary(300, 1).assign(on=np.arange(300) % 2 > 0),
+    )
+    text = against(later.astype(float), LINEAR, earlier=earlier.astype(float))["shift"]
+    assert "'on' (below 1.00 in 50% of them, against 10%)" in text
+
+
 @pytest.mark.parametrize("seed", range(1, 6))
 def test_test_rows_from_the_same_source_have_not_shifted(seed):
     assert "shift" not in against(ordinary(60 * seed, seed), LINEAR)
 
 
 @pytest.mark.parametrize(
-    ("shift", "ways"), [(0, "data.transform=log or loss=absolute_error"), (-9, "loss=absolute_error")]
+    ("shift", "ways"), [(0, "data.transform=log or loss=absolute_error"), (-99, "loss=absolute_error")]
 )
 def test_a_skewed_target_gets_the_ways_out_that_work(shift, ways):
-    rows = NUMBERS.assign(y=np.exp(NUMBERS["y"] / 7) + shift)
+    rows = NUMBERS.assign(y=np.exp(NUMBERS["y"] / 5) + shift)
     assert cautions(rows, LINEAR)["skewed_target"].endswith(f"Use {ways}.")
     assert not any("skewed_target" in cautions(rows, LINEAR, way) for way in ways.split(" or "))
 

@@ -62,6 +62,8 @@ def test_no_time_is_on_both_sides_of_a_split(sizes, fraction, cv):
 def test_few_times_give_fewer_folds_and_one_is_refused():
     result = untracked(*panel([20, 20, 20]))
     assert result["cv"]["folds"] == 2 and "rows of one time stay together" in result["notices"][0]
+    assert untracked(*panel([20] * 5), "cv@outer=time")["nested"]["cv"]["folds"] == 3
+    assert "so 100 of 120 are test rows" in untracked(*panel([1] * 20 + [100]), "test.fraction=0.1")["notices"][0]
     assert "cv=time needs two times" in refusal(*panel([40]))
     assert "test.fraction needs two times" in refusal(*panel([40]), "test.fraction=0.2")
 

@@ -42,7 +42,7 @@ def test_runs_are_ranked_by_cv_error_and_never_by_test_error(cli):
     compared, (used, final) = compare(cli, results), ref.split_off_test_rows(sample, 0.2)
     scored, tested = by_hand(used, alphas, ref.k_fold(used, 4)), by_hand(sample, alphas, final)
     assert list(scored) not in (list(tested), list(alphas))
-    assert (compared["format"], compared["ranked_by"], compared["delta"]) == (2, "cv_error", 0.05)
+    assert (compared["format"], compared["ranked_by"], compared["delta"]) == (3, "cv_error", 0.05)
     for run, alpha in zip(compared["runs"], scored, strict=True):
         assert run["settings"] == {"families.ridge.grid.alpha": [alpha]}
         assert run["best"] == results[alpha]["best"]

@@ -35,7 +35,7 @@ def test_a_dry_run_lists_the_grid_and_counts_both_levels_of_folds():
     folds = "cv.folds=4 cv.repeats=2 cv@outer=kfold outer.folds=3 outer.stratify=false"
     plan = run_on(classes(), logistics(0.5, 2), folds, "dry_run=true")
     cv, outer = plan["cv"], plan["outer"]
-    assert (plan["format"], plan["dry_run"], plan["test_rows"], plan["subsets"]) == (2, True, 0, 1)
+    assert (plan["format"], plan["dry_run"], plan["test_rows"], plan["subsets"]) == (3, True, 0, 1)
     assert plan["data"]["classes"] == [0, 1]
     assert plan["families"][0]["grid"] == [{"C": 0.5}, {"C": 2}]
     assert (cv["folds"], cv["stratified"], cv["validation_rows"]) == (8, True, 0)

@@ -33,7 +33,7 @@ def two_families():
 
 def test_the_settings_and_the_folds_are_those_asked_for():
     result = run_on(numbers(), *TWO_FAMILIES)
-    assert (result["format"], result["seed"], result["delta"]) == (2, 3, 0.1)
+    assert (result["format"], result["seed"], result["delta"]) == (3, 3, 0.1)
     assert (result["cv"]["folds"], result["cv"]["stratified"], result["cv"]["validation_rows"]) == (4, False, 0)
 
 

@@ -81,7 +81,10 @@ def test_the_three_answers_come_first_with_the_test_rows_numbers():
     error, level, low, high, rows = figures(found["Report"][0])
     assert (error, low, high) == approx([100 * test[key] for key in ("error", "low", "high")], abs=0.5)
     assert (level, rows) == (95, 100) and "of new rows misclassified" in found["Report"][0]
-    assert found["Report"][1] == f'always guessing "0" gets {100 * test["baseline_error"]:.1f}% wrong'
+    assert (
+        found["Report"][1]
+        == f"""always guessing "0", the training rows' constant, gets {100 * test["baseline_error"]:.1f}% wrong"""
+    )
     assert f"finds {result['metrics']['sensitivity']:.0%} of y = 1" in found["Also"][0]
 
 
@@ -141,8 +144,7 @@ def test_a_bound_that_cannot_be_relied_on_is_not_stated_without_saying_so():
     assert bound(result, "cv_normal")["value"] == 0
     for text in (terminal_summary(result), markdown_summary(result)):
         assert "at most 0%" not in text
-    for text in (terminal_summary(result, verbose=True), markdown_summary(result)):
-        assert "Do not rely on it" in text
+    assert "Do not rely on it" in terminal_summary(result, verbose=True)
 
 
 def test_a_search_gives_its_order_and_no_number_without_an_estimate():

@@ -28,22 +28,24 @@ _FAR_WORSE = 4  # times the error, which is twice the RMSE
 def leak(study: Study) -> str | None:
     order, unexplained = study.screen
     screened = order[unexplained < _SCREENED][: _FEW + 1].tolist()
-    suspects = {feature for feature in screened if _determines_target(study, feature)} | _needed_parts(study)
+    suspects = {feature for feature in screened if _determines_target(study, feature)} or _needed_parts(study)
     winner = study.selection.winner
     if suspects.isdisjoint(winner.subset) or len(suspects) > min(_FEW, study.problem.table.features - 1):
         return None
     others = [feature for feature in dict.fromkeys([*winner.subset, *order.tolist()]) if feature not in suspects]
-    trial = winner_again(study, study.problem, tuple(sorted(others[: max(len(winner.subset), _LEAST_OTHERS)])))
+    kept = others[: max(len(winner.subset), _LEAST_OTHERS)]
+    trial = winner_again(study, study.problem, tuple(sorted(kept)))
     with_them = min(winner.error, _LEFT_BY_A_TREE * study.selection.scoring.baseline)  # by the winner, or the tree
     if trial and not (is_worse(study, trial) and trial.error > _FAR_WORSE * with_them):
         return None
-    names, reading = study.data.names(tuple(sorted(suspects))), study.reading
-    verb, it, is_ = ("determines", "it", "is") if len(names) == 1 else ("determine", "them", "are")
-    without = f"{study.figure(trial.error)} without" if trial else "it cannot be fitted without"
+    names = study.data.names(tuple(sorted(suspects)))
+    verb, them, they_are = ("determines", "it", "it is") if len(names) == 1 else ("determine", "them", "they are")
+    at_best = "at best " if len(kept) < len(others) else ""  # as all rows have picked those columns
+    without = f"{at_best}{study.figure(trial.error)} without" if trial else "it cannot be fitted without"
     return (
-        f"{listing(map(repr, names), _FEW)} all but {verb} the target: the winner's cross-validated {reading.name} is "
-        f"{study.figure(winner.error)} with {it}, and {without}. If {'it' if len(names) == 1 else 'they'} {is_} made "
-        f"from the target, or not known when you predict, set {override('drop', names, study.options.data)}."
+        f"{listing(map(repr, names), _FEW)} all but {verb} the target: the cross-validated {study.reading.name} of "
+        f"{winner.family} is {study.figure(winner.error)} with {them}, and {without}. If {they_are} made from the "
+        f"target, or not known when you predict, set {override('drop', names, study.options.data)}."
     )
 
 

@@ -1,6 +1,6 @@
 """A caution for test rows that differ from the training rows, as another cohort or a later time does.
 
-Each column is cut into shares: those of its levels, or those that are missing and up to each quartile. A column has
+Each column is cut into shares: those of its levels, or those that are missing, or beyond a quartile. A column has
 shifted if one of its shares has, by more than chance and by enough to matter.
 """
 
@@ -55,11 +55,12 @@ def _shift_in(name: str, before: np.ndarray, after: np.ndarray, levels: list[str
     if levels is None:
         known = samples[0][~np.isnan(samples[0])]
         cuts = np.quantile(known, [0.25, 0.5, 0.75], method="lower") if len(known) else np.array([])
-        events = ["missing", *(f"above {rounded(cut)}" for cut in cuts)]
-        then, now = (np.mean([np.isnan(values), *(values > cuts[:, None])], axis=1) for values in samples)
+        events = ["missing", *(f"{side} {rounded(cut)}" for side in ("below", "above") for cut in cuts)]
+        cuts = cuts[:, None]
+        then, now = (np.mean([np.isnan(values), *(values < cuts), *(values > cuts)], axis=1) for values in samples)
     else:
         events = [repr(level) if level else "missing" for level in levels]
         then, now = (np.bincount(values.astype(int), minlength=len(levels)) / len(values) for values in samples)
     sizes = 2 * np.abs(np.arcsin(np.sqrt(now)) - np.arcsin(np.sqrt(then)))
     at = len(sizes) - 1 - int(sizes[::-1].round(9).argmax())  # of two classes, the second is the one that people name
-    return sizes[at], len(sizes), f"{name!r} ({events[at]} in {percent(now[at])}, against {percent(then[at])})"
+    return sizes[at], len(sizes), f"{name!r} ({events[at]} in {percent(now[at])} of them, against {percent(then[at])})"

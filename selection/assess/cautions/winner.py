@@ -47,7 +47,7 @@ def near_baseline(study: Study) -> str | None:
         # A skewed target gives the constant's losses so wide a spread that the test alone misses a plain win.
         is_better = (gain > 0 and p <= delta) or np.fmax(high, part["error"]) < _PLAIN_WIN * design.mean(constant)
     else:
-        is_better = high < problem.baseline(loss)
+        is_better = np.fmax(high, part["error"]) < problem.baseline(loss)
     if is_better:
         return None
     finding = "The winner cannot be told from the baseline, a constant guess, or is worse."
@@ -58,7 +58,7 @@ def near_baseline(study: Study) -> str | None:
             f"{finding} Yet it ranks the rows well (AUC {study.parts['metrics']['auc']:.2f}), which the "
             f"{study.reading.name} hides. Choose and report by loss=auc_error or loss=log_loss."
         )
-    return f"{finding} Try more rows or other features."
+    return f"{finding} Try more {'groups' if study.data.dataset.group else 'rows'} or other features."
 
 
 def _ranks_well(study: Study) -> bool:
@@ -81,7 +81,7 @@ def worse_than_last_value(study: Study) -> str | None:
     figures = f"{study.reading.name} {study.figure(last)} against {study.figure(error)}"
     return (
         f"Repeating the last value seen does better than the winner ({figures}). "
-        "If that value is known when you predict, add it as a column; if not, set cv.gap to how late it comes."
+        "If you know that value when you predict, add it as a column; if not, set cv.gap to its delay in rows."
     )
 
 

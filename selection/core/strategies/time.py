@@ -61,9 +61,10 @@ class TimeOrder(Strategy):
                 f"{section}=time needs two times, but these rows share one. Give data.time a finer column too, "
                 "or set fewer rows aside (test.fraction, outer.folds)."
             )
-        if times <= self.folds:
+        most = max(times - (2 if section == "outer" else 1), 1)  # an outer fold's training rows are split again
+        if most < self.folds:
             notice(f"{section}.folds is {self.folds}, but rows of one time stay together, so there are fewer folds.")
-        return min(self.folds, times - 1)
+        return min(self.folds, most)
 
     def _training(self, past: np.ndarray, sample: Sample) -> np.ndarray:
         end = len(past) - self.gap

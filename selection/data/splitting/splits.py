@@ -139,6 +139,8 @@ def _split_off_test(
         is_test = moment >= max(moment[units >= kept].min(), 1)  # the time that the cut would divide is tested whole
         if not is_test.any():
             raise SelectionError("test.fraction needs two times, but all rows share one. Make data.time finer.")
+        if not 0.5 < is_test.sum() / (units >= kept).sum() < 2:
+            notice(f"The rows of one time stay together, so {is_test.sum():,} of {len(rows):,} are test rows.")
         return rows[~is_test], rows[is_test]
     splitter = ShuffleSplit if groups is None else GroupShuffleSplit
     used, test_rows = next(splitter(1, test_size=fraction, random_state=seed).split(rows, groups=groups))

@@ -39,7 +39,10 @@ def leading_claim(result: Result) -> str | None:
     It is picked by its kind and never by its value, since the least of several would not hold.
     """
     useful = [bound for bound in result["bounds"] if says_something(bound)]
-    if any(caution["name"] == "shift" for caution in result["cautions"]):  # the others are about other rows
+    cautions = {caution["name"] for caution in result["cautions"]}
+    if cautions & {"leak", "subjects"}:  # it would vouch for the error that they question
+        return None
+    if "shift" in cautions:  # the others are about other rows
         useful = [bound for bound in useful if bound["name"] in ("test_set", "conformal")]
     useful.sort(key=lambda bound: (bound["covers"] != _FINAL_MODEL, bound["kind"] != "guarantee"))
     return claim(result, useful[0]) if useful else None

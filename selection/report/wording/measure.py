@@ -94,6 +94,8 @@ class Measure:
 
     def span(self, low: float, high: float) -> str:
         """Return an interval of errors as "low to high" in the figure, which may fall as the error rises."""
+        if self.reading.is_percentage and 0 < low < high / 1000:  # as for a small fraction of one error
+            low = 0
         ends = (low, high) if self.reading.rises_with_error else (high, low)
         return " to ".join(self.text(end, self.width(low, high)) for end in ends)
 
