@@ -85,7 +85,7 @@ def test_a_leak_is_found_among_thousands_of_columns():
     found = cautions(
         rows.assign(x1234=NUMBERS["y"].round(1), y=NUMBERS["y"]), LINEAR, "features=f_test", "features.k=3"
     )
-    assert found["leak"].startswith("'x1234' all") and "at best" in found["leak"]
+    assert found["leak"].startswith("'x1234' all") and "roughly" in found["leak"]
 
 
 def test_an_easy_task_is_no_leak():

@@ -21,7 +21,6 @@ _LEFT_BY_A_TREE = 0.03  # of the constant's error
 _NEARLY_PERFECT = 0.005  # of the baseline: where the winner's interval must end
 _SHUFFLED_ROWS = 300
 _FEW = 10  # columns. More that each give the target away are measurements of one thing
-_LEAST_OTHERS = 50  # columns that the trial gets, if the winner chose fewer
 _FAR_WORSE = 4  # times the error, which is twice the RMSE
 
 
@@ -33,15 +32,15 @@ def leak(study: Study) -> str | None:
     if suspects.isdisjoint(winner.subset) or len(suspects) > min(_FEW, study.problem.table.features - 1):
         return None
     others = [feature for feature in dict.fromkeys([*winner.subset, *order.tolist()]) if feature not in suspects]
-    kept = others[: max(len(winner.subset), _LEAST_OTHERS)]
+    kept = others[: study.search.procedure.method.widest(study.search.space)]
     trial = winner_again(study, study.problem, tuple(sorted(kept)))
     with_them = min(winner.error, _LEFT_BY_A_TREE * study.selection.scoring.baseline)  # by the winner, or the tree
     if trial and not (is_worse(study, trial) and trial.error > _FAR_WORSE * with_them):
         return None
     names = study.data.names(tuple(sorted(suspects)))
     verb, them, they_are = ("determines", "it", "it is") if len(names) == 1 else ("determine", "them", "they are")
-    at_best = "at best " if len(kept) < len(others) else ""  # as all rows have picked those columns
-    without = f"{at_best}{study.figure(trial.error)} without" if trial else "it cannot be fitted without"
+    roughly = "roughly " if len(kept) < len(others) else ""  # as the screen stands in for the feature method
+    without = f"{roughly}{study.figure(trial.error)} without" if trial else "it cannot be fitted without"
     return (
         f"{listing(map(repr, names), _FEW)} all but {verb} the target: the cross-validated {study.reading.name} of "
         f"{winner.family} is {study.figure(winner.error)} with {them}, and {without}. If {they_are} made from the "
