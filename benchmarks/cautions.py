@@ -30,7 +30,6 @@ MASS biopsy class; MASS crabs sp; MASS Pima.te type; modeldata ames Sale_Price; 
 modeldata concrete compressive_strength; modeldata credit_data Status; modeldata mlc_churn churn
 palmerpenguins penguins species; carData TitanicSurvival survived
 """
-# Run after the limits were set on those above.
 FURTHER = """
 AER Guns violent; AER NMES1988 visits; AER RecreationDemand trips; AER Journals subs; AER SmokeBan smoker
 AER ResumeNames call minimum; carData SLID wages; carData Arrests released; carData Cowles volunteer

@@ -2,7 +2,7 @@
 
 A marker has many values that repeat, and the target differs between them with no smooth trend, as it would for an
 amount. So does a category, such as a district. But a subject's rows are also about as many as another's, or agree in
-another column, as in an age, or nearly agree in the target. Coarse columns that go together can be a marker jointly.
+other columns, such as age, or nearly agree in the target. Coarse columns that go together can be a marker jointly.
 """
 
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ _BY_CHANCE = 0.001
 _LEAST_ROUGH = 0.25  # of the variance between the values: the part that their neighbours do not explain
 _EVEN = 0.7  # effective values, as a share of all
 _CONSTANT = 0.8  # how far a subject's rows agree in a column (Cohen's κ), or in the target (its explained variance)
+_LEAST_TRAITS = 2  # constant columns. One may be just a wider category, as a city is for a district
 _LINKED = 0.05  # κ, from which a coarse column joins others
 
 
@@ -87,7 +88,7 @@ def _likeliest(study: Study, markers: list[Marker], columns: list[Marker]) -> tu
         others = (each for each in columns if each.names[0] not in marker.names)
         along = [each.names[0] for each in others if marker.agreement_in(each) > _CONSTANT]
         is_even = marker.effective_values >= _EVEN * len(marker.sizes)
-        if along or is_even or marker.variance_within(target) < (1 - _CONSTANT) * target.var(axis=1).sum():
+        if len(along) >= _LEAST_TRAITS or is_even or marker.variance_within(target) < (1 - _CONSTANT) * target.var(axis=1).sum():
             return marker, along
     return None
 
