@@ -38,7 +38,7 @@ def stored_bytes() -> int:
 def peer() -> None:
     """The two take turns, since a shared machine's speed drifts."""
     run(OURS), run(PEER)  # they make their stores
-    singles = [(*answer_and_end(OURS, b"Bounds"), *answer_and_end(PEER, b"{")) for _ in range(2 * ROUNDS + 1)]
+    singles = [(*answer_and_end(OURS, b"Ranking"), *answer_and_end(PEER, b"{")) for _ in range(2 * ROUNDS + 1)]
     answer, end, their_answer, their_end = np.median(singles, axis=0)
     print(f"one run, to its answer: ours {answer:.1f} s, peer {their_answer:.1f} s, ratio {answer / their_answer:.2f}")
     print(f"one run, to its end: ours {end:.1f} s, peer {their_end:.1f} s, ratio {end / their_end:.2f}")

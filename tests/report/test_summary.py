@@ -131,7 +131,7 @@ def test_the_shuffles_that_did_as_well_leave_out_the_real_target(p, words):
 
 def test_the_guarantee_for_the_final_model_is_shown_and_verbose_shows_all():
     result = run_on(classes(400), TESTED)
-    [line], value = sections(result)["Bound"], bound(result, "test_set")["value"]
+    [line], value = sections(result)["Bounds"], bound(result, "test_set")["value"]
     assert 100 * value <= figures(line)[0] <= 101 * value and "the final model" in line  # never rounded down
     assert bound(result, "float64")["vacuous"] and "float64" not in terminal_summary(result)
     long = sections(result, verbose=True)

@@ -88,7 +88,11 @@ def _likeliest(study: Study, markers: list[Marker], columns: list[Marker]) -> tu
         others = (each for each in columns if each.names[0] not in marker.names)
         along = [each.names[0] for each in others if marker.agreement_in(each) > _CONSTANT]
         is_even = marker.effective_values >= _EVEN * len(marker.sizes)
-        if len(along) >= _LEAST_TRAITS or is_even or marker.variance_within(target) < (1 - _CONSTANT) * target.var(axis=1).sum():
+        if (
+            len(along) >= _LEAST_TRAITS
+            or is_even
+            or marker.variance_within(target) < (1 - _CONSTANT) * target.var(axis=1).sum()
+        ):
             return marker, along
     return None
 

@@ -40,7 +40,7 @@ def answer_text(result: Result, verbose: bool, width: int | None) -> str:
         ("Effects", [coefficient_words(result, _ALL) if verbose else coefficient_words(result)]),
         ("Failed", [failures(result)]),
         ("Data", [result["data"]["summary"]]),
-        *(details(result) if verbose else [("Ranking", _ranking(result)), ("Bound", [bounds.leading_claim(result)])]),
+        *(details(result) if verbose else [("Ranking", _ranking(result)), ("Bounds", [bounds.leading_claim(result)])]),
     ]
     return _labelled(sections, width)
 
