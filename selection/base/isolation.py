@@ -97,7 +97,11 @@ class Worker:
             return failed
 
     def has_ended(self, waiting: float = 0) -> bool:
-        return bool(connection.wait([self._process.sentinel], waiting))
+        if connection.wait([self._process.sentinel], waiting):
+            return True
+        with suppress(psutil.NoSuchProcess):  # a spawned worker's own fork keeps the sentinel open
+            return bool(self._handle.status() == psutil.STATUS_ZOMBIE)
+        return True
 
     def kill(self) -> int | None:
         """End the worker and all that it has started. Return its exit status, which for a signal is negative."""

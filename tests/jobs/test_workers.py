@@ -23,7 +23,7 @@ from helpers import (
 )
 from troubles import forget, is_gone, signed, troubled_families
 
-from selection.base import resources
+from selection.base import isolation, resources
 from selection.jobs.sweep import pool
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
@@ -64,6 +64,12 @@ def test_the_output_is_the_serial_sweeps_though_the_first_job_ends_last(cli, mon
     assert len({run.data.tags["selection.process"] for run in parent_runs()}) == 2
     if output == "format=json":
         assert [json.loads(line)["test"]["earlier_runs"] for line in spread[0].splitlines()] == [0, 1, 2]
+
+
+def test_the_death_of_a_spawned_worker_is_seen_though_its_fork_lives(cli, monkeypatch):
+    monkeypatch.setattr(isolation, "_FORKS", False)
+    monkeypatch.setattr(isolation, "_servers", set())
+    assert "its process was killed" in cli.fails("-m", "families=[Killed]", "timeout=60", *QUICK)
 
 
 @pytest.mark.parametrize("how", ["n_jobs=1", "hydra/launcher=joblib"])

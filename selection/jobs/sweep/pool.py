@@ -124,6 +124,8 @@ class Pool:
         wait(self._running, _TICK, FIRST_COMPLETED)
         returned = []
         for future, (job, worker) in list(self._running.items()):
+            if not future.done() and worker.has_ended():
+                worker.kill()  # what it started, so that its executor sees the death
             if not future.done() and not job.is_overdue:
                 continue
             del self._running[future]
