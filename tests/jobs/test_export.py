@@ -193,7 +193,7 @@ BAD = {
     "it has no config.yaml": lambda file: forged(file, {"config.yaml": None}),
     "its run has no id": lambda file: forged(file, edited(file, "result.json", '"run_id": "', '"run_id": "\' or ')),
     "names a folder outside": lambda file: forged(file, edited(file, "config.yaml", " sample.csv", " /dev/zero")),
-    "format 92, newer": lambda file: forged(file, edited(file, "export.json", '"format": ', '"format": 9') | {"n": ""}),
+    "format 93, newer": lambda file: forged(file, edited(file, "export.json", '"format": ', '"format": 9') | {"n": ""}),
     "newer than this": lambda file: forged(file, edited(file, "result.json", '{"format": ', '{"format": 9')),
     "is too large": lambda file: forged(file, {"tables/zeros.csv": bytes(5 * 2**20)}),
     "too large: it unpacks": lambda file: forged(file, {"splits.npz": zeros(5)}),
