@@ -129,9 +129,10 @@ def test_subjects_are_named_with_the_error_of_a_refit_on_new_ones():
         (visits(), ["data.drop=[person]"], "person"),
         (visits().assign(person=lambda rows: "P" + rows["person"].astype(str)), ["cv=holdout"], "person"),
         (visits(60, 2), [], "person"),
+        (visits().assign(height=lambda rows: rows["height"].mask(rows["person"] < 102, 170)), [], "person"),
         (as_classes(visits(), 0.5), ["loss=balanced_error"], "person"),
     ],
-    ids=["unnamed", "dropped", "text", "pairs", "classes"],
+    ids=["unnamed", "dropped", "text", "pairs", "two of one height", "classes"],
 )
 def test_subjects_are_found_however_they_are_marked(rows, keys, marker):
     assert f"data.group={marker}" in cautions(rows, *NEIGHBOUR, *keys)["subjects"]

@@ -28,6 +28,7 @@ _LEAST_ROUGH = 0.25  # of the variance between the values: the part that their n
 _EVEN = 0.7  # effective values, as a share of all
 _CONSTANT = 0.8  # how far a subject's rows agree in a column (Cohen's κ), or in the target (its explained variance)
 _LEAST_TRAITS = 2  # constant columns. One may be just a wider category, as a city is for a district
+_TIED = 1.25  # times the best. Of such markers, the one with the most values mixes the fewest subjects
 _LINKED = 0.05  # κ, from which a coarse column joins others
 
 
@@ -82,9 +83,11 @@ def _likeliest(study: Study, markers: list[Marker], columns: list[Marker]) -> tu
         return None
     target = _as_numbers(study.problem)
     covariates = stats.rankdata(np.nan_to_num(study.problem.table.values[:, study.screen[0][:_COVARIATES]]), axis=0)
-    within = {marker: _noise_if_rough(marker, target, covariates.T) for marker in markers}
-    # By how precisely a value's rows give its mean, so a whole subject comes before both a part and a mixture.
-    for marker in sorted(filter(within.get, markers), key=lambda each: float(f"{within[each] * len(each.sizes):.6g}")):
+    # How unsure a value's mean is: least for whole subjects, and more for both their parts and their mixtures.
+    unsure = {each: _noise_if_rough(each, target, covariates.T) * len(each.sizes) for each in markers}
+    markers = list(filter(unsure.get, markers))
+    tied_up_to = _TIED * min(map(unsure.__getitem__, markers), default=0)
+    for marker in sorted(markers, key=lambda each: (max(unsure[each], tied_up_to), -len(each.sizes))):
         others = (each for each in columns if each.names[0] not in marker.names)
         along = [each.names[0] for each in others if marker.agreement_in(each) > _CONSTANT]
         is_even = marker.effective_values >= _EVEN * len(marker.sizes)
