@@ -7,6 +7,7 @@ import numpy as np
 from selection.assess.evidence import Evidence
 from selection.assess.study import Study
 from selection.base.errors import without_notices
+from selection.core.folds import weights_of
 from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.engines.base import Batch
@@ -46,6 +47,6 @@ def is_worse(study: Study, trial: Evidence) -> bool:
     units = np.unique(trial.problem.held_out_units[in_trial], return_inverse=True)[1] % _MOST_UNITS
     counts = resampled_counts(np.random.default_rng(own.seed), units.max() + 1, _RESAMPLES)
     predictions = np.array([own.predictions[in_own], trial.predictions[in_trial]])
-    weights = None if own.problem.weights is None else own.problem.weights[rows]
+    weights = weights_of(own.problem.weights, rows)
     excess = np.diff(study.loss.resampled(own.problem.y[rows], predictions, counts, units, weights)).ravel()
     return bool((excess <= 0).mean() <= _BY_CHANCE)

@@ -48,7 +48,7 @@ class TimeOrder(Strategy):
         moment = moments(sample.rows, sample.times, sample.groups)
         count = int(moment.max()) + 1
         folds = self._folds_for(count, sample.section)
-        size = count // (folds + 1)
+        size = count // (folds + 1)  # as in TimeSeriesSplit, which refuses a single fold
         splits = (
             (self._training(np.flatnonzero(moment < first), sample), (moment >= first) & (moment < first + size))
             for first in range(count - folds * size, count, size)
