@@ -235,6 +235,7 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
     imputes: Imputes = True
     encodes, as_given, keeps_dates = True, False, False
     most_levels: int | None = None
+    ranges_: np.ndarray | None = None  # each column's least and greatest value; since format 3
 
     def __init__(
         self,
@@ -266,6 +267,8 @@ class Prepare(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # t
         self.names_ = None if names is None else [names[feature] for feature in self.subset]
         self.levels_, self.dates_ = chosen.levels, list(chosen.dates)
         self.sparse_ = chosen.is_sparse and not self.dense
+        if not chosen.is_sparse:
+            self.ranges_ = np.array([np.fmin.reduce(chosen.values), np.fmax.reduce(chosen.values)])
         self.encoding_ = learn_encoding(
             chosen, self.scale, self.imputes, self.encodes, self.most_levels, self.as_given, self.keeps_dates
         )

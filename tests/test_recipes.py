@@ -9,10 +9,14 @@ import pandas as pd
 import pytest
 import yaml
 from helpers import ROOT, write
+from pages import artifacts_of
 from pytest import approx
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import TunedThresholdClassifierCV
 from sklearn.preprocessing import StandardScaler
+
+from selection.tracking.model import load_model
 
 PAGE = (ROOT / "docs/recipes.md").read_text(encoding="utf-8")
 PREAMBLE, *SECTIONS = re.split(r"^## ", PAGE, flags=re.MULTILINE)
@@ -28,8 +32,10 @@ def follow(text, cli):
             write(block.splitlines()[0].removeprefix("# "), block)
         else:
             for _, *arguments in map(shlex.split, block.splitlines()):
-                if "RUN_ID" in arguments:
-                    cli(*(results[-1]["run_id"] if each == "RUN_ID" else each for each in arguments))
+                ids = {"EVALUATION_ID" if each["evaluates"] else "RUN_ID": each["run_id"] for each in results}
+                arguments = [ids.get(each, each) for each in arguments]
+                if arguments[0] in ("predict", "report"):
+                    cli(*arguments)
                 else:
                     results += cli.lines(*arguments)
     return results
@@ -43,6 +49,28 @@ def clinical(results):
     tuned = TunedThresholdClassifierCV(LogisticRegression(), random_state=0).fit(X, patients["outcome"])
     assert results[2]["best"]["family"] == "threshold"
     assert pd.read_csv("flags.csv")["prediction"].tolist() == tuned.predict(X).tolist()
+    assert results[2]["threshold"] == {
+        "value": approx(tuned.best_threshold_, abs=1e-3),
+        "class": "well",
+        "of": "probability",
+        "tuned": True,
+    }
+    assert results[2]["coefficients"][2]["odds_ratio"] > 1
+
+
+def validation(results):
+    developed, validated = results
+    assert (developed["data"]["rows"], validated["test"]["rows"]) == (2856, 406)
+    model, later = load_model(artifacts_of(developed) / "model", []), pd.read_csv("gbsg.csv")
+    risk, event = model.predict_proba(later)[:, 1], later["event"] == "yes"
+    table = pd.read_csv("validation/metrics.csv", index_col="metric")
+    assert table.loc["AUC", "value"] == approx(roc_auc_score(event, risk))
+    assert table.loc["observed / expected (event = yes)", "value"] == approx(event.sum() / risk.sum())
+    assert table.loc["sensitivity (event = yes)", "value"] == approx((risk >= 0.3)[event].mean())
+    assert (table["value, low"] < table["value"]).all() and (table["value"] < table["value, high"]).all()
+    for name in ("roc.pdf", "calibration.pdf", "decision_curve.pdf", "effects.pdf", "thresholds.tex", "methods.md"):
+        assert Path("validation", name).stat().st_size
+    assert (developed["importance"][0]["feature"], developed["importance"][0]["direction"]) == ("nodes", "up")
 
 
 def features(results):
@@ -75,7 +103,9 @@ def optuna(results):
     assert (found["best_value"], *found["best_params"].values()) == (best["cv_error"], best["params"]["alpha"])
 
 
-RECIPES = dict(zip([clinical, features, steps, log_target, xgboost, time_series, optuna], SECTIONS, strict=True))
+RECIPES = dict(
+    zip([clinical, validation, features, steps, log_target, xgboost, time_series, optuna], SECTIONS, strict=True)
+)
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 
 
@@ -32,6 +33,16 @@ class Assessment(ABC):
         if self.uses_final_fit and not strictness.same_final_fit:
             return {}
         return {self.name: part}
+
+
+class WithoutSearch(Assessment):
+    """An assessment that needs only a model and its held-out rows, and so serves `selection evaluate` too."""
+
+    @abstractmethod
+    def applies(self, study: ScoredModel) -> bool: ...
+
+    @abstractmethod
+    def assess(self, study: ScoredModel) -> Any: ...
 
 
 def without(entry: Any, *fields: str) -> dict[str, Any]:

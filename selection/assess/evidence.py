@@ -11,6 +11,7 @@ import numpy as np
 
 from selection.assess.stats import inference
 from selection.assess.stats.design import Design
+from selection.assess.stats.influence import Statistic
 from selection.assess.stats.pairing import blocks_of
 from selection.core.losses.base import Loss, PooledLoss, RowLoss
 from selection.core.problem import Problem
@@ -130,16 +131,23 @@ class Evidence:
 
     def _trials(self, se: float, inflation: float, delta: float) -> float:
         """Return the effective sample size of a share, in independent binomial trials (Korn and Graubard 1998)."""
-        design, y = self.design, self.problem.held_out_y
-        rows = self.loss.trials(y) if isinstance(self.loss, PooledLoss) else len(y)
-        if (weights := self.row_design.row_weights) is not None:
-            rows *= weights.mean() ** 2 / np.square(weights).mean()  # Kish's effective share
-        most = rows / design.repeats / inflation
-        is_binomial = isinstance(self.loss, RowLoss) and inflation == 1 and len(design.shares) == len(y)
+        design, weights = self.design, self.row_design.row_weights
+        most = self._most_trials / design.repeats / inflation
+        is_binomial = self._is_count and inflation == 1 and len(design.shares) == len(self.problem.held_out_y)
         if (is_binomial and (weights is None or np.ptp(weights) == 0)) or se < 1e-12:
             return most
         variance = se**2 * inference.t_penalty(design.degrees_of_freedom, delta)
         return float(np.clip(self.error * (1 - self.error) / variance, min(1, most), most))
+
+    @property
+    def _is_count(self) -> bool:
+        return isinstance(self.loss, RowLoss)
+
+    @property
+    def _most_trials(self) -> float:
+        y, weights = self.problem.held_out_y, self.row_design.row_weights
+        rows = self.loss.trials(y) if isinstance(self.loss, PooledLoss) else len(y)
+        return float(rows if weights is None else rows * (weights.mean() ** 2 / np.square(weights).mean()))  # Kish
 
     def _relative_variance(self, se: float, inflation: float, delta: float) -> float:
         """Return (se / error)², raised towards the loss's usual value: a small sample tends to lack large losses."""
@@ -151,3 +159,49 @@ class Evidence:
         else:  # the variance is itself unsure, as far as the inflation does not cover that
             penalty = max(inference.t_penalty(inference.skewed_freedom(units, usual), delta) / inflation, 1)
         return max(observed * penalty, expected)
+
+
+@dataclass(frozen=True, eq=False)
+class Linearised(Evidence):
+    """The evidence for any `statistic` of the pooled held-out rows. Its interval has the form that `loss`'s has."""
+
+    statistic: Statistic
+    rows: Evidence  # on the same held-out rows
+
+    @classmethod
+    def of(cls, rows: Evidence, loss: Loss, statistic: Statistic) -> "Linearised":
+        return cls(rows.problem, loss, rows.predictions, rows.time_ordered, rows.seed, statistic, rows)
+
+    def around(self, delta: float) -> tuple[float, float]:
+        """Return the symmetric interval, for a statistic that may take either sign."""
+        se = self.se * np.sqrt(self._inflation / self.design.inflation)
+        reach = inference.t_quantile(self.design.degrees_of_freedom, delta) * se
+        return self.error - reach, self.error + reach
+
+    @cached_property
+    def row_design(self) -> Design:
+        return self.rows.row_design
+
+    @cached_property
+    def design(self) -> Design:
+        return self.row_design.pooled
+
+    @cached_property
+    def terms(self) -> None:
+        return None
+
+    @cached_property
+    def error(self) -> float:
+        return self.statistic.value
+
+    @cached_property
+    def se(self) -> float:
+        return self.design.se(self.statistic.influence)
+
+    @property
+    def _is_count(self) -> bool:
+        return self.statistic.is_count
+
+    @property
+    def _most_trials(self) -> float:
+        return self.statistic.trials

@@ -23,6 +23,7 @@ COMMANDS = {
     "compare": "rank runs, with paired differences",
     "reproduce": "run a stored run again, and check that its numbers match",
     "predict": "apply a run's winner to new rows",
+    "evaluate": "score a run's winner on later rows that have the target",
     "bounds": "sample-size and bound calculator",
     "ui": "open the store in MLflow's UI",
     "export": "write a run as one file, which other commands take for its id",

@@ -8,7 +8,7 @@ from selection.report.text import for_terminal
 
 
 def main(arguments: list[str]) -> int:
-    description = "Write a run as one zip file, which reproduce, predict, report, compare and upload take for its id."
+    description = "Write a run as one zip file, which other commands take for its id."
     parser = Parser("export", description)
     parser.add_argument("run_id")
     parser.add_argument("--output", "-o", type=Path, default=Path("run.zip"), metavar="FILE", help="default: run.zip")

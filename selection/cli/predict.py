@@ -1,39 +1,28 @@
 """`selection predict`: apply a stored run's final model to a file of new rows, and write the predictions as CSV."""
 
-import csv
 import io
 import math
-import re
 import sys
 from pathlib import Path
 from typing import Any
 
-import yaml
-from pydantic import ValidationError
-
 from selection.base.errors import SelectionError, notice
+from selection.cli.new_rows import file_spec, listed, read_with_new_rows
 from selection.cli.parser import Parser
 from selection.cli.runs import stored_run
-from selection.config.messages import bad_value, raise_problems
-from selection.data.spec import FILE_KEYS, DataSpec
-
-# These say where one file's table lies, or how it was saved, so the training file's do not carry over.
-_OF_ONE_FILE = ("format", "header_row", "skip_rows", "sheet", "separator")
+from selection.data.spec import FILE_KEYS
 
 
 def main(arguments: list[str]) -> int:
     parser = Parser("predict", "Write a run's predictions for new rows as CSV, one line per row.")
-    parser.add_argument("run_id", help="or an exported file")
-    parser.add_argument("file", help="needs only the winner's columns, in any order")
     parser.add_argument("--output", "-o", type=Path, help="default: standard output")
     parser.add_argument(
         "--interval", type=float, metavar="SHARE", help="add low and high, which hold this share of new targets"
     )
     parser.add_argument("--keep", metavar="COLUMNS", help="copy these columns of the file, as in 'keep=[id,name]'")
-    parser.add_allow("trust the model's classes from this module, or `pickle`")
-    for key in FILE_KEYS:
-        parser.add_argument(f"--data.{key}", metavar="VALUE", help="as for a run")
-    options = parser.read(arguments)
+    options = read_with_new_rows(
+        parser, arguments, "needs only the columns that the winner uses, in any order", FILE_KEYS
+    )
     if options.interval is not None and not 0 < options.interval < 1:
         parser.error(f"interval is {options.interval:g}, but it must lie strictly between 0 and 1, such as 0.9")
     output = options.output
@@ -41,31 +30,22 @@ def main(arguments: list[str]) -> int:
         raise SelectionError(f"output={options.output} would overwrite the new data. Name another file.")
     import pandas as pd
 
-    from selection.data.checks.new_rows import notices_on_new_rows
+    from selection.data.checks.new_rows import notices_on_new_rows, with_stand_ins
     from selection.data.load import load_like
     from selection.data.parsing.reader import Schema
+    from selection.jobs.stored_model import stored_model
     from selection.report.stored_tables import write_csv
-    from selection.tracking.model import load_model
     from selection.tracking.serving import predictions
 
     run = stored_run(options.run_id, options.uri)
-    if not run.config["tracking"]["model"]:
-        raise SelectionError(
-            f"Run {run.id} stored no model. Make one with: selection reproduce {options.run_id} tracking.model=true"
-        )
+    model = stored_model(run, options.allow, options.threshold)
     half_width = None if options.interval is None else _half_width(run, options.interval)
-    model = load_model(run.artifact("model"), options.allow)
-    X, kept = load_like(
-        options.file,
-        _spec(run.config["data"], options),
-        Schema(**run.reading["schema"]),
-        run.result["best"]["features"],
-        _listed(options.keep or ""),
-    )
+    spec, schema = file_spec(run.config["data"], options, FILE_KEYS), Schema(**run.reading["schema"])
+    X, kept = load_like(options.file, spec, schema, run.result["best"]["used_features"], listed(options.keep or ""))
     if isinstance(X, pd.DataFrame):
         for text in notices_on_new_rows(model[0], X):
             notice(text)
-    frame = predictions(model, X)
+    frame = predictions(model, with_stand_ins(model[0], X))
     point = frame["prediction"]
     is_log_target = bool(run.result["data"]["transform"])
     if is_log_target:
@@ -99,32 +79,3 @@ def _half_width(run: Any, coverage: float) -> float:
     are_independent = not (run.is_time_ordered or run.config["data"]["group"])
     notice(interval.label(are_independent, on_log_scale=bool(data["transform"]), weighted=bool(data["weight"])))
     return interval.half_width
-
-
-def _spec(stored: dict[str, Any], options: Any) -> DataSpec:
-    """Return how to read the new file: as the run read its own, except for the `data.…` options given here."""
-    carried = {key: stored[key] for key in FILE_KEYS if key in stored and key not in _OF_ONE_FILE}
-    given = {key: text for key in FILE_KEYS if (text := getattr(options, f"data.{key}")) is not None}
-    try:
-        typed = {
-            key: yaml.safe_load(given[key])
-            for key in given.keys() & {"header", "default_na", "header_row", "skip_rows", "transpose"}
-        }
-        if "na_values" in given:
-            typed["na_values"] = _listed(given["na_values"])
-    except yaml.YAMLError:
-        raise SelectionError(
-            "data.header, data.header_row and data.skip_rows take values like false, 3 and [2,9]."
-        ) from None
-    try:
-        return DataSpec.model_validate(carried | given | typed)
-    except ValidationError as error:
-        raise_problems(bad_value(each, prefix="data.") for each in error.errors())
-        raise
-
-
-def _listed(text: str) -> list[str]:
-    """Return the items of "[a,b]" or "a,b". An item that holds a comma is quoted."""
-    inner = text[1:-1] if text.startswith("[") and text.endswith("]") else text
-    quote = "'" if re.search(r"(^|,) *'", inner) else '"'
-    return [item.strip() for item in next(csv.reader([inner], quotechar=quote, skipinitialspace=True), [])]

@@ -31,9 +31,9 @@ def read_with_runs(parser: Parser, arguments: list[str]) -> Namespace:
     return options
 
 
-def add_data_paths(parser: Parser) -> None:
+def add_data_paths(parser: Parser, what: str = "where the file has moved to") -> None:
     for key in PATH_KEYS:
-        parser.add_argument(f"--data.{key}", metavar="FILE", help="where the file has moved to")
+        parser.add_argument(f"--data.{key}", metavar="FILE", help=what)
 
 
 def data_paths(options: Namespace) -> dict[str, str]:

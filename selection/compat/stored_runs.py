@@ -1,4 +1,4 @@
-"""Read a run that an earlier release stored (in format 1) as one of today's, and say what it lacks."""
+"""Read a run that an earlier release stored as one of today's, and say what it lacks."""
 
 import copy
 from typing import Any, cast
@@ -10,11 +10,18 @@ from selection.core.result import Result
 NOT_KEPT = "the version that stored this run did not keep it; a run made by selection reproduce does"
 # Format 1 stored no residuals, only the losses that were made of them.
 _RESIDUAL_POWERS = {"squared_error": 0.5, "absolute_error": 1.0}
+_SINCE_FORMAT_3 = ("metric_intervals", "threshold", "importance", "importance_source", "evaluates")
 
 
 def upgraded(stored: Any, config: dict[str, Any]) -> Result:
     """Return the result with all of today's fields, and None where the run has no value. `format` stays as it was."""
     result = copy.deepcopy(stored)
+    for name in _SINCE_FORMAT_3:
+        result.setdefault(name, None)
+    if best := result.get("best"):  # a damaged export is refused for lacking it
+        best.setdefault("scaled", config["families"][best["family"]]["scale"])
+    for coefficient in result.get("coefficients") or ():
+        coefficient.setdefault("contrast", None)
     if result["format"] == 1:
         result["cautions"] = []
         result |= dict.fromkeys(["permutation", "metrics", "metrics_source", "coefficients"])

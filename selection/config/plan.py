@@ -10,7 +10,7 @@ from joblib import effective_n_jobs
 from sklearn.base import is_classifier
 
 from selection.assess.estimates.permutation import work_in_searches
-from selection.assess.study import Options
+from selection.assess.scored_model import Options
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.progress import at_the_command_line
 from selection.base.resources import share
@@ -136,7 +136,13 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     if time_ordered:
         _warn_of_time_order(settings, dataset, strategies)
     procedure.loss.check_held_out(search.problem.held_out_y)
-    options = Options(
+    return Plan(settings, data, search, options_of(settings))
+
+
+def options_of(settings: Settings) -> Options:
+    strategies = strategies_of(settings)
+    cv, outer, time_ordered = strategies["cv"], strategies.get("cv@outer"), is_time_ordered(settings, strategies)
+    return Options(
         delta=settings.bounds.delta,
         loss_cap=settings.bounds.loss_cap,
         bootstrap=settings.bootstrap,
@@ -145,12 +151,10 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
         time_ordered=time_ordered,
         gap=cv.rows_left_out,
         outer_gap=outer.rows_left_out if outer else 0,
-        importance=settings.tracking.enabled and settings.tracking.plots,
         permutations=settings.permutations,
         cv=cv,
         data=settings.data,
     )
-    return Plan(settings, data, search, options)
 
 
 def _without_unused_keys(settings: Settings) -> Settings:

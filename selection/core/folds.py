@@ -118,6 +118,11 @@ class Folds:
         return cls(rows, np.arange(rows), np.arange(rows + 1), scheme=Scheme.LEAVE_ONE_OUT)
 
     @classmethod
+    def of_all(cls, rows: int) -> "Folds":
+        """Return one fold that holds out every row, for a model that is fitted already."""
+        return cls(rows, np.arange(rows), np.array([0, rows]))
+
+    @classmethod
     def validation(cls, training_rows: int, validation_rows: int) -> "Folds":
         rows = training_rows + validation_rows
         split = np.arange(training_rows), np.arange(training_rows, rows)

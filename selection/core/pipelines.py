@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import FixedThresholdClassifier, KFold, StratifiedKFold, TunedThresholdClassifierCV
 from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 # Imputers and encoders are known by how their class names end.
 IMPUTERS, ENCODERS = ("Imputer", "MissingIndicator"), ("Encoder", "Vectorizer")
+THRESHOLDED = (TunedThresholdClassifierCV, FixedThresholdClassifier)
 
 
 def is_estimator(value: Any) -> bool:
@@ -32,6 +33,14 @@ def last_step(model: Any) -> Any:
     while isinstance(model, Pipeline):
         model = model.steps[-1][1]
     return model
+
+
+def without_threshold(model: Any) -> Any:
+    """Return the fitted model without a wrapper that only sets its decision threshold."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        return type(model)([*model.steps[:-1], (name, without_threshold(last))])
+    return getattr(model, "estimator_", model.estimator) if isinstance(model, THRESHOLDED) else model
 
 
 def first_steps(model: Any) -> list[Any]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from selection.base import limits
 from selection.core.folds import Folds, Weights, held_out_shares, weights_of
@@ -84,6 +85,10 @@ class Problem:
 
     def labelled(self, y: np.ndarray) -> np.ndarray:
         return y if self.classes is None else self.classes[y]
+
+    def coded(self, targets: np.ndarray) -> np.ndarray:
+        """Return targets as `y` holds them. A label that is none of the classes gets −1."""
+        return targets if self.classes is None else pd.Index(self.classes).get_indexer(targets)
 
     def baseline(self, loss: Loss) -> float:
         """Return the cross-validation error of the best constant prediction."""

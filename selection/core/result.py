@@ -14,6 +14,7 @@ Params = dict[str, Any]
 Per = Literal["row", "group"]  # what an error is a mean over
 Shuffled = Literal["rows", "groups", "within_groups"]
 BoundKind = Literal["guarantee", "approximate", "diagnostic"]
+Direction = Literal["up", "down", "mixed"]
 
 
 class DataFacts(TypedDict):
@@ -71,6 +72,7 @@ class Best(Model):
     se: float | None
     engine: str
     used_features: list[str]
+    scaled: bool  # its numeric columns are in standard deviations
     training_error: float | None
     rmse: float | None
     r2: float | None
@@ -181,6 +183,34 @@ class MetricsSource(TypedDict):
     class_counts: list[ClassCount]
 
 
+Threshold = TypedDict("Threshold", {"value": float, "class": Any, "of": Literal["probability", "score"], "tuned": bool})
+
+
+class FeatureImportance(TypedDict):
+    """The rise in the loss when the feature is shuffled, and which way the prediction goes as the feature rises."""
+
+    feature: str
+    increase: float
+    low: float | None
+    high: float | None
+    direction: Direction | None
+
+
+class ImportanceSource(TypedDict):
+    rows: int  # sampled from those that the metrics are on
+    repeats: int
+    unmeasured: int  # of the features that the winner uses
+    correlated: list[list[str]]  # sets of features that share their importance
+
+
+class Contrast(TypedDict):
+    """A level's coefficient less that of its category's `reference` level; or the intercept at all the references."""
+
+    reference: str | None
+    value: float
+    odds_ratio: float | None
+
+
 Coefficient = TypedDict(
     "Coefficient",
     {
@@ -190,6 +220,7 @@ Coefficient = TypedDict(
         "class": Any,
         "link": str,
         "odds_ratio": float | None,
+        "contrast": Contrast | None,  # None for a number
     },
 )
 
@@ -247,6 +278,13 @@ class Caution(TypedDict):
     text: str
 
 
+class Evaluated(TypedDict):
+    """The run whose winner an evaluation scored."""
+
+    run_id: str
+    data: DataFacts
+
+
 @final
 class Result(TypedDict):
     format: int
@@ -271,7 +309,11 @@ class Result(TypedDict):
     test: TestEstimate | None
     permutation: Permutation | None
     metrics: dict[str, float | None] | None
+    metric_intervals: dict[str, list[float] | None] | None
     metrics_source: MetricsSource | None
+    threshold: Threshold | None
+    importance: list[FeatureImportance] | None
+    importance_source: ImportanceSource | None
     coefficients: list[Coefficient] | None
     surrogates: dict[str, float] | None
     bounds: list[Bound]
@@ -279,11 +321,17 @@ class Result(TypedDict):
     notices: list[str]
     environment: Environment
     estimate: Estimate | None
+    evaluates: Evaluated | None
 
 
 def fitted_target(data: DataFacts) -> str:
     """Return the target's name on the scale that the models see, such as log(price)."""
     return f"{data['transform']}({data['target']})" if data["transform"] else data["target"]
+
+
+def training_data(result: Result) -> DataFacts:
+    """Return the data that the winner was chosen on, which are not an evaluation's own."""
+    return result["evaluates"]["data"] if result["evaluates"] else result["data"]
 
 
 def winner_place(result: Result) -> int:

@@ -24,6 +24,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.y)
 
+    @property
+    def units(self) -> int:
+        """The number of groups, or else of rows."""
+        return len(self) if self.groups is None else len(pd.unique(self.groups))
+
     def take(self, chosen: np.ndarray) -> "Rows":
         """Return the rows at the `chosen` positions."""
         if len(chosen) == len(self) and np.array_equal(chosen, np.arange(len(self))):

@@ -1,23 +1,25 @@
-"""Load the `Dataset` that the config's `data` section describes, or new rows for a stored model to predict."""
+"""Load the `Dataset` that the config's `data` section describes, or new rows for a stored model to predict or score."""
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from scipy.sparse import csr_matrix
 
 from selection.base.errors import SelectionError, listing, notice
 from selection.base.resources import release_unused_memory
+from selection.core.result import DataFacts
 from selection.data import embedded
 from selection.data.dataset import Dataset
 from selection.data.formats.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.parsing.reader import Precedent, Schema
 from selection.data.roles.target import class_of_interest, on_log_scale
-from selection.data.sparse import sparse_dataset, sparse_like
+from selection.data.sparse import labelled_sparse, sparse_dataset, sparse_like
 from selection.data.spec import PATH_KEYS, DataSpec, TestSpec
-from selection.data.tabular import table_dataset, table_like
+from selection.data.tabular import labelled_table, table_dataset, table_like
 
 _BYTES_PER_BYTE = 6  # in memory, for one of a text file
 
@@ -45,7 +47,13 @@ def load(
         _check_classes(dataset)
     if spec.positive:
         dataset.positive = class_of_interest(dataset, spec.positive)
-    return on_log_scale(dataset) if spec.transform else dataset
+    if spec.transform:
+        dataset = on_log_scale(dataset)
+        notice(
+            f"Errors and metrics are those of log({dataset.target}). Predictions are turned back, "
+            "and are then medians: they fall short of the mean, and their sum of the total."
+        )
+    return dataset
 
 
 def bytes_to_read(spec: DataSpec) -> int:
@@ -72,6 +80,23 @@ def load_like(
         raise SelectionError("keep does not apply to a LIBSVM file, which has no named columns. Remove it.")
     X = sparse_like(path, key, spec, schema.sparse_indices)
     return X, pd.DataFrame(index=range(X.shape[0]))
+
+
+def load_labelled(path: str, spec: DataSpec, schema: Schema, run: DataFacts, features: list[str]) -> Dataset:
+    """Return later rows with their targets and `features`, read as the file was that `run` describes."""
+    key = "the later data"
+    if schema.sparse_indices is None:
+        dataset = labelled_table(path, key, spec, schema, run, features)
+    else:
+        dataset = labelled_sparse(path, key, spec, schema, run)
+    rows = dataset.rows
+    if run["classes"] and (is_unknown := ~pd.Series(rows.y).isin(run["classes"]).to_numpy()).any():
+        raise SelectionError(
+            f"{dataset.label}: {dataset.target!r} is {listing(map(repr, pd.unique(rows.y[is_unknown]).tolist()), 4)} "
+            f"in row {listing(np.sort(rows.numbers[is_unknown]), 4)}, but the model knows only the classes "
+            f"{listing(map(repr, run['classes']))}. Correct those labels, or remove the rows."
+        )
+    return on_log_scale(dataset) if run["transform"] else dataset
 
 
 def _load_file(

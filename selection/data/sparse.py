@@ -5,13 +5,14 @@ import pandas as pd
 from scipy.sparse import csr_matrix
 
 from selection.base.errors import SelectionError, notice
+from selection.core.result import DataFacts
 from selection.data.dataset import Dataset, Rows
-from selection.data.formats.files import read_file
+from selection.data.formats.files import file_hash, read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.parsing.reader import Schema
 from selection.data.roles.columns import check_has_features, requested_features
 from selection.data.roles.rows import group_labels
-from selection.data.roles.target import choose_target_type
+from selection.data.roles.target import TargetType, choose_target_type
 from selection.data.sheet import default_name, find_name
 from selection.data.spec import DataSpec, TestSpec
 
@@ -53,6 +54,15 @@ def sparse_dataset(file: SparseFile, spec: DataSpec, implied_task: str | None, t
 def sparse_like(path: str, key: str, spec: DataSpec, indices: list[int]) -> csr_matrix:
     """Return the features of new rows to predict: the columns at the training file's `indices`."""
     return _columns(_further_file(path, key, spec), indices)
+
+
+def labelled_sparse(path: str, key: str, spec: DataSpec, schema: Schema, run: DataFacts) -> Dataset:
+    """Return later rows with their labels, in the training file's columns."""
+    file = _further_file(path, key, spec)
+    X, y = _columns(file, schema.sparse_indices or []), TargetType.of_run(run).convert(file.y)
+    rows = Rows(X, y, _query_groups(file) if run["group"] else None, 1 + np.arange(len(y)))
+    hashes = {"path": file_hash(path, key)}
+    return Dataset(file.label, rows, run["features"], _TARGET, run["task"], schema, hashes, group=run["group"])
 
 
 def _check_keys(spec: DataSpec, test: TestSpec, label: str) -> None:

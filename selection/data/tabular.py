@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
+from selection.core.result import DataFacts
 from selection.data.checks.notices import notice_numbers, notice_reading
 from selection.data.dataset import Dataset, Rows
-from selection.data.formats.files import read_file
+from selection.data.formats.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.parsing.bad_columns import read_all
 from selection.data.parsing.categories import holds_class_codes, holds_text_codes
@@ -29,7 +30,7 @@ from selection.data.roles.columns import (
 )
 from selection.data.roles.rows import usable_rows, with_flagged_test
 from selection.data.roles.target import TargetType, choose_target_type
-from selection.data.sheet import Sheet, default_name, list_names
+from selection.data.sheet import Sheet, default_name, find_name, list_names
 from selection.data.spec import DataSpec, TestSpec
 
 _TIME_SAMPLE_TEXTS = 1000
@@ -94,12 +95,54 @@ def table_like(
     reader = _further_reader(path, key, spec, schema, features, kept)
     values = reader.follow(features, "the model uses")
     notice_numbers(reader, values)
-    frame = pd.DataFrame(values)
+    frame = pd.DataFrame(values, pd.RangeIndex(len(reader.sheet.row_numbers)))
     _notice_absent_rows(reader.sheet)
     names = [reader.sheet.find(name, "keep") for name in kept]
     for name in names:
         reader.check_named_once(name)
     return frame, pd.DataFrame({name: reader.columns[name].as_written() for name in names}, frame.index)
+
+
+def labelled_table(path: str, key: str, spec: DataSpec, schema: Schema, run: DataFacts, features: list[str]) -> Dataset:
+    """Return later rows with their target and these `features`, and with the `run`'s other roles that they have."""
+    target = run["target"]
+    reader = _further_reader(path, key, spec, schema, [target, *features])
+    sheet = reader.sheet
+    if not sheet.matches(target):
+        raise SelectionError(
+            f"{sheet.label} lacks the target, {target!r}, and so cannot be scored. Its columns: "
+            f"{list_names(sheet.names)}. Give the target that name, or use selection predict."
+        )
+
+    def if_present(name: str | None, or_else: str) -> str | None:
+        if name and not sheet.matches(name):
+            notice(f"{sheet.label} has no column {name!r}, so {or_else}.")
+            return None
+        return name
+
+    group = if_present(run["group"], "its rows are taken to be independent")
+    weight = if_present(run["weight"], "its rows count the same")
+    times = [find_name(name, list(schema.kinds), "data.time", run["source"]) for name in spec.time_columns]
+    times = [name for name in times if if_present(name, "its rows are taken to be in time order")]
+    roles = Roles(target, features, group, times, weight, None, (), {})
+    values = reader.follow(roles.columns, "the model uses")
+    notice_numbers(reader, values)
+    rows, dropped = usable_rows(values, sheet, roles, TargetType.of_run(run), spec.missing)
+    hashes = {"path": part_hash(file_hash(path, key), sheet.part) if sheet.part else file_hash(path, key)}
+    return Dataset(
+        sheet.label,
+        rows,
+        features,
+        target,
+        run["task"],
+        schema,
+        hashes,
+        dropped,
+        {},
+        dict(sheet.facts),
+        group=group,
+        weight=weight,
+    )
 
 
 def _asked_kinds(reader: Reader, roles: Roles, implied_task: str | None) -> dict[str, str]:

@@ -18,10 +18,7 @@ CUBIC = ("KernelRidge", "GaussianProcessRegressor", "GaussianProcessClassifier")
 
 def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
     """Return, for each grid point, the seconds to fit one fold's training rows and predict its held-out rows."""
-    table, rows = problem.table, problem.training_rows
-    columns = float(table.widths.sum()) if grid.encode else table.features
-    if table.is_sparse and grid.takes_sparse:
-        columns = 3 * table.values.nnz / table.rows
+    rows, columns = problem.training_rows, _columns(problem, grid)
     held_out = float(problem.folds.sizes.mean())
     outputs = problem.class_count if problem.class_count > 2 else 1
     grid = grid.innermost
@@ -29,12 +26,11 @@ def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
     return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in grid.settings]
 
 
-def prediction_seconds(problem: Problem, grid: Grid, point: int, features: int) -> float:
-    """Return the seconds to predict one row, for a grid point's model fitted on all rows and so many `features`."""
-    table = problem.table
-    columns = float(table.widths.mean() if grid.encode else 1) * features
+def prediction_seconds(problem: Problem, grid: Grid) -> float:
+    """Return the seconds to predict one row, for the first grid point's model fitted on all rows."""
+    table, columns = problem.table, _columns(problem, grid)
     grid = grid.innermost
-    kind, settings = type(last_step(grid.estimator)).__name__, grid.settings[point]
+    kind, settings = type(last_step(grid.estimator)).__name__, grid.settings[0]
     each = 1e-6 + 5e-8 * columns
     if kind.startswith("HistGradientBoosting") or "n_estimators" in settings:
         trees = settings.get("n_estimators") or settings.get("max_iter") or 100
@@ -42,6 +38,14 @@ def prediction_seconds(problem: Problem, grid: Grid, point: int, features: int) 
     if kind in (*_QUADRATIC, *CUBIC) or "Neighbors" in kind:
         return each + table.rows * (2e-8 + 1e-9 * columns) * (columns if kind.startswith("Locally") else 1)
     return each
+
+
+def _columns(problem: Problem, grid: Grid) -> float:
+    """Return the encoded columns; or, for sparse data, as many as would take as long."""
+    table = problem.table
+    if table.is_sparse and grid.takes_sparse:
+        return float(3 * table.values.nnz / table.rows)
+    return float(table.widths.sum()) if grid.encode else table.features
 
 
 def _seconds(kind: str, settings: dict[str, Any], rows: int, columns: float, held_out: float, outputs: int) -> float:

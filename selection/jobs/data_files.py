@@ -1,16 +1,20 @@
 """Find the data files that a stored run read, wherever they have gone, and check them by their hashes."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PureWindowsPath
 
 from selection.base.errors import SelectionError
 from selection.base.paths import steps_between
+from selection.compat.replays import refitted_families
+from selection.config.plan import StoredInputs
 from selection.core.result import DataFacts
 from selection.data import frames
 from selection.data.formats.files import file_hash, part_hash
+from selection.data.parsing.reader import Precedent
 from selection.data.spec import PATH_KEYS
 from selection.tracking.exported import DATA
+from selection.tracking.split_file import load_splits
 from selection.tracking.stored import StoredRun
 
 
@@ -52,3 +56,12 @@ def _with_its_hash(run: StoredRun, key: str, paths: list[str]) -> str:
         f"The data have changed: {paths[0]} has another hash than the file that run {run.id} read. "
         f"Point to the original with data.{key}=…"
     )
+
+
+def stored_inputs(run: StoredRun, allowed: Collection[str]) -> StoredInputs:
+    """Return what a plan needs, beside the run's config, to read and split the data as the run did."""
+    facts, test = run.result["data"], run.result["test"]
+    precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
+    splits, looks = load_splits(run.artifact("splits.npz")), test["earlier_runs"] if test else None
+    refitted = refitted_families(run.result)
+    return StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws, looks)

@@ -140,7 +140,8 @@ def add_to_store(run: ExportedRun, store: "Store") -> str:
         "tags": {names.FORMAT_TAG: str(run.result["format"]), names.EXPORTED_TAG: run.id},
         "is_named_by_id": name != run.name,
     }
-    fold_errors = run.tables().fold_errors(run.result["candidates"], range(record.MOST_STEPS))
+    is_selection = not run.result["evaluates"]
+    fold_errors = run.tables().fold_errors(run.result["candidates"], range(record.MOST_STEPS)) if is_selection else []
     experiment = store.experiment(start["experiment"])
     run_id = store.start(experiment, start)
     try:
@@ -155,7 +156,8 @@ def add_to_store(run: ExportedRun, store: "Store") -> str:
     except BaseException as error:
         store.abandon(run_id, "FAILED", one_line(error))
         raise
-    ensure_view(store, experiment, comparable_key(run.result))
+    if is_selection:
+        ensure_view(store, experiment, comparable_key(run.result))
     log.info(f"Run {run.id} is stored under a new id, as MLflow gives each: {store.location.link(experiment, run_id)}")
     return run_id
 

@@ -7,11 +7,11 @@ from selection.compat.stored_runs import upgraded_config
 from selection.config.estimators import TRUSTED, targets_in, within
 from selection.config.plan import feature_method, is_time_ordered, strategies_of
 from selection.config.schema import Settings
-from selection.core.result import FoldFacts, Result
+from selection.core.result import FoldFacts, Result, training_data
 from selection.report.html.comparison_report import comparison_report
 from selection.report.html.document import Document
 from selection.report.html.methods import Protocol
-from selection.report.html.run_report import PLOTS, run_report
+from selection.report.html.run_report import plots_of, run_report
 
 if TYPE_CHECKING:
     from selection.tracking.stored import StoredRun
@@ -27,14 +27,14 @@ def stored_document(runs: list["StoredRun"], delta: float, formats: Sequence[str
         compared = compare_stored(runs, delta)
         return comparison_report(compared, protocols, plots.comparison_pictures(compared, formats))
     result = runs[0].result
-    pictures = plots.pictures(result, runs[0].tables(), dict.fromkeys(PLOTS, formats))
-    return run_report(result, protocols[result["run_id"]], pictures)
+    pictures = plots.pictures(result, runs[0].tables(), dict.fromkeys(plots_of(result), formats))
+    return run_report(result, protocols[result["run_id"]], runs[0].tables(), pictures)
 
 
 def protocol(result: Result, stored_config: dict[str, Any]) -> Protocol:
     """Return how the run was carried out, for its report. No estimator is built, so an untrusted config is safe."""
     config = upgraded_config(stored_config, result["format"])
-    settings, data = Settings.model_validate(config), result["data"]
+    settings, data = Settings.model_validate(config), training_data(result)
     strategies = strategies_of(settings)
 
     def in_words(key: str, folds: FoldFacts) -> str:

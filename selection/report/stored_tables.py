@@ -17,6 +17,10 @@ _MOST_CSV_CELLS = 2_000_000  # past this, a table is Parquet alone
 _CHARACTERS_PER_CELL = 20
 
 
+class NotStored(Exception):
+    """A plot or a table suits the run, but lacks its inputs. The message says why."""
+
+
 @dataclass(frozen=True)
 class StoredTables:
     """The `tables` folder among a run's artifacts."""

@@ -16,6 +16,7 @@ _LATEX = str.maketrans(
     | {mark: f"{{{mark}}}" for mark in "[]*"}  # after a row's end, they would be read as its argument
     | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\texttt{\symbol{34}}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "−": "$-$", "²": "$^2$"}
+    | {"τ": r"$\tau$"}
 )
 
 

@@ -108,18 +108,24 @@ class Procedure:
         return Search(procedure, replace(problem, n_jobs=self.n_jobs, keeps_outputs=keeps), space, names)
 
     def _for(self, problem: Problem) -> "Procedure":
-        """Return a copy with the positive class settled (by default the rarer of two), so that nested CV keeps it."""
+        """Return a copy with the positive class settled, so that nested CV keeps it."""
         labels = [] if problem.classes is None else problem.classes.tolist()
-        code = labels.index(self.positive) if self.positive in labels else None
-        if self.positive is None and len(labels) == 2:
-            counts = np.bincount(problem.y)
-            code = 0 if counts[0] < counts[1] else 1
+        code = positive_code(problem.y, problem.classes, self.positive)
         loss = self.loss.for_classes(problem.classes, code)
         grids = [grid.on(problem.table) for grid in self.grids]
         return replace(self, grids=grids, loss=loss, positive=self.positive if code is None else labels[code])
 
     def workers_for(self, seconds: float) -> int | None:
         return 1 if self.spares_short_work and seconds < _WORTH_WORKERS else self.n_jobs
+
+
+def positive_code(y: np.ndarray, classes: np.ndarray | None, named: Any) -> int | None:
+    """Return the code of the class of interest: the one `named`, or else the rarer of two."""
+    labels = [] if classes is None else classes.tolist()
+    if named is None and len(labels) == 2:
+        counts = np.bincount(y)
+        return 0 if counts[0] < counts[1] else 1
+    return labels.index(named) if named in labels else None
 
 
 def build_problem(X: Any, y: Any, groups: Any, cv: Any, loss: Loss, seed: int, weights: Any = None) -> Problem:

@@ -19,10 +19,18 @@ _LINEAR = ("sklearn.linear_model", "sklearn.svm", "selection.models.lasso")
 def used_features(model: Pipeline) -> Subset:
     """Return the final model's features, without those that a step drops or a linear model gives a zero coefficient."""
     prepare, owners = model[0], model[0].owners()  # the feature that each encoded column comes from
-    used = _before(first_steps(model[-1]), _with_coefficients(last_step(model)))
+    sizes = _coefficient_sizes(last_step(model))
+    used = _before(first_steps(model[-1]), None if sizes is None else sizes > 0)
     if used is None or len(used) != len(owners):
         return tuple(prepare.subset)
     return tuple(np.unique(owners[used]).tolist())
+
+
+def by_coefficient(model: Pipeline) -> list[int] | None:
+    """Return a plain linear model's features, those with the largest coefficients first. None for another model."""
+    if (sizes := _coefficient_sizes(model[-1])) is None:
+        return None
+    return list(dict.fromkeys(model[0].owners()[np.argsort(-sizes, kind="stable")].tolist()))
 
 
 def unread_columns(estimator: Any) -> list[int]:
@@ -35,12 +43,12 @@ def unread_columns(estimator: Any) -> list[int]:
     return sorted(set(range(first.n_features_in_)) - read)
 
 
-def _with_coefficients(estimator: Any) -> Mask:
-    """Return a mask of the columns to which a linear model gives a non-zero coefficient."""
+def _coefficient_sizes(estimator: Any) -> np.ndarray | None:
+    """Return a linear model's absolute coefficient for each column, summed over the classes."""
     coefficients = getattr(estimator, "coef_", None) if type(estimator).__module__.startswith(_LINEAR) else None
     if coefficients is None:
         return None
-    return np.asarray(abs(coefficients.reshape(-1, coefficients.shape[-1])).sum(axis=0)).ravel() > 0
+    return np.asarray(abs(coefficients.reshape(-1, coefficients.shape[-1])).sum(axis=0)).ravel()
 
 
 def _before(steps: list[Any], used: Mask) -> Mask:

@@ -28,7 +28,7 @@ _OF_ANY_RUN: Row = {
 
 def log_children(store: Store, parent: Any, record: Record, begun: list[Any]) -> None:
     """Log each candidate: to a run of its name among those `begun` by an earlier try, or to a new one."""
-    if store.location.file and not begun and _inserted(store, parent, record):
+    if store.location.file and record["children"] and not begun and _inserted(store, parent, record):
         return
     for child in record["children"]:
         name = child["name"][: names.LONGEST_NAME]

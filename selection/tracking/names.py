@@ -15,6 +15,7 @@ PROCESS_TAG = "selection.process"
 ALIVE_TAG = "selection.alive"  # the time of the last heartbeat
 TEST_TAG = "selection.test_rows"  # their hash
 REPRODUCES_TAG = "selection.reproduces"
+EVALUATES_TAG = "selection.evaluates"  # on an evaluation: the run whose winner it scored
 MATCHES_TAG = "selection.matches"
 DATA_TAG = "selection.data"
 DATA_HASH_TAG = "selection.data_hash"

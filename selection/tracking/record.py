@@ -80,12 +80,17 @@ def stage(result: Result, fold_errors: list[np.ndarray], start: Start, folder: P
         "time": int(time.time() * 1000),
         "start": start,
         "params": _params(result),
-        "metrics": _metrics(result, fold_errors[winner_place(result)]),
+        "metrics": _metrics(result),
         "tags": _tags(result),
-        "children": _children(result, fold_errors),
+        "children": [],
         "inputs": _inputs(result, start),
-        "model": result["best"]["family"],
     }
+    if evaluated := result["evaluates"]:  # which has nothing that a ranking could take it by
+        record["tags"][names.EVALUATES_TAG] = evaluated["run_id"]
+    else:
+        record["metrics"] |= _selection_metrics(result, fold_errors[winner_place(result)])
+        record["tags"] |= table_tags(result)
+        record["children"], record["model"] = _children(result, fold_errors), result["best"]["family"]
     draft = folder / "record.new"
     draft.write_text(json.dumps(as_json(record)), encoding="utf-8")
     draft.replace(folder / "record.json")  # whole or not at all
@@ -97,49 +102,59 @@ def _inputs(result: Result, start: Start) -> list[Input]:
         path = start["params"].get(f"data.{key}")
         file = Path(path) if path else None
         name = file.name if file else result["data"]["source"]
-        inputs.append({"name": name, "digest": digest[:16], "uri": str(file or name), "use": _USES[key]})
+        use = "evaluation" if result["evaluates"] else _USES[key]
+        inputs.append({"name": name, "digest": digest[:16], "uri": str(file or name), "use": use})
     return inputs
 
 
 def _params(result: Result) -> dict[str, Any]:
     best, data = result["best"], result["data"]
     grid_point = {f"best.{key}": value for key, value in best["params"].items()}
-    return grid_point | {
-        "best.family": best["family"],
-        "best.params": settings_text(best["params"]),
-        "best.features": best["features"],
-        "best.engine": best["engine"],
-        "read.rows": data["rows"],
-        "read.dropped_rows": data["dropped_rows"],
-        "read.task": data["task"],
-    }
+    threshold = {"threshold": result["threshold"]["value"]} if result["threshold"] else {}
+    return (
+        grid_point
+        | threshold
+        | {
+            "best.family": best["family"],
+            "best.params": settings_text(best["params"]),
+            "best.features": best["features"],
+            "best.engine": best["engine"],
+            "read.rows": data["rows"],
+            "read.dropped_rows": data["dropped_rows"],
+            "read.task": data["task"],
+        }
+    )
 
 
-def _metrics(result: Result, fold_errors: np.ndarray) -> dict[str, Any]:
+def _metrics(result: Result) -> dict[str, Any]:
+    """Return the metrics that an evaluation has too."""
+    metrics: dict[str, Any] = {f"{kind}_error": part["error"] for kind, part in estimates_in(result).items()}
+    if estimate := result["estimate"]:
+        metrics |= {"estimate": estimate["error"], "estimate_low": estimate["low"], "estimate_high": estimate["high"]}
+    metrics |= {f"metric/{name}": value for name, value in (result["metrics"] or {}).items()}
+    if source := result["metrics_source"]:
+        metrics["class_count"] = [each["rows"] for each in source["class_counts"]]
+    return metrics | {f"bound/{bound['name']}": bound["value"] for bound in result["bounds"]}
+
+
+def _selection_metrics(result: Result, fold_errors: np.ndarray) -> dict[str, Any]:
     best = result["best"]
     metrics: dict[str, Any] = {
         "cv_error": best["cv_error"],
         "cv_se": best["se"],
         "baseline_error": result["baseline"]["cv_error"],
+        "last_value_error": result["baseline"]["last_value_error"],
         "training_error": best["training_error"],
         "n_features": len(best["features"]),
         "fold_error": fold_errors[:MOST_STEPS],
         names.PROCEDURE_METRIC: Procedure.of_one(result).error,
     }
-    if estimate := result["estimate"]:
-        metrics |= {"estimate": estimate["error"], "estimate_low": estimate["low"], "estimate_high": estimate["high"]}
     if nested := result["nested"]:
         metrics["nested_se"] = nested["se"]
         metrics["stability"] = nested["stability"]
         metrics["outer_fold_error"] = [fold["error"] for fold in nested["folds"][:MOST_STEPS]]
-    metrics |= {f"{kind}_error": part["error"] for kind, part in estimates_in(result).items()}
     if permutation := result["permutation"]:
         metrics["permutation_p"] = permutation["p"]
-    metrics["last_value_error"] = result["baseline"]["last_value_error"]
-    metrics |= {f"metric/{name}": value for name, value in (result["metrics"] or {}).items()}
-    if source := result["metrics_source"]:
-        metrics["class_count"] = [each["rows"] for each in source["class_counts"]]
-    metrics |= {f"bound/{bound['name']}": bound["value"] for bound in result["bounds"]}
     return metrics | {f"risk/{name}": risk for name, risk in (result["surrogates"] or {}).items()}
 
 
@@ -147,7 +162,6 @@ def _tags(result: Result) -> dict[str, str]:
     tags = {
         names.DATA_TAG: result["data"]["summary"],
         names.DATA_HASH_TAG: result["data"]["hashes"]["path"],
-        **table_tags(result),
         names.VERSION_TAG: result["environment"]["versions"]["selection"],
         names.DESCRIPTION_TAG: markdown_summary(result),
     }

@@ -204,8 +204,9 @@ class Store:
         return sum(not but_sweep or not each.get(names.PLACE_TAG, "").startswith(but_sweep) for each in tags)
 
     def finished_in(self, experiment: str) -> list[Any]:
-        """Return our finished runs in an experiment, without their children."""
-        return self.search([experiment], f"attributes.status = 'FINISHED' and {names.OUR_RUNS}")
+        """Return our finished selections in an experiment: neither their children, nor evaluations."""
+        runs = self.search([experiment], f"attributes.status = 'FINISHED' and {names.OUR_RUNS}")
+        return [run for run in runs if names.EVALUATES_TAG not in run.data.tags]
 
     def children(self, experiment: str, run_id: str) -> list[Any]:
         return self.search([experiment], f"tags.`{names.PARENT_TAG}` = '{run_id}'")

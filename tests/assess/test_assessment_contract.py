@@ -4,7 +4,7 @@ import copy
 from functools import cache
 
 import pytest
-from helpers import untracked
+from helpers import untracked, write
 
 from selection.assess import ASSESSMENTS
 from selection.core.estimates import estimates_in
@@ -18,7 +18,10 @@ each_assessment = pytest.mark.parametrize("name", ASSESSMENTS)
 def full_result():
     """A run to which every assessment applies."""
     options = "cv=holdout", "cv@outer=kfold", "outer.folds=2", "test.fraction=0.2", "features=mutual_info"
-    return untracked("data=breast_cancer", "families=[logistic]", "features.k=2", "permutations=3", *options)
+    logistic = "{_target_: sklearn.linear_model.LogisticRegression}"
+    wrapper = f"{{_target_: sklearn.model_selection.FixedThresholdClassifier, estimator: {logistic}}}"
+    write("conf/families/flags.yaml", f"estimator: {wrapper}\ngrid: {{threshold: [0.3, 0.5]}}\nscale: true")
+    return untracked("data=breast_cancer", "families=[flags]", "features.k=2", "permutations=3", *options)
 
 
 def numbers_in(value, path=()):
@@ -44,13 +47,17 @@ def test_it_fills_a_declared_field(name):
 
 @pytest.mark.parametrize("name", [*ASSESSMENTS, "best", "baseline", "candidates", "path", "ranking"])
 def test_a_replay_notices_each_of_its_numbers(name):
-    tolerance = 0 if name in ("metrics", "coefficients") else 1e-6  # the last digits can move these far
+    tolerance = (
+        0 if name in ("metrics", "metric_intervals", "importance", "coefficients") else 1e-6
+    )  # the last digits can move these far
     result, comparer = full_result(), Comparer(tolerance, baseline=0.3, same_final_fit=True)
     paths = list(numbers_in(result[name], (name,)))
-    assert (paths or name in ("cautions", "metrics_source")) and not comparer.in_results(result, result)
+    assert (paths or name in ("cautions", "metrics_source", "importance_source")) and not comparer.in_results(
+        result, result
+    )
     for path in paths:
         (field,) = comparer.in_results(result, moved(result, path))
-        assert field.endswith(str(path[-1]))
+        assert field.removesuffix("]").endswith(str(path[-1]))
 
 
 @each_assessment

@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from helpers import LEAN, untracked, write
 from pytest import approx
+from scipy import optimize, special
 from sklearn import metrics as sk
 from sklearn import model_selection as ms
 from sklearn.decomposition import PCA
@@ -14,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from selection.report.terminal.summary import terminal_summary
 from selection.tracking.opening import open_store
 from selection.tracking.tracked import TrackedRun
 
@@ -49,6 +52,20 @@ def of_two_classes(y, predicted, probability, weights=None, positive="ill"):
         "precision": sk.precision_score(actual, said, **given),
         "f1": sk.f1_score(actual, said, **given),
         "brier": sk.brier_score_loss(actual, probability, **given),
+        **calibration(actual, probability, weights),
+    }
+
+
+def calibration(happened, probability, weights=None):
+    happened, eps = np.asarray(happened, float), np.finfo(float).eps
+    log_odds = special.logit(np.clip(np.asarray(probability), eps, 1 - eps))
+    given = {"family": sm.families.Binomial(), "var_weights": weights if weights is None else np.asarray(weights)}
+    slope = sm.GLM(happened, sm.add_constant(log_odds), **given).fit(start_params=[0, 0], tol=1e-12).params[1]
+    excess = lambda shift: np.average(happened - special.expit(log_odds + shift), weights=weights)  # noqa: E731
+    return {
+        "calibration_slope": slope,
+        "calibration_intercept": optimize.brentq(excess, -30, 30),
+        "observed_expected": np.average(happened, weights=weights) / np.average(probability, weights=weights),
     }
 
 
@@ -115,6 +132,7 @@ def test_many_classes_get_means_over_the_classes():
     each = [of_two_classes(THREE, predicted, chances[:, code], positive=label) for code, label in enumerate(classes)]
     expected = pd.DataFrame(each).mean().to_dict()
     expected |= {"accuracy": sk.accuracy_score(THREE, predicted), "brier": sk.brier_score_loss(THREE, chances)}
+    expected |= calibration(predicted == THREE, chances.max(axis=1))  # of the likeliest class
     assert result["metrics"] == approx(expected) and result["data"]["positive"] is None
     named = untracked(*table(THREE), "families=[own]", "data.positive=mid", "loss=f1_error")
     assert named["metrics"]["f1"] == approx(each[1]["f1"]) == 1 - named["best"]["cv_error"]
@@ -214,3 +232,23 @@ def test_a_curved_winner_has_none(keys):
 def test_the_summary_says_why_there_are_no_p_values(cli):
     text = cli(*table(ILL), "families=[logistic]", "tracking.enabled=false")
     assert "odds ratios for y = ill" in text and "no p-values" in text and "(optimistic" in text
+
+
+def test_levels_are_set_against_a_named_reference_as_in_treatment_coding():
+    size = np.array(["small", "small", "mid", "large", "small"])[np.arange(ROWS) % 5]
+    ill = np.where(Y + 2 * (size == "large") + RANDOM.logistic(size=ROWS) > 6, "ill", "well")
+    keys = *table(ill, size=size, sex=["f", "m", "m"] * 50), "families=[logistic]", "families.logistic.grid.C=1e9"
+    result = untracked(*keys)
+    rows = pd.read_csv("t.csv").assign(y=(ill == "ill") * 1)
+    expected = sm.formula.logit("y ~ a + b + C(size, Treatment('small')) + sex", rows).fit(disp=0).params
+    found = {each["level"]: each["contrast"] for each in result["coefficients"] if each["contrast"]}
+    assert found[None]["value"] == approx(expected["Intercept"], rel=1e-3)
+    for level, reference in (("large", "small"), ("mid", "small"), ("m", "f")):
+        (value,) = expected.filter(like=f"[T.{level}]")
+        assert found[level] == {
+            "reference": reference,
+            "value": approx(value, rel=1e-3),
+            "odds_ratio": approx(np.exp(value), rel=1e-3),
+        }
+    assert found["small"]["odds_ratio"] == 1
+    assert f"size=large {found['large']['odds_ratio']:.3g} (against small)" in terminal_summary(result)

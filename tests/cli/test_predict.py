@@ -74,3 +74,20 @@ def test_boosting_is_said_to_get_them_as_missing(cli):
     run_id = trained(cli, "families=[boosting]", "families.boosting.grid.max_iter=[20]")
     unseen, blank, _ = predicted(cli, run_id, "5,f,a,z", "5,f,a,", ",f,a,u")
     assert unseen == blank and cli.err.count("passed to the model as missing") == 2 and "mean" not in cli.err
+
+
+def test_values_far_outside_the_training_range_get_a_notice(cli):
+    run_id = trained(cli, "families=[linear]")
+    predicted(cli, run_id, f"{ROWS['x'].max() + 1},f,a,u")
+    assert not cli.err
+    predicted(cli, run_id, "5,f,a,u", "5000,f,a,u", "-20,f,a,u")
+    assert "2 of 3 rows have values far outside the training range" in cli.err and "'x' reaches 5,000" in cli.err
+
+
+@pytest.mark.parametrize(("strength", "used"), [(0.95, ["sex"]), (2, [])])
+def test_columns_that_a_lasso_has_dropped_are_not_asked_for(cli, strength, used):
+    run_id = trained(cli, "families=[lasso]", f"families.lasso.grid.strength=[{strength}]")
+    expected = predicted(cli, run_id, "5,f,a,u", "6,m,b,v")
+    write("few.csv", "id,sex\n1,f\n2,m\n" if used else "id\n1\n2\n")
+    assert pd.read_csv(io.StringIO(cli("predict", run_id, "few.csv")))["prediction"].tolist() == approx(expected)
+    assert not cli.err and (expected[1] > expected[0]) == bool(used)

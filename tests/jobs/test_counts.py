@@ -56,5 +56,6 @@ def test_a_dry_run_foretells_the_fits_that_refitting_makes(settings, subsets, mo
     overrides = *numbers().write(), *ridges(10, 1).split(), "cv.folds=3", "engine=refit", *settings.split()
     plan, fitted, fit = untracked(*overrides, "dry_run=true"), [], Ridge.fit
     monkeypatch.setattr(Ridge, "fit", lambda model, X, y: fitted.append(model) or fit(model, X, y))
+    monkeypatch.setattr("selection.assess.explain.on_folds.importances", lambda study: None)  # which it cannot foretell
     untracked(*overrides)
     assert (plan["subsets"], plan["fits"]) == (subsets, len(fitted))

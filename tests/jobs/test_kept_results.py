@@ -10,7 +10,7 @@ import pytest
 from helpers import COMMAND, HERE, LEAN, client, own_module, parent_runs, running, wait_for, write
 from samples import numbers
 
-from selection.jobs import provenance, run
+from selection.jobs import provenance
 from selection.tracking import resuming
 from selection.tracking import resuming as unfinished
 
@@ -81,7 +81,7 @@ def test_a_full_disk_loses_no_result_unprinted(cli, monkeypatch, sweep):
         (folder / "artifacts/result.json").symlink_to("/dev/full")
         return folder
 
-    monkeypatch.setattr(run, "new_folder", on_a_full_disk)
+    monkeypatch.setattr("selection.jobs.run.storing.new_folder", on_a_full_disk)
     (result,) = cli.lines("families=[linear]", *QUICK, *sweep, status=1)
     assert result["best"]["cv_error"] > 0 and "the disk is full" in cli.err and statuses() == ["FAILED"]
 

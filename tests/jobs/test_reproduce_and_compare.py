@@ -54,6 +54,7 @@ def test_a_run_replays_whose_engine_served_only_the_inner_folds(cli, monkeypatch
 
 def test_the_stored_folds_are_used(cli):
     run_id = cli.json(*FILE, "families=[linear]", "bootstrap=false", *LEAN)["run_id"]
+    edit(run_id, "result.json", lambda result: result.pop("importance"))  # whose shuffles follow the seed too
     edit(run_id, "config.yaml", lambda config: config.update(seed=99))
     assert "bit for bit" in cli("reproduce", run_id)
 

@@ -28,7 +28,8 @@ CASES = [
         "families=[ridge,lasso] cv.folds=4 cv.repeats=2 rule=one_se seed=3",
         [
             "37 candidate",
-            "6 values of alpha from 0.01 to 1000",
+            "alpha over 1000, 100, 10, 1, 0.1 and 0.01",
+            "31 values from 0.0009 to 0.9, evenly spaced on a log scale",
             "the lasso",
             "4-fold cross-validation, repeated 2 times",
             "simplest within one",
@@ -57,7 +58,7 @@ CASES = [
         "families=[polynomial] families.polynomial.grid.degree=[1,2] "
         "cv=time cv.gap=2 cv.window=20 cv.folds=3 cv@outer=time",
         [
-            "degree = 1 or 2",
+            "the degree over 1 and 2",
             "3 consecutive blocks",
             "gap of 2 rows",
             "refitted on the latest 20 rows",
@@ -69,7 +70,7 @@ CASES = [
         numbers(groups=8),
         "families=[linear] cv=loo data.transform=log data.columns=[x1]",
         [
-            "the log of y from 1 feature,",
+            "the log of y from 1 feature (x1),",
             "same subject",
             "leave-one-group-out cross-validation.",
             "The model was least squares",
@@ -89,7 +90,32 @@ CASES = [
         ["selection.", "least error"],
     ),
     (classes(), "families=[logistic] cv=loo loss=auc_error", ["folds merged into"], ["exact"]),
-    (numbers(), "families=[linear] features=backward", ["backward elimination", "No estimate"], ["interval"]),
+    (
+        numbers(),
+        "families=[linear] features=backward",
+        ["backward elimination", "No estimate", "We compared 10 candidate models"],
+        ["95% interval", "The model was"],
+    ),
+    (
+        classes(),
+        "families=[svm,logistic,boosting] families.boosting.grid={max_leaf_nodes:[4],max_iter:[5,9]} cv.folds=2",
+        [
+            "the kernel at rbf",
+            "with a ridge (L2) penalty",
+            "the learning rate at 0.1",
+            "the number of leaves at 4",
+            "We compared 12 ",
+        ],
+        ["_"],
+    ),
+    (
+        classes(),
+        "families=[logistic] families.logistic.estimator={l1_ratio:1,solver:liblinear,tol:0.001}",
+        ["with a lasso (L1) penalty"],
+        ["ridge"],
+    ),
+    (numbers(), "families=[lwr] cv.folds=2", ["bandwidth τ (in standard deviations) over 10, 3"], []),
+    (numbers(), "families=[lwr] cv.folds=2 families.lwr.scale=false", ["bandwidth τ over"], ["deviations"]),
 ]
 
 
@@ -120,5 +146,5 @@ def test_it_names_a_pipelines_own_steps_and_keeps_a_list_of_grids_apart():
         "grid: [{alpha: [1, 2]}, {fit_intercept: [false]}]",
     )
     text = paragraph("data.path=t.csv", "data.target=y", "families=[own,linear]", "cv.folds=2").text
-    assert "after TargetEncoder, called own here, with alpha = 1 or 2, or with fit_intercept = False" in text
+    assert "after TargetEncoder (“own”)" in text and "alpha over 1 and 2; or else fit_intercept over false" in text
     assert "coded as indicators (for linear)" in text

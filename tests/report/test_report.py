@@ -20,7 +20,7 @@ from selection.report.plots import canvas, fonts
 from selection.report.table import Table
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
-CURVES = {"roc", "precision_recall", "calibration", "confusion"}
+CURVES = {"roc", "precision_recall", "calibration", "decision_curve", "confusion", "importance", "effects"}
 ODD = "<script>alert(1)</script> $a_b$ & 5%"
 
 
@@ -36,7 +36,7 @@ def test_a_run_stores_the_report_that_the_command_writes(cli):
     assert cli("report", result["run_id"][:6]).strip() == "report.html"
     assert Path("report.html").read_bytes() == (artifacts_of(result) / "report.html").read_bytes()
     page = Page()
-    assert set(page.figures) == CURVES | {"grid", "path", "stability", "importance", "coefficient_path"}
+    assert set(page.figures) == CURVES | {"grid", "path", "stability", "coefficient_path"}
     assert not page.soup.select("script, link, iframe, [href]") and all(
         each["src"].startswith("data:") for each in page.soup.select("[src]")
     )
@@ -57,10 +57,9 @@ def test_what_was_not_stored_is_left_out_with_the_reason(cli):
     stored = Page(artifacts_of(result) / "report.html")
     assert not stored.figures and "selection report draws" in stored.text
     cli("report", result["run_id"])
-    assert set(Page().figures) == CURVES - {"calibration"} | {"grid"}
+    assert set(Page().figures) == CURVES - {"calibration", "decision_curve"} | {"grid"}
     for words in (
-        "calibration, as the winner gives no probabilities",
-        "importance, as the run had tracking.plots=false",
+        "calibration, the decision curve and the table of thresholds, as the winner gives no probabilities",
         "not linear",
     ):
         assert words in Page().text
@@ -69,9 +68,15 @@ def test_what_was_not_stored_is_left_out_with_the_reason(cli):
 def test_export_writes_tables_and_figures_for_a_paper(cli):
     result = cli.json(*numbers().write(), "families=[lasso]", "test.fraction=0.3", "tracking.model=false")
     written = {Path(line).name for line in cli("report", result["run_id"], "export=paper/").splitlines()}
-    tables = {f"{name}.{kind}" for name in ("candidates", "metrics", "coefficients") for kind in ("csv", "md", "tex")}
+    tables = {
+        f"{name}.{kind}"
+        for name in ("candidates", "metrics", "importance", "effects", "coefficients")
+        for kind in ("csv", "md", "tex")
+    }
     figures = {
-        f"{name}.{kind}" for name in ("grid", "residuals", "importance", "coefficient_path") for kind in ("svg", "pdf")
+        f"{name}.{kind}"
+        for name in ("grid", "residuals", "importance", "effects", "coefficient_path")
+        for kind in ("svg", "pdf")
     }
     assert (
         written
@@ -187,3 +192,17 @@ def test_the_latex_of_several_reports_compiles_in_one_paper_with_the_packages_th
     for _ in range(2):  # the second pass reads the labels
         done = subprocess.run(["pdflatex", "-halt-on-error", "paper"], capture_output=True, text=True, check=True)
     assert "multiply" not in done.stdout and Path("paper.aux").read_text().count(r"\newlabel{tab:") == 4
+
+
+def test_each_familys_best_leads_and_bounds_that_do_not_apply_are_folded(cli):
+    result = cli.json(*numbers().write(), "families=[lasso,knn,ridge]", "test.fraction=0.3", "permutations=19", *LEAN)
+    page = Page(artifacts_of(result) / "report.html")
+    errors = pd.DataFrame(result["candidates"]).groupby("family")["cv_error"].min().sort_values()
+    first = page.table("candidates")[:3]
+    assert first["family"].tolist() == errors.index.tolist() and first["RMSE"].pow(2).tolist() == approx(
+        errors.tolist()
+    )
+    folded = page.soup.find("h2", string="Bounds").parent.select("details dd")
+    assert len(folded) == sum(bound["value"] is None for bound in result["bounds"]) > 0
+    assert "on the 43 rows that chose the winner" in page.text and "on the test rows" in page.section("Finding")
+    assert "the least p that 19 shuffles can give" in page.section("Finding")

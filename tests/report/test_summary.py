@@ -84,6 +84,7 @@ def test_the_three_answers_come_first_with_the_test_rows_numbers():
     assert (
         found["Report"][1]
         == f"""always guessing "0", the training rows' constant, gets {100 * test["baseline_error"]:.1f}% wrong"""
+        " on the test rows"
     )
     assert f"finds {result['metrics']['sensitivity']:.0%} of y = 1" in found["Also"][0]
 

@@ -142,9 +142,9 @@ def test_a_replay_takes_the_stored_draw_and_the_report_tells_of_it(cli, store, m
     }
     page = (artifacts / "report.html").read_text()
     assert (
-        "alpha from 0.01 to 1,000" in page.replace("1000", "1,000")
+        "alpha over 1000, 100, 10, 1, 0.1 and 0.01" in page
         and "from 3 random draws" in page
-        and "max_depth from 1 to 30" in page
+        and "max_depth over 30 values from 1 to 30, evenly spaced" in page
     )
     draw = sampling.draw
     monkeypatch.setattr(sampling, "draw", lambda grids, kept, count, seed: draw(grids, kept, count, seed + 1))

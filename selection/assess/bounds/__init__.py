@@ -10,6 +10,7 @@ from typing import Any, cast
 from selection.assess.base import Assessment, Strictness, without
 from selection.assess.bounds import held_out, test_rows, training
 from selection.assess.bounds.conditions import DoesNotApply, Fields
+from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 from selection.core.result import Bound, BoundKind
 
@@ -21,8 +22,8 @@ _TRAINING_PART = "the winner's settings, trained on the training part"
 class _Theorem:
     kind: BoundKind  # when all its conditions hold
     covers: str  # the model whose error it bounds
-    apply: Callable[[Study], Fields]  # gives the bound's fields, or raises DoesNotApply
-    on_test_rows: bool = False
+    apply: Callable[[Any], Fields]  # gives the bound's fields, or raises DoesNotApply
+    on_test_rows: bool = False  # it takes any `ScoredModel`, where the others need a `Study`
 
 
 _THEOREMS = {
@@ -56,7 +57,11 @@ class Bounds(Assessment):
         return {"bound": {bound["name"]: without(bound, *skipped) for bound in part}}
 
 
-def _bound(name: str, theorem: _Theorem, study: Study) -> Bound:
+def on_test_rows(scored: ScoredModel) -> list[Bound]:
+    return [_bound(name, theorem, scored) for name, theorem in _THEOREMS.items() if theorem.on_test_rows]
+
+
+def _bound(name: str, theorem: _Theorem, study: ScoredModel) -> Bound:
     bound: Bound = {
         "name": name,
         "kind": theorem.kind,

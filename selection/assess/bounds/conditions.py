@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selection.assess.study import Study
+from selection.assess.scored_model import ScoredModel
 from selection.core.losses.base import RowLoss
 from selection.core.losses.classification import ZeroOne
 from selection.theory import bounds as theory
@@ -31,19 +31,19 @@ def require(condition: object, reason: str) -> None:
         raise DoesNotApply(reason)
 
 
-def require_independent_units(study: Study) -> None:
+def require_independent_units(study: ScoredModel) -> None:
     """Require that the rows, or their groups, are independent and unweighted."""
     if study.options.dependence:
         raise DoesNotApply(study.options.dependence)
     require(study.problem.weights is None, "the rows have weights, and the theorem needs each to count the same")
 
 
-def require_independent_rows(study: Study) -> None:
+def require_independent_rows(study: ScoredModel) -> None:
     require_independent_units(study)
     require(study.problem.groups is None, "the rows of a group are not independent")
 
 
-def row_loss(study: Study) -> RowLoss:
+def row_loss(study: ScoredModel) -> RowLoss:
     if not isinstance(study.loss, RowLoss):
         known = " known to be" if study.loss.averages_folds else ""
         raise DoesNotApply(f"needs a loss that is a mean over rows, which {study.loss.name} is not{known}")
@@ -59,7 +59,7 @@ class Cap:
     clips: bool  # the loss itself can be larger
 
 
-def loss_cap(study: Study, train_y: np.ndarray) -> Cap:
+def loss_cap(study: ScoredModel, train_y: np.ndarray) -> Cap:
     """Return the top of the loss's range, which a theorem needs: its largest value, or else where it is clipped."""
     loss = row_loss(study)
     if ceiling := loss.ceiling(study.problem.class_count):

@@ -112,7 +112,7 @@ def _losses(study: Study) -> np.ndarray:
 
 def _upper_bound(study: Study, at: Callable[[int], float], rows: int, cap: Cap) -> Fields:
     """Return a bound's fields, with the baseline's losses clipped as the winner's are."""
-    problem, baseline = study.problem, study.selection.scoring.baseline
+    problem, baseline = study.problem, study.scoring.baseline
     if cap.clips:
         losses = row_loss(study).baseline_losses(problem.y, problem.folds, problem.class_count)
         baseline = study.evidence["cv"].row_design.mean(np.minimum(losses, cap.value))

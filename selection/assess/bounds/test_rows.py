@@ -18,7 +18,7 @@ from selection.assess.bounds.conditions import (
     require_independent_units,
     row_loss,
 )
-from selection.assess.study import Study, TestPredictions
+from selection.assess.scored_model import ScoredModel, TestPredictions
 from selection.core.losses.classification import ZeroOne
 from selection.theory import bounds as theory
 from selection.theory.betting import betting_bound, would_rule_out
@@ -26,7 +26,7 @@ from selection.theory.betting import betting_bound, would_rule_out
 _COVERAGE = 0.9  # the share of new rows whose residual the conformal bound is to cover
 
 
-def test_set(study: Study) -> Fields:
+def test_set(study: ScoredModel) -> Fields:
     """Return a bound on the error rate of a classifier, whatever the run's loss, or on a regression's clipped loss.
 
     Classes without groups get the exact binomial bound. All else gets the betting bound on a mean.
@@ -42,7 +42,7 @@ def test_set(study: Study) -> Fields:
     require(len(units.values) > 1, "needs at least 2 test rows or groups")
     top = cap.value * units.stretch  # the most that a row's or group's term can be
     baseline = np.minimum(constant_losses, cap.value).mean()
-    shuffled = np.random.default_rng(study.search.procedure.seed).permutation(units.values)  # a file may be sorted
+    shuffled = np.random.default_rng(study.seed).permutation(units.values)  # a file may be sorted
 
     def is_useful(rows: int) -> bool:
         return losses.mean() < baseline and would_rule_out(baseline / top, shuffled / top, rows, delta)
@@ -52,7 +52,7 @@ def test_set(study: Study) -> Fields:
     return fields | UNEQUAL_GROUPS if units.stretch > 1 else fields
 
 
-def conformal(study: Study) -> Fields:
+def conformal(study: ScoredModel) -> Fields:
     """Return the absolute residual that covers most new rows, with probability 1 − δ (split conformal prediction)."""
     require(not study.problem.class_count, "applies to regression")
     test, delta = _test_predictions(study), study.options.delta
@@ -77,10 +77,10 @@ def conformal(study: Study) -> Fields:
     }
 
 
-def _test_predictions(study: Study) -> TestPredictions:
+def _test_predictions(study: ScoredModel) -> TestPredictions:
     """Return the predictions for the test rows, if there are any and they are independent of the training rows."""
     if study.test_predictions is None:
         raise DoesNotApply("needs a test set (test.fraction or data.test_path)")
     require_independent_units(study)
-    require(not study.data.test_rows_seen, "some test rows also occur in training")
+    require(not study.test_rows_seen, "some test rows also occur in training")
     return study.test_predictions

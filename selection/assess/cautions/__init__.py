@@ -5,6 +5,7 @@ from typing import Any
 
 from selection.assess.base import Assessment, Strictness
 from selection.assess.cautions import extrapolation, leak, rows, shift, subjects, winner
+from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 from selection.core.result import Caution
 
@@ -31,6 +32,11 @@ _CHECKS: dict[str, Callable[[Study], str | None]] = {
     "last_value": winner.worse_than_last_value,
     "grid_edge": winner.grid_edge,
 }
+# Those that read the held-out rows behind the reported error, and need no search.
+_OF_HELD_OUT_ROWS: list[Callable[[ScoredModel], str | None]] = [
+    *(rows.test_rows_seen, shift.shift, rows.dependent_rows, winner.no_interval, rows.few_groups),
+    *(rows.heavy_tail, winner.near_baseline, rows.rare_class, winner.worse_than_last_value),
+]
 
 
 class Cautions(Assessment):
@@ -47,3 +53,11 @@ class Cautions(Assessment):
     def compared(self, part: list[Caution], strictness: Strictness) -> dict[str, Any]:
         # Each turns on a threshold, which the last digits can cross.
         return {self.name: [caution["name"] for caution in part]} if strictness.bit_for_bit else {}
+
+
+def on_later_rows(scored: ScoredModel, earlier: list[Caution]) -> list[Caution]:
+    """Return an evaluation's cautions: those of its own rows, and those of the `earlier` search that still hold."""
+    texts = {each["name"]: each["text"] for each in earlier if each["name"] != "no_estimate"}
+    names = {check: name for name, check in _CHECKS.items()}
+    texts |= {names[check]: check(scored) or "" for check in _OF_HELD_OUT_ROWS}
+    return [{"name": name, "text": texts[name]} for name in _CHECKS if texts.get(name)]

@@ -47,7 +47,7 @@ def steep_beyond_the_data(study: Study) -> str | None:
     excess = loss.per_row(nearest_allowed.ravel(), predicted.ravel()).reshape(predicted.shape)
     added = np.nan_to_num(excess @ _CHANCES).sum(axis=1) / (len(y) + 1)  # to the true error, by each feature
     # A model that is nearly exact may well follow a steep trend.
-    if added.sum() <= _MATERIAL * max(study.selection.winner.error, _NEARLY_EXACT * study.selection.scoring.baseline):
+    if added.sum() <= _MATERIAL * max(study.selection.winner.error, _NEARLY_EXACT * study.scoring.baseline):
         return None
     (name,) = study.data.names((study.selection.winner.subset[features[int(added.argmax())]],))
     return (

@@ -8,10 +8,11 @@ import numpy as np
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from selection.assess.cautions.trial import is_worse, winner_again
-from selection.assess.explain.importance import Shuffles
+from selection.assess.probing.shuffles import Shuffles
 from selection.assess.screen import ranked_target, sampled_rows
 from selection.assess.study import Study
 from selection.base.errors import listing
+from selection.core.folds import Folds
 from selection.core.table import densified
 from selection.data.parsing.bad_columns import override
 
@@ -19,7 +20,7 @@ _SCREENED = 0.3  # von Neumann's ratio, above which no tree is tried
 _LEAVES, _LEAF_ROWS = 16, 5
 _LEFT_BY_A_TREE = 0.03  # of the constant's error
 _NEARLY_PERFECT = 0.005  # of the baseline: where the winner's interval must end
-_SHUFFLED_ROWS = 300
+_SHUFFLED_ROWS, _MOST_SHUFFLED = 300, 300
 _FEW = 10  # columns. More that each give the target away are measurements of one thing
 _FAR_WORSE = 4  # times the error, which is twice the RMSE
 
@@ -34,7 +35,7 @@ def leak(study: Study) -> str | None:
     others = [feature for feature in dict.fromkeys([*winner.subset, *order.tolist()]) if feature not in suspects]
     kept = others[: study.search.procedure.method.widest(study.search.space)]
     trial = winner_again(study, study.problem, tuple(sorted(kept)))
-    with_them = min(winner.error, _LEFT_BY_A_TREE * study.selection.scoring.baseline)  # by the winner, or the tree
+    with_them = min(winner.error, _LEFT_BY_A_TREE * study.scoring.baseline)  # by the winner, or the tree
     if trial and not (is_worse(study, trial) and trial.error > _FAR_WORSE * with_them):
         return None
     names = study.data.names(tuple(sorted(suspects)))
@@ -51,7 +52,7 @@ def leak(study: Study) -> str | None:
 def _determines_target(study: Study, feature: int) -> bool:
     """Whether a small tree on this column leaves hardly any of a constant's error."""
     problem = study.problem
-    rows = sampled_rows(problem, study.search.procedure.seed)
+    rows = sampled_rows(problem, study.seed)
     y = ranked_target(problem)[rows]
     # By rank, so that a missing value is one like any other.
     x = np.unique(densified(problem.table.values[:, [feature]][rows]), return_inverse=True)[1].reshape(-1, 1)
@@ -64,10 +65,12 @@ def _determines_target(study: Study, feature: int) -> bool:
 def _needed_parts(study: Study) -> set[int]:
     """Return, if the winner is nearly perfect, the features whose shuffling would end that, such as a sum's parts."""
     problem, evidence = study.problem, study.evidence["cv"]
-    limit = _NEARLY_PERFECT * study.selection.scoring.baseline
-    if not 0 <= np.fmax(evidence.error, evidence.interval(study.options.delta)[1]) < limit:
+    limit = _NEARLY_PERFECT * study.scoring.baseline
+    is_nearly_perfect = 0 <= np.fmax(evidence.error, evidence.interval(study.options.delta)[1]) < limit
+    if not is_nearly_perfect or len(study.used_features) > _MOST_SHUFFLED:
         return set()
-    rows = sampled_rows(problem, study.search.procedure.seed, _SHUFFLED_ROWS)
-    shuffles = Shuffles(np.arange(len(rows)), np.roll(rows, 1)[None])
-    shuffled = shuffles.predictions(study.model, study.data.with_validation, rows, problem.output, problem.classes)
-    return {feature for feature, (each,) in (shuffled or {}).items() if study.loss.error(problem.y[rows], each) > limit}
+    rows, used = sampled_rows(problem, study.seed, _SHUFFLED_ROWS), study.used_features
+    shuffles = Shuffles(used, Folds.of_all(len(problem.y)), rows, np.roll(np.arange(len(rows)), 1)[None])
+    predicted = shuffles.predictions(study.model, 0, study.data.with_validation, problem.output, problem.classes)
+    errors = [] if predicted is None else [study.loss.error(problem.y[rows], each) for (each,) in predicted[1:]]
+    return {used[place] for place, error in enumerate(errors) if error > limit}

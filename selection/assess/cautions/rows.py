@@ -7,6 +7,7 @@ import numpy as np
 from scipy import stats
 
 from selection.assess.evidence import Evidence
+from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 from selection.base.errors import counted, listing
 from selection.core.folds import Scheme
@@ -35,8 +36,8 @@ def repeated_rows(study: Study) -> str | None:
     )
 
 
-def test_rows_seen(study: Study) -> str | None:
-    seen, test_rows = study.data.test_rows_seen, study.data.test_rows
+def test_rows_seen(study: ScoredModel) -> str | None:
+    seen, test_rows = study.test_rows_seen, study.data.test_rows
     if not seen or test_rows is None:
         return None
     fix = "cv.keep_repeats_together=true keeps them on one side"
@@ -63,7 +64,7 @@ def one_class_folds(study: Study) -> str | None:
     return None
 
 
-def dependent_rows(study: Study) -> str | None:
+def dependent_rows(study: ScoredModel) -> str | None:
     if study.options.time_ordered:
         return (
             "Time-ordered rows are not independent: no guarantee applies, and the interval holds only while the "
@@ -74,7 +75,7 @@ def dependent_rows(study: Study) -> str | None:
     return None
 
 
-def few_groups(study: Study) -> str | None:
+def few_groups(study: ScoredModel) -> str | None:
     evidence = study.leading_evidence
     if evidence.problem.groups is None or round(evidence.independent_units) >= _FEW_GROUPS:
         return None
@@ -93,14 +94,14 @@ def single_row_groups(study: Study) -> str | None:
     return "Every group has one row, so nothing is kept together. Set data.group to a column that related rows share."
 
 
-def heavy_tail(study: Study) -> str | None:
+def heavy_tail(study: ScoredModel) -> str | None:
     """Warn if very few held-out rows carry half of an unbounded loss, and name them."""
     loss = study.loss
     if not isinstance(loss, RowLoss) or loss.ceiling(study.problem.class_count):
         return None
     # The few test rows may lack the tail that the many others show.
-    for evidence in (study.leading_evidence, study.evidence["cv"]):
-        if evidence.error <= study.selection.scoring.rounding(0):
+    for evidence in filter(None, (study.leading_evidence, study.evidence.get("cv"))):
+        if evidence.error <= study.scoring.rounding(0):
             continue
         rows, row_of_term = np.unique(evidence.problem.folds.held_out, return_inverse=True)
         share_of_loss = np.bincount(row_of_term, evidence.design.weights * evidence.terms) / evidence.error
@@ -119,7 +120,7 @@ def heavy_tail(study: Study) -> str | None:
 
 def skewed_target(study: Study) -> str | None:
     """Warn of a target whose long tail a sample is likely to lack, so that no held-out row shows it."""
-    y, is_exact = study.problem.y, study.selection.winner.error <= study.selection.scoring.rounding(0)
+    y, is_exact = study.problem.y, study.selection.winner.error <= study.scoring.rounding(0)
     if not study.loss.feels_skew or is_exact or not is_skewed(y):
         return None
     skewness = stats.skew(y)
@@ -138,7 +139,7 @@ def is_skewed(y: np.ndarray) -> bool:
     return bool(abs(stats.skew(y)) > max(limit, 2 * np.sqrt(6 / len(y))))
 
 
-def _of_which_file(study: Study, evidence: Evidence) -> str:
+def _of_which_file(study: ScoredModel, evidence: Evidence) -> str:
     if evidence is study.evidence.get("test"):
         return " of the test file" if "test_path" in study.data.dataset.hashes else ""
     return " of the validation file" if evidence.problem.folds.score_only else ""
@@ -165,7 +166,7 @@ def class_too_rare(study: Study) -> str | None:
     return None
 
 
-def rare_class(study: Study) -> str | None:
+def rare_class(study: ScoredModel) -> str | None:
     """Warn if a class is so rare that the loss hardly notices a model that never predicts it."""
     problem = study.problem
     if problem.classes is None or not study.loss.hides_rare_classes:

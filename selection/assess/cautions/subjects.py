@@ -40,6 +40,6 @@ def _kept_together(study: Study, groups: np.ndarray) -> Problem:
     problem = study.problem
     folds = int(np.clip(len(problem.folds) // problem.folds.repeats, 3, 10))
     labels = problem.y if problem.class_count else None
-    sample = Sample(len(groups), labels, groups, study.search.procedure.seed, is_ranked=study.loss.pools_ranks)
+    sample = Sample(len(groups), labels, groups, study.seed, is_ranked=study.loss.pools_ranks)
     with without_notices():
         return replace(problem, groups=groups, folds=KFold(folds).split(sample))

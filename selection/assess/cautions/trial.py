@@ -29,10 +29,10 @@ def winner_again(study: Study, problem: Problem, subset: Subset) -> Evidence | N
     grid = winner.path.grid if is_quick else winner.path.grid.only([winner.point])
     problem = replace(problem, keeps_outputs=False, n_jobs=search.workers[family])
     with without_notices():
-        step = Evaluator(problem, grid, study.selection.scoring, search.procedure.engine).best_of(Batch([subset]))
+        step = Evaluator(problem, grid, study.scoring, search.procedure.engine).best_of(Batch([subset]))
     if step.predictions is None or not np.isfinite(step.least_error):
         return None
-    return study.evidence_of(problem, step.predictions[study.selection.scoring.first_best(step.errors)])
+    return study.evidence_of(problem, step.predictions[study.scoring.first_best(step.errors)])
 
 
 def is_worse(study: Study, trial: Evidence) -> bool:
@@ -40,7 +40,7 @@ def is_worse(study: Study, trial: Evidence) -> bool:
 
     Chance is judged by a paired bootstrap of the trial's rows or groups, among the rows that both have held out.
     """
-    own, scoring = study.evidence["cv"], study.selection.scoring
+    own, scoring = study.evidence["cv"], study.scoring
     if not trial.error - own.error > _MATERIAL * abs(own.error) + scoring.rounding(own.error):
         return False
     rows, in_own, in_trial = np.intersect1d(own.problem.folds.held_out, trial.problem.folds.held_out, False, True)

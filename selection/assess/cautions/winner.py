@@ -6,6 +6,7 @@ Each check returns its warning, or None. `study.leading` names the estimate that
 import numpy as np
 
 from selection.assess.estimates import last_value
+from selection.assess.scored_model import ScoredModel
 from selection.assess.stats.inference import t_test
 from selection.assess.study import Study
 from selection.core.losses.base import RowLoss
@@ -24,7 +25,7 @@ def no_estimate(study: Study) -> str | None:
     return f"{why} is too optimistic to report. cv@outer=kfold or test.fraction=0.2 gives an honest estimate."
 
 
-def no_interval(study: Study) -> str | None:
+def no_interval(study: ScoredModel) -> str | None:
     if not study.leading or np.isfinite(study.parts[study.leading]["high"]):
         return None
     if not np.isfinite(study.parts[study.leading]["error"]):
@@ -32,7 +33,7 @@ def no_interval(study: Study) -> str | None:
     return "The held-out rows are too few, or too alike, to give an interval. Hold out more rows or groups."
 
 
-def near_baseline(study: Study) -> str | None:
+def near_baseline(study: ScoredModel) -> str | None:
     """Warn unless the winner is significantly better than the best constant guess."""
     evidence, loss, delta = study.leading_evidence, study.loss, study.options.delta
     part = study.parts[study.leading] if study.leading else {"error": evidence.error}
@@ -61,7 +62,7 @@ def near_baseline(study: Study) -> str | None:
     return f"{finding} Try more {'groups' if study.data.dataset.group else 'rows'} or other features."
 
 
-def _ranks_well(study: Study) -> bool:
+def _ranks_well(study: ScoredModel) -> bool:
     """Whether the AUC is good, and beyond chance by Mann and Whitney's test of the rarest class against the rest."""
     evidence = study.leading_evidence
     counts = np.unique(evidence.problem.held_out_y, return_counts=True)[1] / evidence.design.repeats
@@ -71,11 +72,11 @@ def _ranks_well(study: Study) -> bool:
     return bool(auc >= max(_GOOD_AUC, 0.5 + 3 * se))
 
 
-def worse_than_last_value(study: Study) -> str | None:
+def worse_than_last_value(study: ScoredModel) -> str | None:
     if study.leading and "last_value_error" in study.parts[study.leading]:
         error, last = study.parts[study.leading]["error"], study.parts[study.leading]["last_value_error"]
     else:
-        error, last = study.selection.winner.error, last_value.on_folds(study, study.problem)
+        error, last = study.evidence["cv"].error, last_value.on_folds(study, study.problem)
     if last is None or not last < error:
         return None
     figures = f"{study.reading.name} {study.figure(last)} against {study.figure(error)}"
@@ -100,7 +101,7 @@ def columns_moved(study: Study) -> str | None:
 def grid_edge(study: Study) -> str | None:
     """Warn if the winner has the lowest or highest value of a numeric parameter, and the error is still falling."""
     winner = study.selection.winner
-    if 0 <= winner.error <= study.selection.scoring.rounding(0):  # it can fall no further
+    if 0 <= winner.error <= study.scoring.rounding(0):  # it can fall no further
         return None
     drawn = {key for one in winner.path.grid.draws or () for key in one["drawn"]}
     for key, value in winner.params.items():
@@ -118,7 +119,7 @@ def grid_edge(study: Study) -> str | None:
             continue
         is_lowest = winners_size == steps[0]
         gain = errors[steps[1] if is_lowest else steps[-2]] - winner.error
-        is_falling = gain > max(_STILL_FALLING * winner.se, study.selection.scoring.rounding(winner.error))
+        is_falling = gain > max(_STILL_FALLING * winner.se, study.scoring.rounding(winner.error))
         if _is_covered(study, key, winners_size, is_lowest):
             continue
         if is_falling and can_go_further(winner.path.grid.build(winner.point), key, winners_size, is_lowest):

@@ -8,7 +8,7 @@ import numpy as np
 
 from selection.assess.base import Assessment, Strictness, without
 from selection.assess.estimates import last_value
-from selection.assess.explain.importance import Shuffled, Shuffles, importance
+from selection.assess.probing.shuffles import Shuffles
 from selection.assess.stats import inference
 from selection.assess.study import Study
 from selection.base.errors import notice
@@ -39,7 +39,7 @@ class _OuterWinner:
     engine: str
     predictions: np.ndarray  # of the outer fold's held-out rows
     outputs: Outputs
-    shuffled: Shuffled | None  # its predictions with each feature shuffled, for permutation importance
+    shuffled: np.ndarray | None  # its predictions with each feature shuffled, for permutation importance
 
 
 class NestedCv(Assessment):
@@ -54,16 +54,17 @@ class NestedCv(Assessment):
     def assess(self, study: Study) -> Nested:
         data, outer = study.data, study.data.splits.outer
         assert outer
-        shuffles = Shuffles.planned(study, outer.held_out) if data.test_rows is None else None
+        work = study.workload if data.test_rows is None else None
+        shuffles = Shuffles.drawn(work, outer, study.seed) if work else None
         winners = _outer_winners(study, outer, shuffles)
         problem = _outer_problem(study, outer, winners)
         predictions = np.concatenate([winner.predictions for winner in winners])
         (error,), by_fold = cv_errors(problem, study.loss, predictions[None])
-        (se,) = standard_errors(problem, study.loss, predictions[None], by_fold, study.search.procedure.seed)
+        (se,) = standard_errors(problem, study.loss, predictions[None], by_fold, study.seed)
         evidence = study.evidence[self.name] = study.evidence_of(problem, predictions)
         study.outputs[self.name] = Outputs.joined([winner.outputs for winner in winners])
         if shuffles:
-            study.outer_importance = importance(study, self.name, shuffles, [each.shuffled for each in winners])
+            study.importances = shuffles.importances(evidence, [each.shuffled for each in winners], study.options.delta)
         low, high = evidence.interval(study.options.delta, error)
         chosen = np.zeros((len(winners), problem.table.features))
         for row, winner in zip(chosen, winners, strict=True):
@@ -111,11 +112,8 @@ def _outer_winners(study: Study, outer: Folds, shuffles: Shuffles | None) -> lis
     procedure, problem, data = study.search.procedure, study.problem, study.data
     # The workers go to the outer folds.
     serial = replace(procedure, n_jobs=1, spares_short_work=False, keeps_outputs=False)
-    work = partial(_outer_winner, serial, data.used, data.dataset.valid, problem.output, problem.classes)
-    tasks = [
-        (outer.only([fold]), inner, shuffles.within(outer.span(fold)) if shuffles else None)
-        for fold, inner in enumerate(data.splits.inner)
-    ]
+    work = partial(_outer_winner, serial, data.used, data.dataset.valid, problem.output, problem.classes, shuffles)
+    tasks = [(fold, outer.only([fold]), inner) for fold, inner in enumerate(data.splits.inner)]
     n_jobs = study.search.workers_for_repeats(len(tasks))
     return list(parallel_map(work, tasks, n_jobs, "outer folds", threads=False))
 
@@ -126,9 +124,10 @@ def _outer_winner(
     valid: Rows | None,
     output: Output,
     classes: np.ndarray | None,
-    task: tuple[Folds, Folds, Shuffles | None],
+    shuffles: Shuffles | None,
+    task: tuple[int, Folds, Folds],
 ) -> _OuterWinner:
-    outer_fold, inner, shuffles = task
+    fold, outer_fold, inner = task
     training = rows.take(np.sort(outer_fold.train(0)))  # sorted, to keep time order
     if valid is not None:
         training = training.followed_by(valid)
@@ -137,7 +136,7 @@ def _outer_winner(
     X = rows.take(outer_fold.test(0)).X
     predictions, used = model_output(model, X, output, classes), used_features(model)
     outputs = Outputs.of(model, X, classes, {output: predictions})
-    shuffled = shuffles.predictions(model, rows, outer_fold.test(0), output, classes) if shuffles else None
+    shuffled = shuffles.predictions(model, fold, rows, output, classes) if shuffles else None
     return _OuterWinner(
         winner.family, winner.params, winner.subset, used, winner.error, winner.engine, predictions, outputs, shuffled
     )

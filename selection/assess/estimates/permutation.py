@@ -107,7 +107,7 @@ class PermutationTest(Assessment):
         count, cv = study.options.permutations, study.options.cv
         observed = study.selection.winner.error
         assert cv
-        shuffler = Shuffler(study.problem, cv, study.search.procedure.seed, study.loss.pools_ranks)
+        shuffler = Shuffler(study.problem, cv, study.seed, study.loss.pools_ranks)
         if shuffler.share_that_can_change < 0.5:
             notice(
                 f"The target varies within groups, so it is shuffled only within them. That can change just "
@@ -119,7 +119,7 @@ class PermutationTest(Assessment):
         if failed := int(np.isnan(errors).sum()):
             notice(f"Every candidate failed on {failed:,} shuffled targets. They count as doing as well as the winner.")
         study.shuffled_errors = errors
-        as_good = int((~(errors > observed + study.selection.scoring.rounding(observed))).sum())
+        as_good = int((~(errors > observed + study.scoring.rounding(observed))).sum())
         typical = float(np.nanmedian(errors)) if failed < count else None
         return {"count": count, "p": (1 + as_good) / (1 + count), "shuffled": shuffler.kind, "median_error": typical}
 
@@ -182,7 +182,7 @@ def _by_shared_work(study: Study, shuffler: Shuffler, count: int) -> np.ndarray 
 
 def _chosen_error(study: Study, y: np.ndarray, predictions: np.ndarray) -> float:
     """Return the error of the contender that `Selection.choose` would pick, from their predictions of `y`."""
-    problem, scoring = replace(study.problem, y=y), study.selection.scoring
+    problem, scoring = replace(study.problem, y=y), study.scoring
     with np.errstate(all="ignore"):
         errors, by_fold = cv_errors(problem, study.loss, predictions)
     errors[~np.isfinite(errors)] = np.nan

@@ -6,22 +6,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selection.assess.base import Assessment, Strictness, without
+from selection.assess.base import Strictness, WithoutSearch, without
 from selection.assess.estimates import last_value
-from selection.assess.study import Study, TestPredictions
+from selection.assess.scored_model import ScoredModel, TestPredictions
 from selection.core.folds import Folds
 from selection.core.problem import Problem
 from selection.core.result import TestEstimate
 
 
-class ErrorOnTestRows(Assessment):
+class ErrorOnTestRows(WithoutSearch):
     name = "test"
     uses_final_fit = True
 
-    def applies(self, study: Study) -> bool:
+    def applies(self, study: ScoredModel) -> bool:
         return study.data.test_rows is not None
 
-    def assess(self, study: Study) -> TestEstimate:
+    def assess(self, study: ScoredModel) -> TestEstimate:
         test, problem, loss = study.test_predictions, study.problem, study.loss
         assert test
         tested = _as_one_fold(problem, test)

@@ -15,9 +15,9 @@ from sklearn.pipeline import Pipeline
 
 from selection.assess.base import Assessment, Strictness
 from selection.assess.study import Study
-from selection.core.pipelines import last_step
-from selection.core.result import Coefficient
-from selection.core.table import FeatureTable, densified
+from selection.core.pipelines import last_step, without_threshold
+from selection.core.result import Coefficient, Contrast
+from selection.core.table import MISSING_LEVEL, FeatureTable, densified
 from selection.models.polynomial import PolynomialRegression
 
 _CHECKED_ROWS = 200
@@ -42,10 +42,10 @@ class Coefficients(Assessment):
     name = "coefficients"
 
     def applies(self, study: Study) -> bool:
-        return hasattr(last_step(study.model), "coef_")
+        return hasattr(last_step(without_threshold(study.model)), "coef_")
 
     def assess(self, study: Study) -> list[Coefficient] | None:
-        model = study.model[-1]
+        model = without_threshold(study.model[-1])
         is_plain = not isinstance(model, Pipeline | PolynomialRegression) and study.model[0].encodes
         for link, predictor in _predictors(model).items():
             try:
@@ -81,7 +81,7 @@ def _from_coef(study: Study, predictor: Predictor) -> _Linear | None:
     """Return the function that `coef_` gives with our scaling undone, if it matches. Every indicator has a term."""
     prepare = study.model[0]
     encoding, X = prepare.encoding_, prepare.encode(_checked_rows(study.training_table))
-    slopes = densified(study.model[-1].coef_).reshape(-1, X.shape[1]).T
+    slopes = densified(without_threshold(study.model[-1]).coef_).reshape(-1, X.shape[1]).T
     intercept = _intercept(predictor(X.copy()), np.asarray(X @ slopes))
     if intercept is None:
         return None
@@ -164,17 +164,44 @@ def _entries(study: Study, linear: _Linear, link: str) -> list[Coefficient]:
         is_first = study.search.procedure.positive == classes[0]
         classes, values = (classes[:1], -values) if is_first else (classes[1:], values)
     names = study.data.names(study.selection.winner.subset)
-    terms = list(zip([None, *(names[feature] for feature in linear.features)], [None, *linear.levels], strict=True))
-    with np.errstate(over="ignore"):
-        return [
-            {
-                "feature": feature,
-                "level": level,
-                "value": value + 0.0,  # not −0
-                "class": label,
-                "link": link,
-                "odds_ratio": float(np.exp(value)) if link == "logit" and feature is not None else None,
-            }
-            for label, of_class in zip(classes, values.tolist(), strict=True)
-            for (feature, level), value in zip(terms, of_class, strict=True)
-        ]
+    terms = list(zip([None, *linear.features.tolist()], [None, *linear.levels], strict=True))
+    references = _reference_levels(study.training_table, terms)
+
+    def odds_ratio(value: float, feature: int | None) -> float | None:
+        with np.errstate(over="ignore"):
+            return float(np.exp(value)) if link == "logit" and feature is not None else None
+
+    entries: list[Coefficient] = []
+    for label, of_class in zip(classes, (values + 0.0).tolist(), strict=True):  # not −0
+        by_term = dict(zip(terms, of_class, strict=True))
+        at_reference = {feature: by_term.get((feature, level), 0.0) for feature, level in references.items()}
+        for (feature, level), value in by_term.items():
+            contrast: Contrast | None = None
+            if feature is None or level is not None:
+                rise = value + sum(at_reference.values()) if feature is None else value - at_reference[feature]
+                reference = None if feature is None else references[feature]
+                contrast = {"reference": reference, "value": rise, "odds_ratio": odds_ratio(rise, feature)}
+            entries.append(
+                {
+                    "feature": None if feature is None else names[feature],
+                    "level": level,
+                    "value": value,
+                    "class": label,
+                    "link": link,
+                    "odds_ratio": odds_ratio(value, feature),
+                    "contrast": contrast,
+                }
+            )
+    return entries
+
+
+def _reference_levels(table: FeatureTable, terms: list[tuple[int | None, str | None]]) -> dict[int, str]:
+    """Return each category's reference: its one level without a term, if there is just one; else its most frequent."""
+    references, has_term = {}, set(terms)
+    for feature in sorted({feature for feature, level in terms if feature is not None and level is not None}):
+        counts = np.bincount(table.values[:, feature].astype(int))
+        seen = [table.levels[feature][code] for code in np.argsort(-counts, kind="stable") if counts[code]]
+        without_term = [level for level in seen if (feature, level) not in has_term]
+        seen.sort(key=lambda level: level == MISSING_LEVEL)
+        references[feature] = without_term[0] if len(without_term) == 1 else seen[0]
+    return references

@@ -1,126 +1,95 @@
-"""Permutation importance (Breiman 2001): how much the loss rises when a feature is taken from other rows.
+"""Which features matter to the winner, and in which direction, as parts of the result."""
 
-It is measured on rows that the model never saw: the test rows, or else each outer fold's, by that fold's winner.
-The other rows are drawn from all folds, since a fold may be one row, or a group in which the feature is constant.
-"""
-
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
+from selection.assess.base import Strictness, WithoutSearch
+from selection.assess.explain import on_folds
+from selection.assess.probing.shuffles import Importances, Shuffles
+from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
-from selection.core.folds import weights_of
-from selection.core.losses.base import Output
-from selection.core.outputs import model_output
+from selection.core.estimates import best_rows
+from selection.core.folds import Folds
+from selection.core.result import FeatureImportance, ImportanceSource
 from selection.core.table import densified
-from selection.data.dataset import Rows
-from selection.engines.work import prediction_seconds
-from selection.search.used_features import used_features
 
-_MOST_FEATURES = 300
-_MOST_REPEATS = 10
-_FEWEST_ROWS, _MOST_ROWS = 200, 5_000
-_MOST_ENTRIES = 20_000_000  # rows × features, in all of one feature's shuffles
-_ENTRIES_PER_CALL = 1_000_000  # few large calls, since for boosting a call costs as much as thousands of rows
-_SECONDS, _SHARE_OF_SEARCH = 0.6, 0.03  # the time allowed is the larger; the fewest rows may take ten times that
-
-Shuffled = dict[int, np.ndarray]  # by feature: predictions (repeats, sampled rows, …)
+_CORRELATED = 0.7  # Spearman's, from which two features stand in for each other
+_MOST_CORRELATED_ROWS, _MOST_CORRELATED_FEATURES = 1_000, 300
 
 
-@dataclass(frozen=True)
-class Shuffles:
-    """A sample of the held-out rows, and for each repeat the rows that a shuffled feature's values come from."""
+class _OfImportance(WithoutSearch):
+    def compared(self, part: Any, strictness: Strictness) -> dict[str, Any]:
+        # Rounding can move a shuffled row across the decision boundary.
+        return {self.name: part} if strictness.bit_for_bit else {}
 
-    sample: np.ndarray  # (sampled rows,) positions among the held-out rows
-    donors: np.ndarray  # (repeats, sampled rows) positions among all rows
 
-    @classmethod
-    def planned(cls, study: Study, held_out: np.ndarray) -> "Shuffles | None":
-        """Return as many rows and repeats as time allows. None if importance is not wanted, or would take too long."""
-        winner, features = study.selection.winner, len(used_features(study.model))
-        if not study.options.importance or not 0 < features <= _MOST_FEATURES:
+class Importance(_OfImportance):
+    """Each of the winner's features, with its permutation importance on the least optimistic held-out rows."""
+
+    name = "importance"
+
+    def applies(self, study: ScoredModel) -> bool:
+        return study.workload is not None
+
+    def assess(self, study: ScoredModel) -> list[FeatureImportance] | None:
+        kind = best_rows(study.parts).kind
+        if kind == "test":
+            study.importances = _on_test_rows(study)
+        elif kind == "cv" and isinstance(study, Study):  # nested CV has measured it while it had its models
+            study.importances = on_folds.importances(study)
+        if study.importances is None:
             return None
-        per_row = features * prediction_seconds(study.problem, winner.path.grid, winner.point, len(winner.subset))
-        affordable = int(max(_SECONDS, _SHARE_OF_SEARCH * sum(study.search.seconds)) / per_row)
-        rows = min(len(held_out), max(affordable, _FEWEST_ROWS), _MOST_ROWS)
-        repeats = min(max(affordable // rows, 1), _MOST_REPEATS)
-        if rows > 10 * affordable or (1 + repeats) * rows * len(winner.subset) > _MOST_ENTRIES:
-            return None
-        random = np.random.default_rng(study.search.procedure.seed)
-        sample = np.sort(random.choice(len(held_out), rows, replace=False))
-        return cls(sample, np.array([random.permutation(held_out[sample]) for _ in range(repeats)]))
-
-    def within(self, span: slice) -> "Shuffles":
-        """Return the part in one fold's span of the held-out rows, with positions counted from its start."""
-        inside = (self.sample >= span.start) & (self.sample < span.stop)
-        return Shuffles(self.sample[inside] - span.start, self.donors[:, inside])
-
-    def predictions(
-        self, model: Any, rows: Rows, held_out: np.ndarray, output: Output, classes: np.ndarray | None
-    ) -> Shuffled | None:
-        """Return the model's predictions with each feature that it uses shuffled. None if they cannot be made."""
-        prepare, used = model[0], used_features(model)
-        repeats, count = self.donors.shape
-        if not count:
-            return {}
-        if len(used) > _MOST_FEATURES:
-            return None
-        table = prepare.chosen_table(rows.take(np.concatenate([held_out[self.sample], self.donors.ravel()])).X)
-        values, found = densified(table.values), dict[int, np.ndarray]()
-        unshuffled = np.tile(values[:count], (repeats, 1))
-        at_once = max(1, _ENTRIES_PER_CALL // unshuffled.size)  # features in one call
-        for features in (used[first : first + at_once] for first in range(0, len(used), at_once)):
-            copies = np.repeat(unshuffled[None], len(features), axis=0)
-            for copy, column in zip(copies, map(prepare.subset.index, features), strict=True):
-                copy[:, column] = values[count:, column]
-            stacked = copies.reshape(-1, table.features)
-            X = prepare.encode(replace(table, values=sparse.csr_matrix(stacked) if table.is_sparse else stacked))
-            try:
-                predicted = model_output(model[-1], X, output, classes)
-            except Exception:  # a user's estimator may refuse rows that we made up, in any way
-                return None
-            found |= zip(features, predicted.reshape(len(features), repeats, count, *predicted.shape[1:]), strict=True)
-        return found
+        names, directions = study.data.dataset.features, study.effects.directions
+        measured = study.importances.table[["increase", "low", "high"]].itertuples()
+        ignored = [(feature, 0.0, 0.0, 0.0) for feature in sorted({*study.model[0].subset} - {*study.used_features})]
+        return [
+            {"feature": names[at], "increase": rise, "low": low, "high": high, "direction": directions.get(names[at])}
+            for at, rise, low, high in sorted([*measured, *ignored], key=lambda entry: -entry[1])
+        ]
 
 
-def on_test_rows(study: Study) -> pd.DataFrame | None:
-    assert study.data.test_rows is not None
-    rows, problem = study.data.test_rows, study.problem
-    held_out = np.arange(len(rows))
-    if (shuffles := Shuffles.planned(study, held_out)) is None:
-        return None
-    shuffled = shuffles.predictions(study.model, rows, held_out, problem.output, problem.classes)
-    return importance(study, "test", shuffles, [shuffled])
+class SourceOfImportance(_OfImportance):
+    """What the importances were measured on, and which features share theirs."""
+
+    name = "importance_source"
+
+    def applies(self, study: ScoredModel) -> bool:
+        return study.importances is not None
+
+    def assess(self, study: ScoredModel) -> ImportanceSource:
+        assert study.importances
+        return {
+            "rows": study.importances.rows,
+            "repeats": study.importances.repeats,
+            "unmeasured": len(study.used_features) - len(study.importances.table),
+            "correlated": _correlated(study),
+        }
 
 
-def importance(study: Study, name: str, shuffles: Shuffles, by_fold: list[Shuffled | None]) -> pd.DataFrame | None:
-    """Return each feature's `increase` in the loss, and its `sd` over the shuffles. `name` is "test" or "nested"."""
-    evidence, (repeats, count) = study.evidence[name], shuffles.donors.shape
-    parts = [part for part in by_fold if part is not None]
-    if len(parts) < len(by_fold):
-        return None
-    problem, unshuffled = evidence.problem, evidence.predictions[shuffles.sample]
-    y, weights = problem.held_out_y[shuffles.sample], weights_of(problem.held_out_weights, shuffles.sample)
-    held_out_folds = problem.folds.held_out_folds[shuffles.sample]
-    scored = [np.arange(count)]
-    if problem.folds_scored_apart is not None:
-        scored = [np.flatnonzero(held_out_folds == fold) for fold in np.unique(held_out_folds)]
+def _on_test_rows(study: ScoredModel) -> Importances | None:
+    rows, evidence, problem = study.data.test_rows, study.evidence["test"], study.problem
+    assert rows is not None and study.workload
+    shuffles = Shuffles.drawn(study.workload, Folds.of_all(len(rows)), study.seed)
+    predicted = shuffles.predictions(study.model, 0, rows, problem.output, problem.classes)
+    return shuffles.importances(evidence, [predicted], study.options.delta)
 
-    def error(predicted: np.ndarray) -> float:
-        errors = [study.loss.error(y[rows], predicted[rows], weights_of(weights, rows)) for rows in scored]
-        return float(pd.Series(errors).mean())  # of the folds in which it is defined
 
-    unshuffled_error, entries = error(unshuffled), []
-    for feature in sorted({feature for part in parts for feature in part}):
-        predicted = np.repeat(unshuffled[None], repeats, axis=0)
-        for fold, part in enumerate(parts):
-            if feature in part:
-                predicted[:, held_out_folds == fold] = part[feature]
-        increases = pd.Series([error(each) - unshuffled_error for each in predicted])
-        entries.append((study.data.dataset.features[feature], increases.mean(), increases.std()))
-    table = pd.DataFrame(entries, columns=["feature", "increase", "sd"]).dropna(subset="increase")
-    table = table.sort_values("increase", ascending=False, kind="stable", ignore_index=True)
-    return table.assign(rows=count, repeats=repeats) if len(table) else None
+def _correlated(study: ScoredModel) -> list[list[str]]:
+    """Return the sets of features that high rank correlations link, in the order of their importance."""
+    prepare, rows = study.model[0], study.data.test_rows or study.data.used
+    table = prepare.chosen_table(rows.take(np.arange(0, len(rows), 1 + len(rows) // _MOST_CORRELATED_ROWS)).X)
+    column_by_name = {name: column for column, name in enumerate(study.data.names(prepare.subset))}
+    listed = (each["feature"] for each in study.parts["importance"][:_MOST_CORRELATED_FEATURES])
+    names = [name for name in listed if len(table.levels.get(column_by_name[name], ())) <= 2]  # more have no order
+    if len(names) < 2 or table.rows < 2:
+        return []
+    columns = pd.DataFrame(densified(table.values[:, [column_by_name[name] for name in names]]))
+    ranks = columns.rank(pct=True).fillna(0.5).to_numpy()
+    with np.errstate(invalid="ignore", divide="ignore"):  # a constant column goes with none
+        linked = np.abs(np.corrcoef(ranks, rowvar=False)) >= max(_CORRELATED, 4 / np.sqrt(table.rows))
+    component = connected_components(linked, directed=False)[1]
+    sets = [[names[at] for at in np.flatnonzero(component == each)] for each in range(component.max() + 1)]
+    return [members for members in sets if len(members) > 1]

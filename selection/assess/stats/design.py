@@ -3,7 +3,7 @@
 As in a survey's sampling design, rows in one cluster may be dependent, while the clusters are independent.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -49,6 +49,11 @@ class Design:
         inflation = 1 + (folds / (folds - 1) if folds > 1 else np.sum(distinct < fit_rows) / max(fit_rows, 1))
         cluster = position * _TIME_BLOCKS // len(distinct) if time_ordered else unit
         return cls(fold, pd.factorize(cluster)[0], repeats, float(inflation), time_ordered, row_weights)
+
+    @cached_property
+    def pooled(self) -> "Design":
+        """The same rows as one fold, so that each counts by its own weight alone."""
+        return replace(self, fold=np.zeros_like(self.fold))
 
     @cached_property
     def fold_sizes(self) -> np.ndarray:

@@ -1,27 +1,43 @@
-"""Tell the user what a fitted model does with the missing values and unseen levels in new rows.
+"""Tell the user what a fitted model does with the missing values, unseen levels and extreme values in new rows.
 
 That depends on the encoding in `Prepare`, the model's first step. `FrameEncoding` passes on pandas categories,
 `GivenFrame` leaves encoding to the user's Pipeline, and the default makes one-hot indicators.
 """
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import rounded
 from selection.core.table import MISSING_LEVEL, FeatureTable
 from selection.encoding import FrameEncoding, GivenFrame, Prepare
 
 _LEFT_TO_STEPS = "left to the model's own steps"
+_FAR = 0.5  # of the training range's width, beyond either end
+
+
+def with_stand_ins(prepare: Prepare, X: Any) -> Any:
+    """Return new rows with a usual value in each column that they lack, for a model that is given it and ignores it."""
+    if not isinstance(X, pd.DataFrame):
+        return X
+    usual = {
+        name: next(iter(prepare.levels_[at]), None) if at in prepare.levels_ else prepare.encoding_.fill[at]
+        for at, name in enumerate(prepare.names_ or ())
+        if name not in X
+    }
+    return X.join(pd.DataFrame(usual, X.index))
 
 
 def notices_on_new_rows(prepare: Prepare, X: pd.DataFrame) -> Iterator[str]:
-    """Yield a notice for each way that missing values are handled, and one for each column with unseen levels."""
-    table = prepare.chosen_table(X)
+    """Yield a notice for each way that missing values are handled, for unseen levels, and for extreme values."""
     names = list(prepare.names_ or X.columns)
+    is_given, X = np.isin(names, X.columns), with_stand_ins(prepare, X)
+    table = prepare.chosen_table(X)
     by_handling: dict[str, list[int]] = {}
-    for feature in np.flatnonzero(X[names].isna().any()).tolist():
+    for feature in np.flatnonzero(X[names].isna().any() & is_given).tolist():
         by_handling.setdefault(_describe_missing(prepare, feature), []).append(feature)
     for handling, features in by_handling.items():
         columns = [names[feature] for feature in features]
@@ -35,6 +51,30 @@ def notices_on_new_rows(prepare: Prepare, X: pd.DataFrame) -> Iterator[str]:
                 f"Column {names[feature]!r} holds levels that the model has not seen, or too rarely, in "
                 f"{counted(rows, 'row')}: {listing(map(repr, levels))}. Each is {_describe_unseen(prepare, feature)}."
             )
+    if prepare.ranges_ is not None:
+        yield from _far_outside(prepare, table, names)
+
+
+def _far_outside(prepare: Prepare, table: FeatureTable, names: list[str]) -> Iterator[str]:
+    assert prepare.ranges_ is not None
+    least, most = prepare.ranges_
+    excess = np.fmax(least - table.values, table.values - most)
+    is_far = excess > _FAR * (most - least) + 1e-9 * np.abs(most)
+    is_far[:, list(table.levels)] = False
+    texts = []
+    for at in np.flatnonzero(is_far.any(axis=0)).tolist():
+        words = _date if at in prepare.dates_ else rounded
+        furthest = table.values[np.nanargmax(excess[:, at]), at]
+        texts.append(f"{names[at]!r} reaches {words(furthest)}, where it was {words(least[at])} to {words(most[at])}")
+    if texts:
+        yield (
+            f"{is_far.any(axis=1).sum():,} of {table.rows:,} rows have values far outside the training range, where "
+            f"the model only guesses: {listing(texts, 3)}. Check the units."
+        )
+
+
+def _date(elapsed_days: float) -> str:
+    return str(np.datetime64(int(elapsed_days), "D"))
 
 
 def _known_levels(prepare: Prepare, feature: int) -> list[str]:

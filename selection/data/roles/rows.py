@@ -39,7 +39,7 @@ def usable_rows(
         ranks = keys[0].groupby(keys).ngroup().to_numpy()  # equal times share a rank
         order, times = order[ranks.argsort(kind="stable")], np.sort(ranks)
 
-    X = pd.DataFrame({name: values[name] for name in roles.features}, copy=False)
+    X = pd.DataFrame({name: values[name] for name in roles.features}, pd.RangeIndex(len(kept)), copy=False)
     if not np.array_equal(order, np.arange(len(X))):  # avoids a needless copy of the whole table
         X = X.iloc[order].reset_index(drop=True)
     groups = group_labels(values[roles.group][order]) if roles.group else None

@@ -8,6 +8,7 @@ import pandas as pd
 
 from selection.base import limits
 from selection.base.errors import SelectionError, listing, notice
+from selection.core.result import DataFacts
 from selection.core.table import level_name
 from selection.data.dataset import Dataset, Rows
 from selection.data.parsing.categories import levels_meant
@@ -23,6 +24,10 @@ class TargetType:
 
     task: str
     is_whole: bool  # it holds whole numbers only
+
+    @classmethod
+    def of_run(cls, run: DataFacts) -> "TargetType":
+        return cls(run["task"], all(isinstance(label, int) for label in run["classes"] or ()))
 
     def convert(self, values: Values) -> np.ndarray:
         """Return the target as `y`. Fractions that are classes become text, since scikit-learn refuses them."""
@@ -83,10 +88,6 @@ def on_log_scale(dataset: Dataset) -> Dataset:
     rows = logged(dataset.rows, dataset.label)
     valid = logged(dataset.valid, "data.valid_path")
     test = logged(dataset.test, dataset.label if dataset.test_is_flagged else dataset.test_key)
-    notice(
-        f"Errors and metrics are those of log({dataset.target}). Predictions are turned back, "
-        "and are then medians: they fall short of the mean, and their sum of the total."
-    )
     return replace(dataset, rows=rows, valid=valid, test=test, transform="log")
 
 

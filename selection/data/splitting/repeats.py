@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from selection.core.table import Subset
 from selection.data.dataset import Dataset, Rows
 
 _BEYOND_CHANCE = 3  # times the equal pairs that independent columns would give
@@ -47,6 +48,37 @@ def row_kinds(rows: Rows) -> np.ndarray:
     if len(suspects):
         kinds[suspects] = len(kinds) + _codes(rows.X.iloc[suspects], y[suspects])
     return np.asarray(pd.factorize(kinds)[0])
+
+
+def row_hashes(values: Any, y: np.ndarray) -> np.ndarray:
+    """Return a number for each row of a matrix, with its target, that equal rows of any file share.
+
+    It is of single precision, since a table that is saved again may change in its last digits.
+    """
+
+    def mixed(numbers: np.ndarray) -> np.ndarray:  # 0 stays 0
+        with np.errstate(over="ignore"):
+            single = np.nan_to_num(numbers.astype(np.float32) + 0, nan=-np.pi)  # nor −0
+        return np.asarray(pd.util.hash_array(single.ravel())).reshape(numbers.shape)
+
+    if sparse.issparse(values):
+        entries = sparse.csr_matrix((mixed(values.data), values.indices, values.indptr), values.shape)
+    else:
+        entries = mixed(values)
+    factors = pd.util.hash_array(1 + np.arange(values.shape[1])) | np.uint64(1)
+    return np.asarray(entries @ factors + mixed(y))
+
+
+def chance_of_an_equal(rows: Rows, repeats: Repeats, features: Subset, hashes: np.ndarray) -> float:
+    """Return the chance that a new row equals one of these in the target and the `features`, and is no copy.
+
+    That is about the share of these that equal another; or, where none do, what independent columns would give.
+    """
+    if repeats.are_copies:
+        hashes = hashes[np.unique(repeats.kinds, return_index=True)[1]]
+    X = rows.X[:, list(features)] if sparse.issparse(rows.X) else rows.X.iloc[:, list(features)]
+    independent = -np.expm1(-2 * _pairs_by_chance(replace(rows, X=X)) / len(rows))
+    return float(max(pd.Series(hashes).duplicated(keep=False).mean(), independent))
 
 
 def with_repeats_grouped(dataset: Dataset) -> Dataset:

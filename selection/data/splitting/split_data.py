@@ -13,7 +13,7 @@ from selection.core.folds import Folds, Scheme, Splits
 from selection.core.result import DataFacts, FoldFacts, Per, fitted_target
 from selection.core.table import Subset
 from selection.data.dataset import Dataset, Rows
-from selection.data.splitting.repeats import find_repeats
+from selection.data.splitting.repeats import Repeats, find_repeats
 from selection.data.splitting.splits import groups_overlap
 
 _FEW_REPEATS = 0.02  # of the rows: too few to move an estimate
@@ -51,10 +51,13 @@ class SplitData:
         return digest(dataset.hashes["path"], np.sort(self.test_rows.numbers).astype("<i8"))[:32]
 
     @cached_property
+    def repeats(self) -> Repeats:
+        return find_repeats(self.with_validation)
+
+    @cached_property
     def repeats_across_folds(self) -> int:
         """The number of rows that copy another; 0 if few held-out rows have a copy among their training rows."""
-        rows, splits = self.with_validation, self.splits
-        repeats = find_repeats(rows)
+        rows, splits, repeats = self.with_validation, self.splits, self.repeats
         if not repeats.are_copies:
             return 0
         all_folds = [splits.folds] if splits.outer is None else [splits.folds, splits.outer]

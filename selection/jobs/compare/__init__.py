@@ -8,6 +8,7 @@ import numpy as np
 
 from selection.assess.stats import inference, ranks
 from selection.assess.stats.pairing import Variation, paired_se
+from selection.base.errors import SelectionError
 from selection.compat.stored_runs import NOT_KEPT
 from selection.core.estimates import OUTER_FOLDS, OWN_FOLDS, rows_to_rank_by
 from selection.core.result import Result
@@ -24,6 +25,12 @@ Runs = Mapping[NamedResult, Callable[[], Variation | None]]
 
 
 def compare_stored(runs: list[StoredRun], delta: float) -> Compared:
+    for run in runs:
+        if origin := run.result["evaluates"]:
+            raise SelectionError(
+                f"Run {run.id} only scores the winner of run {origin['run_id']}, and is never ranked with selections. "
+                "Give that run in its place."
+            )
     return compare({run.named_result: partial(stored_variation, run) for run in runs}, delta)
 
 

@@ -5,20 +5,20 @@ setting. A difference does not count if a method that has been corrected since e
 """
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from selection import engines
 from selection.base.errors import listing, notice
 from selection.compat.corrections import DIVIDED_TIMES, Correction, corrections_since
-from selection.compat.replays import lists_winner_first, refitted_families
+from selection.compat.replays import lists_winner_first
 from selection.compat.stored_runs import upgraded_config
 from selection.config.plan import StoredInputs
 from selection.config.validate import validate
 from selection.core.result import Environment, Result
-from selection.data.parsing.reader import Precedent
 from selection.engines import refit
-from selection.jobs.data_files import data_files
+from selection.jobs.data_files import data_files, stored_inputs
+from selection.jobs.evaluate import Request, evaluate
 from selection.jobs.provenance import USER_CODE
 from selection.jobs.replay.differences import Comparer
 from selection.jobs.run import Job, Outcome, execute
@@ -26,7 +26,6 @@ from selection.jobs.run.tables import fold_table
 from selection.report.text import SHORT_ID
 from selection.tracking import names, pages
 from selection.tracking.opening import open_store
-from selection.tracking.split_file import load_splits
 from selection.tracking.stored import StoredRun
 
 _TOLERANCE_ELSEWHERE = 1e-6  # relative: on another machine, or with other code
@@ -55,7 +54,8 @@ class Verdict:
             lines += [f"Corrected since, which can cause this: {each}." for each in causes]
         else:
             compared = "winner and subset" if causes else "winner, subset and bounds"
-            lines = [f"Run {self.of} is reproduced: its {self.fold_errors:,} fold errors, {compared} match {how}."]
+            compared = f"{self.fold_errors:,} fold errors, {compared}" if self.fold_errors else "test error and bounds"
+            lines = [f"Run {self.of} is reproduced: its {compared} match {how}."]
             lines += [f"Corrected since, so use the new run's: {each}." for each in causes]
         if DIVIDED_TIMES in self.corrections:
             lines.append(f"Corrected since, so publish neither run, and start a new one: {DIVIDED_TIMES}.")
@@ -74,21 +74,30 @@ def replay(
     allowed: Collection[str],
 ) -> tuple[Verdict, Outcome]:
     """Replay `run`. `paths` name data files that have moved, and `allowed` the modules that its config may use."""
+    if run.result["evaluates"]:
+        return _evaluate_again(run, paths, allowed)
     config, old = upgraded_config(run.config, run.result["format"]), run.result
     config["data"] |= data_files(run, paths)
     audit = engine not in (None, config["engine"])
     config |= {"engine": engine or config["engine"], "n_jobs": n_jobs, "dask": None, "dry_run": False}
     config["tracking"] |= tracking
-    refitted = None if audit else refitted_families(old)
-    splits = load_splits(run.artifact("splits.npz"))
-    facts = old["data"]
-    precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
-    looks = old["test"]["earlier_runs"] if old["test"] else None
-    stored = StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws, looks)
+    stored = stored_inputs(run, allowed)
+    if audit:
+        stored = replace(stored, refitted=None)
     verdict, outcome = _attempt(run, config, stored, audit, same_final_fit=True)
     if not verdict.matches and audit and engine == refit.NAME and _tighten_solvers(config, old):
         return _attempt(run, config, stored, audit, same_final_fit=False)
     return verdict, outcome
+
+
+def _evaluate_again(run: StoredRun, paths: dict[str, str], allowed: Collection[str]) -> tuple[Verdict, Outcome]:
+    """Replay an evaluation: score its copy of the model on its file. That shows nothing new, and is not stored."""
+    request = Request(**run.reading["request"] | {"file": data_files(run, paths)["path"]})
+    old, new = run.result, evaluate(run, request, allowed, {})[1]
+    changed = list(_changes(old["environment"], new["environment"]))
+    comparer = Comparer(_TOLERANCE_ELSEWHERE if changed else 0.0, old["baseline"]["cv_error"], same_final_fit=True)
+    difference = next(iter(comparer.in_results(old, new).values()), None)
+    return Verdict(run.id, difference is None, comparer.tolerance, 0, difference, changed, []), Outcome(new)
 
 
 def _attempt(

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, Literal, cast
 
 from selection.assess.study import Study
 from selection.base.ahead import begin_ahead
-from selection.base.errors import SelectionError, collecting_notices, notice, one_line
-from selection.base.interrupts import before_forced_exit, without_exit
-from selection.base.paths import new_folder
+from selection.base.errors import collecting_notices, notice
+from selection.base.interrupts import without_exit
 from selection.base.resources import claim, cores_for
 from selection.config.plan import Plan, StoredInputs, make_plan
 from selection.config.schema import Settings
@@ -23,14 +22,14 @@ from selection.jobs.run.artifacts import SlowParts, stored_settings, write_artif
 from selection.jobs.run.describe import describe_plan
 from selection.jobs.run.keys import job_key, request_key
 from selection.jobs.run.looks import Looks
+from selection.jobs.run.storing import abandoning_on_error, store_result
 from selection.jobs.run.study import run_study
 from selection.report.compare.runs import comparable_error, comparable_key
 from selection.report.terminal.console import line_width
 from selection.report.terminal.details import plan_text
 from selection.report.terminal.summary import answer_text, run_text, terminal_summary
-from selection.report.text import SHORT_ID
 from selection.tracking import names, record
-from selection.tracking.faults import explained, probe
+from selection.tracking.faults import probe
 from selection.tracking.location import Location
 from selection.tracking.opening import open_store
 
@@ -123,7 +122,7 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
         if cores_for(settings.n_jobs) > 1 and "mlflow" not in sys.modules:  # while this process imports that
             ahead = begin_ahead(partial(SlowParts.of, settings, *early))
     store = open_store(settings.tracking.uri)
-    from selection.tracking import resuming, upload
+    from selection.tracking import resuming
     from selection.tracking.resuming import heartbeat
     from selection.tracking.tracked import TrackedRun
     from selection.tracking.views import ensure_view
@@ -132,28 +131,24 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
     run = resuming.begin(store, experiment, start, job.sweep if settings.resume else None)
     if isinstance(run, TrackedRun):
         return announce(Outcome(run.result, store.location.link(experiment, run.id), earlier=run))
-    try:
-        with heartbeat(store, run), before_forced_exit(partial(_abandon, store, run, "KILLED", "Interrupted.")):
-            earlier_runs = _earlier_runs(job, plan, store)
-            study, result = early or run_study(plan, notices)
-            result["run_id"] = run
-            if result["test"]:
-                in_its_sweep = job.looks.earlier(plan.data.test_hash) if job.looks else 0
-                result["test"]["earlier_runs"] = None if earlier_runs is None else earlier_runs + in_its_sweep
-            outcome = Outcome(result, store.location.link(experiment, run), study=study, part="run" if early else "all")
-            try:
-                announce(outcome)
-            finally:  # a closed pipe must not cost the run either
-                made = (ahead() if ahead else None) or SlowParts()
-                outcome.unstored = _store_result(store, settings, study, result, start, made)
-        if not job.sweep and not outcome.unstored:  # a sweep saves its own views
-            ensure_view(store, experiment, start["tags"][names.COMPARABLE_TAG])
-        return outcome
-    except BaseException as error:
-        interrupted = isinstance(error, KeyboardInterrupt)
-        _abandon(store, run, "KILLED" if interrupted else "FAILED", "Interrupted." if interrupted else one_line(error))
-        upload.discard_if_incomplete(upload.PENDING / run)
-        raise
+    with abandoning_on_error(store, run), heartbeat(store, run):
+        earlier_runs = _earlier_runs(job, plan, store)
+        study, result = early or run_study(plan, notices)
+        result["run_id"] = run
+        if result["test"]:
+            in_its_sweep = job.looks.earlier(plan.data.test_hash) if job.looks else 0
+            result["test"]["earlier_runs"] = None if earlier_runs is None else earlier_runs + in_its_sweep
+        outcome = Outcome(result, store.location.link(experiment, run), study=study, part="run" if early else "all")
+        try:
+            announce(outcome)
+        finally:  # a closed pipe must not cost the run either
+            made = (ahead() if ahead else None) or SlowParts()
+            write = partial(write_artifacts, settings, study, result, store.location.file, made)
+            fold_errors = [each.fold_errors for each in study.selection.candidates]
+            outcome.unstored = store_result(store, settings.tracking.uri, result, fold_errors, start, write)
+    if not job.sweep and not outcome.unstored:  # a sweep saves its own views
+        ensure_view(store, experiment, start["tags"][names.COMPARABLE_TAG])
+    return outcome
 
 
 def _answers_first(job: Job, plan: Plan) -> bool:
@@ -172,40 +167,6 @@ def _earlier_runs(job: Job, plan: Plan, store: "Store") -> int | None:
     if job.replays:
         return job.replays.earlier_runs
     return store.count_runs_tested_on(plan.data.test_hash, job.sweep) if plan.data.test_rows else None
-
-
-def _abandon(store: "Store", run_id: str, status: str, why: str, next_step: str | None = None) -> None:
-    if link := store.abandon(run_id, status, why, next_step):
-        notice(f"Run {run_id[:SHORT_ID]} is marked {status}: {link}")
-
-
-def _store_result(
-    store: "Store", settings: Settings, study: Study, result: Result, start: record.Start, made: SlowParts
-) -> str | None:
-    """Write the run to disk, and upload it. Return why that failed, or None."""
-    from selection.tracking import upload
-
-    run_id = str(result["run_id"])
-    folder = upload.PENDING / run_id
-    try:
-        folder = new_folder(folder)
-        write_artifacts(settings, study, result, folder / "artifacts", store.location.file, made)
-        record.stage(result, [each.fold_errors for each in study.selection.candidates], start, folder)
-    except OSError as error:
-        upload.discard(folder)  # first, as marking the run needs room on the disk
-        why = f"The result is printed, but run {run_id} could not be written to {folder}: {explained(error)}"
-        _abandon(store, run_id, "FAILED", why)
-        return why
-    try:
-        upload.upload(store, folder)
-    except SelectionError as error:
-        command = "selection upload" if folder.parent == upload.PENDING else f"selection upload {folder}"
-        if settings.tracking.uri:
-            command += f" tracking.uri={store.location}"
-        next_step = f"The result is kept in {folder}. Send it later with: {command}"
-        _abandon(store, run_id, "FAILED", str(error), next_step)
-        return f"{error}\n{next_step}"
-    return None
 
 
 def _start_record(job: Job, plan: Plan) -> record.Start:

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from selection.assess.study import Study
+from selection.assess.training_record import TrainingRecord
 from selection.base.errors import notice, one_line
 from selection.base.interrupts import interruptible, without_exit
 from selection.base.paths import copy_files
@@ -68,10 +69,12 @@ class SlowParts:
 
 
 def write_artifacts(
-    settings: Settings, study: Study, result: Result, folder: Path, store_file: Path | None, made: SlowParts
+    settings: Settings, study: Study, result: Result, store_file: Path | None, made: SlowParts, folder: Path
 ) -> None:
     tables = StoredTables(folder / "tables")
     tables.write(evidence_tables(study), previews=True)
+    training = TrainingRecord.of(study.data, study.problem, study.used_features, study.training_shares)
+    tables.write({"training": training.rows}, previews=False)
     write_sections(result, tables.folder)
     save_splits(study.data.splits, folder / "splits.npz")
     if frames.is_saved_frame(settings.data.path):
@@ -85,27 +88,37 @@ def write_artifacts(
             tables.write(plot_tables(study), previews=False)
             pictures = made.pictures or _draw(result, tables)
             _write_pngs(pictures, folder / "plots")
-    with _optional("report"):
-        report = run_report(result, protocol(result, stored_settings(settings)), pictures)
-        (folder / "report.html").write_text(report.html(), encoding="utf-8")
     if settings.tracking.model:
         with _optional("model"):
             model = _final_model(study)
             packed = made.model or serialised(model)
             save_model(model, packed, study.data.dataset, estimator_libraries(settings), folder / "model")
-    reading = {  # for `predict` to parse new rows alike, and for a replay to find data that have moved
-        "schema": asdict(study.data.dataset.schema),
-        "folder": str(Path.cwd()),
-        "store_folder": str(store_file.parent) if store_file else None,
-    }
+    if draws := {grid.name: grid.draws for grid in study.search.procedure.grids if grid.draws}:
+        (folder / "draws.json").write_text(json.dumps(draws), encoding="utf-8")
+    reading = {"schema": asdict(study.data.dataset.schema), "training": training.facts}  # for new rows
+    write_pages(result, stored_settings(settings), reading, pictures, store_file, folder)
+
+
+def write_pages(
+    result: Result,
+    config: dict[str, Any],
+    reading: dict[str, Any],
+    pictures: Mapping[str, Picture | LeftOut],
+    store_file: Path | None,
+    folder: Path,
+) -> None:
+    """Write the artifacts that are text."""
+    with _optional("report"):
+        report = run_report(result, protocol(result, config), StoredTables(folder / "tables"), pictures)
+        (folder / "report.html").write_text(report.html(), encoding="utf-8")
+    # For a replay to find data that have moved.
+    places = {"folder": str(Path.cwd()), "store_folder": str(store_file.parent) if store_file else None}
     texts = {
         "result.json": json.dumps(result, allow_nan=False),
-        "config.yaml": yaml.safe_dump(stored_settings(settings), sort_keys=False, allow_unicode=True),
-        "reading.json": json.dumps(reading),
+        "config.yaml": yaml.safe_dump(config, sort_keys=False, allow_unicode=True),
+        "reading.json": json.dumps(reading | places),
         "summary.md": markdown_summary(result),
     }
-    if draws := {grid.name: grid.draws for grid in study.search.procedure.grids if grid.draws}:
-        texts["draws.json"] = json.dumps(draws)
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
 

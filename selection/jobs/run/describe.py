@@ -2,9 +2,11 @@
 
 from typing import cast
 
+import numpy as np
+
 from selection.assess.estimates import last_value
-from selection.assess.estimates.metrics import of_numbers
 from selection.assess.estimates.ties import tied_with_winner
+from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 from selection.base.workers import single_threaded
 from selection.config.plan import Plan
@@ -15,7 +17,6 @@ from selection.engines import refit
 from selection.jobs.provenance import environment
 from selection.search.methods.filter import highest_first
 from selection.search.selection import Candidate, Path
-from selection.search.used_features import used_features
 
 
 def describe_run(plan: Plan, study: Study, notices: list[str]) -> record.Result:
@@ -44,7 +45,8 @@ def describe_run(plan: Plan, study: Study, notices: list[str]) -> record.Result:
             *(caution["text"] for caution in study.parts["cautions"]),
         ],
         "environment": environment(settings),
-        "estimate": _estimate(study),
+        "estimate": estimate_of(study),
+        "evaluates": None,
     }
     return cast(record.Result, as_json(result))
 
@@ -101,14 +103,19 @@ def _scored(study: Study, candidate: Candidate) -> record.Scored:
 
 def _best(study: Study) -> record.Best:
     winner, problem = study.selection.winner, study.problem
-    pooled = {} if problem.class_count else of_numbers(problem.held_out_y, winner.predictions, problem.held_out_weights)
-    used = study.data.names(used_features(study.model))
+    rmse = r2 = None
+    if not problem.class_count:
+        y, weights = problem.held_out_y, problem.held_out_weights
+        squared = np.average(np.square(winner.predictions - y), weights=weights)
+        variance = np.average(np.square(y - np.average(y, weights=weights)), weights=weights)
+        rmse, r2 = np.sqrt(squared), 1 - squared / variance if np.ptp(y) else None
     best = {
         **_scored(study, winner),
-        "used_features": used,
+        "used_features": study.data.names(study.used_features),
+        "scaled": winner.path.grid.scale,
         "training_error": study.training_error,
-        "rmse": pooled.get("rmse"),
-        "r2": pooled.get("r2"),
+        "rmse": rmse,
+        "r2": r2,
     }
     return cast(record.Best, best)
 
@@ -121,7 +128,7 @@ def _baseline(study: Study) -> record.Baseline:
         constant = loss.best_constant(problem.fit_y, problem.class_count, problem.fit_weights)
         (guess,) = problem.labelled(constant[None]).tolist()
     return {
-        "cv_error": study.selection.scoring.baseline,
+        "cv_error": study.scoring.baseline,
         "last_value_error": last_value.on_folds(study, problem),
         "guess": guess,
     }
@@ -173,7 +180,7 @@ def _ranking(study: Study) -> list[record.RankedFeature]:
     return cast(list[record.RankedFeature], entries)
 
 
-def _estimate(study: Study) -> record.Estimate | None:
+def estimate_of(study: ScoredModel) -> record.Estimate | None:
     """Return the estimate of the error on new rows that the run leads with, if it has one."""
     if study.leading is None:
         return None

@@ -27,7 +27,7 @@ def run_study(plan: Plan, notices: list[str]) -> tuple[Study, Result]:
     """Return the finished study and its result. `notices` is the caller's list, which fills while this runs."""
     with single_threaded(), _cluster(plan.settings.dask), metering(_meter(plan)):
         selection = plan.search.run()
-        study = Study(plan.data, plan.search, selection, selection.refit(), plan.options)
+        study = Study.of(plan.data, plan.search, selection, plan.options)
         for name, kind in ASSESSMENTS.items():
             assessment = kind()
             study.parts[name] = assessment.assess(study) if assessment.applies(study) else None

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from selection.assess.explain import curves, importance
+from selection.assess.explain import curves
 from selection.assess.explain.coefficient_path import coefficient_path
+from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 from selection.core.estimates import PREFERRED, TEST_ROWS, HeldOutRows
 from selection.core.folds import Folds
@@ -29,10 +30,22 @@ def evidence_tables(study: Study) -> dict[str, pd.DataFrame]:
         "fold_errors": fold_table(study, _winners_evaluation(study)),
         "folds": _folds(study.data),
         "held_out": held_out_table(study),
-        "predictions": _predictions(study),
+        **model_tables(study),
     }
     if study.shuffled_errors is not None:
         tables["permutations"] = pd.DataFrame({"cv_error": study.shuffled_errors})
+    return tables
+
+
+def model_tables(study: ScoredModel) -> dict[str, pd.DataFrame]:
+    """Return the tables that need no search: the predictions, and what the features do."""
+    tables = {"predictions": _predictions(study)}
+    if found := study.importances:
+        names = study.data.names(tuple(found.table.index))
+        tables["importance"] = found.table.set_axis(pd.Index(names, name="feature")).reset_index()
+        tables["importance"][["rows", "repeats"]] = found.rows, found.repeats
+    if study.effects.curves is not None:
+        tables["effects"] = study.effects.curves
     return tables
 
 
@@ -45,7 +58,6 @@ def plot_tables(study: Study) -> dict[str, pd.DataFrame]:
         "fit_ends": curves.curves_at_grid_ends(study),
         "margins": margins,
         "coefficient_path": coefficient_path(study),
-        "importance": study.outer_importance if study.data.test_rows is None else importance.on_test_rows(study),
     }
     return {name: table for name, table in tables.items() if table is not None}
 
@@ -98,7 +110,7 @@ def _folds(data: SplitData) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _scored_rows(study: Study) -> list[HeldOutRows]:
+def _scored_rows(study: ScoredModel) -> list[HeldOutRows]:
     """Return the sets of held-out rows that the run has, its own folds first."""
     return [rows for rows in reversed(PREFERRED) if rows.kind in study.evidence]
 
@@ -121,7 +133,7 @@ def held_out_table(study: Study) -> pd.DataFrame:
     return pd.concat(parts, ignore_index=True)
 
 
-def _predictions(study: Study) -> pd.DataFrame:
+def _predictions(study: ScoredModel) -> pd.DataFrame:
     """Return the target and the model's outputs on every held-out row, test rows included."""
     parts = []
     for rows in _scored_rows(study):

@@ -90,7 +90,15 @@ class Prose:
         }
 
 
-Block = str | Facts | Command | Prose | Table | Picture | LeftOut
+@dataclass(frozen=True)
+class Folded:
+    """A block that the page shows only after a click on its `summary`."""
+
+    summary: str
+    block: Facts | Table
+
+
+Block = str | Facts | Command | Prose | Table | Picture | LeftOut | Folded
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,8 @@ class Document:
 
     def _files(self) -> Iterator[tuple[str, bytes]]:
         captions, tables = [], []
-        for block in (block for _, blocks in self.sections for block in blocks):
+        for each in (block for _, blocks in self.sections for block in blocks):
+            block = each.block if isinstance(each, Folded) else each
             if isinstance(block, Picture):
                 yield from ((f"{block.name}.{ending}", content) for ending, content in block.files.items())
             elif isinstance(block, Table | Prose):

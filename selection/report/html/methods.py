@@ -1,4 +1,4 @@
-"""A paragraph for a paper's methods section, true to the run's config. Each helper gives its sentences on one topic."""
+"""A paper's methods section, from which a reader can repeat the run. Each helper gives the sentences on one topic."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,16 +9,22 @@ from selection.base.numbers import confidence
 from selection.compat.stored_runs import has_outdated_estimates
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
-from selection.core.result import Result, is_a_choice
+from selection.core.result import DataFacts, Result, is_a_choice, training_data
 from selection.report.html.document import Prose
-from selection.report.html.families import family_words, preparation_words
+from selection.report.html.families import FamilyWords, preparation_words
 from selection.report.html.references import cited_in
-from selection.report.text import joined
-from selection.report.wording.finding import p_text, shuffle_words
+from selection.report.text import joined, sentence
+from selection.report.wording.finding import least_p_remark, p_text, shuffle_words
+from selection.report.wording.importance import importance_rows_text
 from selection.report.wording.measure import Measure, loss_words
-from selection.report.wording.models import model_words, subset_words
+from selection.report.wording.models import settings_words, subset_words
 
 _MOST_NAMED = 15  # features
+_LIMITS = {  # the cautions that a paper must own up to
+    "leak": "some features all but determine the target, and may have been made from it",
+    "subjects": "rows of one subject seem to lie on both sides of the splits",
+    "shift": "the test rows differ from the training rows by more than chance",
+}
 
 
 @dataclass(frozen=True)
@@ -34,11 +40,15 @@ class Protocol:
 
 
 def methods(result: Result, protocol: Protocol, name: str = "methods", has_importance: bool = False) -> Prose:
-    parts = (_data, _test_set, _candidates, _choice, _estimate, _interval, _stability, _permutation)
-    sentences = [sentence for part in parts for sentence in part(result, protocol)]
-    if has_importance:
-        sentences.append("A feature's importance was measured by permuting it in the held-out rows (Breiman 2001).")
-    text = " ".join([*sentences, *_software(result)])
+    developed: Result = {**result, "data": training_data(result)}
+    paragraphs = [
+        (developed, [_data, _test_set]),
+        (developed, [_candidates]),
+        (developed, [_scoring, _choice]),
+        (result, [_later_rows, _estimate, _interval, _metrics, _stability, _permutation, _limits]),
+        (result, [_importance, _software] if has_importance or result["importance"] else [_software]),
+    ]
+    text = "\n\n".join(" ".join(each for part in parts for each in part(of, protocol)) for of, parts in paragraphs)
     return Prose(name, text, cited_in(text))
 
 
@@ -46,14 +56,15 @@ def _data(result: Result, protocol: Protocol) -> list[str]:
     data, keys = result["data"], protocol.config["data"]
     target = f"the {data['transform']} of {data['target']}" if data["transform"] else data["target"]
     if data["classes"]:
-        target += f" ({len(data['classes'])} classes)"
+        positive = "" if data["positive"] is None else f", with {data['positive']} as the positive one"
+        target += f" ({len(data['classes'])} classes{positive})"
+    features = counted(len(data["features"]), "feature")
+    if len(data["features"]) <= _MOST_NAMED:
+        features += f" ({joined(data['features'])})"
     rows = f"{counted(data['rows'], 'row')} {'taken from' if keys['rows'] else 'of'} {data['source']}"
-    text = f"We predicted {target} from {counted(len(data['features']), 'feature')}, in {rows}"
-    if data["dropped"]:
-        text += f", after dropping {joined([f'{count:,} for {why}' for why, count in data['dropped'].items()])}"
-    sentences = [f"{text}."]
+    sentences = [f"We predicted {target} from {features}, in {rows}{_after_dropping(data)}."]
     if left_out := list(data["left_out"]):
-        sentences.append(f"Not used as features: {listing(left_out)}.")
+        sentences.append(f"We did not use {listing(left_out)}.")
     if data["weight"]:
         sentences.append(f"Rows were weighted by {data['weight']}, in the final estimator's fit and in scoring.")
     if keys["group"]:
@@ -66,7 +77,16 @@ def _data(result: Result, protocol: Protocol) -> list[str]:
     return sentences
 
 
+def _after_dropping(data: DataFacts) -> str:
+    reasons = [f"{count:,} for {why}" for why, count in data["dropped"].items()]
+    return f", after dropping {joined(reasons)}" if reasons else ""
+
+
 def _test_set(result: Result, protocol: Protocol) -> list[str]:
+    data = result["data"]
+    if result["evaluates"]:  # its own test rows are other rows
+        others = data["rows"] - data["selection_rows"]
+        return [f"Of these rows, {others:,} were set aside as a first test set."] if others else []
     if not result["test"]:
         return []
     rows, keys = counted(result["test"]["rows"], "row"), protocol.config["test"]
@@ -82,21 +102,34 @@ def _test_set(result: Result, protocol: Protocol) -> list[str]:
 
 
 def _candidates(result: Result, protocol: Protocol) -> list[str]:
-    families, count = protocol.config["families"], len(result["candidates"])
-    described = "; ".join(family_words(result, name, spec) for name, spec in families.items())
-    if count == 1:
-        sentences = [f"The model was {described}.", f"It was scored by {_loss(result)}, using {protocol.cv}."]
-    else:
-        sentences = [
-            f"We compared {count:,} candidate models: {described}.",
-            f"All were scored on the same splits by {_loss(result)}, using {protocol.cv}.",
-        ]
-    if preparation := preparation_words(result, families):
-        sentences.append(f"In each split, from its training rows alone, {preparation}.")
+    families = [FamilyWords.of(result, name, spec) for name, spec in protocol.config["families"].items()]
+    settings, scored = (
+        len(result["candidates"]),
+        sum(each["cells"] for each in result["engines"]) // result["cv"]["folds"],
+    )
+    kinds = joined([family.title(in_full=True) for family in families])
+    sentences = [f"We compared {scored:,} candidate models of {kinds}." if scored > 1 else f"The model was {kinds}."]
+    if scored > settings:
+        which = "It was" if settings == 1 else f"Each of {settings:,} settings was"
+        again = ", and a subset counts each time that it was met" if protocol.config["features"].get("floating") else ""
+        sentences.append(f"{which} paired with every subset of the features that was tried{again}.")
+    for family in families:
+        clauses = [f"{verb} {what}" for verb, what in (("tuned", family.tuned()), ("fixed", family.fixed())) if what]
+        subject = f"For {family.title()}, we" if families[1:] else "We"
+        sentences += [f"{subject} {'; we '.join(clauses)}."] if clauses else []
+    sentences.append("All other settings had their defaults.")
     if protocol.features:
-        sentences.append(f"Features were chosen by {protocol.features}{_limits(protocol.config['features'])}.")
+        sentences.append(f"Features were chosen by {protocol.features}{_feature_limits(protocol.config['features'])}.")
+    return sentences
+
+
+def _scoring(result: Result, protocol: Protocol) -> list[str]:
+    subject = "All candidates were scored on the same splits" if is_a_choice(result) else "It was scored"
+    sentences = [f"{subject} by {_loss(result)}, using {protocol.cv}."]
+    if preparation := preparation_words(result, protocol.config["families"]):
+        sentences.append(f"In each split, from its training rows alone, {preparation}.")
     if failed := sum(bool(each["failure"]) for each in result["candidates"]):
-        sentences.append(f"Of the candidates, {failed:,} could not be fitted.")
+        sentences.append(f"Of the settings, {failed:,} could not be fitted.")
     return sentences
 
 
@@ -107,7 +140,7 @@ def _loss(result: Result) -> str:
     return words if words[0].isdigit() else f"the {words}"  # "1 − AUC" takes no article
 
 
-def _limits(keys: Mapping[str, Any]) -> str:
+def _feature_limits(keys: Mapping[str, Any]) -> str:
     limits = [f"at most {keys['max_features']} of them"] if keys.get("max_features") else []
     if keys.get("keep"):
         limits.append(f"always with {joined(keys['keep'])}")
@@ -116,18 +149,32 @@ def _limits(keys: Mapping[str, Any]) -> str:
 
 def _choice(result: Result, protocol: Protocol) -> list[str]:
     rows = counted(result["data"]["selection_rows"], "row")
-    winner = f"{model_words(result['best'])}, on {subset_words(result)}"
+    best = result["best"]
+    family = FamilyWords.of(result, best["family"], protocol.config["families"][best["family"]])
+    with_settings = f" ({settings_words(best['params'], best['scaled'])})" if best["params"] else ""
+    winner = f"{family.title()}{with_settings}, on {subset_words(result)}"
     if window := protocol.config["cv"].get("window"):
         rows = f"the latest {counted(min(window, result['data']['selection_rows']), 'row')}"
     if not is_a_choice(result):
         return [f"It was then refitted on {rows}."]
-    rule = "The one with the least error"
+    rule = "The candidate with the least error"
     if result["rule"] == "one_se":
         rule = "The simplest within one standard error of the best (Breiman et al. 1984)"
     used = result["best"]["used_features"]
     if 0 < len(used) <= _MOST_NAMED and len(used) < len(result["data"]["features"]):
         winner += f" ({joined(used)})"
-    return [f"{rule} was {winner}, and it was refitted on {rows}."]
+    return [f"{rule} was {winner}.", f"It was refitted on {rows}, as the final model."]
+
+
+def _later_rows(result: Result, protocol: Protocol) -> list[str]:
+    data, sentences = result["data"], []
+    if result["evaluates"]:
+        rows = f"{counted(data['rows'], 'row')} of {data['source']}{_after_dropping(data)}"
+        sentences.append(f"We validated the final model, unchanged, on a test set of {rows}.")
+    if cut := result["threshold"]:
+        how = ", a threshold that was tuned on the training rows" if cut["tuned"] else ""
+        sentences.append(f"A row was given the class {cut['class']} from a {cut['of']} of {cut['value']:.3g}{how}.")
+    return sentences
 
 
 def _estimate(result: Result, protocol: Protocol) -> list[str]:
@@ -180,6 +227,36 @@ def _interval(result: Result, protocol: Protocol) -> list[str]:
     return [f"{text}."]
 
 
+def _metrics(result: Result, protocol: Protocol) -> list[str]:
+    metrics, source = result["metrics"], result["metrics_source"]
+    if not metrics or not source or not result["metric_intervals"]:
+        return []
+    auc = " (for the AUC, that of DeLong et al. 1988)" if "auc" in metrics else ""
+    rows = "on the folds that chose the winner, and so are optimistic" if source["optimistic"] else "on the same rows"
+    sentences = [f"Other metrics were computed {rows}.", f"Their intervals rest on the delta method's variance{auc}."]
+    if "calibration_slope" in metrics:
+        sentences.append(
+            "Calibration was measured by the slope of a logistic regression of the outcome on the predicted log odds "
+            "(Cox 1958), by its intercept with the slope held at 1, and by the ratio of observed to expected events."
+        )
+        if len(result["data"]["classes"] or ()) == 2:
+            sentences.append("The use of each threshold was judged by its net benefit (Vickers and Elkin 2006).")
+    return sentences
+
+
+def _limits(result: Result, protocol: Protocol) -> list[str]:
+    found = [_LIMITS[each["name"]] for each in result["cautions"] if each["name"] in _LIMITS]
+    return [sentence(f"our checks found that {', and that '.join(found)}")] if found else []
+
+
+def _importance(result: Result, protocol: Protocol) -> list[str]:
+    first = "A feature's importance was measured as the rise in the error when it was permuted (Breiman 2001)"
+    if not result["importance"]:  # an earlier format has only the figure
+        return [f"{first}."]
+    curves = "Effects were described by the final model's partial dependence (Friedman 2001)."
+    return [f"{first}, with a jackknife interval.", importance_rows_text(result), curves]
+
+
 def _stability(result: Result, protocol: Protocol) -> list[str]:
     nested = result["nested"]
     if not nested or nested["stability"] is None or not result["path"]:
@@ -194,11 +271,11 @@ def _permutation(result: Result, protocol: Protocol) -> list[str]:
         return []
     return [
         f"Repeating the whole selection {counted(test['count'], 'time')} with {shuffle_words(test)} gave "
-        f"{p_text(test)} for the winner's cross-validated error (Ojala and Garriga 2010)."
+        f"{p_text(test)} for the winner's cross-validated error (Ojala and Garriga 2010){least_p_remark(test)}."
     ]
 
 
-def _software(result: Result) -> list[str]:
+def _software(result: Result, protocol: Protocol) -> list[str]:
     versions = result["environment"]["versions"]
     return [
         f"We used selection {versions['selection']} with scikit-learn {versions['scikit-learn']} "

@@ -12,6 +12,10 @@ _WORKS = {
     "illustrated in the case of the binomial. Biometrika 26(4), 404–413.",
     "Cortes and Vapnik 1995": "Cortes, C. and Vapnik, V. (1995). Support-vector networks. "
     "Machine Learning 20(3), 273–297.",
+    "Cox 1958": "Cox, D. R. (1958). Two further applications of a model for binary regression. "
+    "Biometrika 45(3/4), 562–565.",
+    "DeLong et al. 1988": "DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under "
+    "two or more correlated receiver operating characteristic curves. Biometrics 44(3), 837–845.",
     "Demšar 2006": "Demšar, J. (2006). Statistical comparisons of classifiers over multiple data sets. "
     "Journal of Machine Learning Research 7, 1–30.",
     "Friedman 2001": "Friedman, J. H. (2001). Greedy function approximation: a gradient boosting machine. "
@@ -46,6 +50,8 @@ _WORKS = {
     "out-of-sample predictions for efficient and accurate cross-validation. Machine Learning 107(12), 1895–1922.",
     "Varma and Simon 2006": "Varma, S. and Simon, R. (2006). Bias in error estimation when using cross-validation "
     "for model selection. BMC Bioinformatics 7, 91.",
+    "Vickers and Elkin 2006": "Vickers, A. J. and Elkin, E. B. (2006). Decision curve analysis: a novel method for "
+    "evaluating prediction models. Medical Decision Making 26(6), 565–574.",
     "Wold et al. 2001": "Wold, S., Sjöström, M. and Eriksson, L. (2001). PLS-regression: a basic tool of "
     "chemometrics. Chemometrics and Intelligent Laboratory Systems 58(2), 109–130.",
     "Zou and Hastie 2005": "Zou, H. and Hastie, T. (2005). Regularization and variable selection via the elastic "

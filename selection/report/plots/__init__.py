@@ -8,10 +8,10 @@ from selection.core.result import Result
 from selection.report.compare.comparison import Compared
 from selection.report.html.document import LeftOut, Picture
 from selection.report.plots import candidates, comparison, effects, features, predictions, winner
-from selection.report.plots.canvas import NotStored, picture
+from selection.report.plots.canvas import picture
 from selection.report.plots.critical_difference import draw_critical_difference
 from selection.report.plots.fonts import Fonts
-from selection.report.stored_tables import StoredTables
+from selection.report.stored_tables import NotStored, StoredTables
 
 _PLOTS = {
     "grid": candidates.draw_grid,
@@ -24,10 +24,12 @@ _PLOTS = {
     "surrogates": winner.draw_surrogates,
     "permutation": winner.draw_permutation,
     "importance": effects.draw_importance,
+    "effects": effects.draw_effects,
     "coefficient_path": effects.draw_coefficient_path,
     "roc": predictions.draw_roc,
     "precision_recall": predictions.draw_precision_recall,
     "calibration": predictions.draw_calibration,
+    "decision_curve": predictions.draw_decision_curve,
     "confusion": predictions.draw_confusion,
     "forecast": predictions.draw_forecast,
     "residuals": predictions.draw_residuals,
@@ -38,7 +40,7 @@ STORED = ("grid", "path", "ranking", "fold_errors", "stability", "bounds", "fit"
 
 def pictures(result: Result, tables: StoredTables, wanted: Mapping[str, Sequence[str]]) -> dict[str, Picture | LeftOut]:
     """Draw the plots that suit the run, by name. `wanted` maps a plot's name to its file formats."""
-    fonts = _fonts([result], _levels(result))
+    fonts = _fonts([result], _levels(result, tables))
     found: dict[str, Picture | LeftOut] = {}
     for name, formats in wanted.items():
         try:
@@ -59,9 +61,11 @@ def comparison_pictures(compared: Compared, formats: Sequence[str], in_one: bool
     return [drawn for name, draw in plots.items() if (drawn := picture(name, draw, formats, fonts))]
 
 
-def _levels(result: Result) -> list[str | None]:
-    """Return the categories' levels that a plot may name. Only the coefficients list them."""
-    return [each["level"] for each in result["coefficients"] or ()]
+def _levels(result: Result, tables: StoredTables) -> list[str | None]:
+    """Return the categories' levels that a plot may name."""
+    curves = tables.read("effects", columns=["level"]) if result["data"]["categorical"] else None
+    of_curves = [] if curves is None else curves["level"].dropna().tolist()
+    return [*of_curves, *(each["level"] for each in result["coefficients"] or ())]
 
 
 def _fonts(results: list[Result], more: Sequence[str | None]) -> Fonts:

@@ -62,7 +62,7 @@ def draw_grid(result: Result, tables: StoredTables, canvas: Canvas) -> None:
         panels[0].figure.legend(handles=_grid_key(stored is not None), loc="lower center", ncols=4)
     canvas.caption = (
         f"Cross-validated {measure.name} along each grid, on one scale, with a band of one standard error. "
-        "The star and the dotted line mark the winner."
+        "The star and the dotted line mark the winner. All of it is on the rows that chose the winner."
     )
     if any(map(_is_sparse, grids.values())):
         canvas.caption += " A sparse grid is shown as dots, along the parameter that goes most with the error."

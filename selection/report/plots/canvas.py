@@ -44,10 +44,6 @@ _MOST_DOTS = 600  # past this, a vector picture holds them as pixels
 _undrawable: ContextVar[frozenset[str]] = ContextVar("undrawable", default=frozenset())  # letters without a font
 
 
-class NotStored(Exception):
-    """A plot suits the run, but lacks its inputs. The message says why."""
-
-
 @dataclass
 class Canvas:
     """What one plot is drawn on. It collects the caption, and the saved figure in each format."""

@@ -1,43 +1,124 @@
-"""Plots of what each feature does in the winner: its permutation importance, and its coefficient along the grid."""
+"""Plots of what each feature does in the winner: its importance, its effect curve, and its coefficient's path."""
+
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from selection.base.errors import counted
-from selection.core.estimates import OWN_FOLDS, best_rows
-from selection.core.result import Result
-from selection.report.plots.canvas import RED, Canvas, NotStored, label, labels, log_axis, plain_ticks, spans_decades
+from selection.base.numbers import confidence, rounded
+from selection.compat.stored_runs import NOT_KEPT
+from selection.core.estimates import best_rows
+from selection.core.result import Result, fitted_target
+from selection.report.plots.canvas import (
+    BLUE,
+    GREY,
+    RED,
+    Canvas,
+    label,
+    labels,
+    log_axis,
+    plain_ticks,
+    spans_decades,
+)
 from selection.report.plots.features import bars, bars_height
-from selection.report.stored_tables import StoredTables
+from selection.report.stored_tables import NotStored, StoredTables
 from selection.report.wording.measure import Measure, loss_words
 
 _NAMED_TERMS = 10
+_MOST_BARS = 15  # the table has all
+_TAIL = 0.3  # of the width that holds nine rows in ten: how far beyond them a curve is drawn
+_OUTPUTS = {"probability": "probability", "score": "score", "label": "share predicted"}
 
 
 def draw_importance(result: Result, tables: StoredTables, canvas: Canvas) -> None:
-    source = best_rows(result)
-    if source is OWN_FOLDS:
-        raise NotStored("it needs rows that had no say in the choice, from test.fraction=0.2 or cv@outer=kfold")
-    if not result["best"]["used_features"]:
+    if (table := _explanation(result, tables, "importance")) is None:
         return
-    if result["estimate"] and result["estimate"]["error"] is None:
-        raise NotStored(f"the loss is undefined on {source.words}")
-    table = _stored(result, tables, "importance", "it would have taken long, or the model refuses shuffled rows")
-    with canvas.panels(height=bars_height(len(table))) as (axes,):
-        names, increase, sd = table["feature"].tolist(), table["increase"].to_numpy(), table["sd"].to_numpy()
-        bars(axes, names, increase, result["best"]["used_features"], sd)
+    shown, (rows, repeats) = table.head(_MOST_BARS), table.loc[0, ["rows", "repeats"]]
+    has_interval = "high" in table  # since format 3
+    spread = shown["high"] - shown["increase"] if has_interval else shown["sd"]
+    with canvas.panels(height=bars_height(len(shown))) as (axes,):
+        used = result["best"]["used_features"]
+        bars(axes, shown["feature"].tolist(), shown["increase"].to_numpy(), used, spread.to_numpy())
         axes.set_xlabel(label(f"rise in {loss_words(result)}", 70))
         if Measure.of(result).reading.is_percentage:
             axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
-    rows, repeats = table.loc[0, ["rows", "repeats"]]
-    shuffles = f"the mean and sd of {repeats} shuffles" if repeats > 1 else "one shuffle"
-    canvas.caption = (
-        f"Permutation importance (Breiman 2001): how much worse the predictions get when one feature is shuffled; "
-        f"{shuffles}, on {counted(rows, 'row')} of {source.words}. "
-        "Features that stand in for each other can all look unimportant."
+    whiskers = (
+        f"{confidence(result['delta'])} intervals" if has_interval else f"the sd of {counted(repeats, 'shuffle')}"
     )
-    if not set(names) <= set(result["best"]["used_features"]):
+    canvas.caption = (
+        "Permutation importance (Breiman 2001): how much worse the predictions get when one feature is shuffled, "
+        f"on {counted(rows, 'row')} of {best_rows(result).words}, with {whiskers}."
+    )
+    if len(shown) < len(table):
+        canvas.caption += f" These are the first {len(shown)} of {len(table):,}."
+    if not set(shown["feature"]) <= set(used):
         canvas.caption += " Grey ones were used in some folds, but are not in the final model."
+
+
+def draw_effects(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    """Draw each leading feature's effect curve, on one scale, so that their sizes can be compared."""
+    if (table := _explanation(result, tables, "effects")) is None:
+        return
+    data, (output, rows) = result["data"], table.loc[0, ["output", "rows"]]
+    by_feature, classes = table.groupby("feature", sort=False), table["class"].dropna().unique().tolist()
+    across = 2 if len(by_feature) == 4 else 3
+    with canvas.panels(len(by_feature), 2.8, 2.5, across=across, share_y=True) as all_axes:
+        for place, (axes, (name, curves)) in enumerate(zip(all_axes, by_feature, strict=True)):
+            lines = _one_effect(axes, str(name), curves)
+            if place % across:
+                axes.yaxis.set_visible(False)
+            else:
+                axes.set_ylabel(_OUTPUTS.get(output) or label(fitted_target(data), 24))
+                axes.yaxis.set_major_locator(MaxNLocator(4))
+                plain_ticks(axes.yaxis)
+        if len(classes) > 1:
+            axes.figure.legend(lines, labels(classes, 12), loc="lower center", ncols=len(classes))
+    whose = "each class" if len(classes) > 1 else f"{data['target']} = {''.join(classes)}"
+    what = f"{_OUTPUTS[output]} of {whose}" if classes else f"predicted {fitted_target(data)}"
+    canvas.caption = (
+        f"Effect curves of the leading features (partial dependence; Friedman 2001): the final model's mean {what} "
+        f"when {rows:,} training rows are all given one value of the feature. The data's range is in brackets, and the "
+        "marks along the axis cut the rows into twentieths. A curve shows what the model does, and not a cause."
+    )
+
+
+def _one_effect(axes: Any, name: str, curves: pd.DataFrame) -> list[Any]:
+    """Draw one feature's curve for each class, or its levels' dots, and return the lines."""
+    by_class = [own for _, own in curves.groupby("class", sort=False, dropna=False)]
+    x, colour = by_class[0]["x"].to_numpy(), BLUE if len(by_class) == 1 else None
+    if np.isnan(x).all():
+        levels = labels([level or "(missing)" for level in by_class[0]["level"]], 12)
+        slant = {"rotation": 40, "ha": "right"} if len(levels) * max(map(len, levels)) > 24 else {}
+        axes.set_xticks(range(len(levels)), levels, **slant)
+        axes.set(xlabel=label(name, 30), xlim=(-0.5, len(levels) - 0.5))
+        return [axes.plot(own["effect"].to_numpy(), "o", color=colour)[0] for own in by_class]
+    lines = [
+        axes.plot(x, own["effect"], "o-" if len(x) <= 5 else "-", color=colour, markersize=3)[0] for own in by_class
+    ]
+    axes.plot(x, np.full(len(x), 0.02), "|", color=GREY, transform=axes.get_xaxis_transform())
+    if len(x) > 5:  # a long tail must not squeeze the rest
+        reach = _TAIL * (x[-2] - x[1])
+        axes.set_xlim(max(x[0], x[1] - reach) - reach / 10, min(x[-1], x[-2] + reach) + reach / 10)
+    axes.xaxis.set_major_locator(MaxNLocator(3, integer=bool((x == x.round()).all())))
+    plain_ticks(axes.xaxis)
+    axes.set_xlabel(f"{label(name, 30)}\n({_end(x[0])} to {_end(x[-1])})")
+    return lines
+
+
+def _end(value: float) -> str:
+    return f"{value:,.0f}" if value.is_integer() else rounded(value)
+
+
+def _explanation(result: Result, tables: StoredTables, name: str) -> pd.DataFrame | None:
+    """Return the table `importance` or `effects`; None if the run has no choice of features to explain."""
+    if len(result["data"]["features"]) < 2 or not result["best"]["used_features"]:
+        return None
+    if (table := tables.read(name)) is not None:
+        return table
+    is_old = result["format"] < 3 or result["evaluates"]
+    raise NotStored(NOT_KEPT if is_old else "the loss is undefined on the rows, or the model refuses altered ones")
 
 
 def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) -> None:
@@ -45,8 +126,9 @@ def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) 
     tried = sum(each["family"] == best["family"] for each in result["candidates"])
     if not result["coefficients"] or tried < 3 or len(result["data"]["classes"] or ()) > 2:
         return
-    why = "it needs an estimator without steps, a numeric grid, and refits that are quick"
-    table = _stored(result, tables, "coefficient_path", why)
+    if (table := tables.read("coefficient_path")) is None:
+        why = "it needs an estimator without steps, a numeric grid, and refits that are quick"
+        raise NotStored(tables.absence(result) or why)
     key = table["parameter"][0]
     paths = table.groupby(["value", "term"])["coefficient"].first().unstack()  # (the parameter's values, terms)
     at_winner = paths.loc[best["params"][key]].abs().sort_values(ascending=False, kind="stable")
@@ -65,11 +147,3 @@ def draw_coefficient_path(result: Result, tables: StoredTables, canvas: Canvas) 
         f"The coefficients of {best['family']} along its grid, refitted on all selection rows, "
         "per standard deviation of each column. The winner's largest are named."
     )
-
-
-def _stored(result: Result, tables: StoredTables, name: str, why_not: str) -> pd.DataFrame:
-    """Return a table that the run stored, or raise `NotStored` with the reason that it did not."""
-    table = tables.read(name)
-    if table is None:
-        raise NotStored(tables.absence(result) or why_not)
-    return table

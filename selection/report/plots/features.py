@@ -149,7 +149,7 @@ def bars_height(count: int) -> float:
 
 
 def bars(axes: Any, names: Sequence[str], values: np.ndarray, chosen: Collection[str], spread: Any = None) -> None:
-    """Draw a horizontal bar for each of the first names, blue for the `chosen`, with `spread` as whiskers."""
+    """Draw a horizontal bar for each of the first names, blue for the `chosen`, with whiskers of ± `spread`."""
     shown, in_winner = names[:_MOST_BARS], set(chosen)
     colours = [BLUE if name in in_winner else "#bbbbbb" for name in shown]
     whiskers = None if spread is None else spread[:_MOST_BARS]

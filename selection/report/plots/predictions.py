@@ -2,8 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,65 +11,16 @@ from scipy import special
 from sklearn import metrics
 
 from selection.base.numbers import confidence
-from selection.compat.stored_runs import NOT_KEPT
-from selection.core.estimates import BY_KIND
 from selection.core.result import Result, fitted_target
-from selection.report.plots.canvas import BLUE, GREY, Canvas, NotStored, dots, label, labels, plain_ticks
+from selection.report.held_out import HeldOut
+from selection.report.plots.canvas import BLUE, GREY, ORANGE, Canvas, dots, label, labels, plain_ticks
 from selection.report.stored_tables import StoredTables
-from selection.report.wording.metrics import metric_text, metrics_source_text
+from selection.report.wording.metrics import metric_text
 
-_MOST_CURVES, _MOST_CLASSES = 10, 20
+_MOST_CLASSES = 20
 _MOST_POINTS = 2_000
 _BINS = 10
 _SQUARE: dict[str, Any] = {"width": 4.2, "height": 3.9}
-
-
-@dataclass(frozen=True)
-class HeldOut:
-    """The stored targets and predictions of the rows that the run's metrics are on."""
-
-    result: Result
-    rows: pd.DataFrame
-    where: str  # which rows they are, for a caption
-
-    @classmethod
-    def of(cls, result: Result, tables: StoredTables) -> "HeldOut":
-        source = result["metrics_source"]
-        rows = source and tables.read("predictions", filters=[("level", "==", BY_KIND[source["kind"]].level)])
-        if source is None or rows is None:
-            raise NotStored(NOT_KEPT)
-        return cls(result, rows, metrics_source_text(source))
-
-    @property
-    def weights(self) -> Any:
-        return self.rows.get("weight")
-
-    @property
-    def repeats(self) -> float:
-        """How often each row was held out."""
-        return float(len(self.rows) / self.rows["file_row"].nunique())
-
-    @cached_property
-    def classes(self) -> list[Any]:
-        """The classes of these rows, the most frequent first."""
-        return list(self.rows["y"].value_counts().index)
-
-    def scores(self) -> dict[Any, pd.Series]:
-        """Return the rows' scores by class: for the positive class, or else for each of the most frequent."""
-        positive = self.result["data"]["positive"]
-        if len(self.classes) < 2:
-            raise NotStored("the held-out rows hold one class")
-        if "score" in self.rows:
-            return {positive: self.rows["score"]}
-        shown = self.classes[:_MOST_CURVES] if positive is None else [positive]
-        return {name: self.probabilities[f"probability_{name}"] for name in shown}
-
-    @cached_property
-    def probabilities(self) -> pd.DataFrame:
-        columns = self.rows.filter(regex="^probability_")
-        if not columns.shape[1]:
-            raise NotStored("the winner gives no probabilities")
-        return columns
 
 
 def draw_roc(result: Result, tables: StoredTables, canvas: Canvas) -> None:
@@ -161,6 +110,28 @@ def draw_calibration(result: Result, tables: StoredTables, canvas: Canvas) -> No
     canvas.caption = (
         f"Calibration for {whose}, {held_out.where}. True probabilities lie on the dotted line. "
         f"The bars are {confidence(delta)} intervals, were the rows independent."
+    )
+
+
+def draw_decision_curve(result: Result, tables: StoredTables, canvas: Canvas) -> None:
+    data = result["data"]
+    if len(data["classes"] or ()) != 2:
+        return
+    held_out = HeldOut.of(result, tables)
+    highest = np.clip(held_out.probabilities[f"probability_{data['positive']}"].max() * 1.1, 0.05, 0.99)
+    found = held_out.by_threshold(np.linspace(0, highest, 100))
+    prevalence = found["net benefit"].iloc[0] or 1
+    with canvas.panels(**_SQUARE) as (axes,):
+        axes.plot(found.index, found["net benefit"], color=BLUE, label="the model")
+        axes.plot(found.index, found["net benefit of flagging all"], "--", color=ORANGE, label="flag all")
+        axes.axhline(0, color=GREY, linestyle=":", label="flag none")
+        axes.set(
+            xlabel="threshold", ylabel="net benefit", xlim=(0, highest), ylim=(-0.2 * prevalence, 1.1 * prevalence)
+        )
+        axes.legend(loc="upper right")
+    canvas.caption = (
+        f"Decision curve for {data['target']} = {data['positive']}, {held_out.where}. The model is of use at the "
+        "thresholds where it lies above both other lines."
     )
 
 

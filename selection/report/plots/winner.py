@@ -19,7 +19,6 @@ from selection.report.plots.canvas import (
     ORANGE,
     RED,
     Canvas,
-    NotStored,
     dots,
     label,
     labels,
@@ -27,7 +26,7 @@ from selection.report.plots.canvas import (
     name_rows,
     plain_ticks,
 )
-from selection.report.stored_tables import StoredTables
+from selection.report.stored_tables import NotStored, StoredTables
 from selection.report.wording.finding import p_text, shuffle_words
 from selection.report.wording.measure import Measure
 from selection.report.wording.models import model_words, settings_words

@@ -8,7 +8,8 @@ from selection.core.result import Result, ranked_places, winner_place
 from selection.report.terminal.details import details
 from selection.report.text import SHORT_ID, aligned, for_markdown, labelled, on_one_line, shortened
 from selection.report.wording import bounds
-from selection.report.wording.finding import Finding, chance_lines, failures, notes
+from selection.report.wording.finding import Finding, chance_lines, data_lines, failures, notes
+from selection.report.wording.importance import what_matters
 from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import coefficient_words
 from selection.report.wording.models import FEATURES_SHOWN, feature_words, model_words, rank_remark
@@ -37,9 +38,10 @@ def answer_text(result: Result, verbose: bool, width: int | None) -> str:
         ("Also", [finding.also]),
         ("Chance", chance_lines(result)),
         ("Caution", finding.cautions),
+        ("Matters", [what_matters(result)]),
         ("Effects", [coefficient_words(result, _ALL) if verbose else coefficient_words(result)]),
         ("Failed", [failures(result)]),
-        ("Data", [result["data"]["summary"]]),
+        ("Data", data_lines(result)),
         *(details(result) if verbose else [("Ranking", _ranking(result)), ("Bounds", [bounds.leading_claim(result)])]),
     ]
     return _labelled(sections, width)
@@ -59,7 +61,7 @@ def _labelled(sections: Sequence[tuple[str, Sequence[str | None]]], width: int |
 def _ranking(result: Result) -> list[str]:
     """Return the lines that rank the best of each family, and the runners-up if the families are few."""
     ranked, winner, candidates = ranked_places(result), winner_place(result), result["candidates"]
-    if len(ranked) < 2:
+    if len(ranked) < 2 or result["evaluates"]:
         return []
     leaders = {candidates[index]["family"]: index for index in reversed(ranked)}
     shown = list(dict.fromkeys([winner, *sorted(leaders.values(), key=ranked.index)]))[:_MOST_RANKED]
@@ -90,10 +92,11 @@ def markdown_summary(result: Result) -> str:
         ("Features", [line for line in features if line != in_one_line]),
         ("Baseline", [finding.beside]),
         ("Also", [finding.also]),
+        ("Matters", [what_matters(result)]),
         ("Chance", chance_lines(result)[:1]),
         ("Failed", [failures(result)]),
         ("Note", notes(result)),
-        ("Data", [result["data"]["summary"]]),
+        ("Data", data_lines(result)),
         ("Bound", bounds.short_lines(result)),
     ]
     lines = [f"**{label}:** {for_markdown(on_one_line(text))}" for label, texts in sections for text in texts if text]

@@ -54,7 +54,7 @@ def short_lines(result: Result) -> list[str]:
     others = len(result["bounds"]) - len(lines)
     if not lines:
         return [f"none of the {others} says anything here"]
-    return [*lines, f"{others} other bounds say nothing here, or do not apply"]  # no run meets all conditions
+    return [*lines, f"{others} other bounds say nothing here, or do not apply"] if others > 1 else lines
 
 
 def covered(bound: Bound) -> str:
@@ -104,8 +104,14 @@ def _why_vacuous(result: Result, bound: Bound) -> str:
     text = ""
     if baseline is not None:
         constant = Measure.of(result, loss).text(baseline) if loss in LOSSES else rounded(baseline)
-        text += f", where a constant guess gets {constant}"
+        text += f", where a constant guess gets {constant} on the {_rows_of(bound)}"
     if bound["rows_needed"]:
         units = "groups" if result["data"]["groups"] else "rows"
         text += f"; it would need about {rounded(bound['rows_needed'], bound['rows_needed'])} {units}"
     return text
+
+
+def _rows_of(bound: Bound) -> str:
+    if bound["name"] in ("test_set", "conformal"):
+        return "test rows"
+    return "training rows" if bound["covers"] == _FINAL_MODEL else "rows that chose the winner"

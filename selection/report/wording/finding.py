@@ -35,8 +35,22 @@ class Finding:
 
 
 def _winner(result: Result) -> str:
-    text = f"{model_words(result['best'])}, on {subset_words(result)}"
-    return f"{text}; the simplest that is within one standard error of the best" if result["rule"] == "one_se" else text
+    best, cut = result["best"], result["threshold"]
+    parts = [f"{model_words(best, best['scaled'])}, on {subset_words(result)}"]
+    if result["rule"] == "one_se":
+        parts.append("the simplest that is within one standard error of the best")
+    if cut:
+        which = f"{result['data']['target']} = {cut['class']} from a {cut['of']} of {cut['value']:.3g}"
+        parts.append(f"its {'tuned ' if cut['tuned'] else ''}threshold gives {which}")
+    return "; ".join(parts)
+
+
+def data_lines(result: Result) -> list[str]:
+    """Return what was read; and for an evaluation, where its model is from."""
+    lines = [result["data"]["summary"]]
+    if origin := result["evaluates"]:
+        lines.append(f"the model is that of run {origin['run_id'][:SHORT_ID]}, chosen on {origin['data']['source']}")
+    return lines
 
 
 def _report(result: Result) -> str:
@@ -88,7 +102,7 @@ def _beside(result: Result) -> str:
     baseline, last_value = baselines(result)
     figure = measure.text(baseline)
     gets = f"{figure} wrong" if measure.reading.of_rows else f"{measure.reading.name} {figure}"
-    text = f"{_constant(result)} gets {gets}"
+    text = f"{_constant(result)} gets {gets}{' on the test rows' if result['test'] else ''}"
     if error is None or baseline is None:
         return text
     if error >= baseline - 1e-9 * abs(baseline):
@@ -122,7 +136,7 @@ def _cautions(result: Result) -> list[str]:
 
 
 def failures(result: Result) -> str:
-    failed = [each for each in result["candidates"] if each["failure"]]
+    failed = [each for each in result["candidates"] if each["failure"] and not result["evaluates"]]
     return f"{listing(map(model_text, failed), 4)}; {failed[0]['failure']}" if failed else ""
 
 
@@ -134,6 +148,11 @@ def notes(result: Result) -> list[str]:
 
 def p_text(test: Permutation) -> str:
     return f"p = {test['p']:.2g}" if test["p"] < 0.01 else f"p = {test['p']:.3g}"
+
+
+def least_p_remark(test: Permutation) -> str:
+    is_least = round(test["p"] * (test["count"] + 1)) == 1
+    return f"; that is the least p that {counted(test['count'], 'shuffle')} can give" if is_least else ""
 
 
 def shuffle_words(test: Permutation) -> str:
@@ -150,6 +169,7 @@ def chance_lines(result: Result) -> list[str]:
     width = measure.ranking_width(result)
     typical, observed = (measure.text(error, width) for error in (test["median_error"], result["best"]["cv_error"]))
     return [
-        f"{p_text(test)}: {as_good or 'none'} of {repeats} of the selection did as well with {shuffle_words(test)}",
+        f"{p_text(test)}: {as_good or 'none'} of {repeats} of the selection did as well with {shuffle_words(test)}"
+        + least_p_remark(test),
         f"their median cross-validated {measure.name} was {typical}, and the winner's is {observed}",
     ]

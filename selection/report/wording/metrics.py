@@ -3,13 +3,15 @@
 import math
 
 from selection.base.errors import counted, listing
-from selection.base.numbers import percent, rounded
+from selection.base.numbers import confidence, percent, rounded
 from selection.core.estimates import BY_KIND
-from selection.core.result import Coefficient, MetricsSource, Result, fitted_target, is_a_choice
+from selection.core.result import Coefficient, Contrast, MetricsSource, Result, fitted_target, is_a_choice
 from selection.report.text import shortened
 from selection.report.wording.measure import Measure
 
 _NAMES = {"auc": "AUC", "f1": "F1", "brier": "Brier score", "rmse": "RMSE", "mae": "MAE", "r2": "R²"}
+_NAMES["observed_expected"] = "observed / expected"
+CALIBRATION = ("calibration_slope", "calibration_intercept", "observed_expected")
 OF_A_CLASS = ("average_precision", "sensitivity", "specificity", "precision", "f1")  # metrics of the positive class
 _FEW_COEFFICIENTS = 5
 
@@ -30,7 +32,14 @@ def other_metrics(result: Result) -> str:
     if not metrics or not source:
         return ""
     known = {key: value for key, value in metrics.items() if value is not None and key != leading}
-    parts = [f"{metric_name(key)} {metric_text(key, known[key], 2)}" for key in ("auc", "r2") if key in known]
+    parts = []
+    for key in (key for key in ("auc", "r2") if key in known):
+        ends = (result["metric_intervals"] or {}).get(key)
+        interval = f" ({confidence(result['delta'])}: {metric_span(key, ends, 2)})" if ends else ""
+        parts.append(f"{metric_name(key)} {metric_text(key, known[key], 2)}{interval}")
+    if source["kind"] == "test":  # where they may be off, as on a later cohort
+        shown = [key for key in ("calibration_slope", "observed_expected") if key in known]
+        parts += [f"{metric_name(key)} {metric_text(key, known[key], 2)}" for key in shown]
     parts += [f"{metric_name(key)} {rounded(known[key])}" for key in ("rmse", "mae") if key in known]
     if "accuracy" in known:
         parts.append(f"accuracy {percent(known['accuracy'])}")
@@ -48,8 +57,12 @@ def metric_text(key: str, value: float | None, decimals: int = 3) -> str:
     """Return a metric, rounded. A score whose best is 1 gets enough digits to show that it falls short."""
     if value is None or key in ("rmse", "mae", "brier"):
         return rounded(value)
-    needed = math.ceil(-math.log10(1 - value)) if 0 < value < 1 else 0
-    return f"{value:.{min(max(decimals, needed), 6)}f}"
+    needed = math.ceil(-math.log10(1 - value)) if 0 < value < 1 and key not in CALIBRATION else 0
+    return f"{value:z.{min(max(decimals, needed), 6)}f}"
+
+
+def metric_span(key: str, ends: list[float], decimals: int = 3) -> str:
+    return " to ".join(metric_text(key, end, decimals) for end in ends)
 
 
 def _recall_words(result: Result, source: MetricsSource) -> str:
@@ -75,7 +88,9 @@ def metrics_lines(result: Result) -> list[str]:
         return []
 
     def listed(names: list[str]) -> str:
-        return ", ".join(f"{metric_name(name)} {_four_digits(metrics[name])}" for name in names)
+        intervals = result["metric_intervals"] or {}
+        spans = {name: f" ({' to '.join(map(_four_digits, ends))})" for name, ends in intervals.items() if ends}
+        return ", ".join(f"{metric_name(name)} {_four_digits(metrics[name])}{spans.get(name, '')}" for name in names)
 
     scale = f" of {fitted_target(data)}" if data["transform"] else ""
     lines = [f"{listed([name for name in metrics if name not in OF_A_CLASS])}{scale}, {metrics_source_text(source)}"]
@@ -90,8 +105,13 @@ def metrics_lines(result: Result) -> list[str]:
 
 
 def listed_coefficients(result: Result) -> list[Coefficient]:
-    """Return the intercepts, and the terms that are not 0."""
-    return [each for each in result["coefficients"] or () if each["feature"] is None or each["value"]]
+    """Return the intercepts, and the terms whose effect is not 0, as that of a reference level is."""
+    return [each for each in result["coefficients"] or () if each["feature"] is None or effect_of(each)["value"]]
+
+
+def effect_of(entry: Coefficient) -> Coefficient | Contrast:
+    """Return what a reader is shown: for a level, its contrast with the reference."""
+    return entry["contrast"] or entry
 
 
 def are_by_class(entries: list[Coefficient]) -> bool:
@@ -107,12 +127,17 @@ def coefficient_words(result: Result, most: int = _FEW_COEFFICIENTS) -> str:
     if are_by_class(entries):
         return f"{counted(len(entries), 'coefficient')}, by class, are in the report; {no_p_values(result)}"
     if first["link"] == "logit":
-        terms = [f"{term_name(each)} {odds_ratio_text(each)}" for each in entries[1:]]
+        terms = [f"{term_name(each)} {odds_ratio_text(each)}{_against(each)}" for each in entries[1:]]
     else:
-        terms = [f"{term_name(each)} {rounded(each['value'])}" for each in entries]
+        terms = [f"{term_name(each)} {rounded(effect_of(each)['value'])}{_against(each)}" for each in entries]
     if len(terms) > most:
         return f"{len(terms):,} {coefficients_title(result)} are in the report; {no_p_values(result)}"
     return f"{coefficients_title(result)}, per unit: {', '.join(terms)}; {no_p_values(result)}"
+
+
+def _against(entry: Coefficient) -> str:
+    reference = entry["contrast"]["reference"] if entry["contrast"] else None
+    return "" if reference is None else f" (against {shortened(reference, 30) or 'missing'})"
 
 
 def no_p_values(result: Result) -> str:
@@ -129,7 +154,7 @@ def coefficients_title(result: Result) -> str:
 
 def odds_ratio_text(entry: Coefficient) -> str:
     """Return an odds ratio, rounded. Near 1, its distance from 1 sets the digits."""
-    ratio = entry["odds_ratio"]
+    ratio = effect_of(entry)["odds_ratio"]
     return rounded(ratio, abs(ratio - 1) if ratio and abs(ratio - 1) < 0.1 else None)
 
 

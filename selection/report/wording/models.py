@@ -25,14 +25,17 @@ def model_text(entry: Model) -> str:
     return f"{entry['family']} {settings_text(entry['params'])}".strip()
 
 
-def model_words(entry: Model) -> str:
-    return ", ".join(filter(None, [entry["family"], settings_words(entry["params"])]))
+def model_words(entry: Model, scaled: bool = False) -> str:
+    return ", ".join(filter(None, [entry["family"], settings_words(entry["params"], scaled)]))
 
 
-def settings_words(params: dict[str, Any]) -> str:
+def settings_words(params: dict[str, Any], scaled: bool = False) -> str:
+    """Return the settings in words. `scaled` says that the columns, and so a bandwidth, are in standard deviations."""
     others, phrases = dict(params), []
     if all(type(params.get(key)) is int for key in ("max_iter", "max_leaf_nodes")):  # as only boosting has both
         phrases.append(f"{counted(others.pop('max_iter'), 'tree')} of {others.pop('max_leaf_nodes')} leaves")
+    if scaled and "tau" in params:
+        phrases.append(f"{_setting_words('tau', others.pop('tau'))} standard deviations")
     return ", ".join(phrases + [_setting_words(key, value) for key, value in others.items()])
 
 

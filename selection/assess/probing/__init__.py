@@ -1,0 +1,1 @@
+"""Ask a fitted model about altered rows: with a feature shuffled, or set to one value."""
