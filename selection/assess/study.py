@@ -77,7 +77,9 @@ class Study(ScoredModel):
         grid, used = winner.path.grid.only([winner.point]), set(self.used_features)
         narrowed = replace(problem, table=problem.table.narrowed(winner.subset))
         features = [feature for feature in by_coefficient(self.model) or self.screen[0].tolist() if feature in used]
-        per_fit, per_row = fit_seconds(narrowed, grid)[0], prediction_seconds(narrowed, grid)
+        has_models = data.test_rows or data.splits.outer or problem.folds.score_only
+        per_fit = 0 if has_models else fit_seconds(narrowed, grid)[0]
+        per_row = prediction_seconds(narrowed, grid, len(getattr(self.model[-1], "support_", problem.fit_y)))
         held_out = len(data.test_rows or (data.splits.outer or problem.folds).held_out)
         return Workload.within(sum(self.search.seconds), per_fit, per_row, features, held_out)
 

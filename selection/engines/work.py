@@ -26,9 +26,9 @@ def fit_seconds(problem: Problem, grid: Grid) -> list[float]:
     return [_OVERHEAD + _seconds(kind, settings, rows, columns, held_out, outputs) for settings in grid.settings]
 
 
-def prediction_seconds(problem: Problem, grid: Grid) -> float:
-    """Return the seconds to predict one row, for the first grid point's model fitted on all rows."""
-    table, columns = problem.table, _columns(problem, grid)
+def prediction_seconds(problem: Problem, grid: Grid, kept_rows: int) -> float:
+    """Return the seconds for the first grid point's model to predict one row, if it may keep so many training rows."""
+    columns = _columns(problem, grid)
     grid = grid.innermost
     kind, settings = type(last_step(grid.estimator)).__name__, grid.settings[0]
     each = 1e-6 + 5e-8 * columns
@@ -36,7 +36,7 @@ def prediction_seconds(problem: Problem, grid: Grid) -> float:
         trees = settings.get("n_estimators") or settings.get("max_iter") or 100
         return each + 6e-8 * trees * (problem.class_count if problem.class_count > 2 else 1)
     if kind in (*_QUADRATIC, *CUBIC) or "Neighbors" in kind:
-        return each + table.rows * (2e-8 + 1e-9 * columns) * (columns if kind.startswith("Locally") else 1)
+        return each + kept_rows * (2e-8 + 1e-9 * columns) * (columns if kind.startswith("Locally") else 1)
     return each
 
 

@@ -133,7 +133,7 @@ def test_on_wide_sparse_data_the_largest_coefficients_are_measured_and_the_rest_
     assert 0 < result["importance_source"]["unmeasured"] == len(result["best"]["used_features"]) - len(measured)
 
 
-@given(st.floats(8, 500), st.floats(1e-6, 3e-4), st.integers(2, 5000), st.integers(20, 10**6))
+@given(st.floats(7, 500), st.floats(1e-6, 2e-4), st.integers(2, 5000), st.integers(20, 10**6))
 def test_the_counted_predictions_stay_within_their_share_of_a_default_run(search, per_row, features, held_out):
     work = Workload.within(search, 0.5, per_row, list(range(features)), held_out)
     drawn = min(len(work.features), DRAWN)

@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from selection.assess.probing.shuffles import Importances, Shuffles
+from selection.assess.probing.workload import MERGED_FOLDS
 from selection.assess.study import Study
 from selection.base.errors import SelectionError, without_notices
 from selection.core.folds import Folds
 
-_MERGED = 5  # folds: larger ones give more rows for each refit
 _FEWEST_ROWS = 20
 
 
@@ -18,8 +18,8 @@ def importances(study: Study) -> Importances | None:
     work, folds, winner = study.workload, study.problem.folds, study.selection.winner
     assert work
     one_repeat = len(folds) // folds.repeats
-    if one_repeat > _MERGED and not folds.training and not winner.step.fold_subsets:
-        parts = [range(first, one_repeat, _MERGED) for first in range(_MERGED)]
+    if one_repeat > MERGED_FOLDS and not folds.training and not winner.step.fold_subsets:
+        parts = [range(first, one_repeat, MERGED_FOLDS) for first in range(MERGED_FOLDS)]
         folds = Folds.holding_out(folds.rows, [np.concatenate([folds.test(fold) for fold in part]) for part in parts])
     least, enough = 1 + np.searchsorted(folds.sizes[::-1].cumsum(), [_FEWEST_ROWS, work.rows])
     chosen = list(range(len(folds)))[-np.clip(work.refits, least, enough) :]

@@ -143,7 +143,7 @@ def _execute_with_store(job: Job, plan: Plan, notices: list[str], announce: Call
             announce(outcome)
         finally:  # a closed pipe must not cost the run either
             made = (ahead() if ahead else None) or SlowParts()
-            write = partial(write_artifacts, settings, study, result, store.location.file, made)
+            write = partial(write_artifacts, settings, study, result, store.location.file, made, bool(job.sweep))
             fold_errors = [each.fold_errors for each in study.selection.candidates]
             outcome.unstored = store_result(store, settings.tracking.uri, result, fold_errors, start, write)
     if not job.sweep and not outcome.unstored:  # a sweep saves its own views

@@ -34,6 +34,7 @@ from selection.tracking.model import Serialised, save_model, serialised
 from selection.tracking.split_file import save_splits
 
 _NOT_DRAWN = "the run did not draw them; selection report draws those whose inputs it stored"
+_AFTER_A_SWEEP = ("importance", "effects")  # figures that would slow a quick job by a sixth
 
 
 def stored_settings(settings: Settings) -> dict[str, Any]:
@@ -69,7 +70,13 @@ class SlowParts:
 
 
 def write_artifacts(
-    settings: Settings, study: Study, result: Result, store_file: Path | None, made: SlowParts, folder: Path
+    settings: Settings,
+    study: Study,
+    result: Result,
+    store_file: Path | None,
+    made: SlowParts,
+    in_sweep: bool,
+    folder: Path,
 ) -> None:
     tables = StoredTables(folder / "tables")
     tables.write(evidence_tables(study), previews=True)
@@ -86,7 +93,7 @@ def write_artifacts(
     if settings.tracking.plots:
         with _optional("plots"):
             tables.write(plot_tables(study), previews=False)
-            pictures = made.pictures or _draw(result, tables)
+            pictures = made.pictures or _draw(result, tables, in_sweep)
             _write_pngs(pictures, folder / "plots")
     if settings.tracking.model:
         with _optional("model"):
@@ -123,13 +130,15 @@ def write_pages(
         (folder / name).write_text(text, encoding="utf-8")
 
 
-def _draw(result: Result, tables: StoredTables) -> dict[str, Picture | LeftOut]:
+def _draw(result: Result, tables: StoredTables, in_sweep: bool = False) -> dict[str, Picture | LeftOut]:
     """Draw each plot once: as SVG for the report, as PNG for a file of its own, or both."""
     from selection.report import plots  # Matplotlib is slow to import
 
     uses = {"svg": PLOTS, "png": plots.STORED}
     wanted = {name: [kind for kind, names in uses.items() if name in names] for name in (*PLOTS, *plots.STORED)}
-    return plots.pictures(result, tables, wanted)
+    later = [name for name in _AFTER_A_SWEEP if in_sweep and result["importance"]]
+    drawn = plots.pictures(result, tables, {name: kinds for name, kinds in wanted.items() if name not in later})
+    return drawn | {name: LeftOut(name, "a sweep leaves them to selection report") for name in later}
 
 
 def _write_pngs(pictures: Mapping[str, Picture | LeftOut], folder: Path) -> None:

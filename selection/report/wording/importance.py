@@ -16,7 +16,7 @@ def what_matters(result: Result) -> str:
     if not importance or not source or not result["best"]["used_features"]:
         return ""
     clear = [each for each in importance if (each["low"] or 0) > 0]
-    shown = clear or [each for each in importance[:2] if each["increase"] > 0]
+    shown = clear or [each for each in importance[:3] if each["increase"] > 0]
     names = told_apart([each["feature"] for each in shown], _LONGEST_NAME)
     text = listing([name + _ARROWS[each["direction"]] for name, each in zip(names, shown, strict=True)], _MOST_NAMED)
     if not clear:
@@ -24,6 +24,8 @@ def what_matters(result: Result) -> str:
     remarks = []
     if any(each["direction"] for each in shown[:_MOST_NAMED]) and (label := result["data"]["positive"]) is not None:
         remarks.append(f"↑ is towards {result['data']['target']} = {label}")
+    if left_out := source["unmeasured"]:
+        remarks.append(f"{counted(left_out, 'feature')} went unmeasured, for time")
     correlated = {name for members in source["correlated"] for name in members}
     if correlated.intersection(each["feature"] for each in shown[:_MOST_NAMED] or importance):
         remarks.append("correlated features share theirs")
