@@ -19,6 +19,9 @@ class Strictness:
 class Assessment(ABC):
     name: ClassVar[str]  # its field in `Result`, which is None where it does not apply
     uses_final_fit: ClassVar[bool] = False  # its part depends on a refitted winner
+    needs_same_bits: ClassVar[bool] = (
+        False  # the last digits can move its part far, so only an exact replay compares it
+    )
 
     @abstractmethod
     def applies(self, study: Study) -> bool:
@@ -31,6 +34,8 @@ class Assessment(ABC):
     def compared(self, part: Any, strictness: Strictness) -> dict[str, Any]:
         """Return the values in `part` that a replay must match, by the name that a difference is reported under."""
         if self.uses_final_fit and not strictness.same_final_fit:
+            return {}
+        if self.needs_same_bits and not strictness.bit_for_bit:
             return {}
         return {self.name: part}
 

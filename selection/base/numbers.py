@@ -33,6 +33,11 @@ def rounded(value: float | None, width: float | None = None) -> str:
     return f"{round(value, -last_digit):,.{max(0, -last_digit)}f}"
 
 
+def as_given(value: float) -> str:
+    """Return a value from the data: a whole number as it is, and any other to 3 digits."""
+    return f"{value:,.0f}" if value.is_integer() and abs(value) < 1e9 else rounded(value)
+
+
 def rounded_up(value: float) -> str:
     """Return a number rounded up to 3 digits, so that an upper bound stays one."""
     if value == 0:

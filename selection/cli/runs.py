@@ -2,6 +2,7 @@
 
 import os
 import re
+import zipfile
 from argparse import Namespace
 from functools import cache, partial
 from pathlib import Path
@@ -57,7 +58,7 @@ def _by_id(store: "Store", run_id: str) -> "StoredRun":
 
 def _from_file(name: str) -> "StoredRun":
     file = Path(os.path.expanduser(name))
-    if file.suffix.lower() != ".zip" and not os.path.isfile(file):
+    if file.suffix.lower() != ".zip" and not zipfile.is_zipfile(file):
         raise SelectionError(
             f"{name!r} is not a run id. Give the one that the run printed, or its start, or an exported file."
         )

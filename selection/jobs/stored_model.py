@@ -18,6 +18,8 @@ def stored_model(run: StoredRun, allowed: Collection[str], threshold: float | No
     if not run.config["tracking"]["model"]:
         raise SelectionError(f"Run {run.id} stored no model. Make one with: {again} tracking.model=true")
     model, data = load_model(run.artifact("model"), allowed), run.result["data"]
+    if threshold is None and run.result["evaluates"]:  # which has the threshold that it was scored with
+        threshold = run.reading["request"]["threshold"]
     if threshold is None:
         return model
     if len(data["classes"] or ()) != 2:

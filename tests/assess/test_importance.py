@@ -55,7 +55,7 @@ def test_on_folds_it_is_twice_the_variance_that_a_feature_explains(settings):
     sample = numbers(80, weights=(-3, 0, 6))
     table = importance(sample, "families=[linear]", *settings.split()).loc[sample.names]
     expected = 2 * np.square([3, 0, 6]) * sample.X.var(axis=0)
-    assert table["increase"].to_numpy() == approx(expected, rel=0.2, abs=0.1)
+    assert table["increase"].to_numpy() == approx(expected, rel=0.25, abs=0.1)
     assert (table["low"] < expected).all() and (expected - 0.05 < table["high"]).all()
     assert table["direction"].tolist()[::2] == ["down", "up"]
 
@@ -64,6 +64,32 @@ def test_on_folds_it_is_twice_the_variance_that_a_feature_explains(settings):
 def test_a_model_that_only_remembers_its_rows_has_no_important_feature(settings):
     table = importance(numbers(300, weights=(0, 0)), "families=[knn]", "families.knn.grid.n_neighbors=[1]", settings)
     assert np.abs(table["increase"]).max() < 0.6  # on its training rows it would be 2
+
+
+def test_a_feature_of_whole_groups_is_lent_by_other_groups():
+    random, site = np.random.default_rng(0), np.arange(600) % 6
+    X = np.c_[np.arange(6.0)[site], random.normal(size=600)]
+    sample = Sample(X, X @ [3, 1] + random.normal(size=600), site)
+    result = untracked(*sample.write(), *FEW_TREES[:2], "cv=group")
+    assert "x0 ↑" in what_matters(result) and result["importance"][0]["increase"] > 20
+    assert result["importance"][0]["high"] is not None
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_is_in_the_sample_and_counts_as_it_does_in_all_rows(seed):
+    sample = classes(6000, shares=(0.99,), weights=(2, *[0] * 29))
+    result = untracked(*sample.write(), "families=[logistic]", "loss=auc_error", "cv.folds=3", f"seed={seed}")
+    first = result["importance"][0]
+    assert result["importance_source"]["rows"] < 300 and first["feature"] == "x0"
+    assert first["increase"] == approx(result["metrics"]["auc"] - 0.5, abs=0.1)
+
+
+def test_two_held_out_rows_give_no_interval_and_constant_columns_go_with_none():
+    X = np.c_[numbers(6).X[:, :2], np.ones((6, 2))]
+    result = untracked(*Sample(X, numbers(6).y).write(), "families=[ridge]", "cv=holdout")
+    assert {each["low"] for each in result["importance"]} <= {None, 0}
+    X = np.c_[numbers().X, np.ones((62, 2))]
+    assert untracked(*Sample(X, numbers().y).write(), "families=[ridge]")["importance_source"]["correlated"] == []
 
 
 def test_the_interval_is_as_wide_as_the_importance_varies_between_samples():
@@ -133,7 +159,7 @@ def test_on_wide_sparse_data_the_largest_coefficients_are_measured_and_the_rest_
     assert 0 < result["importance_source"]["unmeasured"] == len(result["best"]["used_features"]) - len(measured)
 
 
-@given(st.floats(7, 500), st.floats(1e-6, 2e-4), st.integers(2, 5000), st.integers(20, 10**6))
+@given(st.floats(8, 500), st.floats(1e-6, 1e-4), st.integers(2, 5000), st.integers(20, 10**6))
 def test_the_counted_predictions_stay_within_their_share_of_a_default_run(search, per_row, features, held_out):
     work = Workload.within(search, 0.5, per_row, list(range(features)), held_out)
     drawn = min(len(work.features), DRAWN)

@@ -120,6 +120,7 @@ def test_a_threshold_flags_the_same_rows_in_predict_evaluate_and_the_table(cli, 
     expected = {"sensitivity": true / is_positive.mean(), "specificity": 1 - false / (1 - is_positive.mean())}
     expected["precision"] = true / flagged.mean()
     assert {name: result["metrics"][name] for name in expected} == approx(expected)
+    assert pd.read_csv(io.StringIO(cli("predict", result["run_id"], "later.csv"))).equals(given)
     cli("report", result["run_id"])
     table = Page().table("thresholds")
     row = table.loc[(table["threshold"] - threshold).abs().idxmin()]
@@ -131,6 +132,8 @@ def test_bad_files_are_refused_by_their_cause_and_leave_no_run(cli, store):
     run_id = cli.json(*RISK, "data.group=ward")["run_id"]
     cases = {
         "lacks the target, 'ill'": LATER.drop(columns="ill"),
+        "the target 'ill' is missing in every row": LATER.assign(ill=None),
+        "but in training it held numbers": LATER.assign(dose=["low", "high"] * 100),
         "lacks the column 'dose'": LATER.drop(columns="dose"),
         "'ill' is 'unsure' in row 3, but": LATER.assign(ill=["no", "unsure", *LATER["ill"][2:]]),
         "the rows that the model was trained on": FIRST[::-1][:50][["ill", "site", "dose", "age"]],
@@ -139,6 +142,7 @@ def test_bad_files_are_refused_by_their_cause_and_leave_no_run(cli, store):
     for cause, frame in cases.items():
         assert cause in cli.fails("evaluate", run_id, saved(frame))
     assert "the rows that the model was trained on" in cli.fails("evaluate", run_id, "first.csv")
+    assert "is not a run id" in cli.fails("evaluate", "later.csv", run_id)
     assert "from 0 to 1" in cli.fails("evaluate", run_id, "later.csv", "threshold=30")
     assert len(parent_runs()) == 1
     mixed = cli.json("evaluate", run_id, saved(pd.concat([LATER, FIRST[:2]]).drop(columns="ward")))
@@ -186,3 +190,9 @@ def test_a_run_of_an_earlier_format_is_evaluated_with_its_own_data(cli, archive)
                 assert result["test"]["error"] == approx(np.square(predicted - rows["y"]).mean())
                 scored += 1
     assert scored
+
+
+def test_the_summary_says_that_risks_are_too_low_and_what_the_later_majority_gets(cli, store):
+    run_id = cli.json(*RISK[:-1], "data.columns=[dose,site]")["run_id"]  # without age, which is higher later
+    summary, share = " ".join(cli("evaluate", run_id, "later.csv").split()), (LATER["ill"] == "no").mean()
+    assert "so the risks are too low" in summary and f'always guessing "yes" gets {share:.1%}' in summary

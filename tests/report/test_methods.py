@@ -146,5 +146,5 @@ def test_it_names_a_pipelines_own_steps_and_keeps_a_list_of_grids_apart():
         "grid: [{alpha: [1, 2]}, {fit_intercept: [false]}]",
     )
     text = paragraph("data.path=t.csv", "data.target=y", "families=[own,linear]", "cv.folds=2").text
-    assert "after TargetEncoder (“own”)" in text and "alpha over 1 and 2; or else fit_intercept over false" in text
+    assert "after TargetEncoder (“own”)" in text and "alpha over 1 and 2; or else fit_intercept over False" in text
     assert "coded as indicators (for linear)" in text

@@ -70,7 +70,7 @@ def _needed_parts(study: Study) -> set[int]:
     if not is_nearly_perfect or len(study.used_features) > _MOST_SHUFFLED:
         return set()
     rows, used = sampled_rows(problem, study.seed, _SHUFFLED_ROWS), study.used_features
-    shuffles = Shuffles(used, Folds.of_all(len(problem.y)), rows, np.roll(np.arange(len(rows)), 1)[None])
+    shuffles = Shuffles(used, Folds.of_all(len(problem.y)), rows, np.ones(len(rows)), np.roll(rows, 1)[None])
     predicted = shuffles.predictions(study.model, 0, study.data.with_validation, problem.output, problem.classes)
     errors = [] if predicted is None else [study.loss.error(problem.y[rows], each) for (each,) in predicted[1:]]
     return {used[place] for place, error in enumerate(errors) if error > limit}

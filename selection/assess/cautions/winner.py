@@ -59,6 +59,8 @@ def near_baseline(study: ScoredModel) -> str | None:
             f"{finding} Yet it ranks the rows well (AUC {study.parts['metrics']['auc']:.2f}), which the "
             f"{study.reading.name} hides. Choose and report by loss=auc_error or loss=log_loss."
         )
+    if "test_path" in study.data.dataset.hashes:
+        finding += " Check that the test rows have the training rows' codes and units."
     return f"{finding} Try more {'groups' if study.data.dataset.group else 'rows'} or other features."
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from selection.assess.base import Assessment, Strictness, WithoutSearch
+from selection.assess.base import Assessment, WithoutSearch
 from selection.assess.evidence import Evidence, Linearised
 from selection.assess.scored_model import ScoredModel
 from selection.assess.stats import influence
@@ -30,12 +30,10 @@ Measured = dict[str, np.ndarray]  # by metric: its value, and the two ends of it
 class _OfHeldOutRows(WithoutSearch):
     """An assessment on the least optimistic held-out rows: test rows, else outer folds, else the run's folds."""
 
+    needs_same_bits = True  # rounding can move a row across the decision boundary, and change a metric but not the loss
+
     def applies(self, study: ScoredModel) -> bool:
         return True
-
-    def compared(self, part: Any, strictness: Strictness) -> dict[str, Any]:
-        # Rounding can move a row across the decision boundary, and so change a metric but not the loss.
-        return {self.name: part} if strictness.bit_for_bit else {}
 
 
 class Metrics(_OfHeldOutRows):

@@ -8,7 +8,7 @@ import numpy as np
 
 from selection.assess.base import Assessment, Strictness, without
 from selection.assess.estimates import last_value
-from selection.assess.probing.shuffles import Shuffles
+from selection.assess.probing.shuffles import Shuffles, strata_of
 from selection.assess.stats import inference
 from selection.assess.study import Study
 from selection.base.errors import notice
@@ -55,7 +55,8 @@ class NestedCv(Assessment):
         data, outer = study.data, study.data.splits.outer
         assert outer
         work = study.workload if data.test_rows is None else None
-        shuffles = Shuffles.drawn(work, outer, study.seed) if work else None
+        strata = strata_of(study.problem, study.problem.y[outer.held_out])
+        shuffles = Shuffles.drawn(work, outer, strata, study.seed) if work else None
         winners = _outer_winners(study, outer, shuffles)
         problem = _outer_problem(study, outer, winners)
         predictions = np.concatenate([winner.predictions for winner in winners])

@@ -13,7 +13,7 @@ import numpy as np
 from scipy import sparse, special
 from sklearn.pipeline import Pipeline
 
-from selection.assess.base import Assessment, Strictness
+from selection.assess.base import Assessment
 from selection.assess.study import Study
 from selection.core.pipelines import last_step, without_threshold
 from selection.core.result import Coefficient, Contrast
@@ -40,6 +40,7 @@ class _Linear:
 
 class Coefficients(Assessment):
     name = "coefficients"
+    needs_same_bits = True  # those of collinear columns can move far, while no prediction does
 
     def applies(self, study: Study) -> bool:
         return hasattr(last_step(without_threshold(study.model)), "coef_")
@@ -56,10 +57,6 @@ class Coefficients(Assessment):
             if linear is not None and linear.slopes.size <= _MOST_ENTRIES:
                 return _entries(study, linear, "logit" if _is_logistic(study, predictor) else link)
         return None
-
-    def compared(self, part: list[Coefficient], strictness: Strictness) -> dict[str, Any]:
-        # The coefficients of collinear columns can move far, while no prediction does.
-        return {self.name: part} if strictness.bit_for_bit else {}
 
 
 def _predictors(model: Any) -> dict[str, Predictor]:

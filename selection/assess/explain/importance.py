@@ -1,16 +1,15 @@
 """Which features matter to the winner, and in which direction, as parts of the result."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from selection.assess.base import Strictness, WithoutSearch
+from selection.assess.base import WithoutSearch
 from selection.assess.explain import on_folds
-from selection.assess.probing.shuffles import Importances, Shuffles
+from selection.assess.probing.shuffles import Importances, Shuffles, strata_of
 from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
+from selection.base.errors import notice
 from selection.core.estimates import best_rows
 from selection.core.folds import Folds
 from selection.core.result import FeatureImportance, ImportanceSource
@@ -20,16 +19,11 @@ _CORRELATED = 0.7  # Spearman's, from which two features stand in for each other
 _MOST_CORRELATED_ROWS, _MOST_CORRELATED_FEATURES = 1_000, 300
 
 
-class _OfImportance(WithoutSearch):
-    def compared(self, part: Any, strictness: Strictness) -> dict[str, Any]:
-        # Rounding can move a shuffled row across the decision boundary.
-        return {self.name: part} if strictness.bit_for_bit else {}
-
-
-class Importance(_OfImportance):
+class Importance(WithoutSearch):
     """Each of the winner's features, with its permutation importance on the least optimistic held-out rows."""
 
     name = "importance"
+    needs_same_bits = True  # rounding can move a shuffled row across the decision boundary
 
     def applies(self, study: ScoredModel) -> bool:
         return study.workload is not None
@@ -41,6 +35,7 @@ class Importance(_OfImportance):
         elif kind == "cv" and isinstance(study, Study):  # nested CV has measured it while it had its models
             study.importances = on_folds.importances(study)
         if study.importances is None:
+            notice("The features' importance is not given: the loss is undefined, or the winner refuses shuffled rows.")
             return None
         names, directions = study.data.dataset.features, study.effects.directions
         measured = study.importances.table[["increase", "low", "high"]].itertuples()
@@ -51,10 +46,11 @@ class Importance(_OfImportance):
         ]
 
 
-class SourceOfImportance(_OfImportance):
+class SourceOfImportance(WithoutSearch):
     """What the importances were measured on, and which features share theirs."""
 
     name = "importance_source"
+    needs_same_bits = True
 
     def applies(self, study: ScoredModel) -> bool:
         return study.importances is not None
@@ -72,7 +68,8 @@ class SourceOfImportance(_OfImportance):
 def _on_test_rows(study: ScoredModel) -> Importances | None:
     rows, evidence, problem = study.data.test_rows, study.evidence["test"], study.problem
     assert rows is not None and study.workload
-    shuffles = Shuffles.drawn(study.workload, Folds.of_all(len(rows)), study.seed)
+    strata = strata_of(problem, evidence.problem.held_out_y)
+    shuffles = Shuffles.drawn(study.workload, Folds.of_all(len(rows)), strata, study.seed)
     predicted = shuffles.predictions(study.model, 0, rows, problem.output, problem.classes)
     return shuffles.importances(evidence, [predicted], study.options.delta)
 
@@ -84,12 +81,11 @@ def _correlated(study: ScoredModel) -> list[list[str]]:
     column_by_name = {name: column for column, name in enumerate(study.data.names(prepare.subset))}
     listed = (each["feature"] for each in study.parts["importance"][:_MOST_CORRELATED_FEATURES])
     names = [name for name in listed if len(table.levels.get(column_by_name[name], ())) <= 2]  # more have no order
-    if len(names) < 2 or table.rows < 2:
+    columns = pd.DataFrame(densified(table.values[:, [column_by_name[name] for name in names]]), columns=names)
+    ranks = columns.loc[:, columns.nunique() > 1].rank(pct=True).fillna(0.5)
+    if len(names := list(ranks)) < 2:
         return []
-    columns = pd.DataFrame(densified(table.values[:, [column_by_name[name] for name in names]]))
-    ranks = columns.rank(pct=True).fillna(0.5).to_numpy()
-    with np.errstate(invalid="ignore", divide="ignore"):  # a constant column goes with none
-        linked = np.abs(np.corrcoef(ranks, rowvar=False)) >= max(_CORRELATED, 4 / np.sqrt(table.rows))
+    linked = np.abs(np.corrcoef(ranks, rowvar=False)) >= max(_CORRELATED, 4 / np.sqrt(table.rows))
     component = connected_components(linked, directed=False)[1]
     sets = [[names[at] for at in np.flatnonzero(component == each)] for each in range(component.max() + 1)]
     return [members for members in sets if len(members) > 1]

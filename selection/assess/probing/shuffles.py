@@ -18,10 +18,11 @@ from selection.assess.stats.inference import t_quantile
 from selection.core.folds import Folds
 from selection.core.losses.base import Output
 from selection.core.outputs import model_output
+from selection.core.problem import Problem
 from selection.core.table import Subset
 from selection.data.dataset import Rows
 
-_BLOCKS = 20  # that the jackknife leaves out in turn
+_BLOCKS, FEWEST_BLOCKS = 20, 3  # that the jackknife leaves out in turn
 
 
 @dataclass(frozen=True)
@@ -35,18 +36,27 @@ class Importances:
 
 @dataclass(frozen=True)
 class Shuffles:
-    """A sample of the held-out rows, and each one's donor in each repeat."""
+    """A sample of the held-out rows, and each one's donor in each repeat. Both are positions in `folds.held_out`."""
 
     features: Subset
     folds: Folds
-    sample: np.ndarray  # rising positions in `folds.held_out`
-    donors: np.ndarray  # (repeats, sampled rows) positions in the sample
+    sample: np.ndarray  # rising
+    stands_for: np.ndarray  # how many rows each sampled one stands for
+    donors: np.ndarray  # (repeats, sampled rows)
 
     @classmethod
-    def drawn(cls, work: Workload, folds: Folds, seed: int) -> "Shuffles":
-        random, count = np.random.default_rng(seed), min(work.rows, len(folds.held_out))
-        sample = np.sort(random.choice(len(folds.held_out), count, replace=False))
-        return cls(work.features, folds, sample, np.array([random.permutation(count) for _ in range(work.repeats)]))
+    def drawn(cls, work: Workload, folds: Folds, strata: np.ndarray, seed: int) -> "Shuffles":
+        """Return shuffles that take as many rows of each stratum, such as a class. A row of stratum −1 only donates.
+
+        So a rare class is there, however few rows there is time for.
+        """
+        random = np.random.default_rng(seed)
+        shuffled = pd.Series(strata)[strata >= 0].sample(frac=1, random_state=random)
+        turn = shuffled.groupby(shuffled).cumcount()
+        sample = np.sort(turn.sort_values(kind="stable").index[: work.rows])
+        stands_for = np.bincount(shuffled)[strata[sample]] / np.bincount(strata[sample])[strata[sample]]
+        donors = [random.choice(len(strata), len(sample), replace=False) for _ in range(work.repeats)]
+        return cls(work.features, folds, sample, stands_for, np.array(donors))
 
     def predictions(
         self, model: Pipeline, fold: int, rows: Rows, output: Output, classes: np.ndarray | None
@@ -59,14 +69,16 @@ class Shuffles:
         shape = 1 + len(self.features), len(self.donors), own.sum()
         if not own.any():
             return np.empty((*shape, len(classes)) if classes is not None and output == "probability" else shape)
-        table = prepare.chosen_table(rows.take(self.folds.held_out[self.sample]).X)
-        given = [place for place, feature in enumerate(self.features) if feature in prepare.subset]
-        changes = [(0, column_of(table, 0)[own])]  # which changes nothing
-        for column in (prepare.subset.index(self.features[place]) for place in given):
-            changes += [(column, values) for values in column_of(table, column)[self.donors[:, own]]]
+        needed, place = np.unique(np.vstack([self.sample[own], self.donors[:, own]]), return_inverse=True)
+        table = prepare.chosen_table(rows.take(self.folds.held_out[needed]).X)
+        themselves, donors = place[0], place[1:]
+        given = [at for at, feature in enumerate(self.features) if feature in prepare.subset]
+        changes = [(0, column_of(table, 0)[themselves])]  # which changes nothing
+        for column in (prepare.subset.index(self.features[at]) for at in given):
+            changes += [(column, values) for values in column_of(table, column)[donors]]
         try:
             ask = partial(model_output, output=output, classes=classes)
-            found = outputs_with(model, table.taking(own), changes, ask)
+            found = outputs_with(model, table.taking(themselves), changes, ask)
         except Exception:  # a user's estimator may refuse rows that we made up, in any way
             return None
         predicted = np.broadcast_to(found[0], (*shape, *found.shape[2:])).copy()
@@ -82,12 +94,13 @@ class Shuffles:
         if len(parts) < len(by_fold):
             return None
         problem, (repeats, count) = evidence.problem, self.donors.shape
-        clusters = np.unique(evidence.row_design.cluster[self.sample], return_inverse=True)[1]
-        blocks = (np.random.default_rng(evidence.seed).permutation(clusters.max() + 1) % _BLOCKS)[clusters]
-        left_out = np.arange(blocks.max() + 1)[:, None, None]
-        without_each = (blocks != left_out) & (blocks[self.donors] != left_out)  # (blocks, repeats, rows)
+        clusters = evidence.row_design.cluster
+        block = (np.random.default_rng(evidence.seed).permutation(clusters.max() + 1) % _BLOCKS)[clusters]
+        own_blocks = len(np.unique(block[self.sample]))
+        left_out = np.arange(block.max() + 1 if own_blocks >= FEWEST_BLOCKS else 0)[:, None, None]
+        without_each = (block[self.sample] != left_out) & (block[self.donors] != left_out)  # (blocks, repeats, rows)
         each_repeat = np.broadcast_to(np.eye(repeats)[:, :, None], (repeats, repeats, count))
-        weights = np.concatenate([np.ones((1, repeats, count)), each_repeat, without_each])
+        weights = np.concatenate([np.ones((1, repeats, count)), each_repeat, without_each]) * self.stands_for
         if problem.held_out_weights is not None:
             weights *= problem.held_out_weights[self.sample]
         predicted = np.concatenate(parts, axis=2)
@@ -98,8 +111,13 @@ class Shuffles:
         )
         rises = pd.DataFrame(errors[:, 1:] - errors[:, :1], columns=list(self.features))  # NaN where it is undefined
         increase, by_repeat, by_block = rises.iloc[0], rises[1 : 1 + repeats], rises[1 + repeats :]
-        freedom = by_block.count() - 1
-        reach = t_quantile(blocks.max(), delta) * by_block.std() * freedom / np.sqrt(freedom + 1)
+        blocks = by_block.count()
+        reach = t_quantile(own_blocks - 1, delta) * by_block.std() * (blocks - 1) / np.sqrt(blocks)
         ends = {"increase": increase, "low": increase - reach, "high": increase + reach, "sd": by_repeat.std()}
         table = pd.DataFrame(ends).sort_values("increase", ascending=False, kind="stable")
         return None if increase.isna().any() else Importances(table, count, repeats)
+
+
+def strata_of(problem: Problem, y: np.ndarray) -> np.ndarray:
+    """Return the class of each of these targets, or one stratum for numbers."""
+    return y.copy() if problem.class_count else np.zeros(len(y), int)

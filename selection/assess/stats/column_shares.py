@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from selection.base.numbers import rounded
+from selection.base.numbers import as_given
 
 _MOST_ROWS = 20_000
 
@@ -38,7 +38,7 @@ class ColumnShares:
     def events(self) -> list[str]:
         if self.levels:
             return [repr(level) if level else "missing" for level in self.levels]
-        return ["missing", *(f"{side} {rounded(cut)}" for side in ("below", "above") for cut in self.cuts)]
+        return ["missing", *(f"{side} {as_given(cut)}" for side in ("below", "above") for cut in self.cuts)]
 
 
 def _thinned(values: np.ndarray) -> np.ndarray:

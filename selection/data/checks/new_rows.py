@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from selection.base.errors import counted, listing
-from selection.base.numbers import rounded
+from selection.base.numbers import as_given
 from selection.core.table import MISSING_LEVEL, FeatureTable
 from selection.encoding import FrameEncoding, GivenFrame, Prepare
 
@@ -63,13 +63,13 @@ def _far_outside(prepare: Prepare, table: FeatureTable, names: list[str]) -> Ite
     is_far[:, list(table.levels)] = False
     texts = []
     for at in np.flatnonzero(is_far.any(axis=0)).tolist():
-        words = _date if at in prepare.dates_ else rounded
+        words = _date if at in prepare.dates_ else as_given
         furthest = table.values[np.nanargmax(excess[:, at]), at]
         texts.append(f"{names[at]!r} reaches {words(furthest)}, where it was {words(least[at])} to {words(most[at])}")
     if texts:
         yield (
             f"{is_far.any(axis=1).sum():,} of {table.rows:,} rows have values far outside the training range, where "
-            f"the model only guesses: {listing(texts, 3)}. Check the units."
+            f"the model only guesses: {listing(texts, 3)}. If that is a slip, check the units."
         )
 
 

@@ -120,6 +120,8 @@ class Reader:
         name_in_file = self.sheet.find(name, "data")
         self.check_named_once(name_in_file)
         column = self.columns[name_in_file]
+        if self.schema.kinds[name] == "number" and column.is_readable:
+            _check_has_numbers(column)
         values = self._values(name, column)
         if isinstance(values, np.ndarray):
             unit = self.schema.units.get(name)
@@ -193,6 +195,16 @@ def _styles_proven_by(columns: Iterable[Column]) -> list[str]:
     """Return the styles of those columns that can be read in one way only."""
     fitting = [column.fitting_styles for column in columns]
     return sorted({styles[0] for styles in fitting if len(styles) == 1})
+
+
+def _check_has_numbers(column: Column) -> None:
+    """Refuse a further file's column of text, where the first file had numbers. No key can mend that."""
+    bare = column.without_unit[0]
+    if bare.is_numeric or len(bare.distinct.texts) < 2:  # one text may be a mark of missing values
+        return
+    if not np.isfinite(bare.unchecked_numbers(bare.likeliest_style())).any():
+        texts = listing(map(repr, bare.distinct.texts), 3)
+        raise SelectionError(f"{column} holds text ({texts}), but in training it held numbers. Code it as it was then.")
 
 
 def _check_unit(column: Column, values: np.ndarray, known: str | None) -> None:

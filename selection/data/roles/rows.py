@@ -23,6 +23,8 @@ def usable_rows(
 ) -> tuple[Rows, dict[str, int]]:
     """Return the rows, in time order if any, and how many were dropped for each reason. `missing` is data.missing."""
     has_target = ~_is_missing(values[roles.target])
+    if not has_target.any():
+        raise SelectionError(f"{sheet.label}: the target {roles.target!r} is missing in every row. Fill it in.")
     kept = _complete_rows(has_target, values, sheet, roles, missing)
     counts = {"no target": int((~has_target).sum()), "missing values": int((has_target & ~kept).sum())}
     if not kept.any():

@@ -52,7 +52,6 @@ _PARAMETERS = {
     "max_leaf_nodes": "the number of leaves",
     "min_samples_leaf": "the minimum leaf size",
     "max_features": "the features sampled at each split",
-    "early_stopping": "early stopping",
     "tol": "the tolerance",
     **{key: f"the {key.replace('_', ' ')}" for key in ("degree", "kernel", "learning_rate", "loss", "solver")},
 }
@@ -112,7 +111,9 @@ class FamilyWords:
         """Return the settings that all its candidates share; or "" if none was given."""
         unspoken = {key: value for key, value in _UNSPOKEN.get(self.kind, {}).items() if not self._is_tuned(key)}
         told = {key: value for key, value in self._fixed.items() if (self.kind, key) != ("Lasso", "l1_ratio")}
-        return joined([f"{self._parameter(key)} at {_value_words(value)}" for key, value in (unspoken | told).items()])
+        settings = {key: value for key, value in (unspoken | told).items() if key != "early_stopping" or value}
+        words = joined([f"{self._parameter(key)} at {_value_words(value)}" for key, value in settings.items()])
+        return f"{words}, without early stopping" if words and told.get("early_stopping") is False else words
 
     @cached_property
     def _fixed(self) -> dict[str, Any]:
@@ -164,7 +165,7 @@ def _parts_in(declared: Any) -> Iterator[str]:
 
 def _value_words(value: Any) -> str:
     if not (isinstance(value, Mapping) and "_target_" in value):
-        return str(value).lower() if isinstance(value, bool) else exact_text(value)
+        return exact_text(value)
     arguments = [*map(_value_words, value.get("_args_", ()))]
     arguments += [f"{key}={_value_words(each)}" for key, each in _arguments(value).items()]
     return f"{_class(value)}({', '.join(arguments)})" if arguments else _class(value)
@@ -202,6 +203,8 @@ def preparation_words(result: Result, families: Mapping[str, Spec]) -> str:
         parts.append(done("missing numbers were replaced by the column's mean", "impute", IMPUTERS))
     if data["categorical"]:
         parts.append(done("categories were coded as indicators", "encode", (*ENCODERS, "ColumnTransformer")))
+        if native := [name for name, spec in families.items() if spec["encode"] is False]:
+            parts.append(f"categories were passed on as such (for {joined(native)})")
     if len(data["categorical"]) < len(data["features"]):
         parts.append(done("numeric columns were scaled to unit variance", "scale"))
     if any(spec.get("steps") or "Pipeline" in repr(spec["estimator"]) for spec in families.values()):

@@ -171,9 +171,13 @@ def _later_rows(result: Result, protocol: Protocol) -> list[str]:
     if result["evaluates"]:
         rows = f"{counted(data['rows'], 'row')} of {data['source']}{_after_dropping(data)}"
         sentences.append(f"We validated the final model, unchanged, on a test set of {rows}.")
+        if missing := data["missing_values"]:
+            sentences.append(f"Its {counted(missing, 'missing value')} were treated as in training.")
     if cut := result["threshold"]:
         how = ", a threshold that was tuned on the training rows" if cut["tuned"] else ""
-        sentences.append(f"A row was given the class {cut['class']} from a {cut['of']} of {cut['value']:.3g}{how}.")
+        sentences.append(
+            f"Rows were classed as {cut['class']} if their {cut['of']} was at least {cut['value']:.3g}{how}."
+        )
     return sentences
 
 
@@ -232,8 +236,12 @@ def _metrics(result: Result, protocol: Protocol) -> list[str]:
     if not metrics or not source or not result["metric_intervals"]:
         return []
     auc = " (for the AUC, that of DeLong et al. 1988)" if "auc" in metrics else ""
+    shares = ", and for a share are binomial on the effective number of rows" if source["class_counts"] else ""
     rows = "on the folds that chose the winner, and so are optimistic" if source["optimistic"] else "on the same rows"
-    sentences = [f"Other metrics were computed {rows}.", f"Their intervals rest on the delta method's variance{auc}."]
+    sentences = [
+        f"Other metrics were computed {rows}.",
+        f"Their intervals use the delta method's variance{auc}{shares}.",
+    ]
     if "calibration_slope" in metrics:
         sentences.append(
             "Calibration was measured by the slope of a logistic regression of the outcome on the predicted log odds "
@@ -246,7 +254,7 @@ def _metrics(result: Result, protocol: Protocol) -> list[str]:
 
 def _limits(result: Result, protocol: Protocol) -> list[str]:
     found = [_LIMITS[each["name"]] for each in result["cautions"] if each["name"] in _LIMITS]
-    return [sentence(f"our checks found that {', and that '.join(found)}")] if found else []
+    return [sentence(f"as a limitation, {', and '.join(found)}")] if found else []
 
 
 def _importance(result: Result, protocol: Protocol) -> list[str]:

@@ -87,10 +87,20 @@ def metrics(result: Result) -> Table | LeftOut:
         rows.append([name, entry])
     intervals = f", with approximate {confidence(result['delta'])} intervals" if result["metric_intervals"] else ""
     caption = f"Metrics of {counted(source['rows'], 'prediction')} {metrics_source_text(source)}{intervals}."
+    if events := next((each["rows"] for each in source["class_counts"] if each["class"] == data["positive"]), 0):
+        caption += f" Of those rows, {events:,} have {data['target']} = {data['positive']}."
+    if (
+        (estimate := result["estimate"])
+        and source["kind"] != "cv"
+        and (measure := Measure.of(result)).reading.metric not in values
+    ):
+        caption += (
+            f" The {measure.name} is {measure.with_interval(estimate['error'], estimate['low'], estimate['high'])}."
+        )
     if "calibration_slope" in values:
         caption += " True probabilities have a slope of 1, an intercept of 0, and as many events observed as expected."
     if cut := result["threshold"]:
-        caption += f" A row is given the class {cut['class']} from a {cut['of']} of {cut['value']:.3g}."
+        caption += f" Rows with a {cut['of']} of at least {cut['value']:.3g} are classed as {cut['class']}."
     if data["transform"]:
         caption += f" They are of {fitted_target(data)}."
     if data["weight"]:

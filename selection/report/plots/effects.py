@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from selection.base.errors import counted
-from selection.base.numbers import confidence, rounded
+from selection.base.numbers import as_given, confidence
 from selection.compat.stored_runs import NOT_KEPT
 from selection.core.estimates import best_rows
 from selection.core.result import Result, fitted_target
@@ -28,7 +28,8 @@ from selection.report.wording.measure import Measure, loss_words
 
 _NAMED_TERMS = 10
 _MOST_BARS = 15  # the table has all
-_TAIL = 0.3  # of the width that holds nine rows in ten: how far beyond them a curve is drawn
+_FEW_VALUES = 5
+_TAIL = 0.3  # of the width that holds nine rows in ten: a curve's end that lies further out is not drawn
 _OUTPUTS = {"probability": "probability", "score": "score", "label": "share predicted"}
 
 
@@ -49,7 +50,7 @@ def draw_importance(result: Result, tables: StoredTables, canvas: Canvas) -> Non
     )
     canvas.caption = (
         "Permutation importance (Breiman 2001): how much worse the predictions get when one feature is shuffled, "
-        f"on {counted(rows, 'row')} of {best_rows(result).words}, with {whiskers}."
+        f"on {rows:,} of {best_rows(result).words}, with {whiskers}."
     )
     if len(shown) < len(table):
         canvas.caption += f" These are the first {len(shown)} of {len(table):,}."
@@ -94,21 +95,16 @@ def _one_effect(axes: Any, name: str, curves: pd.DataFrame) -> list[Any]:
         axes.set_xticks(range(len(levels)), levels, **slant)
         axes.set(xlabel=label(name, 30), xlim=(-0.5, len(levels) - 0.5))
         return [axes.plot(own["effect"].to_numpy(), "o", color=colour)[0] for own in by_class]
-    lines = [
-        axes.plot(x, own["effect"], "o-" if len(x) <= 5 else "-", color=colour, markersize=3)[0] for own in by_class
-    ]
-    axes.plot(x, np.full(len(x), 0.02), "|", color=GREY, transform=axes.get_xaxis_transform())
-    if len(x) > 5:  # a long tail must not squeeze the rest
-        reach = _TAIL * (x[-2] - x[1])
-        axes.set_xlim(max(x[0], x[1] - reach) - reach / 10, min(x[-1], x[-2] + reach) + reach / 10)
+    near = np.ones(len(x), bool)
+    if len(x) > _FEW_VALUES:  # a long tail has no points, and would squeeze the rest
+        near[[0, -1]] = np.diff(x)[[0, -1]] <= _TAIL * (x[-2] - x[1])
+    style = "o-" if len(x) <= _FEW_VALUES else "-"
+    lines = [axes.plot(x[near], own["effect"][near], style, color=colour, markersize=3)[0] for own in by_class]
+    axes.plot(x[near], np.full(near.sum(), 0.02), "|", color=GREY, transform=axes.get_xaxis_transform())
     axes.xaxis.set_major_locator(MaxNLocator(3, integer=bool((x == x.round()).all())))
     plain_ticks(axes.xaxis)
-    axes.set_xlabel(f"{label(name, 30)}\n({_end(x[0])} to {_end(x[-1])})")
+    axes.set_xlabel(f"{label(name, 30)}\n({as_given(x[0])} to {as_given(x[-1])})")
     return lines
-
-
-def _end(value: float) -> str:
-    return f"{value:,.0f}" if value.is_integer() else rounded(value)
 
 
 def _explanation(result: Result, tables: StoredTables, name: str) -> pd.DataFrame | None:

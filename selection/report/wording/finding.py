@@ -41,7 +41,7 @@ def _winner(result: Result) -> str:
         parts.append("the simplest that is within one standard error of the best")
     if cut:
         which = f"{result['data']['target']} = {cut['class']} from a {cut['of']} of {cut['value']:.3g}"
-        parts.append(f"its {'tuned ' if cut['tuned'] else ''}threshold gives {which}")
+        parts.append(f"{'its tuned' if cut['tuned'] else 'the'} threshold gives {which}")
     return "; ".join(parts)
 
 
@@ -107,11 +107,24 @@ def _beside(result: Result) -> str:
         return text
     if error >= baseline - 1e-9 * abs(baseline):
         text += ", which the winner does not beat"
+    if other := _better_guess(result):
+        text += f"; {other}"
     if last_value is not None:
         text += f"; repeating the last value seen gets {measure.text(last_value)}"
     if measure.of_log and measure.reading.in_target_units and measure.value(error) < 100:
         text += f"; on the original scale, the winner's is a factor of {rounded(math.exp(measure.value(error)))}"
     return text
+
+
+def _better_guess(result: Result) -> str:
+    """Return the error rate of the test rows' own majority, if that is another class than the training rows'."""
+    source, data = result["metrics_source"], result["data"]
+    if not (source and source["kind"] == "test" and Measure.of(result).reading.of_rows) or data["weight"]:
+        return ""
+    most = max(source["class_counts"], key=lambda count: (count["rows"], count["class"] == result["baseline"]["guess"]))
+    if most["class"] == result["baseline"]["guess"]:
+        return ""
+    return f"""always guessing "{most["class"]}" gets {Measure.of(result).text(1 - most["rows"] / source["rows"])}"""
 
 
 def _constant(result: Result) -> str:

@@ -11,15 +11,20 @@ _MOST_SETS = 3
 
 
 def what_matters(result: Result) -> str:
-    """Return one line of the most important features, as far as their intervals lie above 0."""
+    """Return one line of the most important features, down to the last whose interval lies above 0."""
     importance, source = result["importance"], result["importance_source"]
     if not importance or not source or not result["best"]["used_features"]:
         return ""
-    clear = [each for each in importance if (each["low"] or 0) > 0]
-    shown = clear or [each for each in importance[:3] if each["increase"] > 0]
+    is_clear = [(each["low"] or 0) > 0 for each in importance]
+    count = max((at + 1 for at, clear in enumerate(is_clear) if clear), default=0)
+    shown = importance[:count] or [each for each in importance[:3] if each["increase"] > 0]
     names = told_apart([each["feature"] for each in shown], _LONGEST_NAME)
-    text = listing([name + _ARROWS[each["direction"]] for name, each in zip(names, shown, strict=True)], _MOST_NAMED)
-    if not clear:
+    marks = [
+        _ARROWS[each["direction"]] + (" (unsure)" if count and not is_clear[at] else "")
+        for at, each in enumerate(shown)
+    ]
+    text = listing(map(str.__add__, names, marks), _MOST_NAMED)
+    if not count:
         text = "no feature clearly, by itself" + (f"; the likeliest: {text}" if text else "")
     remarks = []
     if any(each["direction"] for each in shown[:_MOST_NAMED]) and (label := result["data"]["positive"]) is not None:

@@ -32,19 +32,22 @@ def other_metrics(result: Result) -> str:
     if not metrics or not source:
         return ""
     known = {key: value for key, value in metrics.items() if value is not None and key != leading}
-    parts = []
-    for key in (key for key in ("auc", "r2") if key in known):
+    shown, parts = ["auc", "r2"], []
+    if source["kind"] == "test" and result["data"]["positive"] is not None:  # on a later cohort, the risks may be off
+        shown += ["calibration_slope", "observed_expected"]
+    for key in (key for key in shown if key in known):
         ends = (result["metric_intervals"] or {}).get(key)
         interval = f" ({confidence(result['delta'])}: {metric_span(key, ends, 2)})" if ends else ""
+        if key == "observed_expected" and ends and not ends[0] <= 1 <= ends[1]:
+            interval += f", so the risks are too {'low' if known[key] > 1 else 'high'}"
         parts.append(f"{metric_name(key)} {metric_text(key, known[key], 2)}{interval}")
-    if source["kind"] == "test":  # where they may be off, as on a later cohort
-        shown = [key for key in ("calibration_slope", "observed_expected") if key in known]
-        parts += [f"{metric_name(key)} {metric_text(key, known[key], 2)}" for key in shown]
     parts += [f"{metric_name(key)} {rounded(known[key])}" for key in ("rmse", "mae") if key in known]
     if "accuracy" in known:
         parts.append(f"accuracy {percent(known['accuracy'])}")
     if found := _recall_words(result, source):
         parts.append(found)
+    if result["threshold"] and "specificity" in known:
+        parts.append(f"specificity {percent(known['specificity'])}")
     remarks = ["on the log scale"] if result["data"]["transform"] else []
     if source["optimistic"]:
         remarks.append("optimistic, as these rows chose the winner")
