@@ -44,6 +44,8 @@ data:
   transpose: false
 
 families: {}
+budget: null
+blend: false
 features: {name: all, max_features: null, keep: null, floating: null, k: null}
 cv: {name: kfold, folds: null, repeats: null, fraction: null, stratify: null, gap: null, window: null, keep_repeats_together: false}
 outer: {name: null, folds: null, repeats: null, fraction: null, stratify: null, gap: null, window: null}

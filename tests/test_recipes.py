@@ -93,7 +93,19 @@ def xgboost(results):
 
 
 def time_series(results):
-    assert results[0]["data"]["selection_rows"] == 540 - 24 and results[0]["test"]["last_value_error"] > 0
+    assert results[0]["data"]["selection_rows"] == 552 - 56 - 24 and results[0]["test"]["last_value_error"] > 0
+    before, power = pd.read_csv("ahead.csv"), pd.read_csv("power.csv")
+    power.loc[len(power) - 24 :, "demand"] += 1000  # what is not yet known when the last row is forecast
+    power.to_csv("power.csv", index=False)
+    exec(re.search(r"```python\n(.*?)```", RECIPES[time_series], re.DOTALL)[1], {})
+    assert pd.read_csv("ahead.csv").drop(columns="demand").to_numpy()[-1, 2:] == approx(
+        before.drop(columns="demand").to_numpy()[-1, 2:]
+    )
+
+
+def free_text(results):
+    assert results[0]["metrics"]["auc"] > 0.85 and not results[0]["notices"] and not results[0]["data"]["left_out"]
+    assert (pd.read_csv("liked.csv")["prediction"] == pd.read_csv("reviews.csv")["liked"]).mean() > 0.85
 
 
 def optuna(results):
@@ -104,7 +116,11 @@ def optuna(results):
 
 
 RECIPES = dict(
-    zip([clinical, validation, features, steps, log_target, xgboost, time_series, optuna], SECTIONS, strict=True)
+    zip(
+        [clinical, validation, features, steps, free_text, log_target, xgboost, time_series, optuna],
+        SECTIONS,
+        strict=True,
+    )
 )
 
 

@@ -1,5 +1,7 @@
 estimator:
-  _target_: selection.models.spline.SplineRegressor
+  _target_:
+    regression: selection.models.spline.SplineRegressor
+    classification: selection.models.spline.SplineClassifier
   n_knots: 8
 grid:
   alpha: log:1000..0.001:13

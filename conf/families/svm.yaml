@@ -1,5 +1,7 @@
 estimator:
-  _target_: sklearn.svm.SVC
+  _target_:
+    regression: selection.models.svm.ScaledSVR
+    classification: sklearn.svm.SVC
   kernel: rbf
   gamma: scale
 grid:

@@ -54,7 +54,7 @@ class Study(ScoredModel):
     def outputs_on(self, name: str) -> Outputs:
         """Return the winner's outputs on one kind of held-out rows. Those for "cv" are made on first use."""
         if name == "cv" and name not in self.outputs:
-            self.outputs[name] = held_out_outputs(self.selection, self.search.procedure.engine)
+            self.outputs[name] = held_out_outputs(self.selection, self.selection.winner, self.search.procedure.engine)
         return self.outputs[name]
 
     @property

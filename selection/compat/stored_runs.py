@@ -10,7 +10,7 @@ from selection.core.result import Result
 NOT_KEPT = "the version that stored this run did not keep it; a run made by selection reproduce does"
 # Format 1 stored no residuals, only the losses that were made of them.
 _RESIDUAL_POWERS = {"squared_error": 0.5, "absolute_error": 1.0}
-_SINCE_FORMAT_3 = ("metric_intervals", "threshold", "importance", "importance_source", "evaluates")
+_SINCE_FORMAT_3 = ("blend", "metric_intervals", "threshold", "importance", "importance_source", "evaluates")
 
 
 def upgraded(stored: Any, config: dict[str, Any]) -> Result:
@@ -18,8 +18,8 @@ def upgraded(stored: Any, config: dict[str, Any]) -> Result:
     result = copy.deepcopy(stored)
     for name in _SINCE_FORMAT_3:
         result.setdefault(name, None)
-    if best := result.get("best"):  # a damaged export is refused for lacking it
-        best.setdefault("scaled", config["families"][best["family"]]["scale"])
+    if (best := result.get("best")) and "scaled" not in best:  # a damaged export is refused for lacking it
+        best["scaled"] = config["families"][best["family"]]["scale"]
     for coefficient in result.get("coefficients") or ():
         coefficient.setdefault("contrast", None)
     if result["format"] == 1:

@@ -1,6 +1,6 @@
 """Build a `Family` (an estimator with its grid) from each entry of the config's `families`, and check it."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from sklearn.base import clone, is_classifier
@@ -8,6 +8,7 @@ from sklearn.pipeline import Pipeline
 
 from selection.base.errors import SelectionError
 from selection.base.ranges import FORMS
+from selection.compat.families import first_tasks
 from selection.config.estimators import build, locate
 from selection.config.losses import declared_loss
 from selection.config.schema import FamilySpec, Settings
@@ -130,12 +131,26 @@ def _invalid_params(estimator: Any, point: dict[str, Any], key: str) -> list[str
     return []
 
 
+def columns_named_in(declared: Any) -> Iterator[str]:
+    """Yield the columns that a part of the config sends, by their names, to a ColumnTransformer's branches."""
+    branches = declared.get("transformers") if isinstance(declared, dict) else None
+    for branch in branches if isinstance(branches, list) else ():
+        if isinstance(branch, list) and len(branch) == 3 and branch[1] != "drop":
+            yield from (
+                name for name in (branch[2] if isinstance(branch[2], list) else branch[2:]) if isinstance(name, str)
+            )
+    if isinstance(declared, dict | list):
+        for item in declared.values() if isinstance(declared, dict) else declared:
+            yield from columns_named_in(item)
+
+
 def implied_task(settings: Settings, allowed: Collection[str] | None) -> str | None:
     """Return the only task that the loss or the named families can serve, or None if they leave it open."""
     if loss := declared_loss(settings.loss, allowed):
         return _task(loss.classifies())
     fixed = {name: spec for name, spec in settings.families.items() if isinstance(spec.estimator.get("_target_"), str)}
     tasks = {_task(is_classifier(build_family(name, spec, allowed).estimator)) for name, spec in fixed.items()}
+    tasks = tasks or first_tasks({name: spec.estimator.get("_target_") for name, spec in settings.families.items()})
     return tasks.pop() if len(tasks) == 1 else None
 
 

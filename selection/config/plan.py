@@ -16,8 +16,8 @@ from selection.base.progress import at_the_command_line
 from selection.base.resources import share
 from selection.base.section import config_keys
 from selection.compat.replays import with_old_engines
-from selection.config.defaults import resolve_families
-from selection.config.families import build_family, implied_task, problems_of
+from selection.config.defaults import named_families, resolve_families
+from selection.config.families import build_family, columns_named_in, implied_task, problems_of
 from selection.config.keys import GROUPS
 from selection.config.losses import build_loss
 from selection.config.messages import raise_problems
@@ -41,6 +41,7 @@ from selection.data.splitting.repeats import with_repeats_grouped
 from selection.data.splitting.split_data import SplitData
 from selection.data.splitting.splits import check_groups_apart, make_splits
 from selection.encoding import column_names
+from selection.search import blend
 from selection.search.methods import METHODS
 from selection.search.methods.base import FeatureMethod
 from selection.search.procedure import Procedure, Search, build_problem
@@ -98,8 +99,11 @@ def make_plan(settings: Settings, stored: StoredInputs | None = None) -> Plan:
     """Return the plan for these settings. A replay passes `stored`, and gets the stored run's splits."""
     allowed = stored.allowed if stored else None
     settings = _without_unused_keys(settings)
+    if settings.budget and named_families(settings) and not stored:
+        notice("budget is ignored, as it only picks default families, and the config names its own.")
     precedent = stored.precedent if stored else None
-    dataset = load(settings.data, settings.seed, implied_task(settings, allowed), settings.test, precedent)
+    named = set(columns_named_in([dict(spec) for spec in settings.families.values()]))
+    dataset = load(settings.data, settings.seed, implied_task(settings, allowed), settings.test, precedent, named)
     check_groups_apart(dataset)
     if settings.cv.keep_repeats_together:
         dataset = with_repeats_grouped(dataset)
@@ -237,7 +241,9 @@ def _procedure(
     grids = procedure.grids
     if refitted is not None:
         grids = with_old_engines(grids, refitted)
-    return replace(procedure, grids=grids, spares_short_work=is_automatic, keeps_outputs=True)
+    if settings.blend and blend.NAME in settings.families:
+        raise SelectionError(f"blend=true adds a family named {blend.NAME}, as one of yours is. Rename your own.")
+    return replace(procedure, grids=grids, blends=settings.blend, spares_short_work=is_automatic, keeps_outputs=True)
 
 
 def _without_unused_samples(settings: Settings, procedure: Procedure) -> Settings:

@@ -107,6 +107,8 @@ class Settings(Section):
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     data: DataSpec = DataSpec()
     families: dict[str, FamilySpec] = Field(default_factory=dict)
+    budget: Annotated[float, Field(gt=0, allow_inf_nan=False)] | None = None  # counted seconds, for default families
+    blend: bool = False
     features: FeaturesSpec = FeaturesSpec()
     cv: CvSpec = CvSpec(name="kfold")
     outer: OuterSpec = OuterSpec()

@@ -1,6 +1,9 @@
 """Read a YAML file as plain data, unless it is too large or too deeply nested. An error names the file and line."""
 
+import copy
+import io
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,10 +29,7 @@ class _Node:
 def read_yaml(file: Path) -> dict[Any, Any]:
     shown = paths.shown(file)
     try:
-        with file.open("rb") as stream:  # bytes, so that YAML itself sees a byte-order mark
-            check_size(stream, shown)
-            stream.seek(0)
-            content = OmegaConf.to_container(OmegaConf.load(stream))
+        content = copy.deepcopy(_parsed(file.read_bytes(), shown))  # bytes, so that YAML itself sees a byte-order mark
     except yaml.MarkedYAMLError as error:
         raise SelectionError(f"{shown}, {_located(error)}.") from None
     except yaml.YAMLError as error:
@@ -39,6 +39,13 @@ def read_yaml(file: Path) -> dict[Any, Any]:
     if not isinstance(content, dict):
         raise SelectionError(f"{shown} must hold `key: value` lines, not a list.")
     return content
+
+
+@lru_cache(maxsize=64)
+def _parsed(text: bytes, shown: str) -> Any:
+    """Return the plain data. One run reads the same few files many times."""
+    check_size(io.BytesIO(text), shown)
+    return OmegaConf.to_container(OmegaConf.load(io.BytesIO(text)))
 
 
 def check_size(stream: IO[bytes], shown: str) -> None:

@@ -78,6 +78,11 @@ class Grid:
         """The grid of the last step, through Pipelines within Pipelines; this grid itself if `last_step` is None."""
         return self if self.last_step is None else self.last_step.innermost
 
+    @property
+    def fitted_together(self) -> list["Grid"]:
+        """For a blend, its members, each as a grid of one point. Any other family has none."""
+        return []
+
     @cached_property
     def kinds_of_points(self) -> list[int]:
         """One point for each combination of the values that are not numbers, such as steps or kernels."""

@@ -89,6 +89,10 @@ class PathStep(Scored):
     changed: str | None
 
 
+class BlendMember(Model):
+    weight: float
+
+
 class Baseline(TypedDict):
     """The errors of guessing without features: the best constant and, for rows in time order, the last value seen."""
 
@@ -300,6 +304,7 @@ class Result(TypedDict):
     best: Best
     baseline: Baseline
     candidates: list[CandidateEntry]
+    blend: list[BlendMember] | None
     engines: list[EngineUse]
     path: list[PathStep]
     ranking: list[RankedFeature]

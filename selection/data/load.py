@@ -1,6 +1,7 @@
 """Load the `Dataset` that the config's `data` section describes, or new rows for a stored model to predict or score."""
 
 import itertools
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -30,16 +31,17 @@ def load(
     implied_task: str | None = None,
     test: TestSpec | None = None,
     precedent: Precedent | None = None,
+    named: Collection[str] = (),
 ) -> Dataset:
     """Read and check a run's data.
 
     `implied_task` is set if the model families or the loss can serve only one task. `precedent` is set when a stored
-    run is replayed, and says how that run read the data.
+    run is replayed, and says how that run read the data. The columns that a family has `named` are never left out.
     """
     implied = implied_task or _task_of_keys(spec)
     test = test or TestSpec()
     if spec.path:
-        dataset = _load_file(spec.path, spec, implied, test, precedent)
+        dataset = _load_file(spec.path, spec, implied, test, precedent, named)
         release_unused_memory()
     else:
         dataset = _load_embedded(spec, seed, implied, test)
@@ -100,17 +102,22 @@ def load_labelled(path: str, spec: DataSpec, schema: Schema, run: DataFacts, fea
 
 
 def _load_file(
-    path: str, spec: DataSpec, implied_task: str | None, test: TestSpec, precedent: Precedent | None
+    path: str,
+    spec: DataSpec,
+    implied_task: str | None,
+    test: TestSpec,
+    precedent: Precedent | None,
+    named: Collection[str],
 ) -> Dataset:
-    named = spec.target, spec.group, *spec.time_columns, spec.weight, test.column, *(spec.columns or ())
-    wanted = [name for name in named if name]
+    in_roles = spec.target, spec.group, *spec.time_columns, spec.weight, test.column, *(spec.columns or ())
+    wanted = [name for name in in_roles if name]
     with ThreadPoolExecutor(1) as background:  # hashing a large file takes a tenth as long as reading it
         hashes = background.submit(_file_hashes, spec)
         source = read_file(path, "data.path", _with_stored_guesses(spec, precedent), wanted)
         if isinstance(source, SparseFile):
             dataset = sparse_dataset(source, spec, implied_task, test)
         else:
-            dataset = table_dataset(source, spec, implied_task, test, precedent)
+            dataset = table_dataset(source, spec, implied_task, test, precedent, named)
     dataset.hashes = hashes.result()
     _check_files_differ(dataset.hashes)
     if not isinstance(source, SparseFile) and source.part:

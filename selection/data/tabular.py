@@ -4,7 +4,7 @@ Each column is parsed as one kind: number, category, date or clock (a time of da
 first file, and further files (validation rows, test rows, new rows to predict) are parsed the same way.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import partial
 
 import numpy as np
@@ -38,14 +38,19 @@ _MOST_UNUSED = 20
 
 
 def table_dataset(
-    sheet: Sheet, spec: DataSpec, implied_task: str | None, test: TestSpec, precedent: Precedent | None = None
+    sheet: Sheet,
+    spec: DataSpec,
+    implied_task: str | None,
+    test: TestSpec,
+    precedent: Precedent | None = None,
+    named: Collection[str] = (),
 ) -> Dataset:
     if spec.target is None:
         names = list_names(sheet.names)
         raise SelectionError(f"data.target is not set. Name the column to predict, one of: {names}.")
     schema = Schema(separator=sheet.facts.get("separator"))
     reader = Reader(sheet, spec, schema)
-    roles = assign_roles(reader, spec, test.column)
+    roles = assign_roles(reader, spec, test.column, named)
     if precedent:
         roles = with_stored_features(roles, precedent)
     if sheet.header_is_suspect:

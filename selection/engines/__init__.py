@@ -29,6 +29,7 @@ ENGINES = Registry[Engine](
         "lasso.L1Logistic",
         "components.Components",
         "spline.Spline",
+        "spline.LogisticSpline",
         "neighbours.Neighbours",
         "staged.Staged",
     ],

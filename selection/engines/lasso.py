@@ -237,8 +237,11 @@ def _path_seconds(engine: Engine, steps: int) -> float:
     entries = 3 * problem.table.values.nnz if problem.table.is_sparse else rows * columns
     ratios = np.array([float(settings.get("l1_ratio", 1)) for settings in engine.grid.settings])
     most_non_zero = 1.4 * rows * np.sqrt(outputs) / ratios ** (2 / 3)  # an L2 part lets more in
-    working = np.minimum(0.7 * columns * outputs, most_non_zero)
+    strengths = np.array([float(settings.get("strength", 0)) for settings in engine.grid.settings])
+    entered = np.clip(1 - strengths**0.4, 0.05, 1)  # of those, at each penalty
+    working = np.minimum(0.7 * columns * outputs, entered * most_non_zero)
     step = 6e-5 + outputs * rows * (2e-8 + 6e-10 * working) + 2e-9 * working**2
     hessian = (steps > 1) * working**2 * (4e-11 * rows * min(outputs, 3) + 1e-10 * working)
     each_penalty = steps * step + hessian + 2e-10 * entries * outputs
+    each_penalty += problem.table.is_sparse * 1.5e-5 * working  # to gather each column
     return float(engine.cost() * 2e-8 * entries + len(problem.folds) * each_penalty.sum())

@@ -38,6 +38,15 @@ class Local(Engine):
         """A mask of the grid points whose τ is too small to trust on scaled columns."""
         return np.array([self.grid.scale and tau < _LEAST_SCALED_TAU for tau in self.taus])
 
+    def seconds(self, is_step: bool) -> float:
+        """The distances serve every τ, but each has its own local fits."""
+        problem = self.problem
+        pairs, slopes = (
+            problem.training_rows * len(problem.folds.held_out),
+            min(problem.training_rows, problem.table.widths.sum()),
+        )
+        return super().seconds(is_step) + 1e-10 * (len(self.grid) - 1) * float(pairs) * float(slopes) ** 2
+
     def predict(self, batch: Batch, out: HeldOut) -> None:
         if self.problem.folds.leaves_one_out and self.problem.table.rows > 2:
             for s, subset in enumerate(batch.subsets):

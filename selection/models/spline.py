@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.interpolate import BSpline
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.linear_model import LogisticRegression
 from sklearn.utils._param_validation import Interval
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -103,3 +104,55 @@ class SplineRegressor(RegressorMixin, BaseEstimator):
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, reset=False)
         return np.asarray(self.basis_(X) @ self.weights_ + self.intercept_)
+
+
+class SplineClassifier(ClassifierMixin, BaseEstimator):
+    """Logistic regression on a sum of smooth curves, one for each column. It is multinomial for many classes.
+
+    Parameters
+    ----------
+    alpha : float, default=1.0
+        The penalty on roughness, as 1 / C.
+    n_knots : int, default=8
+        For each column, with its two ends. A column with two values enters as a line.
+
+    Examples
+    --------
+    >>> from selection.models.spline import SplineClassifier
+    >>> model = SplineClassifier(alpha=0.01).fit([[x] for x in range(12)], [0] * 4 + [1] * 4 + [0] * 4)
+    >>> model.predict([[1], [5.5], [10]]).tolist()
+    [0, 1, 0]
+    """
+
+    _parameter_constraints: ClassVar = SplineRegressor._parameter_constraints  # noqa: SLF001
+
+    def __init__(self, alpha: float = 1.0, n_knots: int = 8) -> None:
+        self.alpha = alpha
+        self.n_knots = n_knots
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "SplineClassifier":
+        self._validate_params()
+        X, y = validate_data(self, X, y, dtype=np.float64)
+        weights = checked_weights(sample_weight, y)
+        self.basis_ = SplineBasis(X if weights is None else X[weights > 0], self.n_knots)
+        logistic = LogisticRegression(solver="newton-cg", tol=1e-10, max_iter=1000)
+        penalty = {"alpha": self.alpha} if hasattr(logistic, "alpha") else {"C": 1 / self.alpha}  # from 1.10, alpha
+        self.logistic_ = logistic.set_params(**penalty).fit(self.basis_(X), y, weights)
+        self.classes_ = self.logistic_.classes_
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        terms = self._terms(X)
+        return np.asarray(self.logistic_.predict(terms))
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        terms = self._terms(X)
+        return np.asarray(self.logistic_.predict_proba(terms))
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        terms = self._terms(X)
+        return np.asarray(self.logistic_.decision_function(terms))
+
+    def _terms(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.basis_(validate_data(self, X, dtype=np.float64, reset=False))

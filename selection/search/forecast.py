@@ -33,7 +33,8 @@ class Forecast:
         for stage, problem in self._samples():
             engine = engines.choose_engine(problem, self.grid, self.mode).engine
             each = engine.seconds(stage.is_step) if engine else self._refitting_seconds(problem)
-            total += stage.subsets * each
+            scoring = 0 if stage.is_step else 1e-8 * len(self.grid) * len(problem.folds.held_out)
+            total += stage.subsets * (each + scoring)
         return total
 
     def refits(self) -> tuple[float, float, engines.Choice]:

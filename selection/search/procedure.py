@@ -35,6 +35,7 @@ from selection.engines import choose_engine, path_parameters
 from selection.engines.base import Batch, Engine
 from selection.engines.memory import fold_bytes, held_bytes, worker_bytes
 from selection.models.centring import checked_weights
+from selection.search.blend import with_blend
 from selection.search.feasibility import check_feasible
 from selection.search.forecast import Forecast
 from selection.search.methods import as_method
@@ -59,6 +60,7 @@ class Procedure:
     spares_short_work: bool = False  # short work is done without workers, which take seconds to start
     positive: Any = None  # the label of the class of interest
     keeps_outputs: bool = False  # fits keep all their outputs, to save fitting the winner again for metrics
+    blends: bool = False  # a weighted average of each family's best competes too
 
     @classmethod
     def of(
@@ -104,7 +106,8 @@ class Procedure:
         subsets = self.method.evaluations(space)
         check_feasible(problem, procedure.grids, procedure.loss, subsets, self.method.widest(space))
         outputs_bytes = 8 * self.grid_points * len(problem.folds.held_out) * (1 + problem.class_count)
-        keeps = self.keeps_outputs and subsets == 1 and problem.class_count > 0 and outputs_bytes < limits.CACHE_BYTES
+        is_wanted = self.keeps_outputs or self.blends
+        keeps = is_wanted and subsets == 1 and problem.class_count > 0 and outputs_bytes < limits.CACHE_BYTES
         return Search(procedure, replace(problem, n_jobs=self.n_jobs, keeps_outputs=keeps), space, names)
 
     def _for(self, problem: Problem) -> "Procedure":
@@ -228,7 +231,7 @@ class Search:
                 cause = f"The first, of {winner.family}: {winner.failure}"
                 raise SelectionError(f"Every candidate failed. {cause}{_preparation_hints(winner.path.grid, problem)}")
             self._restore_predictions(selection)
-        return selection
+            return with_blend(selection, procedure.engine) if procedure.blends else selection
 
     def _path(self, problem: Problem, grid: Grid, scoring: Scoring, space: SearchSpace) -> Path:
         """Walk one family. If its Pipeline fails on columns that were left unprepared, retry on prepared ones."""

@@ -142,9 +142,13 @@ class Evaluator:
             narrow = replace(self.problem, table=self.problem.table.narrowed(final))
             self.choice = engines.choose_engine(narrow, self.grid, self.mode)
         together = self._picked_from_all_folds(fold_subsets) if are_cheap and self._engine else None
-        whole = together or self.predict_with_fold_subsets(fold_subsets)
-        step = self._step(self._score([final], whole), 0, whole.predictions[0], None)
-        return replace(step, fold_subsets=fold_subsets, outputs=whole.outputs)
+        step = self.scored(final, together or self.predict_with_fold_subsets(fold_subsets))
+        return replace(step, fold_subsets=fold_subsets)
+
+    def scored(self, subset: Subset, held_out: HeldOut) -> Step:
+        """Return the step of held-out predictions that are made already."""
+        step = self._step(self._score([subset], held_out), 0, held_out.predictions[0], None)
+        return replace(step, outputs=held_out.outputs)
 
     def _picked_from_all_folds(self, fold_subsets: list[Subset]) -> HeldOut | None:
         """Predict every subset in all folds, and return each fold's for its own. None if any of those is pending."""

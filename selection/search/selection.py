@@ -30,7 +30,7 @@ from selection.search.scoring import Scores, Scoring, Step
 from selection.search.used_features import unread_columns
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Path:
     """All that one family tried."""
 
@@ -120,7 +120,7 @@ class Selection:
         """One candidate per family and grid point, with the subset that its family chose."""
         found: list[Candidate] = []
         for path in self.paths:
-            step = (self.winner if path is self.winner.path else self._winner_among([path])).step
+            step = self.best_of(path).step
             found += [Candidate(path, step, point) for point in range(len(path.grid))]
         return found
 
@@ -130,6 +130,9 @@ class Selection:
         steps = [(path, step) for path in paths or self.paths for step in path.steps if len(step.subset) <= most]
         steps.sort(key=lambda pair: len(pair[1].subset))
         return [Candidate(path, step, point) for path, step in steps for point in self._in_order(path.grid)]
+
+    def best_of(self, path: Path) -> Candidate:
+        return self.winner if path is self.winner.path else self._winner_among([path])
 
     def best_at(self, path: Path, step: Step) -> Candidate:
         return Candidate(path, step, self.scoring.first_best(step.errors))

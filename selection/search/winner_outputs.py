@@ -5,12 +5,12 @@ from dataclasses import replace
 from selection.core.outputs import Outputs, reported_outputs
 from selection.engines.base import Batch
 from selection.search.scoring import Evaluator
-from selection.search.selection import Selection
+from selection.search.selection import Candidate, Selection
 
 
-def held_out_outputs(selection: Selection, mode: str) -> Outputs:
-    """Return the winner's outputs on its held-out rows. A kind that the search did not keep takes another pass."""
-    problem, winner = selection.problem, selection.winner
+def held_out_outputs(selection: Selection, winner: Candidate, mode: str) -> Outputs:
+    """Return a winner's outputs on the held-out rows. A kind that the search did not keep takes another pass."""
+    problem = selection.problem
     folds, step = len(problem.folds), winner.step
     if kept := _of_all_folds(step.outputs, winner.point, folds):
         return kept

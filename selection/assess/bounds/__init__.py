@@ -9,13 +9,14 @@ from typing import Any, cast
 
 from selection.assess.base import Assessment, Strictness, without
 from selection.assess.bounds import held_out, test_rows, training
-from selection.assess.bounds.conditions import DoesNotApply, Fields
+from selection.assess.bounds.conditions import DoesNotApply, Fields, require
 from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 from selection.core.result import Bound, BoundKind
 
 _FINAL_MODEL = "the shipped model"  # the JSON's wording, which is public
 _TRAINING_PART = "the winner's settings, trained on the training part"
+_NOT_A_BLEND = "it counts fixed candidates, and so does not cover a blend, whose weights come from the held-out rows"
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,8 @@ class Bounds(Assessment):
         return True  # each bound gives its own reason where it does not
 
     def assess(self, study: Study) -> list[Bound]:
-        return [_bound(name, theorem, study) for name, theorem in _THEOREMS.items()]
+        is_blend = bool(study.selection.winner.path.grid.fitted_together)
+        return [_bound(name, theorem, study, is_blend) for name, theorem in _THEOREMS.items()]
 
     def compared(self, part: list[Bound], strictness: Strictness) -> dict[str, Any]:
         skipped = ["reason", "covers", "warning"]
@@ -61,7 +63,7 @@ def on_test_rows(scored: ScoredModel) -> list[Bound]:
     return [_bound(name, theorem, scored) for name, theorem in _THEOREMS.items() if theorem.on_test_rows]
 
 
-def _bound(name: str, theorem: _Theorem, study: ScoredModel) -> Bound:
+def _bound(name: str, theorem: _Theorem, study: ScoredModel, is_blend: bool = False) -> Bound:
     bound: Bound = {
         "name": name,
         "kind": theorem.kind,
@@ -78,7 +80,9 @@ def _bound(name: str, theorem: _Theorem, study: ScoredModel) -> Bound:
         "rows_needed": None,
     }
     try:
-        bound = cast(Bound, {**bound, **theorem.apply(study)})
+        fields = theorem.apply(study)
+        require(theorem.on_test_rows or not is_blend, _NOT_A_BLEND)
+        bound = cast(Bound, {**bound, **fields})
     except DoesNotApply as reason:
         bound["reason"] = str(reason)
         return bound

@@ -24,7 +24,7 @@ def winner_again(study: Study, problem: Problem, subset: Subset) -> Evidence | N
     Its settings were tuned to what is now taken away, so its family's are all tried again if that is quick.
     """
     winner, search = study.selection.winner, study.search
-    family = next(place for place, path in enumerate(study.selection.paths) if path is winner.path)
+    family = min(study.selection.paths.index(winner.path), len(search.seconds) - 1)  # a blend comes after them all
     is_quick = search.seconds[family] / search.evaluations <= study.seconds_for_refits
     grid = winner.path.grid if is_quick else winner.path.grid.only([winner.point])
     problem = replace(problem, keeps_outputs=False, n_jobs=search.workers[family])

@@ -127,7 +127,7 @@ class PermutationTest(Assessment):
 def shares_work(search: Search) -> bool:
     """Whether the shuffles differ only in targets, which every family's engine can take many of at once."""
     problem, procedure = search.problem, search.procedure
-    if problem.class_count or problem.weights is not None:
+    if problem.class_count or problem.weights is not None or procedure.blends:
         return False
     if search.evaluations > 1 or search.space.sizes != [search.space.features]:
         return False

@@ -15,6 +15,7 @@ from sklearn.pipeline import Pipeline
 
 from selection.assess.base import Assessment
 from selection.assess.study import Study
+from selection.base import limits
 from selection.core.pipelines import last_step, without_threshold
 from selection.core.result import Coefficient, Contrast
 from selection.core.table import MISSING_LEVEL, FeatureTable, densified
@@ -94,7 +95,8 @@ def _by_probing(study: Study, predictor: Predictor) -> _Linear | None:
     This serves an estimator behind other steps. A category's first level has no term.
     """
     prepare, table = study.model[0], study.training_table
-    if table.widths.sum() > _MOST_PROBES:
+    is_text = any(len(levels) > max(limits.LEVELS, table.rows / 2) for levels in table.levels.values())
+    if table.widths.sum() > _MOST_PROBES or is_text:
         return None
     values = densified(table.values)
     typical = np.nan_to_num(np.nanmean(values, axis=0))

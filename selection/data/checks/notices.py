@@ -12,7 +12,12 @@ import numpy as np
 from selection.base.errors import listing, notice
 from selection.core.table import level_name
 from selection.data.parsing.bad_columns import override
-from selection.data.parsing.categories import holds_text_codes, is_declared_categorical, with_leading_zeros
+from selection.data.parsing.categories import (
+    holds_text_codes,
+    is_declared_categorical,
+    is_free_text,
+    with_leading_zeros,
+)
 from selection.data.parsing.cells import batches
 from selection.data.parsing.reader import Reader, Values
 from selection.data.roles.columns import DROPPED, Roles
@@ -33,6 +38,16 @@ def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> N
     guessed = [f"{name!r} ({reason})" for name, reason in roles.left_out.items() if reason != DROPPED]
     if guessed:
         notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
+    unread = [*reader.schema.levels, *(name for name, reason in roles.left_out.items() if reason != DROPPED)]
+    if texts := [
+        name
+        for name in unread
+        if name not in (roles.target, roles.group, *roles.named) and is_free_text(reader.columns[name])
+    ]:
+        notice(
+            f"{listing(map(repr, texts))} is free text, whose words no shipped family reads. "
+            'To use them, declare a TF-IDF family: see "Free text" in docs/recipes.md.'
+        )
     if units := [f"{name!r} in {unit}" for name, unit in reader.schema.units.items()]:
         notice(f"{reader.sheet.label}: read as numbers, each in its own unit: {listing(units)}.")
     features = {name: values[name] for name in roles.features}

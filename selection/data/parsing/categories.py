@@ -23,6 +23,7 @@ _BOOLEANS = {"true": ("yes", "on", "1"), "false": ("no", "off", "0")}
 _MOST_CLASS_CODES = 20
 _CODE_SAMPLE_CELLS = 1000
 _PADDED_CODE = r"^ *0\d{2,} *$"  # two digits are more often a month or an hour
+_SAMPLED_TEXTS, _WORDS = 200, 5  # names and addresses have fewer words than free text
 
 
 def spelling_key(level: str) -> str:
@@ -57,12 +58,18 @@ def merge_spellings(levels: pd.Categorical, column: Column, is_label: bool) -> p
     if merged:
         typos = listing((f"{rare!r} as {main!r}" for rare, main in merged.items()), 3)
         notice(f"{column}: read {typos} (data.categorical keeps a column's spellings apart).")
-    if len(counts) - len(merged) > limits.LEVELS and not is_label:
+    if len(counts) - len(merged) > limits.LEVELS and not is_label and not is_free_text(column):
         notice(
             f"{column} has {len(counts) - len(merged):,} levels; for a family that needs indicators, the "
             f"{limits.LEVELS} most frequent get one, and the rest count as one. data.drop leaves a column out."
         )
     return _renamed(levels, merged)
+
+
+def is_free_text(column: Column) -> bool:
+    """Whether the column has more different texts than get indicators, and most of them are several words long."""
+    texts = [] if not column.is_readable or column.is_numeric else column.distinct.texts
+    return len(texts) > limits.LEVELS and np.median([len(text.split()) for text in texts[:_SAMPLED_TEXTS]]) >= _WORDS
 
 
 def levels_meant(written: str, levels: Sequence[str]) -> list[str]:

@@ -23,6 +23,7 @@ class Roles:
     flag: str | None  # test.column
     categorical: Collection[str]  # named in data.categorical
     left_out: dict[str, str]  # with the reason
+    named: Collection[str] = ()  # by a family, which reads them in its own way
 
     @property
     def columns(self) -> list[str]:
@@ -31,7 +32,7 @@ class Roles:
         return [name for name in names if name]
 
 
-def assign_roles(reader: Reader, spec: DataSpec, test_column: str | None) -> Roles:
+def assign_roles(reader: Reader, spec: DataSpec, test_column: str | None, named: Collection[str]) -> Roles:
     """Find the columns that the config names. Without data.columns, guess which of the others are features."""
     sheet = reader.sheet
     target = sheet.find(str(spec.target), "data.target")
@@ -54,12 +55,12 @@ def assign_roles(reader: Reader, spec: DataSpec, test_column: str | None) -> Rol
 
     reader.check_rows(categorical)  # before any guess, which a row of totals would mislead
     if spec.columns is None:
-        left_out |= _guess_left_out(reader, features, target, categorical)
+        left_out |= _guess_left_out(reader, features, target, {*categorical, *named})
         features = [name for name in features if name not in left_out]
         if not features and times:
             notice(f"There is no other column, so the time column {times[0]!r} is the feature.")
             features = times[:1]
-    return Roles(target, features, group, times, weight, flag, categorical, left_out)
+    return Roles(target, features, group, times, weight, flag, categorical, left_out, named)
 
 
 def requested_features(
@@ -101,9 +102,9 @@ def with_stored_features(roles: Roles, precedent: Precedent) -> Roles:
     return replace(roles, features=precedent.features, left_out=precedent.left_out)
 
 
-def _guess_left_out(reader: Reader, features: list[str], target: str, categorical: Collection[str]) -> dict[str, str]:
+def _guess_left_out(reader: Reader, features: list[str], target: str, wanted: Collection[str]) -> dict[str, str]:
     """Return the columns that seem not to be features, such as ids, each with the reason."""
-    guessable = [name for name in features if name not in categorical and name not in reader.sheet.repeated_names]
+    guessable = [name for name in features if name not in wanted and name not in reader.sheet.repeated_names]
     reasons = {name: reason_to_leave_out(reader.columns[name], reader.columns[target]) for name in guessable}
     left_out = {name: reason for name, reason in reasons.items() if reason}
     if len(left_out) == len(features):  # then 1, 2, 3, … is what the user means to predict from, such as a day

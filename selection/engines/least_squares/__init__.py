@@ -90,7 +90,8 @@ class LeastSquares(Engine):
         if is_step and self.model.degrees is None:
             return 1e-5 + points * (held_out * (3e-9 + 1e-10 * columns) + (not self._uses_leverages) * folds * 1e-6)
         least = min(rows, columns)
-        factorisation = 3e-4 + 2e-8 * rows * columns + 2e-10 * rows * columns * least
+        is_dual = columns > rows and min(self.model.alphas) > 0  # then one product of the rows serves
+        factorisation = 3e-4 + rows * columns * (2e-8 + (2.5e-11 if is_dual else 2e-10) * least)
         if self._uses_leverages:
             return factorisation
         if self.model.degrees is None and columns < rows and problem.weights is None:

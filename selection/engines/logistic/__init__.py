@@ -43,7 +43,8 @@ class Logistic(Engine):
         "max_iter": lambda steps: isinstance(steps, int) and steps >= 100,
     }
     ignored_options = ("random_state", "verbose", "warm_start")
-    path_parameters = ("C", "alpha", "solver", "tol", "max_iter")  # it solves to convergence, whatever the last three
+    # It solves to convergence, whatever the last three are.
+    path_parameters: ClassVar[tuple[str, ...]] = ("C", "alpha", "solver", "tol", "max_iter")
     audit_tolerance = 1e-5
     takes_weights = True
 
@@ -133,7 +134,7 @@ class Logistic(Engine):
         train, test = (_centred_with_ones(rows, centre) for rows in (encoded.train, encoded.test))
         chosen, base = _masks(encoded, batch)
         for points in self.paths(order=self._C):
-            class_weight = self.grid.settings[points[0]]["class_weight"]
+            class_weight = self.grid.settings[points[0]].get("class_weight")
             weights = row_weights(class_weight, encoded.y, problem.classes, encoded.weights)
             if weights is None:
                 continue

@@ -157,7 +157,7 @@ def _record_verdict(verdict: Verdict, run_id: str, uri: str | None) -> None:
 def _tighten_solvers(config: dict[str, Any], result: Result) -> bool:
     """Make `config`'s solvers converge as fully as the engines did, in place. Return whether any had to change."""
     loose = []
-    for used in result["engines"]:
+    for used in result["engines"][: len(config["families"])]:  # a blend's comes after them
         estimator = config["families"][used["family"]]["estimator"]
         engine = engines.ENGINES.get(used["engine"])
         while engine and str(estimator.get("_target_")).endswith("Pipeline") and "steps" in estimator:

@@ -15,6 +15,7 @@ from selection.core.json_values import as_json, params_as_json
 from selection.core.losses.base import RowLoss
 from selection.engines import refit
 from selection.jobs.provenance import environment
+from selection.search.blend import BlendGrid
 from selection.search.methods.filter import highest_first
 from selection.search.selection import Candidate, Path
 
@@ -35,8 +36,9 @@ def describe_run(plan: Plan, study: Study, notices: list[str]) -> record.Result:
         "best": _best(study),
         "baseline": _baseline(study),
         "candidates": _candidates(study),
+        "blend": _blend(study),
         "engines": [_engine_use(path) for path in selection.paths],
-        "path": [step for path in selection.paths for step in _path(study, path)],
+        "path": [step for path in selection.paths if not path.grid.fitted_together for step in _path(study, path)],
         "ranking": _ranking(study),
         **study.parts,
         "notices": [
@@ -139,6 +141,21 @@ def _candidates(study: Study) -> list[record.CandidateEntry]:
     return [
         {**_scored(study, candidate), "failure": candidate.failure, "tied_with_best": index in tied}
         for index, candidate in enumerate(study.selection.candidates)
+    ]
+
+
+def _blend(study: Study) -> list[record.BlendMember] | None:
+    """Return the blend's members, the heaviest first, whether or not it won."""
+    if not isinstance(grid := study.selection.paths[-1].grid, BlendGrid):
+        return None
+    return [
+        {
+            "family": member.grid.name,
+            "params": params_as_json(member.grid.points[0]),
+            "features": study.data.names(member.subset),
+            "weight": member.weight,
+        }
+        for member in sorted(grid.members, key=lambda member: -member.weight)
     ]
 
 

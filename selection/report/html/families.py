@@ -30,12 +30,16 @@ _KINDS = {
     "Spline": ("penalised additive splines", "", "spline"),
     "KNeighbors": ("nearest neighbours", "", "knn"),
     "SVC": ("a support vector machine", "Cortes and Vapnik 1995", "svm"),
+    "ScaledSVR": ("support vector regression on the standardised target", "", "svm"),
+    "ExtraTrees": ("extremely randomised trees", "Geurts et al. 2006", "extra_trees"),
     "RandomForest": ("a random forest", "Breiman 2001", "forest"),
+    "GradientBoosting": ("gradient boosting", "Friedman 2001", "gbm"),
     "HistGradientBoosting": ("histogram gradient boosting", "Friedman 2001", "boosting"),
 }
 # Defaults that a reader expects to be told.
 _UNSPOKEN: dict[str, dict[str, Any]] = {
     "SVC": {"kernel": "rbf", "C": 1},
+    "ScaledSVR": {"kernel": "rbf", "C": 1, "epsilon": 0.1},
     "HistGradientBoosting": {"learning_rate": 0.1, "max_iter": 100},
 }
 _PARAMETERS = {

@@ -9,7 +9,7 @@ from selection.base.numbers import confidence
 from selection.compat.stored_runs import has_outdated_estimates
 from selection.core.losses import LOSSES
 from selection.core.losses.base import RowLoss
-from selection.core.result import DataFacts, Result, is_a_choice, training_data
+from selection.core.result import DataFacts, Model, Result, is_a_choice, training_data
 from selection.report.html.document import Prose
 from selection.report.html.families import FamilyWords, preparation_words
 from selection.report.html.references import cited_in
@@ -17,7 +17,7 @@ from selection.report.text import joined, sentence
 from selection.report.wording.finding import least_p_remark, p_text, shuffle_words
 from selection.report.wording.importance import importance_rows_text
 from selection.report.wording.measure import Measure, loss_words
-from selection.report.wording.models import settings_words, subset_words
+from selection.report.wording.models import blend_members, settings_words, subset_words
 
 _MOST_NAMED = 15  # features
 _LIMITS = {  # the cautions that a paper must own up to
@@ -103,10 +103,8 @@ def _test_set(result: Result, protocol: Protocol) -> list[str]:
 
 def _candidates(result: Result, protocol: Protocol) -> list[str]:
     families = [FamilyWords.of(result, name, spec) for name, spec in protocol.config["families"].items()]
-    settings, scored = (
-        len(result["candidates"]),
-        sum(each["cells"] for each in result["engines"]) // result["cv"]["folds"],
-    )
+    settings = len(result["candidates"]) - bool(result["blend"])
+    scored = sum(each["cells"] for each in result["engines"][: len(families)]) // result["cv"]["folds"]
     kinds = joined([family.title(in_full=True) for family in families])
     sentences = [f"We compared {scored:,} candidate models of {kinds}." if scored > 1 else f"The model was {kinds}."]
     if scored > settings:
@@ -118,6 +116,12 @@ def _candidates(result: Result, protocol: Protocol) -> list[str]:
         subject = f"For {family.title()}, we" if families[1:] else "We"
         sentences += [f"{subject} {'; we '.join(clauses)}."] if clauses else []
     sentences.append("All other settings had their defaults.")
+    if result["blend"]:
+        sentences.append(
+            "One more candidate was a blend: a weighted average of each family's best, whose weights were chosen in "
+            "up to 20 greedy steps on the held-out predictions (Caruana et al. 2004). To score it, each fold was given "
+            "the members and weights that the other folds chose."
+        )
     if protocol.features:
         sentences.append(f"Features were chosen by {protocol.features}{_feature_limits(protocol.config['features'])}.")
     return sentences
@@ -149,10 +153,17 @@ def _feature_limits(keys: Mapping[str, Any]) -> str:
 
 def _choice(result: Result, protocol: Protocol) -> list[str]:
     rows = counted(result["data"]["selection_rows"], "row")
-    best = result["best"]
-    family = FamilyWords.of(result, best["family"], protocol.config["families"][best["family"]])
-    with_settings = f" ({settings_words(best['params'], best['scaled'])})" if best["params"] else ""
-    winner = f"{family.title()}{with_settings}, on {subset_words(result)}"
+
+    def in_words(model: Model) -> str:
+        spec = protocol.config["families"][model["family"]]
+        settings = f" ({settings_words(model['params'], spec['scale'])})" if model["params"] else ""
+        return FamilyWords.of(result, model["family"], spec).title() + settings
+
+    if blend_members(result):
+        members = [f"{in_words(each)} with the weight {each['weight']:.3g}" for each in result["blend"] or ()]
+        winner = f"the blend of {joined(members)}, on {subset_words(result)}"
+    else:
+        winner = f"{in_words(result['best'])}, on {subset_words(result)}"
     if window := protocol.config["cv"].get("window"):
         rows = f"the latest {counted(min(window, result['data']['selection_rows']), 'row')}"
     if not is_a_choice(result):

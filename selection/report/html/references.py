@@ -6,6 +6,8 @@ _WORKS = {
     "Breiman 2001": "Breiman, L. (2001). Random forests. Machine Learning 45(1), 5–32.",
     "Breiman et al. 1984": "Breiman, L., Friedman, J. H., Olshen, R. A. and Stone, C. J. (1984). "
     "Classification and Regression Trees. Wadsworth.",
+    "Caruana et al. 2004": "Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble selection from "
+    "libraries of models. Proceedings of the 21st International Conference on Machine Learning, 18.",
     "Cleveland and Devlin 1988": "Cleveland, W. S. and Devlin, S. J. (1988). Locally weighted regression: an approach "
     "to regression analysis by local fitting. Journal of the American Statistical Association 83(403), 596–610.",
     "Clopper and Pearson 1934": "Clopper, C. J. and Pearson, E. S. (1934). The use of confidence or fiducial limits "
@@ -22,6 +24,8 @@ _WORKS = {
     "Annals of Statistics 29(5), 1189–1232.",
     "Furnival and Wilson 1974": "Furnival, G. M. and Wilson, R. W. (1974). Regressions by leaps and bounds. "
     "Technometrics 16(4), 499–511.",
+    "Geurts et al. 2006": "Geurts, P., Ernst, D. and Wehenkel, L. (2006). Extremely randomized trees. "
+    "Machine Learning 63(1), 3–42.",
     "Guyon and Elisseeff 2003": "Guyon, I. and Elisseeff, A. (2003). An introduction to variable and feature "
     "selection. Journal of Machine Learning Research 3, 1157–1182.",
     "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation for "

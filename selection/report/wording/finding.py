@@ -10,7 +10,7 @@ from selection.core.result import Estimate, Permutation, Result, baselines, is_a
 from selection.report.text import SHORT_ID
 from selection.report.wording.measure import Measure
 from selection.report.wording.metrics import other_metrics
-from selection.report.wording.models import model_text, model_words, subset_words
+from selection.report.wording.models import blend_members, model_text, model_words, subset_words
 
 _SHUFFLE_WORDS = {
     "rows": "the target shuffled",
@@ -37,6 +37,8 @@ class Finding:
 def _winner(result: Result) -> str:
     best, cut = result["best"], result["threshold"]
     parts = [f"{model_words(best, best['scaled'])}, on {subset_words(result)}"]
+    if members := blend_members(result):
+        parts[0] += f": {'; '.join(members)}"
     if result["rule"] == "one_se":
         parts.append("the simplest that is within one standard error of the best")
     if cut:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from selection.base.errors import counted, listing
+from selection.base.numbers import percent
 from selection.core.result import CandidateEntry, Model, PathStep, Result
 from selection.report.text import told_apart
 
@@ -47,6 +48,12 @@ def _setting_words(key: str, value: Any) -> str:
 
 def value_text(value: Any) -> str:
     return f"{float(f'{value:.3g}'):g}" if isinstance(value, float) else str(value)
+
+
+def blend_members(result: Result) -> list[str]:
+    """Return the members of a blend that has won, with their weights."""
+    has_won = result["blend"] and result["best"]["family"] == result["candidates"][-1]["family"]
+    return [f"{percent(each['weight'])} {model_words(each)}" for each in result["blend"] or () if has_won]
 
 
 def rank_remark(candidate: CandidateEntry, is_winner: bool) -> str:
