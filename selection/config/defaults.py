@@ -77,7 +77,7 @@ def _in_order(picker: Picker, usual: float) -> list[_Purchase]:
     """
     (first, *fuller), *others = picker.ladders()
     timed = [(option, picker.seconds(option)) for ladder in (fuller, *others) for option in ladder]
-    timed.sort(key=lambda pair: (pair[0].beyond_usual, pair[1] / pair[0].worth / (1 if pair[0].rung else 2)))
+    timed.sort(key=lambda pair: pair[1] / pair[0].worth / (1 if pair[0].rung else 2) + pair[0].beyond_usual * usual)
     spent, rungs = {first.name: picker.seconds(first)}, {first.name: first.rung}
     purchases = [_Purchase(first, 0.0)]  # it runs whatever it takes, and must not crowd out the rest
     credit = max(spent[first.name] - usual / 5, 0)

@@ -47,7 +47,7 @@ def prediction_seconds(problem: Problem, grid: Grid, kept_rows: int) -> float:
     columns = _columns(problem, grid)
     grid = grid.innermost
     kind, settings = type(last_step(grid.estimator)).__name__, grid.settings[0]
-    each = 1e-6 + 5e-8 * columns
+    each = 1e-6 + 1e-8 * columns
     if kind.startswith("HistGradientBoosting") or "n_estimators" in settings:
         trees = settings.get("n_estimators") or settings.get("max_iter") or 100
         return each + 6e-8 * trees * (problem.class_count if problem.class_count > 2 else 1)
@@ -86,7 +86,8 @@ def _seconds(kind: str, settings: dict[str, Any], shape: _Shape) -> float:
         sorting = 4.5 if kind.startswith("ExtraTree") else depth  # they draw their cuts, and sort nothing
         leaves = min(rows / count("min_samples_leaf", 1), count("max_leaf_nodes", rows))
         levels = min(math.log2(leaves + 1), count("max_depth", depth))
-        tree += 4e-9 * rows * _tried(settings, columns - 0.75 * indicators) * sorting * levels  # which sort quickly
+        drawn = rows * share if is_positive(share := settings.get("subsample")) else rows
+        tree += 4e-9 * drawn * _tried(settings, columns - 0.8 * indicators) * sorting * levels  # which sort quickly
         return count("n_estimators", 1) * (outputs if "Boosting" in kind else 1) * tree
     if kind.startswith("Locally"):
         return rows * held_out * (1e-8 + 4e-10 * columns + 1e-10 * min(rows, columns) ** 2)

@@ -52,7 +52,7 @@ def test_on_test_rows_it_is_scikit_learns(sample, settings, model, scoring):
     "settings", ["cv=holdout cv@outer=loo", "cv=loo", "cv.repeats=2", "features=f_test features.k=3"]
 )
 def test_on_folds_it_is_twice_the_variance_that_a_feature_explains(settings):
-    sample = numbers(80, weights=(-3, 0, 6))
+    sample = numbers(80 if "loo" in settings else 400, weights=(-3, 0, 6))
     table = importance(sample, "families=[linear]", *settings.split()).loc[sample.names]
     expected = 2 * np.square([3, 0, 6]) * sample.X.var(axis=0)
     assert table["increase"].to_numpy() == approx(expected, rel=0.25, abs=0.1)

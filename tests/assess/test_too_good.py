@@ -208,7 +208,7 @@ def test_a_fall_from_a_columns_usual_highest_value_is_a_shift():
         ordinary(300, 1).assign(on=np.arange(300) % 2 > 0),
     )
     text = against(later.astype(float), LINEAR, earlier=earlier.astype(float))["shift"]
-    assert "'on' (below 1.00 in 50% of them, against 10%)" in text
+    assert "'on' (below 1 in 50% of them, against 10%)" in text
 
 
 @pytest.mark.parametrize("seed", range(1, 6))

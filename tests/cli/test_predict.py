@@ -84,10 +84,10 @@ def test_values_far_outside_the_training_range_get_a_notice(cli):
     assert "2 of 3 rows have values far outside the training range" in cli.err and "'x' reaches 5,000" in cli.err
 
 
-@pytest.mark.parametrize(("strength", "used"), [(0.95, ["sex"]), (2, [])])
+@pytest.mark.parametrize(("strength", "used"), [(0.95, ["x"]), (2, [])])
 def test_columns_that_a_lasso_has_dropped_are_not_asked_for(cli, strength, used):
     run_id = trained(cli, "families=[lasso]", f"families.lasso.grid.strength=[{strength}]")
     expected = predicted(cli, run_id, "5,f,a,u", "6,m,b,v")
-    write("few.csv", "id,sex\n1,f\n2,m\n" if used else "id\n1\n2\n")
+    write("few.csv", "id,x\n1,5\n2,6\n" if used else "id\n1\n2\n")
     assert pd.read_csv(io.StringIO(cli("predict", run_id, "few.csv")))["prediction"].tolist() == approx(expected)
     assert not cli.err and (expected[1] > expected[0]) == bool(used)

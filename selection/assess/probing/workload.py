@@ -40,11 +40,12 @@ class Workload:
         refits = int(np.clip(seconds / 2 // per_fit, 1, MERGED_FOLDS)) if per_fit else 0
         predictions = max(seconds - refits * per_fit, seconds / 3) / per_row
         least_each = _FEWEST_REPEATS * min(held_out, _FEWEST_ROWS) + ROUGH_ROWS * ROUGH_POINTS
-        features = features[: max(int(max(predictions, _FOR_EVERY_FEATURE / per_row) / least_each), 2)]
+        affordable = max(predictions, _FOR_EVERY_FEATURE / per_row) - DRAWN * (DRAWN_POINTS - ROUGH_POINTS) * ROUGH_ROWS
+        features = features[: max(int(affordable / least_each), 2)]
         count = max(len(features), 1)
         each = int(_SHUFFLES_SHARE * predictions / count)
         repeats = int(np.clip(each // held_out, _FEWEST_REPEATS, _MOST_REPEATS))
         rows = int(np.clip(each // repeats, _FEWEST_ROWS, _MOST_ROWS))
         left = predictions - count * (repeats * min(rows, held_out) + ROUGH_ROWS * ROUGH_POINTS)
-        curve_rows = int(np.clip(left / min(count, DRAWN) / DRAWN_POINTS, 2 * ROUGH_ROWS, _MOST_CURVE_ROWS))
+        curve_rows = int(np.clip(left / min(count, DRAWN) / DRAWN_POINTS, ROUGH_ROWS, _MOST_CURVE_ROWS))
         return cls(tuple(features), rows, repeats, refits, curve_rows)
