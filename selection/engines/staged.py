@@ -80,9 +80,9 @@ class Staged(PathEngine):
             found = {}
             for size, output in enumerate(getattr(model, f"staged_{method}")(test), start=1):
                 if size in sizes:
-                    found[size] = output.copy()  # the next stage may be written over it
+                    found[size] = np.array(output, ndmin=1)  # a copy, as the next stage may be written over it
             for stage, size in zip(stages, sizes, strict=True):
-                stage.answer(method, found.get(size, output))  # early stopping may come before the larger sizes
+                stage.answer(method, found.get(size, np.atleast_1d(output)))  # early stopping may come before the larger sizes
         return stages
 
 

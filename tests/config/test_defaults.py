@@ -1,5 +1,7 @@
 """The families that run when none is named, and what a dry run says of them."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -39,6 +41,52 @@ def wide(classifies):
 )
 def test_the_families_suit_the_problem(sample, keys, expected):
     assert " ".join(planned(*sample.write(), *keys.split())) == expected
+
+
+def prices(*overrides):
+    notices = [text for text in untracked("dry_run=true", *overrides)["notices"] if text.startswith("Left out for")]
+    return dict(re.findall(r"(\w+) \(budget=([\d.]+)\)", "".join(notices)))
+
+
+@pytest.mark.parametrize("sample", [numbers(300, weights=(1,) * 6), classes(900)], ids=["numbers", "classes"])
+def test_a_higher_budget_only_adds_and_the_notices_budget_brings_its_family_in(sample):
+    keys, before = sample.write(), {}
+    offered = prices(*keys, "budget=0.001")
+    assert {"boosting", "gbm", "forest"} <= offered.keys() and len(planned(*keys, "budget=0.001")) == 1
+    for name, budget in offered.items():
+        plan = untracked("dry_run=true", *keys, f"budget={budget}")
+        fits = {each["family"]: each["fits"] for each in plan["families"]}
+        assert name in fits and all(fits[family] >= before[family] for family in before)
+        assert plan["seconds"] <= 1.01 * float(budget)
+        before = fits
+    assert "gbm" not in planned(*keys, f"budget={0.9 * float(offered['gbm'])}")
+
+
+def test_named_families_ignore_the_budget_and_say_so():
+    result = untracked("data=iris", "families=[logistic,knn]", "budget=0.001", "cv.folds=2")
+    assert len(result["engines"]) == 2 and any("budget is ignored" in text for text in result["notices"])
+
+
+def test_on_a_wide_table_the_lasso_is_thinned_but_never_dropped():
+    X = np.random.default_rng(0).normal(size=(120, 1500)).round(2)
+    keys = Sample(X, (X[:, :3].sum(axis=1) > 0) * 1).write()
+    thin, full = planned(*keys, "budget=0.001"), planned(*keys)
+    assert list(thin) == ["lasso"] and thin["lasso"]["fits"] < full["lasso"]["fits"]
+    assert untracked(*keys, "budget=0.001", "cv.folds=3")["best"]["cv_error"] < 0.3
+
+
+@pytest.mark.parametrize(
+    ("family", "target", "task"),
+    [
+        ("spline", np.arange(40) % 3, "regression"),
+        ("svm", np.arange(40) % 20, "classification"),
+        ("spline", np.array(["a", "b"] * 20), "classification"),
+        ("svm", np.sqrt(np.arange(40)), "regression"),
+    ],
+)
+def test_a_family_for_both_tasks_takes_whole_numbers_as_it_did_when_it_had_one(family, target, task):
+    keys = Sample(numbers(40).X, target).write()
+    assert untracked(*keys, f"families=[{family}]", "cv.folds=2", "dry_run=true")["data"]["task"] == task
 
 
 def test_sparse_data_get_no_family_that_would_make_them_dense():

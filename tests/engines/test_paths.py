@@ -13,7 +13,7 @@ from sklearn import ensemble
 from sklearn.base import clone, is_classifier
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from selection import Family, SelectionCV
@@ -178,3 +178,10 @@ def test_a_lasso_with_several_solutions_is_converged_in_every_fold():
     X["kind"], grid = np.resize(list("pqrs"), 60), {"alpha": [0.1, 0.01, 0.001]}
     converged = searched([Family(Lasso(**CONVERGED), grid)], X, y, cv=3, engine="refit")
     assert_same(searched([Family(Lasso(), grid)], X, y, cv=3), converged, rtol=1e-7)
+
+
+@pytest.mark.parametrize("loss", ["zero_one", "auc_error"])
+def test_exact_boosting_predicts_a_single_row_of_text_labels(loss):
+    X, y = mixed_data(14, classes=2)
+    family = Family(ensemble.GradientBoostingClassifier(random_state=0), {"n_estimators": [1, 3]})
+    assert_same(*both(family, X, y, cv=LeaveOneOut(), loss=loss))

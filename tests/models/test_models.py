@@ -3,12 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
-from sklearn.preprocessing import PolynomialFeatures
+from scipy.special import expit
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.svm import SVR
 
 from selection import (
     LocallyWeightedRegression,
     PolynomialRegression,
 )
+from selection.models.spline import SplineClassifier
+from selection.models.svm import ScaledSVR
 
 
 @given(seed=st.integers(0, 1000), degree=st.integers(1, 3))
@@ -39,3 +44,19 @@ def test_local_regression_equals_a_plain_loop(seed, tau, columns):
 def test_a_tiny_bandwidth_or_a_far_query_gives_a_weighted_mean(tau, query, nearest):
     predicted = LocallyWeightedRegression(tau).fit([[0], [1], [2]], [3, 5, 7]).predict([[query]])[0]
     assert 3 <= predicted <= 7 and nearest in (None, predicted)
+
+
+@given(seed=st.integers(0, 1000), unit=st.floats(1e-6, 1e9))
+def test_the_svm_for_numbers_is_scikit_learns_on_the_standardised_target(seed, unit):
+    random = np.random.default_rng(seed)
+    X, y = random.normal(size=(50, 2)), unit * random.normal(7, size=50)
+    expected = TransformedTargetRegressor(SVR(tol=1e-9), transformer=StandardScaler()).fit(X, y).predict(X)
+    assert ScaledSVR(tol=1e-9).fit(X, y).predict(X) == approx(expected)
+
+
+def test_the_spline_for_classes_finds_curved_log_odds():
+    random = np.random.default_rng(0)
+    X = random.uniform(-2, 2, (4000, 2))
+    risk = expit(2 * np.sin(2 * X[:, 0]) + X[:, 1] ** 2 - 1)
+    model = SplineClassifier().fit(X, np.where(random.random(4000) < risk, "yes", "no"))
+    assert np.abs(model.predict_proba(X)[:, 1] - risk).mean() < 0.025
