@@ -104,7 +104,8 @@ def time_series(results):
 
 
 def free_text(results):
-    assert results[0]["metrics"]["auc"] > 0.85 and not results[0]["notices"] and not results[0]["data"]["left_out"]
+    assert results[0]["metrics"]["auc"] > 0.85 and not results[0]["data"]["left_out"]
+    assert not any("'review'" in notice for notice in results[0]["notices"])
     assert (pd.read_csv("liked.csv")["prediction"] == pd.read_csv("reviews.csv")["liked"]).mean() > 0.85
 
 

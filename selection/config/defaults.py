@@ -10,7 +10,7 @@ from operator import attrgetter
 
 from selection.base.errors import notice
 from selection.base.numbers import rounded_up
-from selection.config.families import for_task
+from selection.config.families import for_task, problems_of
 from selection.config.picker import ORDER, Option, Picker, overridden
 from selection.config.schema import FamilySpec, Settings
 from selection.core.losses.base import Loss
@@ -39,8 +39,11 @@ def resolve_families(
         method.check(problem(), [])
         picker = Picker(problem(), method, method.space(len(dataset.features), dataset.features), dataset.task, loss)
         for option in _bought(picker, settings.budget):
-            spec = option.spec(shipped=option.name not in _REPLACEABLE)
-            chosen[option.name] = overridden(spec, settings.families.get(option.name, FamilySpec()))
+            name, spec = option.name, option.spec(shipped=option.name not in _REPLACEABLE)
+            spec = overridden(spec, settings.families.get(name, FamilySpec()))
+            # A user's own file or settings for the SVM may be a classifier's.
+            if (name, dataset.task) != ("svm", "regression") or not problems_of(name, spec, loss, None):
+                chosen[name] = spec
     for name in settings.families:
         if name not in chosen:
             notice(f"The settings of families.{name} are ignored, as it is not selected ('families=[{name}]').")

@@ -75,8 +75,9 @@ def _pipeline(steps: list[tuple[str, Any]], swapped_in: list[Any]) -> Any:
 
 
 def problems_of(name: str, spec: FamilySpec, loss: Loss | None, allowed: Collection[str] | None) -> list[str]:
-    """Return what is wrong with a family. If it has a class for each task, the task with fewer problems counts."""
+    """Return what is wrong with a family for the loss's task, or else for the task with fewer problems."""
     tasks = TASKS if isinstance(spec.estimator["_target_"], dict) else TASKS[:1]
+    tasks = (_task(loss.classifies()),) if loss else tasks
     return min((_problems(name, spec, task, loss, allowed) for task in tasks), key=len)
 
 

@@ -78,6 +78,10 @@ class Grid:
         """The grid of the last step, through Pipelines within Pipelines; this grid itself if `last_step` is None."""
         return self if self.last_step is None else self.last_step.innermost
 
+    def in_fold(self, fold: int) -> "Grid":
+        """Return the grid as one fold has it, which differs only if its estimator holds choices of features."""
+        return self
+
     @property
     def fitted_together(self) -> list["Grid"]:
         """For a blend, its members, each as a grid of one point. Any other family has none."""

@@ -82,7 +82,9 @@ class Staged(PathEngine):
                 if size in sizes:
                     found[size] = np.array(output, ndmin=1)  # a copy, as the next stage may be written over it
             for stage, size in zip(stages, sizes, strict=True):
-                stage.answer(method, found.get(size, np.atleast_1d(output)))  # early stopping may come before the larger sizes
+                stage.answer(
+                    method, found.get(size, np.atleast_1d(output))
+                )  # early stopping may come before the larger sizes
         return stages
 
 

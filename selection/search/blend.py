@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from selection.core.folds import Scheme
+from selection.core.folds import Folds, Scheme
 from selection.core.grid import Grid
 from selection.core.outputs import Outputs
 from selection.core.pipelines import last_step
@@ -35,6 +35,7 @@ class Member:
     subset: Subset
     weight: float
     engine: str  # that scored it
+    fold_subsets: list[Subset] | None  # if each fold chose its own
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -49,9 +50,17 @@ class BlendGrid(Grid):
     def fitted_together(self) -> list[Grid]:
         return [member.grid for member in self.members]
 
+    @property
+    def subset(self) -> Subset:
+        return tuple(sorted({feature for member in self.members for feature in member.subset}))
+
+    def in_fold(self, fold: int) -> "BlendGrid":
+        own = [replace(each, subset=each.fold_subsets[fold]) if each.fold_subsets else each for each in self.members]
+        return replace(self, members=own)
+
     def build(self, point: int, places: Subset = ()) -> Any:
         given = list(places or range(self.features))
-        chosen = {feature for member in self.members for feature in member.subset}
+        chosen = set(self.subset)
         pipelines = []
         for member in self.members:
             others = chosen.difference(member.subset)  # a feature that is new to all, as in a trial, goes to all
@@ -71,7 +80,7 @@ def with_blend(selection: Selection, mode: str) -> Selection:
     bests = [best for path in selection.paths if not (best := selection.best_of(path)).failure]
     weights = mixer.weights(bests, np.ones(len(problem.held_out_y), bool))
     members = [
-        Member(best.path.grid.only([best.point]), best.subset, weight, best.engine)
+        Member(best.path.grid.only([best.point]), best.subset, weight, best.engine, best.step.fold_subsets)
         for best, weight in zip(bests, weights.tolist(), strict=True)
         if weight
     ]
@@ -92,7 +101,9 @@ def with_blend(selection: Selection, mode: str) -> Selection:
             probability = mixed[problem.folds.span(fold)]
             held_out.outputs[0, fold] = Outputs(probability.argmax(axis=1).astype(float), probability)
     evaluator = Evaluator(problem, grid, selection.scoring, mode)
-    step = evaluator.scored(tuple(sorted({feature for member in members for feature in member.subset})), held_out)
+    step = evaluator.scored(grid.subset, held_out)
+    if any(member.fold_subsets for member in members):
+        step = replace(step, fold_subsets=[grid.in_fold(fold).subset for fold in range(len(problem.folds))])
     return replace(selection, paths=[*selection.paths, Path(grid, [step], evaluator.archive, NAME, "")])
 
 
@@ -108,9 +119,7 @@ class _Mixer:
         part = _parts(self.problem)
         mixed = np.mean([self.averaged(best) for best in bests], axis=0)  # for a part that has no other to learn from
         for each in np.unique(part):
-            # In time order, the later parts are not yet known.
-            known = part < each if self.problem.folds.scheme == Scheme.ROLLING_ORIGIN else part != each
-            if known.any():
+            if (known := _known_to(self.problem.folds, part == each)).any():
                 members = [self._best_on(best.path, known) for best in bests]
                 own = [self.averaged(member)[part == each] for member in members]
                 mixed[part == each] = np.average(own, axis=0, weights=self.weights(members, known))
@@ -164,6 +173,15 @@ def _parts(problem: Problem) -> np.ndarray:
     if (count := len(folds) // folds.repeats) == 1:
         return np.asarray(unit % _PARTS)
     return np.asarray(folds.held_out_folds[first][unit] * _PARTS // max(count, _PARTS))
+
+
+def _known_to(folds: Folds, part: np.ndarray) -> np.ndarray:
+    """Return the held-out rows that choose for a part: the others; in time order those before its gap, if any are."""
+    if folds.scheme == Scheme.ROLLING_ORIGIN:
+        earlier = folds.held_out <= folds.train(int(folds.held_out_folds[part].min())).max()
+        if earlier.any():
+            return np.asarray(earlier)
+    return ~part
 
 
 def _for_loss(problem: Problem, mixed: np.ndarray) -> np.ndarray:

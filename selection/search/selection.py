@@ -147,6 +147,7 @@ class Selection:
         With a `point`, it has that grid point's settings.
         """
         problem, grid = self.problem, self.winner.path.grid
+        grid = grid if fold is None else grid.in_fold(fold)
         winner = self.winner if point is None else replace(self.winner, point=point)
         rows = problem.folds.fit_rows if fold is None else problem.folds.train(fold)
         subset = winner.subset if fold is None else winner.step.subset_of(fold)

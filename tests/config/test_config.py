@@ -121,7 +121,7 @@ def test_all_problems_are_reported_at_once():
         ("data.path=absent.csv data.target=y", "there is no file"),
         ("data=iris data.target=tagret", "Did you mean 'target'"),
         ("cv.folds=301", "only 300 rows"),
-        ("families=[svm]", "continuous, but svm is a classifier"),
+        ("families=[logistic]", "continuous, but logistic is a classifier"),
         ("data=iris families=[svm,linear]", "linear predicts numbers"),
         ("families=[ridge] families.ridge.grid.alpha=[]", "families.ridge.grid.alpha is empty"),
         ("families=[ridge] families.ridge.grid.alpha=-1", "must be a float in the range"),

@@ -27,13 +27,13 @@ def wide(classifies):
 @pytest.mark.parametrize(
     ("sample", "keys", "expected"),
     [
-        (numbers(300), "", "linear ridge lasso polynomial spline lwr boosting"),
+        (numbers(300), "", "linear ridge lasso polynomial spline lwr extra_trees boosting gbm"),
         (numbers(62), "", "linear ridge lasso spline lwr"),
         (numbers(300), "data.columns=[x0]", "linear polynomial spline lwr"),
-        (classes(300), "", "logistic lasso svm boosting"),
-        (classes(300), "loss=log_loss", "logistic lasso boosting"),
-        (classes(900), "cv=loo loss=brier", "logistic"),
-        (classes(300), "features=backward loss=brier", "logistic boosting"),
+        (classes(300), "", "logistic lasso spline svm boosting gbm"),
+        (classes(300), "loss=log_loss", "logistic lasso spline boosting gbm"),
+        (classes(900), "cv=loo loss=brier", "logistic spline"),
+        (classes(300), "features=backward loss=brier", "logistic spline boosting gbm"),
         (wide(False), "", "ridge lasso elastic_net pls"),
         (wide(True), "", "logistic lasso elastic_net svm"),
     ],
@@ -43,21 +43,17 @@ def test_the_families_suit_the_problem(sample, keys, expected):
     assert " ".join(planned(*sample.write(), *keys.split())) == expected
 
 
-def prices(*overrides):
-    notices = [text for text in untracked("dry_run=true", *overrides)["notices"] if text.startswith("Left out for")]
-    return dict(re.findall(r"(\w+) \(budget=([\d.]+)\)", "".join(notices)))
-
-
 @pytest.mark.parametrize("sample", [numbers(300, weights=(1,) * 6), classes(900)], ids=["numbers", "classes"])
-def test_a_higher_budget_only_adds_and_the_notices_budget_brings_its_family_in(sample):
+def test_a_higher_budget_only_adds_and_the_notices_budget_brings_its_family_in(cli, sample):
     keys, before = sample.write(), {}
-    offered = prices(*keys, "budget=0.001")
+    cli(*keys, "budget=0.001", "dry_run=true")
+    offered = dict(re.findall(r"(\w+)\s+\(budget=([\d.]+)\)", cli.err))
     assert {"boosting", "gbm", "forest"} <= offered.keys() and len(planned(*keys, "budget=0.001")) == 1
     for name, budget in offered.items():
         plan = untracked("dry_run=true", *keys, f"budget={budget}")
         fits = {each["family"]: each["fits"] for each in plan["families"]}
         assert name in fits and all(fits[family] >= before[family] for family in before)
-        assert plan["seconds"] <= 1.01 * float(budget)
+        assert plan["seconds"] <= 1.06 * float(budget)  # as it has two digits
         before = fits
     assert "gbm" not in planned(*keys, f"budget={0.9 * float(offered['gbm'])}")
 
@@ -138,6 +134,14 @@ def test_a_users_own_boosting_file_runs_only_when_it_is_named():
     write("conf/families/boosting.yaml", own)
     assert planned(*numbers(300).write()) == default
     assert planned("data=iris", "families=[boosting]")["boosting"]["grid"] == [{"max_depth": 1}, {"max_depth": 2}]
+
+
+def test_an_svm_that_is_set_up_for_classes_is_not_tried_on_numbers():
+    keys = numbers(120, weights=(1,) * 6).write("numbers.csv")
+    assert planned(*keys, "families.svm.grid.C=7")["svm"]["grid"] == [{"C": 7}]
+    assert "svm" not in planned(*keys, "+families.svm.estimator.class_weight=balanced")
+    write("conf/families/svm.yaml", "estimator: {_target_: sklearn.svm.SVC}\ngrid: {tol: [0.5]}\n")
+    assert "svm" not in planned(*keys) and "tol" in planned(*classes(120).write())["svm"]["grid"][0]
 
 
 def test_a_dry_run_says_which_fits_will_be_refitted():

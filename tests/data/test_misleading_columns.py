@@ -215,8 +215,9 @@ def test_all_bad_columns_of_a_further_file():
 
 @pytest.mark.parametrize("repeats", [1, 2], ids=["all different", "repeated"])
 @pytest.mark.parametrize(("text", "is_free"), [("it was {} times too long for me", True), ("Ann Smith{}", False)])
-def test_free_text_is_pointed_to_its_recipe_and_names_are_not(repeats, text, is_free):
+def test_free_text_is_pointed_to_its_recipe_and_names_are_not(cli, repeats, text, is_free):
     rows = pd.DataFrame({"a": np.sqrt(range(160)), "said": [text.format(row // repeats) for row in range(160)]})
     rows.assign(y=["low", "high"] * 80).to_csv("t.csv", index=False)
-    notices = " ".join(untracked("data.path=t.csv", "data.target=y", "families=[logistic]", "dry_run=true")["notices"])
+    cli("data.path=t.csv", "data.target=y", "families=[logistic]", "dry_run=true")
+    notices = " ".join(cli.err.split())
     assert ("'said' is free text" in notices) == is_free and not (is_free and "data.drop" in notices)

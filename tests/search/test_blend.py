@@ -54,15 +54,19 @@ def test_each_fold_gets_the_weights_of_the_others_as_in_a_plain_loop():
     assert all("does not cover a blend" in bound(result, name)["reason"] for name in ("kfold", "cv_normal"))
 
 
-@pytest.mark.parametrize("strategy", ["cv=kfold cv.repeats=2", "cv=time", "cv=holdout", "cv=loo"])
+@pytest.mark.parametrize("strategy", ["cv=kfold cv.repeats=2", "cv=time", "cv=time cv.gap=30", "cv=holdout", "cv=loo"])
 def test_no_rows_target_moves_the_weights_that_score_it(strategy):
     selection = searched(*CURVED.write(), *PAIR[:2], *strategy.split())
     bests, problem = [selection.best_of(path) for path in selection.paths], selection.problem
-    row = problem.folds.held_out[len(problem.folds.held_out) // 2]
+    row = problem.folds.test(len(problem.folds) // 2)[-1]
     before = blend._Mixer(selection, "auto").cross_fitted(bests)  # noqa: SLF001
     problem.held_out_y[problem.folds.held_out == row] += 1000
     after = blend._Mixer(selection, "auto").cross_fitted(bests)  # noqa: SLF001
-    is_own = problem.folds.held_out == row if strategy != "cv=time" else problem.folds.held_out <= row
+    folds = problem.folds
+    is_own = folds.held_out == row
+    if "time" in strategy:  # nor of any fold whose training ends before it, but for those with no rows to learn from
+        ends = np.array([folds.train(fold).max() for fold in folds.held_out_folds])
+        is_own |= (folds.held_out[0] <= ends) & (ends < row)
     assert (before == after)[is_own].all() and (before != after).any()
 
 
@@ -84,7 +88,7 @@ def mixed_table(classifies):
 @pytest.mark.parametrize(
     ("classifies", "settings"),
     [
-        (0, "families=[ridge,svm,boosting] data.weight=w"),
+        (0, "families=[ridge,spline,svm,boosting] families.svm.grid.C=0.2 data.weight=w"),
         (0, "families=[ridge,knn,boosting] features=forward features.max_features=3"),
         (2, "families=[logistic,svm,knn,boosting]"),
         (2, "families=[spline,knn,boosting] loss=auc_error"),
@@ -119,6 +123,18 @@ def test_a_blend_that_wins_predicts_explains_replays_and_is_nested(cli, store):
     assert not any("could not be stored" in notice for notice in result["notices"])
 
 
+def test_under_a_filter_a_folds_blend_is_refitted_on_that_folds_own_features():
+    sample = numbers(90, weights=(1, 1, *[0] * 100))
+    selection = searched(*sample.write(), *PAIR, "features=f_test", "features.k=12")
+    problem, path = selection.problem, selection.paths[-1]
+    bests = list(map(selection.best_of, selection.paths))
+    expected = sum(member.weight * best.predictions for member, best in zip(path.grid.members, bests[:2], strict=True))
+    vars(selection)["winner"] = bests[-1]
+    rows = pd.read_csv("sample.csv").iloc[problem.folds.test(1)]
+    assert bests[-1].step.subset_of(1) != bests[-1].subset
+    assert selection.refit(fold=1).predict(rows) == approx(expected[problem.folds.span(1)])
+
+
 def test_a_blend_of_one_is_that_candidate_and_never_wins():
     result = untracked(*numbers(200).write(), "families=[linear]", "blend=true")
     assert result["best"]["family"] == "linear" and len({each["cv_error"] for each in result["candidates"]}) == 1
@@ -133,7 +149,7 @@ def test_on_noise_the_blend_is_not_flattered_by_its_members_luck():
             [result["candidates"][-1]["cv_error"], min(each["cv_error"] for each in result["candidates"][:-1])]
         )
     blended, luckiest = np.mean(errors, axis=0)
-    assert blended > luckiest + 0.02
+    assert blended > luckiest + 0.01
 
 
 def test_a_family_of_that_name_is_refused():

@@ -113,7 +113,7 @@ def _describe_missing(prepare: Prepare, feature: int) -> str:
     if feature not in prepare.levels_:
         if np.broadcast_to(encoding.impute, len(encoding.widths))[feature]:
             return "filled in with the column's mean in training"
-        return "passed to the model as missing"
+        return _LEFT_TO_STEPS if isinstance(encoding, GivenFrame) else "passed to the model as missing"
     if isinstance(encoding, GivenFrame):
         return _LEFT_TO_STEPS
     if MISSING_LEVEL in _known_levels(prepare, feature):
