@@ -100,7 +100,7 @@ def _seconds(kind: str, settings: dict[str, Any], shape: _Shape) -> float:
     if kind.startswith(("KNeighbors", "RadiusNeighbors")):
         if columns <= _TREE_COLUMNS and not sparse_columns:  # a tree visits more rows with each column
             return held_out * (3e-6 + 2.5e-8 * min(rows, count("n_neighbors", 5) * 2 ** (0.7 * columns)))
-        return rows * held_out * (3e-9 + 1e-10 * columns)
+        return rows * held_out * (3e-9 + 1e-10 * columns) + 1e-8 * entries
     if kind.startswith("MLP"):
         return count("max_iter", 200) * rows * (3e-6 + 3e-8 * columns)
     terms = columns * (count("n_knots", 0) + 1 if kind.startswith("Spline") else 1)
