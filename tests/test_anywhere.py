@@ -48,8 +48,8 @@ def run_without_privilege(arguments, cwd, env=None):
 linux = pytest.mark.skipif(sys.platform != "linux", reason="gives up root's privilege as Linux does")
 
 
+@pytest.mark.thorough
 @linux
-@pytest.mark.slow
 def test_a_sweep_where_only_the_store_and_temporary_files_can_be_written(store, tmp_path):
     for name in ("selection", "conf"):
         shutil.copytree(ROOT / name, f"site/{name}", ignore=shutil.ignore_patterns("__pycache__"))

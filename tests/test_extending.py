@@ -74,6 +74,7 @@ def test_a_run_uses_all_four_and_is_cautious_where_they_are_silent(project, stor
     assert "is reproduced" in output_of([*COMMAND, *audit], project)
 
 
+@pytest.mark.thorough
 def test_the_contract_tests_find_them_unlisted(project):
     contracts = sorted(project.glob("tests/*/test_*_contract.py"))
     command = [sys.executable, "-m", "pytest", "-v", "-k", "toy_ and not (kernel or logistic or local)", *contracts]

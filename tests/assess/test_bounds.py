@@ -116,6 +116,7 @@ def on_runs(*names):
     return pytest.mark.parametrize("run", [RUNS[name] for name in names], ids=names)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["finite_class", "binomial", "vc", "float64", "cv_normal", "test_set"])
 def test_a_bound_that_is_vacuous_on_few_rows_is_useful_on_many(name):
     few, many = RUNS["few labels"].bound(name), RUNS["many labels"].bound(name)

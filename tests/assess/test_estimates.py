@@ -45,7 +45,7 @@ def test_nested_cv_equals_cross_val_score_of_a_grid_search():
     assert (result["estimate"]["kind"], result["estimate"]["error"]) == ("nested", approx(-theirs["test_score"].mean()))
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_filter_is_at_chance_on_noise_for_every_k():
     runs = [
         untracked(
@@ -227,7 +227,7 @@ def test_holm_and_stability():
     assert inference.stability(np.array([[1, 0], [0, 1]])) == -1
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("case", [case for case in coverage.CASES if "LOO" not in case and "shuffles" not in case])
 def test_a_small_coverage_study(case):
     trials = 20

@@ -92,6 +92,7 @@ def test_two_held_out_rows_give_no_interval_and_constant_columns_go_with_none():
     assert untracked(*Sample(X, numbers().y).write(), "families=[ridge]")["importance_source"]["correlated"] == []
 
 
+@pytest.mark.thorough
 def test_the_interval_is_as_wide_as_the_importance_varies_between_samples():
     numbers(300, weights=(2, 0)).write("first.csv")
     found = []

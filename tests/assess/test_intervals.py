@@ -123,7 +123,7 @@ def test_an_estimate_lies_inside_its_interval(value, size, delta):
         assert 0 <= low <= value <= high < np.inf
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", intervals.REGIMES)
 def test_a_small_study_of_each_regime(name):
     trials = 8

@@ -105,7 +105,7 @@ def test_the_other_numbers_do_not_move():
     assert with_test | {"permutation": None} == without
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("case", coverage.PERMUTATION_CASES)
 def test_noise_is_called_significant_no_more_often_than_the_level(case):
     trials = 15

@@ -134,6 +134,7 @@ def read_uncut(page, text):
     return cell.evaluate("cell => [cell, ...cell.querySelectorAll('*')].every(e => e.scrollWidth <= e.clientWidth + 1)")
 
 
+@pytest.mark.thorough
 def test_large_and_tiny_errors_are_read_from_the_table_and_the_view_is_found_after_back(cli, ui, page):
     from playwright.sync_api import expect
 

@@ -15,7 +15,13 @@ def grid(result, key):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", sorted(file.stem for file in (ROOT / "experiments").glob("*.yaml")))
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(file.stem, marks=[pytest.mark.thorough] * (file.stem in ("best_subset", "sampled_grid")))
+        for file in sorted((ROOT / "experiments").glob("*.yaml"))
+    ],
+)
 def test_every_shipped_experiment_runs(name):
     found = untracked(
         f"experiments={name}", *["families.forest.estimator.n_estimators=5"] * (name == "compare_families")
@@ -177,7 +183,7 @@ def test_commands_and_options(cli):
     assert all(word in cli("--help") for word in ("reproduce", "svm_c", "mine"))
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "arguments", [["--help"], ["families=[svm]", "sede=1"], ["tracking.enabled=false", "families=[linear]"]]
 )

@@ -127,7 +127,7 @@ STORED = {
 }
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("module", STORED)
 def test_a_nested_library_is_recorded_pinned_replayed_and_predicts(cli, store, module):
     result = cli.json(*labelled_table(), own(STORED[module]))
@@ -230,7 +230,7 @@ print(json.dumps([before, after, logging.getLogger("mlflow").level]))
 """
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("before", ["", "import mlflow"])
 def test_a_run_leaves_its_callers_environment_as_it_was(store, before):
     only = {"MLFLOW_DISABLE_TELEMETRY": "true", "MLFLOW_MODEL_CATALOG_URI": ""}

@@ -15,7 +15,7 @@ for columns in 1, 5, 9, 20:
 """
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_the_process_that_compiles_gets_the_same_bits_as_later_ones(tmp_path):
     command, environment = [sys.executable, "-c", PREDICT], os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     compiling = subprocess.check_output(command, env=environment)

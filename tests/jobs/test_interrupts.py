@@ -67,6 +67,7 @@ def test_an_interrupt_that_a_fit_hides_still_stops_the_sweep(cli, store, models,
         SelectionCV([Family(getattr(models, family)())], cv=3).fit(np.arange(9.0)[:, None], np.arange(9.0) / 2)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "status", "marks"),
     [

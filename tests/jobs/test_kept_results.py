@@ -93,6 +93,7 @@ def test_an_estimator_that_exits_fails_its_job_alone(cli):
     assert "sys.exit(0)" in cli.fails(*OWN)
 
 
+@pytest.mark.thorough
 def test_a_queued_job_that_dies_fails_alone(cli, monkeypatch):
     monkeypatch.setattr("submitit.Job._results_timeout_s", 1)  # for a result on a slow network disk
     family("import os; os.kill(os.getpid(), 9)")

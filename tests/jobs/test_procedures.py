@@ -80,7 +80,7 @@ def test_seeds_are_repeats_of_one_procedure_in_the_sweep_compare_the_report_and_
     assert sweep_of_alphas(cli, sample, "60,0.1,3", "seed=0,1,2", "cv.folds=4", *LEAN) == text  # all skipped
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("weights", "credit"), [((0.6, 0, 1.5, 0.3), 1 / 2), ((0, 0, 0, 0), 1)], ids=["signal", "noise"]
 )
@@ -221,7 +221,7 @@ def test_procedures_without_a_shared_seed_are_not_paired():
     assert remarks(compared)[0].endswith("cannot be paired with #1, as the seeds differ.")
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", [name for name in comparisons.EQUALS if name.startswith("noise")])
 def test_equally_good_procedures_seldom_differ(name):
     case, trials = comparisons.EQUALS[name], 6

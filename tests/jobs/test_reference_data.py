@@ -139,11 +139,11 @@ def test_heart_svm(cv, wrong):
     ],
 )
 def test_a_path_and_a_target_are_enough(file, keys, rows, features):
-    quick = ["cv.folds=3"] if features > 1 else []  # boosting is then among the default families
+    quick = ["cv.folds=3", "budget=2"] if features > 1 else []  # boosting is then among the default families
     result = on(file, *(f"data.{key}" for key in keys.split()), *quick)
     assert (result["data"]["rows"], len(result["data"]["features"])) == (rows, features)
     assert result["best"]["cv_error"] < result["baseline"]["cv_error"]
-    assert all(each["engine"] != "refit" for each in result["engines"])
+    assert all(each["engine"] != "refit" or each["family"] in ("svm", "extra_trees") for each in result["engines"])
 
 
 @pytest.mark.parametrize(

@@ -120,7 +120,7 @@ def test_a_pooled_standard_error_resamples_whole_groups():
     assert result["best"]["se"] != approx(by_row.se, rel=3 * POOLED_SE_NOISE)
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_over_many_seeds_the_pooled_standard_error_has_no_bias():
     runs = [pooled(classes(), "auc_error", seed) for seed in range(12)]
     ratios = [result["best"]["se"] / scored.se for result, scored in runs]

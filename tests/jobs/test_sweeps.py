@@ -83,6 +83,7 @@ def test_a_stopped_sweep_is_marked_and_resumed(cli, store, monkeypatch, ctrl_c, 
     assert sorted(run.info.status for run in parent_runs()) == ["FINISHED", "FINISHED", "KILLED"]
 
 
+@pytest.mark.thorough
 def test_ctrl_c_under_a_launcher_marks_the_running_jobs(store, monkeypatch):
     slow_family(monkeypatch, pause=600)
     sweep = "-m", "families=[slow]", "seed=0,1,2", "hydra/launcher=joblib", "hydra.launcher.n_jobs=2", *LEAN
@@ -129,6 +130,7 @@ def test_a_result_outlives_a_store_that_fails(cli, store, monkeypatch, finish):
     assert "bit for bit" in cli("reproduce", run.info.run_id, f"tracking.uri={uri}")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("scheme", ["http", "postgresql"])
 @pytest.mark.parametrize("silent", [False, True])
 def test_a_store_that_is_down_is_named_without_its_password(cli, scheme, silent):
@@ -140,6 +142,7 @@ def test_a_store_that_is_down_is_named_without_its_password(cli, scheme, silent)
     assert "does not answer" in text and "s3cret" not in text
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "launcher",
     [
@@ -175,6 +178,7 @@ class Lowest(Sweeper):
 """
 
 
+@pytest.mark.thorough
 def test_another_sweeper_gets_each_jobs_error():
     write("hydra_plugins/lowest.py", OWN_SWEEPER)
     sweep = "-m", "hydra.sweeper._target_=hydra_plugins.lowest.Lowest", "tracking.enabled=false", "format=json"
@@ -189,6 +193,7 @@ def test_a_job_returns_its_error_and_never_the_test_sets():
     assert (objective(plain), objective(nested)) == (plain["best"]["cv_error"], nested["nested"]["error"])
 
 
+@pytest.mark.thorough
 def test_a_dask_cluster_that_loses_a_worker(monkeypatch):
     slow_family(monkeypatch, pause=0)
     serial = untracked("families=[slow,polynomial,lwr]")

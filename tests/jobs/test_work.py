@@ -39,7 +39,7 @@ def test_the_code_hash_covers_every_folder():
     assert len(set(hashes)) == len(hashes) > 10
 
 
-@pytest.mark.slow
+@pytest.mark.thorough
 def test_predict_and_compare_load_no_search_code(cli, store):
     ids = [each["run_id"] for each in cli.lines("-m", "families=[lwr],[polynomial]", "tracking.plots=false")]
     commands = [["predict", run_id, write("new.csv", "x\n0.5\n")] for run_id in ids] + [["compare", *ids, "plot=c.png"]]

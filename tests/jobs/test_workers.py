@@ -66,6 +66,7 @@ def test_the_output_is_the_serial_sweeps_though_the_first_job_ends_last(cli, mon
         assert [json.loads(line)["test"]["earlier_runs"] for line in spread[0].splitlines()] == [0, 1, 2]
 
 
+@pytest.mark.thorough
 def test_the_death_of_a_spawned_worker_is_seen_though_its_fork_lives(cli, monkeypatch):
     monkeypatch.setattr(isolation, "_FORKS", False)
     monkeypatch.setattr(isolation, "_servers", set())
@@ -114,6 +115,7 @@ def test_a_timeout_that_cannot_be_enforced_is_refused(monkeypatch, words, reason
     assert reason in refusal("timeout=5", *words.split())
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("words", ["-m seed=0,1", "n_jobs=2"])
 def test_killing_the_command_leaves_no_process(words):
     with running([*COMMAND, "families=[Hangs]", "tracking.enabled=false", *words.split()]) as process:
@@ -164,6 +166,7 @@ print(len(selection.run([*sweep, "families=[linear]"])))
 """
 
 
+@pytest.mark.thorough
 def test_a_script_needs_no_guard_and_its_settings_reach_the_workers(tmp_path):
     """Its TMPDIR is too long for the fork server's socket, so the worker is spawned, as on macOS."""
     (long := tmp_path / ("x" * 100)).mkdir()
