@@ -86,8 +86,10 @@ def _seconds(kind: str, settings: dict[str, Any], shape: _Shape) -> float:
         sorting = 4.5 if kind.startswith("ExtraTree") else depth  # they draw their cuts, and sort nothing
         leaves = min(rows / count("min_samples_leaf", 1), count("max_leaf_nodes", rows))
         levels = min(math.log2(leaves + 1), count("max_depth", depth))
-        drawn = rows * settings["subsample"] if is_positive(settings.get("subsample")) else rows
+        drawn = rows * math.sqrt(settings["subsample"]) if is_positive(settings.get("subsample")) else rows
         tree += 4e-9 * drawn * _tried(settings, columns - 0.8 * indicators) * sorting * levels  # which sort quickly
+        if kind == "GradientBoostingClassifier":  # each leaf takes a Newton step
+            tree += 3e-5 * min(leaves, 2**levels)
         return count("n_estimators", 1) * (outputs if "Boosting" in kind else 1) * tree
     if kind.startswith("Locally"):
         return rows * held_out * (1e-8 + 4e-10 * columns + 1e-10 * min(rows, columns) ** 2)
