@@ -56,6 +56,8 @@ _PARAMETERS = {
     "max_leaf_nodes": "the number of leaves",
     "min_samples_leaf": "the minimum leaf size",
     "max_features": "the features sampled at each split",
+    "subsample": "the share of rows for each tree",
+    "max_depth": "the limit on depth",
     "tol": "the tolerance",
     **{key: f"the {key.replace('_', ' ')}" for key in ("degree", "kernel", "learning_rate", "loss", "solver")},
 }

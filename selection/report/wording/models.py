@@ -8,7 +8,7 @@ from selection.base.numbers import percent
 from selection.core.result import CandidateEntry, Model, PathStep, Result
 from selection.report.text import told_apart
 
-_COUNTS = {"n_neighbors": "neighbour", "n_components": "component", "n_knots": "knot"}
+_COUNTS = {"n_neighbors": "neighbour", "n_components": "component", "n_knots": "knot", "n_estimators": "tree"}
 _PHRASES = {"degree": "degree {}", "tau": "bandwidth {}", "strength": "penalty strength {}"}
 FEATURES_SHOWN = 12
 _LONGEST_NAME = 60
