@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from selection.base.errors import SelectionError, notice
+from selection.base.errors import SelectionError, notice, one_line
 from selection.cli.new_rows import file_spec, listed, read_with_new_rows
 from selection.cli.parser import Parser
 from selection.cli.runs import stored_run
@@ -45,7 +45,14 @@ def main(arguments: list[str]) -> int:
     if isinstance(X, pd.DataFrame):
         for text in notices_on_new_rows(model[0], X):
             notice(text)
-    frame = predictions(model, with_stand_ins(model[0], X))
+    X = with_stand_ins(model[0], X)
+    try:
+        frame = predictions(model, X)
+    except Exception as error:  # a user's estimator may fail in any way
+        raise SelectionError(
+            f"The winner cannot predict these rows: {one_line(error)}\n"
+            "Fill or remove any blank cells and new levels that a note above names."
+        ) from error
     point = frame["prediction"]
     is_log_target = bool(run.result["data"]["transform"])
     if is_log_target:

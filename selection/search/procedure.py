@@ -285,7 +285,7 @@ def _preparation_hints(grid: Grid, problem: Problem) -> str:
     if not grid.encode and (table := problem.table).levels:
         names = f" ({listing((table.names[feature] for feature in table.levels), 4)})" if table.names else ""
         fix = (
-            "Send each to an encoder"
+            "Send each to an encoder, by its exact name. A vectorizer of texts also needs their blank cells filled"
             if grid.picks_columns
             else f"families.{grid.name}.encode=true makes indicators of them"
         )

@@ -91,3 +91,13 @@ def test_columns_that_a_lasso_has_dropped_are_not_asked_for(cli, strength, used)
     write("few.csv", "id,x\n1,5\n2,6\n" if used else "id\n1\n2\n")
     assert pd.read_csv(io.StringIO(cli("predict", run_id, "few.csv")))["prediction"].tolist() == approx(expected)
     assert not cli.err and (expected[1] > expected[0]) == bool(used)
+
+
+def test_rows_that_a_users_steps_refuse_get_a_message_with_the_column(cli):
+    words = "[w, {_target_: sklearn.feature_extraction.text.CountVectorizer, analyzer: char}, site]"
+    steps = f"steps: {{columns: {{_target_: sklearn.compose.ColumnTransformer, transformers: [{words}]}}}}"
+    write("conf/families/words.yaml", f"estimator: {{_target_: sklearn.linear_model.Ridge}}\n{steps}")
+    run_id = trained(cli, "families=[words]", "data.columns=[site]")
+    write("new.csv", "id,site\n1,a\n2,\n")
+    error = cli.fails("predict", run_id, "new.csv")
+    assert "missing values in 'site'" in error and "Fill or remove any blank cells" in error
