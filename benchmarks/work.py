@@ -1,17 +1,19 @@
 """Counted work against the clock, for every shipped family: python -m benchmarks.work [WORD ...]
 
 Each line gives the counted seconds over the CPU seconds, on one core. WORDs keep the lines that hold them all.
+The one word `default` gives a default run on the widest table instead.
 """
 
 import sys
 import time
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
 from scipy import sparse
 
 from benchmarks.coverage import quietly
-from selection import SelectionError
+from selection import SelectionError, run
 from selection.config.families import TASKS, build_family, for_task
 from selection.config.folders import options
 from selection.config.schema import FamilySpec
@@ -77,7 +79,17 @@ def measured(name: str, task: str, shape: str) -> tuple[str, float] | None:
     return f"{name:<12}{task[:5]:<6}{shape:<7}{engine:<16}{counted:7.3f} s /{seconds:7.3f} s", counted / seconds
 
 
+def default_on_widest() -> None:
+    X, y = table("widest", "classification")
+    start = time.process_time()
+    keys = ["data.target=y", "n_jobs=1", "tracking.enabled=false"]
+    result = run(keys, data=pd.DataFrame(X).add_prefix("x").assign(y=y))
+    print(f"{result['best']['family']}: {result['estimate']['error']:.1%} in {time.process_time() - start:.0f} s")
+
+
 def main() -> None:
+    if sys.argv[1:] == ["default"]:
+        return default_on_widest()
     cases = [(name, task, shape) for name in options("families") for task in TASKS for shape in SHAPES]
     cases = [case for case in cases if all(any(word in case for word in given.split(",")) for given in sys.argv[1:])]
     ratios = []
