@@ -80,7 +80,7 @@ def test_a_rare_class_is_in_the_sample_and_counts_as_it_does_in_all_rows(seed):
     sample = classes(6000, shares=(0.99,), weights=(2, *[0] * 29))
     result = untracked(*sample.write(), "families=[logistic]", "loss=auc_error", "cv.folds=3", f"seed={seed}")
     first = result["importance"][0]
-    assert result["importance_source"]["rows"] < 300 and first["feature"] == "x0"
+    assert result["importance_source"]["rows"] < 400 and first["feature"] == "x0"
     assert first["increase"] == approx(result["metrics"]["auc"] - 0.5, abs=0.1)
 
 

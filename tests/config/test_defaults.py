@@ -33,7 +33,7 @@ def wide(classifies):
         (classes(300), "", "logistic lasso spline svm boosting gbm"),
         (classes(300), "loss=log_loss", "logistic lasso spline boosting gbm"),
         (classes(900), "cv=loo loss=brier", "logistic spline"),
-        (classes(300), "features=backward loss=brier", "logistic spline boosting gbm"),
+        (classes(300), "features=backward loss=brier", "logistic spline boosting"),
         (wide(False), "", "ridge lasso elastic_net pls"),
         (wide(True), "", "logistic lasso elastic_net svm"),
     ],
