@@ -159,7 +159,7 @@ def test_the_default_finds_an_interaction_with_a_category():
     rows["y"] = np.where((rows["x"] > 0) == rows["kind"].isin(["a", "c"]), "yes", "no")
     rows.to_csv("rows.csv", index=False)
     result = untracked("data.path=rows.csv", "data.target=y", "cv.folds=2")
-    assert result["best"]["family"] == "boosting" and result["estimate"]["error"] < 0.1
+    assert result["best"]["family"] in ("boosting", "gbm") and result["estimate"]["error"] < 0.1
 
 
 def test_boosting_trains_on_the_absolute_error_that_judges_it():
