@@ -19,9 +19,7 @@ class Strictness:
 class Assessment(ABC):
     name: ClassVar[str]  # its field in `Result`, which is None where it does not apply
     uses_final_fit: ClassVar[bool] = False  # its part depends on a refitted winner
-    needs_same_bits: ClassVar[bool] = (
-        False  # the last digits can move its part far, so only an exact replay compares it
-    )
+    needs_same_bits: ClassVar[bool] = False  # rounding can move its part far, so only an exact replay compares it
 
     @abstractmethod
     def applies(self, study: Study) -> bool:

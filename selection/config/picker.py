@@ -108,6 +108,10 @@ class Picker:
         return self._columns > self._rows / 2
 
     @property
+    def _suits_trees(self) -> bool:
+        return self._rows >= _LEAST_BOOSTING_ROWS and self.method.widest(self.space) >= 2
+
+    @property
     def _rows(self) -> int:
         return len(self.problem.fit_y)
 
@@ -176,13 +180,13 @@ class Picker:
 
     def _further_models(self) -> Iterator[list[Option]]:
         """Yield the families that seldom win by themselves, but err unlike the others, and so help a blend."""
-        if self._rows < _LEAST_BOOSTING_ROWS or self.method.widest(self.space) < 2:
+        if not self._suits_trees:
             return
         classifies = bool(self.problem.class_count)
-        one, every = {"min_samples_leaf": [3 if classifies else 1]}, dict[str, list[Any]]()
+        one = {"min_samples_leaf": [3 if classifies else 1]}
         is_usual = not classifies and self._rows < _FEW_ROWS and not self._is_wide  # there it may well win
         yield [Option("extra_trees", one, beyond_usual=0 if is_usual else 1.5), Option("extra_trees", beyond_usual=3)]
-        yield [Option("forest", grid, beyond_usual=3) for grid in (one, every)]
+        yield [Option("forest", one, beyond_usual=3), Option("forest", beyond_usual=3)]
         if not self._is_wide and self.problem.output != "probability":
             yield [Option("knn", beyond_usual=3)]
 
@@ -205,20 +209,13 @@ class Picker:
     def _boosted_models(self) -> Iterator[list[Option]]:
         """Yield histogram boosting's ladder, and that of `gbm`, which also samples the rows, and is slower."""
         problem, rows = self.problem, self._rows
-        if problem.table.is_sparse or rows < _LEAST_BOOSTING_ROWS or self.method.widest(self.space) < 2:
+        if problem.table.is_sparse or not self._suits_trees:
             return
         # Each class would take trees of its own, and it has no Poisson loss.
         has_gbm = problem.class_count <= 2 and rows <= _MOST_GBM_ROWS and not self.loss.boosted_as and not self._is_wide
         deep = 16 if rows < 10_000 else 31
-        rungs = [
-            {8: 20},
-            {8: 50},
-            {8: 100},
-            {deep: 100},
-            {deep: 150},
-            {deep: 200},
-            {4: 200, deep: 200},
-        ]  # leaves: trees
+        # Each rung gives the most trees for a number of leaves.
+        rungs = [{8: 20}, {8: 50}, {8: 100}, {deep: 100}, {deep: 150}, {deep: 200}, {4: 200, deep: 200}]
         fullest = [{4: 400, deep: 200}, {4: 400, deep: 400}]
         if has_gbm and rows < _FEW_ROWS:  # there its deep trees do better
             yield [

@@ -41,10 +41,8 @@ class Local(Engine):
     def seconds(self, is_step: bool) -> float:
         """The distances serve every τ, but each has its own local fits."""
         problem = self.problem
-        pairs, slopes = (
-            problem.training_rows * len(problem.folds.held_out),
-            min(problem.training_rows, problem.table.widths.sum()),
-        )
+        pairs = problem.training_rows * len(problem.folds.held_out)
+        slopes = min(problem.training_rows, problem.table.widths.sum())
         return super().seconds(is_step) + 1e-10 * (len(self.grid) - 1) * float(pairs) * float(slopes) ** 2
 
     def predict(self, batch: Batch, out: HeldOut) -> None:

@@ -81,10 +81,9 @@ class Staged(PathEngine):
             for size, output in enumerate(getattr(model, f"staged_{method}")(test), start=1):
                 if size in sizes:
                     found[size] = np.array(output, ndmin=1)  # a copy, as the next stage may be written over it
+            last = np.atleast_1d(output)  # early stopping may come before the larger sizes
             for stage, size in zip(stages, sizes, strict=True):
-                stage.answer(
-                    method, found.get(size, np.atleast_1d(output))
-                )  # early stopping may come before the larger sizes
+                stage.answer(method, found.get(size, last))
         return stages
 
 

@@ -21,7 +21,8 @@ class ColumnShares:
 
     @classmethod
     def of(cls, name: str, values: np.ndarray, levels: list[str] | None, units: int) -> "ColumnShares":
-        known = _thinned(values)[~np.isnan(_thinned(values))]
+        sample = _thinned(values)
+        known = sample[~np.isnan(sample)]
         cuts = np.quantile(known, [0.25, 0.5, 0.75], method="lower").tolist() if len(known) and not levels else []
         return cls(name, levels, cuts, [], units).in_rows(values, levels, units)
 

@@ -74,7 +74,7 @@ def mean_of(statistics: Iterable[Statistic]) -> Statistic:
 
 def calibration_slope(happened: np.ndarray, probability: np.ndarray, shares: np.ndarray) -> Statistic:
     """Return the slope of a logistic regression of the outcome on the predicted log odds (Cox 1958)."""
-    log_odds = special.logit(np.clip(probability, _TINY, 1 - _TINY))
+    log_odds = _log_odds(probability)
     ends = [(side.min(initial=np.inf), side.max(initial=-np.inf)) for side in (log_odds[happened], log_odds[~happened])]
     if max(low for low, _ in ends) >= min(high for _, high in ends):  # they do not overlap, so no slope is too steep
         return _undefined(shares)
@@ -85,8 +85,11 @@ def calibration_intercept(happened: np.ndarray, probability: np.ndarray, shares:
     """Return that regression's intercept with the slope held at 1, which is calibration in the large."""
     if happened.all() or not happened.any():
         return _undefined(shares)
-    log_odds = special.logit(np.clip(probability, _TINY, 1 - _TINY))
-    return _last_coefficient(happened, np.ones((len(shares), 1)), log_odds, shares)
+    return _last_coefficient(happened, np.ones((len(shares), 1)), _log_odds(probability), shares)
+
+
+def _log_odds(probability: np.ndarray) -> np.ndarray:
+    return np.asarray(special.logit(np.clip(probability, _TINY, 1 - _TINY)))
 
 
 def _last_coefficient(y: np.ndarray, X: np.ndarray, offset: np.ndarray | float, shares: np.ndarray) -> Statistic:

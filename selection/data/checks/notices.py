@@ -39,11 +39,8 @@ def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> N
     if guessed:
         notice(f"Left out: {listing(guessed)}. data.columns names the features to use.")
     unread = [*reader.schema.levels, *(name for name, reason in roles.left_out.items() if reason != DROPPED)]
-    if texts := [
-        name
-        for name in unread
-        if name not in (roles.target, roles.group, *roles.named) and is_free_text(reader.columns[name])
-    ]:
+    spoken_for = roles.target, roles.group, *roles.named
+    if texts := [name for name in unread if name not in spoken_for and is_free_text(reader.columns[name])]:
         notice(
             f"{listing(map(repr, texts))} is free text, whose words no shipped family reads. "
             'To use them, declare a TF-IDF family: see "Free text" in docs/recipes.md.'
