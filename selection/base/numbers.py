@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+_LEAST_PERCENTAGE = 0.0001
+
 
 @dataclass(frozen=True)
 class Number:
@@ -55,11 +57,18 @@ def _last_digit(value: float, width: float | None) -> int:
     return _magnitude(width) - 1 if width and math.isfinite(width) else _magnitude(value) - 2
 
 
+def percentage(value: float, width: float | None = None) -> str:
+    """Return a percentage as `rounded` does, with its sign. One that would need an exponent is "<0.0001%"."""
+    return f"<{_LEAST_PERCENTAGE}%" if 0 < value < _LEAST_PERCENTAGE else f"{rounded(value, width)}%"
+
+
 def percent(share: float) -> str:
     """Return a share as a percentage, with decimals where it is small, or would round to 100%."""
     if share in (0, 1) or 0.095 <= share < 0.995:
         return f"{share:.0%}"
-    decimals = 1 if 0.0005 <= share < 0.9995 else 3
+    if share < 0.0005:
+        return percentage(100 * share, 100 * share)
+    decimals = 1 if share < 0.9995 else 3
     return f"{share:.{decimals}%}"
 
 

@@ -1,7 +1,8 @@
 """One plain fit: prepare a fold's rows for the estimator, call its own `fit`, and collect its warnings."""
 
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.pipeline import Pipeline
 
-from selection.base.errors import notice
+from selection.base.errors import SelectionError, listing, notice
 from selection.core import pipelines
 from selection.core.folds import Weights, weights_of
 from selection.core.grid import Grid
@@ -20,6 +21,8 @@ from selection.core.svm_scores import final_svm, without_solver_noise
 from selection.core.table import Subset, densified
 from selection.encoding import learn_encoding
 from selection.models.wrappers import CodedLabels
+
+_BARRED_IN_NAMES = {"xgboost": "[]<", "lightgbm": '[]{}":,'}  # they are syntax in that library's model files
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,24 @@ def fit(model: Any, X: Any, targets: np.ndarray, weights: Weights) -> Any:
     """Fit the model and return it, wrapped if its labels must be recoded. The weights go to a Pipeline's last step."""
     if is_classifier(model) and not (targets.dtype.kind in "iu" and _count_from_zero(targets)):
         model = _taking_any_labels(model)
-    return model.fit(X, targets, **({} if weights is None else {pipelines.qualified(model, "sample_weight"): weights}))
+    weighting = {} if weights is None else {pipelines.qualified(model, "sample_weight"): weights}
+    try:
+        return model.fit(X, targets, **weighting)
+    except Exception as error:
+        if re.search("feature.name", str(error)):  # the libraries do not say which
+            _check_column_names(model, getattr(X, "columns", ()))
+        raise
+
+
+def _check_column_names(model: Any, names: Iterable[str]) -> None:
+    for part in pipelines.parts(model):
+        library = type(part).__module__.partition(".")[0]
+        barred = _BARRED_IN_NAMES.get(library, "")
+        if refused := [name for name in names if set(str(name)) & set(barred)]:
+            raise SelectionError(
+                f"{library} takes no column whose name holds any of {' '.join(barred)}, as does "
+                f"{listing(map(repr, refused))}. Rename such columns, or give the family encode: true."
+            )
 
 
 def _count_from_zero(labels: np.ndarray) -> bool:

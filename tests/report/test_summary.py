@@ -209,3 +209,9 @@ def test_a_note_on_a_bound_stands_only_beside_it():
     warning = bound(result, "cv_normal")["warning"]
     assert warning in terminal_summary(result, verbose=True)
     assert "cv_normal" not in terminal_summary(result) and "often too low" not in markdown_summary(result)
+
+
+def test_a_share_of_nearly_nothing_has_no_exponent():
+    rate = LOSSES["zero_one"].reading
+    assert [rate.text(share) for share in (5.6e-154, 2e-6, 0)] == ["<0.0001%", "0.000200%", "0%"]
+    assert [percent(share) for share in (5.6e-154, 0.00012)] == ["<0.0001%", "0.012%"]

@@ -135,5 +135,5 @@ def test_what_cannot_be_searched_is_refused(overrides, words):
 
 
 def test_best_subsets_have_a_limit():
-    with pytest.raises(SelectionError, match="51 features, past the limit of 50"):
+    with pytest.raises(SelectionError, match=r"51 features, past the limit of 50(?!.*exhaustive)"):
         searched(LINEAR, *correlated(0, 100, 51), features=BestSubset())

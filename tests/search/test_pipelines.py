@@ -209,3 +209,16 @@ def test_a_level_that_training_lacked_reaches_the_pipelines_own_encoder():
     own = encoding(["kind"], ["a", "b"])
     new = pd.DataFrame({"kind": ["new", "q"], "b": [0.0, 1], "a": [1, 2]})
     assert SelectionCV([Family(own)], cv=2).fit(FULL, Y).predict(new) == approx(own.fit(FULL, Y).predict(new))
+
+
+@pytest.mark.parametrize(
+    ("model", "named"),
+    [(XGBClassifier(n_estimators=2), "'bmi<30', 'w [kg]'. R"), (LGBMClassifier(verbose=-1), "'a:b', 'w [kg]'. R")],
+    ids=["xgboost", "lightgbm"],
+)
+def test_names_that_a_library_refuses_are_named(model, named):
+    X = pd.DataFrame(dict.fromkeys(("bmi<30", "fine", "a:b", "w [kg]"), NUMBERS.iloc[:, 0]))
+    with pytest.raises(SelectionError) as caught:
+        SelectionCV([Family(model, encode=False)], cv=2).fit(X, LABELS)
+    assert f"as does {named}" in str(caught.value)
+    assert SelectionCV([Family(model, encode=True)], cv=2).fit(X, LABELS).predict(X).shape == LABELS.shape

@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
-from selection.base.numbers import rounded
+from selection.base.numbers import percentage, rounded
 from selection.core.folds import Folds, Weights, held_out_shares, weights_of
 
 # What a loss needs of a model: a number, a class code, one probability per class,
@@ -48,7 +48,10 @@ class Reading:
         return self.of_error(error) * (100 if self.is_percentage else 1)
 
     def text(self, error: float, width: float | None = None) -> str:
-        return rounded(self.value(error), width) + self.unit
+        return self.figure_text(self.value(error), width)
+
+    def figure_text(self, figure: float, width: float | None) -> str:
+        return percentage(figure, width) if self.is_percentage else rounded(figure, width)
 
 
 class Loss(ABC):

@@ -6,7 +6,7 @@ An `error` is always in the loss's own units. A `width` is that of the figure's 
 import math
 from dataclasses import dataclass
 
-from selection.base.numbers import Number, rounded, rounded_up
+from selection.base.numbers import Number, rounded_up
 from selection.core.losses import LOSSES
 from selection.core.losses.base import Reading
 from selection.core.result import Result, fitted_target, ranked_places
@@ -65,7 +65,7 @@ class Measure:
         if error is None or se is None:
             return Number(None, "–")
         shown = abs(self.value(error + se) - self.value(error))
-        return Number(shown / 100 if self.reading.is_percentage else shown, rounded(shown, shown) + self.unit)
+        return Number(shown / 100 if self.reading.is_percentage else shown, self.reading.figure_text(shown, shown))
 
     def slope(self, first: float, second: float) -> float:
         """Return how far the figure moves for each unit of error between these two."""

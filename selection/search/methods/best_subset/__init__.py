@@ -24,7 +24,8 @@ from selection.search.methods.base import FeatureMethod, SearchSpace, Stage
 from selection.search.methods.best_subset.least_error import least_error_subsets
 from selection.search.scoring import Evaluator, Step
 
-_OTHERS = "Use features=exhaustive, or features=forward with features.floating=true."
+_FLOATING = "Use features=forward with features.floating=true"
+_OTHERS = f"{_FLOATING}, or features=exhaustive with a small features.max_features."
 
 
 @dataclass
@@ -84,7 +85,7 @@ class BestSubset(FeatureMethod):
         if (free := features - len(space.keep)) > limits.BEST_SUBSET_FEATURES:
             raise SelectionError(
                 f"features=best_subset would choose among {free:,} features, past the limit of "
-                f"{limits.BEST_SUBSET_FEATURES}. {_OTHERS}"
+                f"{limits.BEST_SUBSET_FEATURES}. {_FLOATING}, or name fewer in data.columns."
             )
         return space
 
