@@ -8,6 +8,7 @@ import shlex
 import zipfile
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from helpers import write
@@ -63,6 +64,17 @@ def zipped(members):
                 archive.writestr(name, content)
 
     return saved(save)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = name if name in ("hidden", "veryHidden") else "visible"
+        for row in rows:
+            sheet.append(row)
+    return saved(book.save)
 
 
 def suggested(text):

@@ -1,15 +1,26 @@
-"""What a replay, which runs a stored run again, must do differently for format 1, the first layout of stored runs.
+"""What a replay, which runs a stored run again, must do differently for an earlier format of stored runs.
 
-It uses only the engines (shortcuts to refitting) that the run had, and keeps the order of its fold errors.
+It reads the files as the run did, uses only the engines (shortcuts to refitting) that the run had, and keeps the order
+of its fold errors.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from typing import Any
 
 from selection.core.grid import Grid
 from selection.core.result import Result
 
 REFITTED_BEFORE = "the run that is replayed refitted it"  # stored, as the reason why a family had no engine
+
+
+def reads_by_old_rules(reading: Mapping[str, Any]) -> bool:
+    """Whether the run is of format 1 or 2, or replays such a run.
+
+    Those left the merged cells of an .ods file missing, dropped the whole days of SPSS and SAS durations, kept value
+    labels that repeat their number, and took 1 and 0 in a test file for other levels than True and False.
+    """
+    return bool(reading.get("old_rules", True))
 
 
 def refitted_families(old: Result) -> list[str] | None:

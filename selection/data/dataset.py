@@ -74,6 +74,7 @@ class Dataset:
     weight: str | None = None  # a column's name
     positive: Any = None  # the class of interest, if it was named
     transform: str | None = None  # "log" if `y` holds the target's logarithm
+    old_rules: bool = False  # it replays a run of an earlier release, and was read as that was
 
     @property
     def classifies(self) -> bool:

@@ -25,7 +25,7 @@ def save_frame(frame: Any, folder: Path) -> Path:
     """Write the DataFrame to `ARTIFACT` within `folder`, and return that file's path."""
     from pyarrow import parquet
 
-    table, file = _table(frame), folder / ARTIFACT
+    table, file = arrow_table(frame), folder / ARTIFACT
     try:
         file.parent.mkdir()
         parquet.write_table(table, file)
@@ -34,7 +34,7 @@ def save_frame(frame: Any, folder: Path) -> Path:
     return file
 
 
-def _table(frame: Any) -> pa.Table:
+def arrow_table(frame: Any) -> pa.Table:
     """Convert to Arrow. Numbers with a "?" among them become text, marked `MIXED` so as not to be read as codes."""
     table = pa.Table.from_pandas(_storable(frame))
     for position in np.flatnonzero(frame.dtypes == np.dtype(object)).tolist():

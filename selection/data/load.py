@@ -111,9 +111,10 @@ def _load_file(
 ) -> Dataset:
     in_roles = spec.target, spec.group, *spec.time_columns, spec.weight, test.column, *(spec.columns or ())
     wanted = [name for name in in_roles if name]
+    old_rules = bool(precedent and precedent.old_rules)
     with ThreadPoolExecutor(1) as background:  # hashing a large file takes a tenth as long as reading it
         hashes = background.submit(_file_hashes, spec)
-        source = read_file(path, "data.path", _with_stored_guesses(spec, precedent), wanted)
+        source = read_file(path, "data.path", _with_stored_guesses(spec, precedent), wanted, old_rules)
         if isinstance(source, SparseFile):
             dataset = sparse_dataset(source, spec, implied_task, test)
         else:

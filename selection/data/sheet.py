@@ -31,6 +31,7 @@ class Declared:
     texts: Collection[str] = ()  # stored as text, where they could have been stored as numbers
     index: Collection[str] = ()  # saved to label the rows
     value_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # by column, then by code
+    periods: Mapping[str, str] = field(default_factory=dict)  # of dates that are stored as counts since 1960
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Sheet:
     shows_decimal_point: bool = False  # columns already parsed as numbers prove that the decimal mark is a point
     unnamed: int = 0  # how many of the first columns the header leaves without a name
     header_is_suspect: bool = False  # the header looks like a row of data
+    beside: Mapping[str, str] = field(default_factory=dict)  # columns that are no part of the table, with what they are
     part: str | None = None  # the worksheet's name, unless it is the workbook's first
 
     def find(self, name: str, key: str) -> str:

@@ -1,7 +1,7 @@
 """Build a `Dataset` from a `Sheet`: give the columns their roles, parse them, and keep the usable rows.
 
-Each column is parsed as one kind: number, category, date or clock (a time of day). The `Schema` records this for the
-first file, and further files (validation rows, test rows, new rows to predict) are parsed the same way.
+Each column is parsed as one kind: number, category, date, hours or clock. The `Schema` records this for the first
+file, and further files (validation rows, test rows, new rows to predict) are parsed the same way.
 """
 
 from collections.abc import Collection, Sequence
@@ -19,8 +19,11 @@ from selection.data.formats.libsvm import SparseFile
 from selection.data.parsing.bad_columns import read_all
 from selection.data.parsing.categories import holds_class_codes, holds_text_codes
 from selection.data.parsing.column import Column
-from selection.data.parsing.dates import are_clock_times, disguised_date
+from selection.data.parsing.dates import disguised_date
+from selection.data.parsing.mixed_columns import FEW_LEVELS
 from selection.data.parsing.reader import Precedent, Reader, Schema, Values
+from selection.data.parsing.times import are_clock_times
+from selection.data.parsing.units import is_sign
 from selection.data.roles.columns import (
     Roles,
     assign_roles,
@@ -49,7 +52,7 @@ def table_dataset(
         names = list_names(sheet.names)
         raise SelectionError(f"data.target is not set. Name the column to predict, one of: {names}.")
     schema = Schema(separator=sheet.facts.get("separator"))
-    reader = Reader(sheet, spec, schema)
+    reader = Reader(sheet, spec, schema, precedent)
     roles = assign_roles(reader, spec, test.column, named)
     if precedent:
         roles = with_stored_features(roles, precedent)
@@ -83,6 +86,7 @@ def table_dataset(
         unused=_unused_columns(reader, roles),
         group=roles.group,
         weight=roles.weight,
+        old_rules=bool(precedent and precedent.old_rules),
     )
     if roles.flag:
         dataset = with_flagged_test(dataset, reader.columns[roles.flag], test.value)
@@ -151,11 +155,25 @@ def labelled_table(path: str, key: str, spec: DataSpec, schema: Schema, run: Dat
 
 
 def _asked_kinds(reader: Reader, roles: Roles, implied_task: str | None) -> dict[str, str]:
-    """Return the kinds that the task fixes: a regression's target is a number, even if padded or stored as text."""
-    task = implied_task if reader.spec.task == "auto" else reader.spec.task
-    if task == "regression" and roles.target not in roles.categorical and reader.columns[roles.target].is_numeric:
-        return {roles.target: "number"}
-    return {}
+    """Return the kinds that the task or a family fixes.
+
+    A regression's target is a number, even if padded or stored as text. Labels such as "5 stars" stay as they are
+    written in any other target, and in a column that a family encodes itself.
+    """
+    is_regression = (implied_task if reader.spec.task == "auto" else reader.spec.task) == "regression"
+    as_written = [name for name in roles.features if name in roles.named] + ([] if is_regression else [roles.target])
+    kinds = {name: "category" for name in as_written if _holds_labels(reader.columns[name])}
+    if is_regression and roles.target not in roles.categorical and reader.columns[roles.target].is_numeric:
+        kinds[roles.target] = "number"
+    return kinds
+
+
+def _holds_labels(column: Column) -> bool:
+    """Whether a column holds a few different times, or a few amounts whose unit is a word."""
+    if column.plain or not column.is_readable or len(column.distinct.texts) > FEW_LEVELS:
+        return False
+    unit = column.without_unit[1]
+    return column.holds_times or (unit is not None and not is_sign(unit))
 
 
 def _learn_column(name: str, reader: Reader, roles: Roles, known_kinds: dict[str, str]) -> Values:
@@ -233,7 +251,7 @@ def _guesses(sheet: Sheet, schema: Schema) -> dict[str, str]:
 def _held_out_rows(path: str, key: str, first: Reader, roles: Roles, target_type: TargetType) -> Rows:
     """Read the rows of a validation or test file."""
     spec = first.spec.model_copy(update={"skip_rows": None})  # it numbers the rows of the first file
-    reader = _further_reader(path, key, spec, first.schema, roles.columns)
+    reader = _further_reader(path, key, spec, first.schema, roles.columns, precedent=first.precedent)
     sheet = reader.sheet
     values = reader.follow(roles.columns, f"{first.sheet.label} has and {key} needs")
     notice_numbers(reader, values)
@@ -247,15 +265,21 @@ def _held_out_rows(path: str, key: str, first: Reader, roles: Roles, target_type
 
 
 def _further_reader(
-    path: str, key: str, spec: DataSpec, schema: Schema, wanted: list[str], as_text: Sequence[str] = ()
+    path: str,
+    key: str,
+    spec: DataSpec,
+    schema: Schema,
+    wanted: list[str],
+    as_text: Sequence[str] = (),
+    precedent: Precedent | None = None,
 ) -> Reader:
     """Open a further file, and return a reader that follows the first file's `schema`."""
     # Levels must be read as they are spelled, even if in this file they all look like numbers.
     with_levels = spec.model_copy(update={"categorical": [*schema.levels, *as_text]})
-    sheet = read_file(path, key, with_levels, wanted)
+    sheet = read_file(path, key, with_levels, wanted, old_rules=bool(precedent and precedent.old_rules))
     if isinstance(sheet, SparseFile):
         raise SelectionError(f"{sheet.label} is LIBSVM, but the training data are a table. Use the same format.")
-    reader = Reader(sheet, spec, schema)
+    reader = Reader(sheet, spec, schema, precedent)
     categorical = [match for name in spec.categorical or () for match in reader.sheet.matches(name)]
     reader.check_rows(categorical)
     return reader

@@ -6,7 +6,7 @@ from pathlib import Path, PureWindowsPath
 
 from selection.base.errors import SelectionError
 from selection.base.paths import steps_between
-from selection.compat.replays import refitted_families
+from selection.compat.replays import reads_by_old_rules, refitted_families
 from selection.config.plan import StoredInputs
 from selection.core.result import DataFacts
 from selection.data import frames
@@ -61,7 +61,8 @@ def _with_its_hash(run: StoredRun, key: str, paths: list[str]) -> str:
 def stored_inputs(run: StoredRun, allowed: Collection[str]) -> StoredInputs:
     """Return what a plan needs, beside the run's config, to read and split the data as the run did."""
     facts, test = run.result["data"], run.result["test"]
-    precedent = Precedent(facts["features"], facts["left_out"], run.reading["schema"]["kinds"], facts["guessed"])
+    kinds, old_rules = run.reading["schema"]["kinds"], reads_by_old_rules(run.reading)
+    precedent = Precedent(facts["features"], facts["left_out"], kinds, facts["guessed"], old_rules)
     splits, looks = load_splits(run.artifact("splits.npz")), test["earlier_runs"] if test else None
     refitted = refitted_families(run.result)
     return StoredInputs(run.id, splits, facts["hashes"]["path"], allowed, refitted, precedent, run.draws, looks)

@@ -25,7 +25,8 @@ DATA = "data"  # the folder of the data files, each as data/KEY/NAME
 _NAME = r"(?!\.\.?(/|$))[^/\\]+"  # of a file or folder, which leads nowhere else
 _MEMBER = re.compile(
     rf"""{MANIFEST} | (result|reading|draws)\.json | config\.yaml | splits\.npz | summary\.md | report\.html
-    | tables/\w+\.(csv|parquet) | plots/\w+\.png | model/(MLmodel | model\.(skops|pkl) | \w+\.(yaml|txt))
+    | tables/\w+\.(csv|parquet) | plots/\w+\.png
+    | model/(MLmodel | reading\.json | model\.(skops|pkl) | \w+\.(yaml|txt))
     | {frames.ARTIFACT} | {DATA}/({"|".join(PATH_KEYS)})(/{_NAME})+""",
     re.VERBOSE | re.ASCII,
 )

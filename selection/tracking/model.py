@@ -17,16 +17,22 @@ from selection.base.errors import SelectionError, listing, notice, one_line
 from selection.base.secrets import redact
 from selection.config.estimators import TRUSTED, locate, only_computes, within
 from selection.data.dataset import Dataset
+from selection.data.sent_rows import how_to_read
+from selection.data.spec import DataSpec
 
 _NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
 _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy.random")
 # Histogram boosting holds these to check its columns. What a partial wraps is checked separately.
 _PLAIN_CALLABLES = ("functools.partial", "sklearn.utils.validation.check_array")
 
+READING = "reading.json"  # in the model's folder: how it reads the rows that it is sent
+
 Serialised = tuple[bytes, dict[str, Any]]
 
 
-def save_model(model: Any, packed: Serialised, dataset: Dataset, libraries: list[str], folder: Path) -> None:
+def save_model(
+    model: Any, packed: Serialised, dataset: Dataset, spec: DataSpec, libraries: list[str], folder: Path
+) -> None:
     """Write the final model's pipeline to `folder`. `libraries` are what its estimator needs beside our own."""
     # `mlflow.sklearn.save_model` writes the same files, but serialises twice and scans every installed package.
     from mlflow.models import Model
@@ -40,6 +46,8 @@ def save_model(model: Any, packed: Serialised, dataset: Dataset, libraries: list
     files = {"model_path": flavour["pickled_model"], "conda_env": "conda.yaml", "python_env": "python_env.yaml"}
     add_to_model(described, loader_module="selection.tracking.serving", **files)
     described.save(str(folder / "MLmodel"))
+    reading = how_to_read(dataset.schema, spec, model[0].names_ or [])
+    (folder / READING).write_text(json.dumps(reading), encoding="utf-8")
     pins = [f"{name}=={metadata.version(name)}" for name in (*_NEEDED, *libraries)]
     _write_environment([*pins, _own_requirement()], folder)
 

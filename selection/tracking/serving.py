@@ -1,6 +1,8 @@
 """Load a final model for `mlflow.pyfunc.load_model` and `mlflow models serve`. Stored models name this module."""
 
+import json
 import sys
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -8,10 +10,9 @@ from mlflow.models import Model
 from mlflow.types import Schema
 
 from selection.base.errors import SelectionError, notice
-from selection.core.table import sole_by
 from selection.data.checks.new_rows import notices_on_new_rows
-from selection.data.parsing.categories import spelling_key
-from selection.data.sheet import MISSING
+from selection.data.sent_rows import read_sent_rows
+from selection.tracking.model import READING
 
 
 def predictions(model: Any, X: Any) -> pd.DataFrame:
@@ -27,37 +28,23 @@ def predictions(model: Any, X: Any) -> pd.DataFrame:
 class Served:
     """The model as MLflow calls it. Its pipeline's first step knows the training columns' names and levels."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, reading: dict[str, Any] | None) -> None:
         self.sklearn_model = model  # as MLflow's own wrapper calls it
+        self._reading = reading
 
     def get_raw_model(self) -> Any:
         return self.sklearn_model
 
     def predict(self, data: Any, params: dict[str, Any] | None = None) -> Any:
         if isinstance(data, pd.DataFrame) and self.sklearn_model[0].names_:
-            data = _cleaned(data, self.sklearn_model[0])
+            data = read_sent_rows(data, self.sklearn_model[0], self._reading)
+            for text in notices_on_new_rows(self.sklearn_model[0], data):
+                notice(text)
         if not (params or {}).get("probabilities"):
             return self.sklearn_model.predict(data)
         if not hasattr(self.sklearn_model, "predict_proba"):
             raise SelectionError("This model gives no probabilities. Leave out the param `probabilities`.")
         return predictions(self.sklearn_model, data)
-
-
-def _cleaned(data: pd.DataFrame, prepare: Any) -> pd.DataFrame:
-    """Return the rows with marks like "NA" as missing values, and levels spelt as in training. Log what is unusual."""
-    data = data.copy()
-    for feature, name in enumerate(prepare.names_):
-        known = prepare.levels_.get(feature, [])
-        if name in data and data[name].dtype.kind == "O":
-            replacements: dict[str, str | None] = {mark: None for mark in MISSING if mark not in known or not mark}
-            texts = [cell for cell in data[name].unique() if isinstance(cell, str)]
-            by_spelling = sole_by(spelling_key, known)
-            unseen = set(texts) - {*known, *replacements}
-            replacements |= {text: by_spelling.get(spelling_key(text), text) for text in unseen}
-            data[name] = data[name].astype(object).map(lambda cell, new=replacements: new.get(cell, cell))
-    for text in notices_on_new_rows(prepare, data):
-        notice(text)
-    return data
 
 
 class _OpenSchema(Schema):
@@ -78,4 +65,5 @@ def _load_pyfunc(path: str) -> Served:
     for described in sys._getframe(1).f_locals.values():  # noqa: SLF001
         if isinstance(described, Model) and described.signature and not described.signature.inputs.is_tensor_spec():
             described.signature.inputs = _OpenSchema(described.signature.inputs.inputs)
-    return Served(mlflow.sklearn.load_model(path))
+    file = Path(path, READING)
+    return Served(mlflow.sklearn.load_model(path), json.loads(file.read_bytes()) if file.exists() else None)

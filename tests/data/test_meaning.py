@@ -12,7 +12,7 @@ def test_other_columns_decide_what_a_point_means():
     assert read(lines("a;y", *(f"{i}.250;{i}.5" for i in range(1, 9)))).rows.X["a"][0] == 1.25
 
 
-@pytest.mark.parametrize("template", ["USD 2,{}00", "'0.{}", "[0.{}]", "np.float64(0.{})", "4:{:02}", "{} kg"])
+@pytest.mark.parametrize("template", ["pH 2.{}", "'0.{}", "[0.{}]", "np.float64(0.{})", "<{}", "${}k"])
 def test_wrapped_numbers_never_become_categories(template):
     assert "unit or other marks" in message(numbered(template, [*range(1, 21)] * 2))
 

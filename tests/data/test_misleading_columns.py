@@ -191,7 +191,7 @@ STRAYS = {
     "lead": [*SORTED["a"][2:], "can't say, $0", "1.5"],
     "ratio": ["inf", *ROWS[1:] / 3],
 }
-WEIGHTS = {"weight": [f"{row}.5 kg" for row in range(20)] * 2}
+WEIGHTS = {"weight": [f"{row}.5 {'kg' if row % 3 else 'lb'}" for row in range(20)] * 2}
 
 
 @pytest.mark.parametrize(("columns", "keys"), [(LEVELS, 1), (STRAYS, 1), (LEVELS | STRAYS | WEIGHTS, 2)])

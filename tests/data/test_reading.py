@@ -28,7 +28,7 @@ def test_the_same_values_as_the_clean_file(form):
         (CLEAN.replace(",tea,1.5", ',tea,"1.5'), ["row 3", "quote"]),
         (lines("a,y", *(f'"{i},250",{i}' for i in range(1, 9))), ["'1,250'", "data.decimal"]),
         (lines("a;y", *(f"{i}.250;{i}" for i in range(1, 9))), ["'1.250'", "data.decimal"]),
-        (lines("a,y", *(f"{i}.5 mm,{i}" for i in range(20))), ["'a'", "unit"]),
+        (lines("a,y", *(f"{i}.5 {'mc'[i % 2]}m,{i}" for i in range(20))), ["'0.5 mm' (row 2), '1.5 cm'", "unit"]),
         (lines(*ROWS), ["no column 'y'", "data.header=false"]),
         (CLEAN.replace("size", "Y").replace(",y", ",Y "), ["more than one column"]),
         (lines("a,y", "1,cat", "2,Cat", "3,dog", "4,dog"), ["'Cat' and 'cat'", "case"]),

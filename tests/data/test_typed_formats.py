@@ -11,14 +11,13 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyreadstat
 import pytest
 from helpers import write
 from pyarrow import feather, parquet
-from reading import CLEAN, FRAME, SAME, Y, assert_clean, lines, message, read, saved, zipped
+from reading import CLEAN, FRAME, SAME, Y, assert_clean, lines, message, read, saved, workbook, zipped
 from scipy import io as scipy_io
 
 from selection.data.load import load, load_like
@@ -192,17 +191,6 @@ def test_folders_named_for_a_value_are_a_column():
     frame.to_parquet("d", partition_cols=["zip"])
     rows = read(name="d").rows
     assert rows.X["zip"][rows.y.argsort()].tolist() == frame["zip"].tolist()
-
-
-def workbook(**sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        sheet.sheet_state = name if name in ("hidden", "veryHidden") else "visible"
-        for row in rows:
-            sheet.append(row)
-    return saved(book.save)
 
 
 @pytest.mark.parametrize("state", ["hidden", "veryHidden"])

@@ -126,3 +126,23 @@ def test_the_served_model_reads_flags_spellings_and_missing_values_as_predict_do
         assert model.predict(pd.read_csv("new.csv", **options)) == approx(expected)
     of_another_model = mlflow.types.Schema([mlflow.types.ColSpec("double", "x")])
     assert of_another_model.pandas_types() == [float]  # only our own model's schema takes any type
+
+
+def test_a_served_model_reads_rows_as_predict_does(cli):
+    rows = (f"{row % 28 + 1:02}/0{row % 3 + 1}/2024,{row % 2 == 0},{row % 7} kg,{row % 5},{row}.5" for row in range(40))
+    write("t.csv", "\n".join(["day,member,load,x,y", *rows]))
+    keys = "data.columns=[day,member,load,x]", "data.na_values=[-9,lost]", "families=[linear]", "tracking.plots=false"
+    result = cli.json("data.path=t.csv", "data.target=y", *keys)
+    write("new.csv", "day,member,load,x\n01/02/2024,1,3 kg,-9\n02/03/2024,0,lost,2\n")
+    write("clean.csv", "day,member,load,x\n2024-02-01,True,3,\n2024-03-02,False,,2\n")
+    answer = cli("predict", result["run_id"], "clean.csv")
+    assert cli("predict", result["run_id"], "new.csv") == answer
+    expected = pd.read_csv(io.StringIO(answer))["prediction"].to_numpy()
+
+    folder = artifacts_of(result) / "model"
+    model = mlflow.pyfunc.load_model(str(folder))
+    for file in ("new.csv", "clean.csv"):
+        for options in ({}, {"dtype": object}):
+            assert model.predict(pd.read_csv(file, **options)) == approx(expected)
+    (folder / "reading.json").unlink()  # as in format 2
+    assert mlflow.pyfunc.load_model(str(folder)).predict(pd.read_csv("clean.csv")) == approx(expected)

@@ -19,8 +19,11 @@ from selection.data.parsing.categories import (
     with_leading_zeros,
 )
 from selection.data.parsing.cells import batches
+from selection.data.parsing.mixed_columns import is_text_among_numbers
 from selection.data.parsing.reader import Reader, Values
+from selection.data.parsing.times import HOURS
 from selection.data.roles.columns import DROPPED, Roles
+from selection.data.roles.identifiers import may_be_an_id
 from selection.data.roles.row_labels import follows_target_order
 from selection.data.spec import DataSpec
 
@@ -45,7 +48,7 @@ def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> N
             f"{listing(map(repr, texts))} is free text, whose words no shipped family reads. "
             'To use them, declare a TF-IDF family: see "Free text" in docs/recipes.md.'
         )
-    if units := [f"{name!r} in {unit}" for name, unit in reader.schema.units.items()]:
+    if units := [_in_unit(name, reader, values[name]) for name in reader.schema.units]:
         notice(f"{reader.sheet.label}: read as numbers, each in its own unit: {listing(units)}.")
     features = {name: values[name] for name in roles.features}
     _notice_text_codes(reader, [name for name in features if name not in roles.categorical])
@@ -63,9 +66,25 @@ def notice_numbers(reader: Reader, values: dict[str, Values]) -> None:
     _notice_sentinels(numbers, reader.sheet.label, reader.spec)
 
 
+def _in_unit(name: str, reader: Reader, values: Values) -> str:
+    """Name a column's unit. Times get an example, since 3:45 may have been meant as minutes."""
+    text, distinct = f"{name!r} in {reader.schema.units[name]}", reader.columns[name].distinct
+    if reader.schema.kinds[name] != HOURS:
+        return text
+    return f"{text} ({distinct.texts[0]} is {values[np.argmax(distinct.codes == 0)]:.3g})"
+
+
 def _notice_text_codes(reader: Reader, names: list[str]) -> None:
     columns = [reader.columns[name] for name in names if name in reader.schema.levels]
-    codes = [each.name for each in columns if not is_declared_categorical(each) and holds_text_codes(each)]
+    columns = [each for each in columns if not is_declared_categorical(each)]
+    codes = [each.name for each in columns if holds_text_codes(each)]
+    for column in columns:
+        if column.name not in codes and is_text_among_numbers(column):
+            others = column.quote(column.non_numbers(column.likeliest_style()), 2)
+            notice(
+                f"{column} is read as text, since many cells are no numbers, such as {others}. "
+                "data.categorical ends this notice."
+            )
     if codes:
         notice(
             f"{reader.sheet.label}: the digits in {listing(map(repr, codes))} are stored as text, so they are "
@@ -96,12 +115,18 @@ def _notice_labelled_numbers(reader: Reader, values: dict[str, Values]) -> None:
 
 
 def _notice_serial_features(features: dict[str, Values], target: Values, reader: Reader) -> None:
-    """Warn of features like row numbers. Years look alike, so only those in the target's order are named."""
+    """Warn of features like ids. Years and amounts look alike, so it takes the target's order or a name as well."""
     serial = [name for name, x in features.items() if isinstance(x, np.ndarray) and follows_target_order(x, target)]
     if serial:
         notice(
             f"{listing(map(repr, serial))} is like a row number, and in the target's own order. If it was given to "
             f"sorted rows, leave it out with {override('drop', serial, reader.spec)}."
+        )
+    numbers = [name for name in features if reader.schema.kinds[name] == "number" and name not in serial]
+    if ids := [name for name in numbers if may_be_an_id(reader.columns[name])]:
+        notice(
+            f"{listing(map(repr, ids))} may be an id, by its name and its whole numbers that hardly repeat, and is "
+            f"used as a number. Unless it measures something, leave it out with {override('drop', ids, reader.spec)}."
         )
 
 

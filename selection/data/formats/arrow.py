@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from selection.base.errors import SelectionError, counted, notice, one_line
 from selection.data.formats.assemble import typed_sheet
+from selection.data.formats.categoricals import decoded, intervals_as_records
 from selection.data.formats.compressed import check_table_size
 from selection.data.sheet import Sheet, list_names, tidy
 
@@ -27,7 +28,7 @@ def read_parquet(content: bytes, label: str) -> Sheet:
 def parquet_table(content: bytes, label: str) -> pa.Table:
     from pyarrow import parquet
 
-    with _reporting_damage(label, "Parquet"):
+    with _reporting_damage(label, "Parquet"), intervals_as_records():
         file = parquet.ParquetFile(pa.BufferReader(content))
         facts = file.metadata
         pages = sum(facts.row_group(group).total_byte_size for group in range(facts.num_row_groups))
@@ -38,7 +39,7 @@ def parquet_table(content: bytes, label: str) -> pa.Table:
 def read_feather(content: bytes, label: str) -> Sheet:
     from pyarrow import dataset, feather
 
-    with _reporting_damage(label, "Feather"):
+    with _reporting_damage(label, "Feather"), intervals_as_records():
         if content.startswith(b"ARROW1"):  # the version that can be compressed
             file = dataset.IpcFileFormat().make_fragment(pa.py_buffer(content))
             check_table_size(file.count_rows() * len(file.physical_schema), content, label)
@@ -49,7 +50,8 @@ def read_feather(content: bytes, label: str) -> Sheet:
 def arrow_sheet(table: pa.Table, label: str) -> Sheet:
     categories, index = _pandas_columns(table)
     categories += [field.name for field in table.schema if pa.types.is_dictionary(field.type)]
-    sheet = typed_sheet(label, table.column_names, table.columns, categories=categories, index=index)
+    columns = list(map(decoded, table.schema, table.columns))
+    sheet = typed_sheet(label, table.column_names, columns, categories=categories, index=index)
     mixed = {tidy(name) for name in _marked(table, MIXED)}
     declared = replace(sheet.declared, texts=set(sheet.declared.texts) - mixed)
     return replace(sheet, declared=declared, has_typed_numbers=bool(mixed))

@@ -5,13 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError
 from selection.data.formats.header import Row, looks_like_data
-from selection.data.parsing.cells import concatenated, is_text, text_of, transposed
+from selection.data.formats.legend import legend_positions
+from selection.data.parsing.cells import concatenated, filled_cells, is_text, text_of, transposed
 from selection.data.sheet import Cells, Declared, Sheet, count_unnamed, default_name, tidy
 from selection.data.spec import DataSpec
+
+_LEGEND = "notes beside the table"
 
 
 def assemble_sheet(
@@ -32,11 +34,21 @@ def assemble_sheet(
     if spec.transpose:  # its header is a row of cells, of which some may be blank
         return Sheet(label, header, columns, row_numbers)
 
-    given, columns = _without_blank_columns(header, columns)
-    names = [name or default_name(position) for position, name in enumerate(given)]
-    suspect = spec.header is None and looks_like_data(names, columns)
-    sheet = Sheet(label, names, columns, row_numbers, is_padded=True)
-    return replace(sheet, unnamed=count_unnamed(given), header_is_suspect=suspect)
+    header = [tidy(name) for name in header]
+    legend = legend_positions(header, columns)
+    used = [position for position, name in enumerate(header) if name or filled_cells(columns[position]).any()]
+    names = [header[position] or default_name(index) for index, position in enumerate(used)]
+    columns = [columns[position] for position in used]
+    return Sheet(
+        label,
+        names,
+        columns,
+        row_numbers,
+        is_padded=True,
+        unnamed=count_unnamed([header[position] for position in used]),
+        header_is_suspect=spec.header is None and looks_like_data(names, columns),
+        beside={names[used.index(position)]: _LEGEND for position in legend},
+    )
 
 
 def without_rows(sheet: Sheet, skipped: list[int]) -> Sheet:
@@ -63,7 +75,7 @@ def transposed_sheet(sheet: Sheet, spec: DataSpec) -> Sheet:
     rows = [text_of(sheet.columns[position], f"{sheet.label}, column {sheet.names[position]!r}") for position in order]
     if spec.header is not False:
         rows = [concatenated([pa.array([sheet.names[i]]), row]) for i, row in zip(order, rows, strict=True)]
-    start = next(position for position, row in enumerate(rows) if _filled_cells(row).any())
+    start = next(position for position, row in enumerate(rows) if filled_cells(row).any())
 
     header = None
     if spec.header is not False:
@@ -82,24 +94,11 @@ def filled_rows(columns: list[Cells]) -> np.ndarray:
     filled = np.zeros(len(columns[0]), bool)
     blank = np.arange(len(filled))
     for column in columns:
-        filled[blank] = _filled_cells(column if len(blank) == len(filled) else column.take(blank))
+        filled[blank] = filled_cells(column if len(blank) == len(filled) else column.take(blank))
         blank = np.flatnonzero(~filled)
         if not len(blank):
             break
     return filled
-
-
-def _filled_cells(column: Cells) -> np.ndarray:
-    if column.type == pa.string():
-        return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(column), ""))
-    return np.asarray(column.is_valid())
-
-
-def _without_blank_columns(header: Row, columns: list[Cells]) -> tuple[list[str], list[Cells]]:
-    """Return the names and cells of the columns that have a name or a value."""
-    names = [tidy(name) for name in header]
-    used = [position for position, name in enumerate(names) if name or _filled_cells(columns[position]).any()]
-    return [names[position] for position in used], [columns[position] for position in used]
 
 
 def typed_sheet(
@@ -110,18 +109,20 @@ def typed_sheet(
     categories: Iterable[str] = (),
     index: Iterable[str] = (),
     value_labels: Mapping[str, Mapping[str, str]] | None = None,
+    periods: Mapping[str, str] | None = None,
 ) -> Sheet:
     """Make a sheet of a format that stores its columns' names and types. The keywords are fields of `Declared`."""
     if not columns or not len(columns[0]):
         raise SelectionError(f"{label} has no rows of data. Export the data again.")
-    unnamed = count_unnamed(names)
+    unnamed, legend = count_unnamed(names), legend_positions(names, columns)
     names = [tidy(name) or default_name(position) for position, name in enumerate(names)]
-    columns = [cells.cast(cells.type.value_type) if pa.types.is_dictionary(cells.type) else cells for cells in columns]
     declared = Declared(
         categories=set(map(tidy, categories)),
         texts={name for name, cells in zip(names, columns, strict=True) if is_text(cells.type)},
         index=set(map(tidy, index)),
         value_labels={tidy(name): labels for name, labels in (value_labels or {}).items()},
+        periods=periods or {},
     )
     row_numbers = 1 + np.arange(len(columns[0]))
-    return Sheet(label, names, columns, row_numbers, declared=declared, unnamed=unnamed)
+    beside = {names[position]: _LEGEND for position in legend}
+    return Sheet(label, names, list(columns), row_numbers, declared=declared, unnamed=unnamed, beside=beside)

@@ -3,28 +3,27 @@
 import datetime
 import io
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from typing import Any
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pyarrow as pa
 
 from selection.base.errors import SelectionError, listing, notice
+from selection.data.formats import ods
 from selection.data.formats.assemble import assemble_sheet
-from selection.data.formats.header import HEAD_ROWS, count_wanted, find_first_row, head_length
+from selection.data.formats.header import HEAD_ROWS, find_first_row, head_length, header_rank
 from selection.data.parsing.numerals import number_text
 from selection.data.sheet import Sheet, list_names, tidy
 from selection.data.spec import DataSpec
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
 
 _Worksheet = Sequence[Sequence[object]]  # rows of typed cells
 _NAME_COLUMNS = 5
 
 
-def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[str]) -> Sheet:
-    """Read the worksheet in data.sheet, or else the one with the most `wanted` column names (those in the config)."""
-    worksheets, hidden, first_name = _read_worksheets(content, label, spec.sheet)
+def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[str], old_rules: bool) -> Sheet:
+    """Read the worksheet in data.sheet, or else the one whose header has the `wanted` names of the config."""
+    worksheets, hidden, first_name = _read_worksheets(content, label, spec.sheet, old_rules)
     name = _choose_worksheet(worksheets, hidden, wanted, spec.transpose)
     if len(worksheets) > 1:
         kind = "hidden sheet" if name in hidden else "sheet"
@@ -47,15 +46,23 @@ def read_excel(content: bytes, label: str, spec: DataSpec, wanted: Collection[st
     return sheet
 
 
-def _read_worksheets(content: bytes, label: str, given: str | None) -> tuple[dict[str, _Worksheet], set[str], str]:
+def _read_worksheets(
+    content: bytes, label: str, given: str | None, old_rules: bool
+) -> tuple[dict[str, _Worksheet], set[str], str]:
     """Return the `given` worksheet, or else all; the names of the hidden ones; and the name of the workbook's first."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         names = [_find_worksheet(given, book.sheet_names, label)] if given else book.sheet_names
-        worksheets = {name: _unmerged_rows(book.get_sheet_by_name(name)) for name in names}
-    except CalamineError as error:
+        is_ods = ods.is_ods(content)
+        in_ods = ods.ranges_merged_down(content) if is_ods and not old_rules else {}
+        worksheets = {}
+        for name in names:
+            worksheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
+            merged = in_ods.get(name, []) if is_ods else worksheet.merged_cell_ranges
+            worksheets[name] = _unmerged(worksheet.to_python(skip_empty_area=False), merged)
+    except (CalamineError, ParseError) as error:
         raise SelectionError(f"{label} cannot be opened as a workbook ({error}). Save it as .xlsx or CSV.") from None
     hidden = {each.name for each in book.sheets_metadata if each.visible != SheetVisibleEnum.Visible}
     return worksheets, hidden, book.sheet_names[0]
@@ -64,12 +71,16 @@ def _read_worksheets(content: bytes, label: str, given: str | None) -> tuple[dic
 def _choose_worksheet(
     worksheets: dict[str, _Worksheet], hidden: set[str], wanted: Collection[str], transpose: bool
 ) -> str:
-    """Name the first worksheet with the most wanted names. A hidden one is taken only if no visible one has any."""
-    counts = {
-        name: _most_wanted_in_a_row(_first_columns(rows) if transpose else rows, wanted)
-        for name, rows in worksheets.items()
-    }
-    return max(counts, key=lambda name: (min(counts[name], 1), name not in hidden, counts[name]))
+    """Name the first worksheet with the most wanted names above data. A visible one comes before a hidden one."""
+
+    def rank(name: str) -> tuple[int, ...]:
+        head = _as_text((_first_columns(worksheets[name]) if transpose else worksheets[name])[:HEAD_ROWS])
+        if not head:
+            return (-1,)
+        is_above_data, count, is_first = header_rank(head, wanted)
+        return count > 0, is_above_data, name not in hidden, count, is_first and count > 0
+
+    return max(worksheets, key=rank)
 
 
 def _find_worksheet(given: str, names: list[str], label: str) -> str:
@@ -82,20 +93,13 @@ def _find_worksheet(given: str, names: list[str], label: str) -> str:
     raise SelectionError(f"data.sheet: {label} has no sheet {given!r}. Its sheets: {list_names(names)}.")
 
 
-def _unmerged_rows(worksheet: "CalamineSheet") -> _Worksheet:
+def _unmerged(rows: list[list[Any]], merged: list[ods.Range]) -> _Worksheet:
     """Return the rows, with a cell that is merged down a column repeated in each of its rows."""
-    rows = worksheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, _) in worksheet.merged_cell_ranges or ():
+    for (top, left), (bottom, _) in merged:
         column = slice(left, left + 1)  # not an index, since an empty range may lie right of every cell
         for row in rows[top + 1 : bottom + 1]:
             row[column] = rows[top][column]
     return rows
-
-
-def _most_wanted_in_a_row(worksheet: _Worksheet, wanted: Collection[str]) -> int:
-    """Count the wanted names in the row that has the most. An empty worksheet gets -1, so any other is preferred."""
-    head = _as_text(worksheet[:HEAD_ROWS])
-    return max((count_wanted(row, wanted) for row in head), default=-1)
 
 
 def _first_columns(worksheet: _Worksheet) -> _Worksheet:

@@ -37,11 +37,17 @@ def part_hash(whole_file_hash: str, part: str) -> str:
     return digest(whole_file_hash, part)
 
 
-def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:
-    """Read the file that the config `key` names. `wanted` are column names, which help to find the header."""
+def read_file(
+    path: str, key: str, spec: DataSpec, wanted: Collection[str], old_rules: bool = False
+) -> Sheet | SparseFile:
+    """Read the file that the config `key` names. `wanted` are column names, which help to find the header.
+
+    `old_rules` is for the replay of a run that misread some cells: see `compat.replays.reads_by_old_rules`.
+    """
+    # The rows to skip are those of the table once it is transposed.
+    upright = spec.model_copy(update={"skip_rows": None}) if spec.transpose else spec
     try:
-        # The rows to skip are those of the table once it is transposed.
-        source = _read(path, key, spec.model_copy(update={"skip_rows": None}) if spec.transpose else spec, wanted)
+        source = _read(path, key, upright, wanted, old_rules)
     except MemoryError:
         raise SelectionError(f"{key}: {path!r} does not fit in memory. Save fewer rows or columns.") from None
     if isinstance(source, SparseFile):
@@ -51,7 +57,7 @@ def read_file(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> S
     return transposed_sheet(source, spec) if spec.transpose else without_rows(source, spec.skip_rows or [])
 
 
-def _read(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet | SparseFile:
+def _read(path: str, key: str, spec: DataSpec, wanted: Collection[str], old_rules: bool) -> Sheet | SparseFile:
     location = Path(path).expanduser()
     if location.is_dir():
         return read_parts(location, key)
@@ -62,13 +68,13 @@ def _read(path: str, key: str, spec: DataSpec, wanted: Collection[str]) -> Sheet
     file_format = spec.format or signatures.binary_format(content, label)
     match file_format:
         case "excel":
-            return read_excel(content, label, spec, wanted)
+            return read_excel(content, label, spec, wanted, old_rules)
         case "parquet":
             return read_parquet(content, label)
         case "feather":
             return read_feather(content, label)
         case "stata" | "spss" | "sas":
-            return read_statistical(content, label, file_format, spec.encoding)
+            return read_statistical(content, label, file_format, spec.encoding, old_rules)
 
     text, encoding = as_utf8(content, label, spec.encoding)
     del content  # or a large file would be held twice while it is parsed

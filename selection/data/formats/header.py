@@ -70,6 +70,19 @@ def count_wanted(cells: Iterable[str], wanted: Collection[str]) -> int:
     return len(_casefolded(cells) & _casefolded(wanted)) if wanted else 0
 
 
+def header_rank(head: list[Row], wanted: Collection[str]) -> tuple[bool, int, bool]:
+    """Describe the row with the most wanted names: whether it lies above data, their count, and whether it is first.
+
+    A codebook lists the same names down a column. Below one are other names, and above it is a row that is as full.
+    """
+    counts = [count_wanted(row, wanted) for row in head]
+    at = counts.index(max(counts))
+    named = [position for position, cell in enumerate(head[at]) if count_wanted([cell], wanted)]
+    below = [row[position] for position in named for row in head[at + 1 :] if row[position].strip()]
+    are_data = len(set(below)) < len(below) or not all(cell[0].isalpha() for cell in below)
+    return are_data, counts[at], all(_count_filled(row) < _count_filled(head[at]) for row in head[:at])
+
+
 def is_blank(row: Row) -> bool:
     return not any(cell.strip() for cell in row)
 
@@ -105,10 +118,22 @@ def _header_candidates(rows: dict[int, Row], wanted: Collection[str]) -> list[in
     named = _with_most_wanted(not_titles, wanted)
     if not named:
         return wide
+    named = _outside_a_legend(rows, named, wanted)
 
     complete = [index for index in named if _names_every_column(rows[index], width) and not _has_number(rows[index])]
     named_and_wide = [index for index in named if index in wide]
     return complete or named_and_wide or named
+
+
+def _outside_a_legend(rows: dict[int, Row], named: list[int], wanted: Collection[str]) -> list[int]:
+    """Return the `named` rows, without those below the header that hold the names in a legend beside the table."""
+    if len(named) == 1:
+        return named
+    filled = Counter(at for row in rows.values() for at, cell in enumerate(row) if cell.strip())
+    table = [at for at, count in filled.items() if count > len(rows) / 2]
+    cells = {index: [rows[index][at] for at in table if at < len(rows[index])] for index in named}
+    in_table = [index for index in named if count_wanted(cells[index], wanted)]
+    return in_table if in_table and _count_filled(cells[in_table[0]]) == len(table) else named
 
 
 def _with_most_wanted(rows: dict[int, Row], wanted: Collection[str]) -> list[int]:

@@ -7,6 +7,7 @@ says that one has decimals. `column.sheet.declared` is what the file itself says
 import itertools
 import unicodedata
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,10 @@ from selection.base.errors import SelectionError, listing, notice
 from selection.core.table import number_key, sole_by
 from selection.data.parsing.cells import batches, concatenated
 from selection.data.parsing.column import Column
+from selection.data.parsing.plain import PlainNumbers
 
 _BOOLEANS = {"true": ("yes", "on", "1"), "false": ("no", "off", "0")}
+_FLAGS = {"true": 1.0, "false": 0.0}
 _MOST_CLASS_CODES = 20
 _CODE_SAMPLE_CELLS = 1000
 _PADDED_CODE = r"^ *0\d{2,} *$"  # two digits are more often a month or an hour
@@ -78,14 +81,27 @@ def levels_meant(written: str, levels: Sequence[str]) -> list[str]:
     return same or [level for level in levels if spelling_key(level) in _BOOLEANS.get(written.casefold(), ())]
 
 
-def with_known_spellings(levels: pd.Categorical, known: list[str]) -> pd.Categorical:
+def with_known_spellings(levels: pd.Categorical, known: list[str], flags_are_numbers: bool) -> pd.Categorical:
     """Respell a further file's levels as the `known` ones of the training file, where only one can be meant."""
     exact = set(known)
     renames: dict[str, str] = {}
-    for key in (number_key, spelling_key):
+    for key in (_flag_key if flags_are_numbers else number_key, spelling_key):
         only = sole_by(key, known)
         renames |= {level: only[key(level)] for level in levels.categories if level not in exact and key(level) in only}
     return _renamed(levels, renames)
+
+
+def _flag_key(level: str) -> object:
+    """Return a level as a number if it is one. True is 1 and False is 0."""
+    return _FLAGS.get(level.casefold(), number_key(level))
+
+
+def with_flags_as_numbers(column: Column) -> Column:
+    """Return a further file's column of True and False as 1 and 0, and any other column as it is."""
+    if column.plain or not all(text.casefold() in _FLAGS for text in column.distinct.texts):
+        return column
+    numbers = np.array([_FLAGS[text.casefold()] for text in column.distinct.texts])
+    return replace(column, plain=PlainNumbers(column.distinct.by_row(numbers, missing=np.nan)))
 
 
 def _renamed(levels: pd.Categorical, renames: dict[str, str]) -> pd.Categorical:
@@ -114,7 +130,7 @@ def holds_text_codes(column: Column) -> bool:
     if not numbers or not all(text.isdigit() for text in numbers):
         return False
     _, unit = column.without_unit
-    if unit:  # such as $ or %, which only amounts have
+    if unit:  # only amounts have one
         return False
     return len(column.sheet.declared.texts) < len(column.sheet.names) or any(map(_is_padded, numbers))
 

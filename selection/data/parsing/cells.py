@@ -64,6 +64,13 @@ def is_readable(cells: Cells) -> bool:
     return True
 
 
+def filled_cells(cells: Cells) -> np.ndarray:
+    """Return, for each cell, whether it holds anything but spaces."""
+    if cells.type == pa.string():
+        return np.asarray(pc.not_equal(pc.utf8_trim_whitespace(cells), "").fill_null(False))
+    return np.asarray(cells.is_valid())
+
+
 def text_of(cells: Cells, where: str) -> Cells:
     """Return the cells as text, with "" for a missing value. `where` names the column in an error."""
     if not is_readable(cells):

@@ -12,10 +12,9 @@ import pyarrow.compute as pc
 
 from selection.base.errors import SelectionError
 from selection.core.table import level_name
-from selection.data.parsing import dates, numerals
+from selection.data.parsing import dates, numerals, times, units
 from selection.data.parsing.bad_columns import BadColumn
 from selection.data.parsing.cells import MissingMarkers, is_readable
-from selection.data.parsing.numerals import find_amounts, may_be_amounts
 from selection.data.parsing.plain import PlainNumbers, read_plain
 from selection.data.sheet import Cells, Sheet, tidy
 from selection.data.spec import DataSpec
@@ -23,6 +22,7 @@ from selection.data.spec import DataSpec
 _WHOLE_WITH_ZEROS = re.compile(r"^(-?\d+)\.0+$")
 QUOTED_CHARACTERS = 40
 _DATE_SAMPLE_TEXTS = 2
+_SAMPLE_TEXTS = 200  # if none of the first is an amount or a time, the column holds none that matter
 _DURATION_UNITS = {"s": "seconds", "ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
@@ -67,7 +67,8 @@ class Column:
 
     @property
     def is_typed_date(self) -> bool:
-        return bool(pa.types.is_timestamp(self.cells.type) or pa.types.is_date(self.cells.type))
+        kind = self.cells.type
+        return bool(pa.types.is_timestamp(kind) or pa.types.is_date(kind)) or self.name in self.sheet.declared.periods
 
     @property
     def duration_unit(self) -> str | None:
@@ -76,10 +77,9 @@ class Column:
 
     def ticks_per(self, unit: str | None) -> float:
         """Return how many of this column's duration units make one `unit`; 1 unless both are units of time."""
-        units = list(_DURATION_UNITS.values())
-        if self.duration_unit is None or unit not in units:
+        if self.duration_unit is None or unit not in times.NANOSECONDS:
             return 1
-        return float(1000 ** (units.index(self.duration_unit) - units.index(unit)))
+        return times.NANOSECONDS[unit] / times.NANOSECONDS[self.duration_unit]
 
     # As text
 
@@ -169,14 +169,27 @@ class Column:
 
     @cached_property
     def without_unit(self) -> tuple["Column", str | None]:
-        """The column of bare numbers and their unit, for money or percentages; else this column and None."""
-        if self.plain or self.is_typed_date or not may_be_amounts(self.distinct.texts):
+        """The column of bare numbers and their unit, such as $ or kg; else this column and None."""
+        if self.plain or self.is_typed_date or not units.may_be_amounts(self.distinct.texts, _SAMPLE_TEXTS):
             return self, None
-        if not (amounts := find_amounts(self.distinct.texts)):
+        if self.holds_times or not (amounts := units.find_amounts(self.distinct.texts)):
             return self, None
         codes = self.distinct.codes
         cells = pa.array(amounts.texts, pa.string()).take(pa.array(codes, mask=codes < 0))
         return replace(self, cells=cells, plain=read_plain([cells], self.markers)[0]), amounts.unit
+
+    @cached_property
+    def wrappings(self) -> list[str | None]:
+        """For each distinct text, what stands around its number; None if it is no amount."""
+        texts = self.distinct.texts
+        if all(units.wrapping(text) is None for text in texts[:_SAMPLE_TEXTS]):
+            return [None] * len(texts)
+        return list(map(units.wrapping, texts))
+
+    @cached_property
+    def holds_times(self) -> bool:
+        """Whether most texts are times of day or lengths of time."""
+        return not self.plain and times.are_times(self.distinct.texts[:_SAMPLE_TEXTS])
 
     @cached_property
     def _numbers_by_style(self) -> dict[str, np.ndarray]:
@@ -197,12 +210,16 @@ class Column:
 
     def dates(self, given: str | None, known: str | None = None) -> tuple[pd.Series, str]:
         """Return the cells as UTC times, and their format: the `given` one, else the `known` or only one that fits."""
+        if period := self.sheet.declared.periods.get(self.name):
+            return dates.since_1960(self.unchecked_numbers("point"), period), dates.ISO
         if self.is_typed_date:
             return pd.to_datetime(self.cells.to_pandas(), utc=True), dates.ISO
         texts = self.distinct.texts
         readings = {given: dates.parse(texts, given)} if given else self._dates_by_format
         if known in readings:
             readings = {known: readings[known]}
+        if given and known and readings[given].isna().all() and dates.ISO in self._dates_by_format:
+            readings = {dates.ISO: self._dates_by_format[dates.ISO]}  # programs send these, whatever people typed
 
         if readings:
             pattern, parsed = next(iter(readings.items()))
@@ -239,7 +256,7 @@ class Column:
                 )
 
     def hours_of_day(self) -> np.ndarray:
-        hours = np.array([dates.hour_of_day(text) for text in self.distinct.texts])
+        hours = np.array([times.hour_of_day(text) for text in self.distinct.texts])
         if np.isnan(hours).any():
             raise SelectionError(
                 f"{self} holds {self.quote(np.isnan(hours))}, which cannot be read as a time of day. "
@@ -270,4 +287,8 @@ class Column:
 def columns_of(sheet: Sheet, spec: DataSpec) -> list[Column]:
     markers = MissingMarkers.of(spec)
     described = zip(sheet.names, sheet.columns, read_plain(sheet.columns, markers), strict=True)
-    return [Column(name, cells, sheet, spec, markers, plain) for name, cells, plain in described]
+    periods = sheet.declared.periods
+    return [
+        Column(name, cells, sheet, spec, markers, None if name in periods else plain)
+        for name, cells, plain in described
+    ]

@@ -1,11 +1,11 @@
-"""Guess the format of dates, and parse dates and times of day. A pattern is a `strptime` format, or `ISO`."""
+"""Guess the format of dates, and parse them. A pattern is a `strptime` format, or `ISO`."""
 
 import datetime
 import itertools
-import math
 import re
 from collections.abc import Iterable, Sequence
 
+import numpy as np
 import pandas as pd
 
 from selection.base.errors import SelectionError
@@ -26,22 +26,6 @@ _DAYS = [
     *_SHORT_YEAR_FIRST,
 ]
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p"]
-_CLOCK = re.compile(r"(\d\d?)(?:[:.h]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d{1,9})?))?)? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
-
-
-def hour_of_day(text: str) -> float:
-    """Return the hours since midnight of a time like 18:30, 18.30.00 or 6:30 PM; NaN for anything else."""
-    if not (match := _CLOCK.fullmatch(text)):
-        return math.nan
-    hours, minutes, seconds, am_or_pm = match.groups()
-    if int(hours) > (12 if am_or_pm else 24):
-        return math.nan
-    hour = int(hours) % 12 + 12 * (am_or_pm.lower() == "p") if am_or_pm else int(hours)
-    return hour + int(minutes or 0) / 60 + float(seconds or 0) / 3600
-
-
-def are_clock_times(texts: Sequence[str]) -> bool:
-    return not any(math.isnan(hour_of_day(text)) for text in texts)
 
 
 def may_be_years(numbers: Iterable[float]) -> bool:
@@ -83,6 +67,11 @@ def disguised_date(numbers: list[str]) -> str | None:
         if (parsed := parse(numbers, pattern)).dt.year.between(*_YEARS).all():
             return None if parsed.rank(method="dense").equals(as_numbers) else pattern
     return None
+
+
+def since_1960(counts: np.ndarray, period: str) -> pd.Series:
+    """Return Stata's counts of a NumPy `period`, such as "D" or "3M", as UTC times."""
+    return pd.Series(pd.to_datetime(np.datetime64("1960-01") + counts.astype(f"timedelta64[{period}]"), utc=True))
 
 
 def _fits(text: str, pattern: str) -> bool:

@@ -1,21 +1,83 @@
-"""Build the error for a column that mixes numbers with other text, with the overrides that would fix it."""
+"""Decide whether a column of text is meant as numbers, and word the error for cells that keep it from being read so.
+
+Each distinct text is a number, an amount (a number in a wrapping, or a time), or a word, which is anything else.
+A few words among numbers are slips. Many different ones make the column text.
+"""
 
 import itertools
+import re
 
 import numpy as np
 
 from selection.base import limits
 from selection.base.errors import listing
-from selection.data.parsing import dates, numerals
+from selection.data.parsing import times, units
 from selection.data.parsing.bad_columns import BadColumn, override
 from selection.data.parsing.column import QUOTED_CHARACTERS, Column
+from selection.data.parsing.description_rows import MOST_NOTE_ROWS
 
+FEW_LEVELS = 10  # so few distinct texts may be meant as categories
+_FEW = 5  # so few distinct words may be slips; so few numbers may be levels, like 1 to 5 beside "unsure"
+_SLIP_SHARE = 0.05  # of the cells, or of the distinct texts. More words may be slips too, if they are so rare
+_FEW_AMOUNTS = 3  # so few amounts are levels, like 5 mg and 10 mg
+_MOST_UNITS = 3  # whole numbers in more wrappings are codes, like the seats 12A to 12F
+_DECIMALS = re.compile(r"\W*+\d++[.,]\d++(?![.,]\d)")
 _PLACEHOLDERS = {".", "-", "--", "–", "—"}  # often typed for a missing number
-_FEW_NUMBERS = 5  # so few distinct numbers may be levels, like 1 to 5 beside "unsure"
-_FEW_LEVELS = 10  # so few distinct texts may be meant as categories
-_MOST_MARKERS = 5  # more distinct texts among numbers are not all markers of a missing value
-_MOST_NOTE_ROWS = 3  # of units or notes, at the top or bottom of a table
-_AMOUNT_SAMPLE_TEXTS = 200
+
+
+def is_meant_as_numbers(column: Column) -> bool:
+    """Whether a column that is not all plain numbers must still not become categories."""
+    texts, is_number = column.distinct.texts, ~column.non_numbers(column.likeliest_style())
+    if len(texts) > _FEW_AMOUNTS and _are_all_amounts(column):
+        return True
+    is_amount = is_number | _are_amounts(column, is_number)
+    if _are_many(column, ~is_amount) and not _have_decimals(texts, is_amount):
+        return False
+    return _are_mostly_numbers(column, is_number) or bool(is_amount.sum() > max(FEW_LEVELS, len(texts) / 2))
+
+
+def is_text_among_numbers(column: Column) -> bool:
+    """Whether most of a text column's cells are numbers, as with tickets, so that a user may not expect text."""
+    is_number = ~column.non_numbers(column.likeliest_style())
+    return not is_number.all() and _are_mostly_numbers(column, is_number)
+
+
+def _are_all_amounts(column: Column) -> bool:
+    """Whether every text is a time, or a number in the one unit, or a sum of money or a percentage."""
+    texts = column.distinct.texts
+    if column.holds_times:
+        return not np.isnan(times.in_hours(texts)).any()
+    return column.without_unit[0].is_numeric or all(units.is_sign(each or "") for each in column.wrappings)
+
+
+def _are_amounts(column: Column, is_number: np.ndarray) -> np.ndarray:
+    """Return, for each distinct text, whether it is a time or a number in a wrapping."""
+    texts = column.distinct.texts
+    if column.holds_times:
+        return ~np.isnan(times.in_hours(texts))
+    is_wrapped = np.array([each is not None for each in column.wrappings], bool)
+    wrappings = set(itertools.compress(column.wrappings, is_wrapped & ~is_number))
+    are_codes = len(wrappings) > _MOST_UNITS and not _have_decimals(texts, is_wrapped)
+    return is_wrapped & (not are_codes)
+
+
+def _are_many(column: Column, is_word: np.ndarray) -> bool:
+    counts, words = column.distinct.counts, is_word.sum()
+    share = min(is_word.mean(), counts[is_word].sum() / counts.sum())
+    return bool(words > (_FEW if share > _SLIP_SHARE else limits.LEVELS))
+
+
+def _have_decimals(texts: list[str], is_amount: np.ndarray) -> bool:
+    """Whether most distinct texts are amounts that start with decimals, as 1.5 kg does and the code C34.1 does not."""
+    return sum(bool(_DECIMALS.match(text)) for text in itertools.compress(texts, is_amount)) > len(texts) / 2
+
+
+def _are_mostly_numbers(column: Column, is_number: np.ndarray) -> bool:
+    """Whether numbers are most of the cells, or most of the distinct texts, or all but placeholders."""
+    counts = column.distinct.counts
+    if counts[is_number].sum() >= counts[~is_number].sum() or is_number.sum() > max(_FEW, 2 * (~is_number).sum()):
+        return True
+    return bool(is_number.any()) and _PLACEHOLDERS.issuperset(itertools.compress(column.distinct.texts, ~is_number))
 
 
 def checked_numbers(column: Column, style: str) -> np.ndarray:
@@ -25,7 +87,7 @@ def checked_numbers(column: Column, style: str) -> np.ndarray:
     else:
         non_numbers = column.non_numbers(style)
         if non_numbers.any():
-            raise _non_numbers_error(column, non_numbers)
+            raise _slips_error(column, non_numbers)
         values = column.markers.in_numbers(column.unchecked_numbers(style))
     infinite = np.isinf(values)
     if infinite.any():
@@ -37,62 +99,56 @@ def checked_numbers(column: Column, style: str) -> np.ndarray:
     return values
 
 
-def mixed_column_error(column: Column) -> BadColumn | None:
-    """Return an error if the text is mostly numbers, or numbers with a unit, and so must not become categories."""
-    non_numbers = column.non_numbers(column.likeliest_style())
-    if _is_meant_as_numbers(column, non_numbers):
-        return _non_numbers_error(column, non_numbers)
-    texts = column.distinct.texts[:_AMOUNT_SAMPLE_TEXTS]
-    if not (numerals.are_amounts(texts) or _holds_many_amounts(column)):
-        return None
-    clock = " A time of day can follow the date in data.time=[DATE,TIME]." if dates.are_clock_times(texts) else ""
+def checked_hours(column: Column) -> np.ndarray:
+    """Return times of day or lengths of time in hours. Any other cell is an error."""
+    texts = column.distinct.texts
+    if rivals := times.in_rival_forms(texts):
+        raise BadColumn(
+            f"{column} holds times in two forms, {column.quote(np.isin(texts, rivals))}, so {rivals[0]!r} could be "
+            "hours or minutes.",
+            "Write them all like 0:59:30, or name the column in data.drop.",
+            {"drop": [column.name]},
+        )
+    hours = times.in_hours(texts)
+    if np.isnan(hours).any():
+        raise _slips_error(column, np.isnan(hours), "times")
+    return column.distinct.by_row(hours, missing=np.nan)
+
+
+def mixed_column_error(column: Column) -> BadColumn:
+    """Return the error for a column that is meant as numbers, and has no one unit."""
+    is_number = ~column.non_numbers(column.likeliest_style())
+    if _are_mostly_numbers(column, is_number):
+        return _slips_error(column, ~is_number)
+    # The first text of each wrapping shows what is mixed.
+    firsts = {wrapping: code for code, wrapping in reversed(list(enumerate(column.wrappings))) if wrapping is not None}
+    examples = column.quote(np.isin(np.arange(len(is_number)), list(firsts.values())))
     return BadColumn(
-        f"{column} holds numbers with a unit or other marks, such as {column.quote(non_numbers, 2)}.",
-        f"Write plain numbers, or name the column in data.categorical or data.drop.{clock}",
-        {"categorical" if len(column.distinct.texts) <= limits.LEVELS else "drop": [column.name]},
+        f"{column} holds numbers with more than one unit or other marks, such as {examples}.",
+        "Write them in one unit, or name the column in data.categorical or data.drop.",
+        {"categorical" if len(is_number) <= limits.LEVELS else "drop": [column.name]},
     )
 
 
-def _holds_many_amounts(column: Column) -> bool:
-    """Whether the column has too many sums of money or percentages to be levels, whatever text is among them."""
-    bare, unit = column.without_unit
-    if not unit:
-        return False
-    numbers = np.unique(bare.unchecked_numbers(bare.likeliest_style()))
-    return bool(np.isfinite(numbers).sum() > max(_FEW_LEVELS, len(bare.distinct.texts) / 2))
-
-
-def _is_meant_as_numbers(column: Column, non_numbers: np.ndarray) -> bool:
-    """Whether numbers are most of the cells, or most of the distinct texts, or all but placeholders."""
-    counts = column.distinct.counts
-    if counts[~non_numbers].sum() >= counts[non_numbers].sum():
-        return True
-    others = set(itertools.compress(column.distinct.texts, non_numbers))
-    distinct_numbers = len(column.distinct.texts) - len(others)
-    if distinct_numbers > max(_FEW_NUMBERS, 2 * len(others)):
-        return True
-    return distinct_numbers > 0 and others <= _PLACEHOLDERS
-
-
-def _non_numbers_error(column: Column, non_numbers: np.ndarray) -> BadColumn:
-    other_texts = list(itertools.compress(column.distinct.texts, non_numbers))
-    markers = other_texts if len(other_texts) <= _MOST_MARKERS else other_texts[:1]
+def _slips_error(column: Column, is_slip: np.ndarray, meant: str = "numbers") -> BadColumn:
+    slips = list(itertools.compress(column.distinct.texts, is_slip))
+    markers = slips if len(slips) <= _FEW else slips[:1]
     example = override("na_values", [text[:QUOTED_CHARACTERS] for text in markers], column.spec)
     fix = f"count such text as missing with {example}"
 
     remedies: dict[str, list[str]] = {}
-    rows = column.row_numbers[column.distinct.by_row(non_numbers, missing=False)]
-    is_header = other_texts == [column.name]  # files were joined, each with its own
-    if is_header or (len(rows) <= _MOST_NOTE_ROWS and _are_at_an_end(column, rows)):
+    rows = column.row_numbers[column.distinct.by_row(is_slip, missing=False)]
+    is_header = slips == [column.name]  # files were joined, each with its own
+    if is_header or (len(rows) <= MOST_NOTE_ROWS and _are_at_an_end(column, rows)):
         remedies["skip_rows"] = list(map(str, rows))
         what = "the repeated header" if is_header else "a row of units or notes"
         fix = f"leave out {what} with {override('skip_rows', map(str, rows), column.spec)}, {fix}"
-    if len(column.distinct.texts) <= _FEW_LEVELS and not _PLACEHOLDERS.issuperset(other_texts):
+    if len(column.distinct.texts) <= FEW_LEVELS and not _PLACEHOLDERS.issuperset(slips):
         remedies["categorical"] = [column.name]
-    if markers == other_texts and max(map(len, other_texts)) <= QUOTED_CHARACTERS:
-        remedies["na_values"] = other_texts
+    if markers == slips and max(map(len, slips)) <= QUOTED_CHARACTERS:
+        remedies["na_values"] = slips
     return BadColumn(
-        f"{column} holds numbers, but also {column.quote(non_numbers)}.",
+        f"{column} holds {meant}, but also {column.quote(is_slip)}.",
         f"Correct the cells, {fix}, or name the column in data.categorical.",
         remedies | {"drop": [column.name]},
     )

@@ -1,4 +1,4 @@
-"""Parse a sheet's columns as numbers, categories, dates or times of day.
+"""Parse a sheet's columns as numbers, categories, dates or times.
 
 The first file is the training file, and `Reader.learn` records in a `Schema` how it was read. `Reader.follow` reads
 further files (validation, test or new rows) the same way. A style names the decimal mark: "point" or "comma".
@@ -14,11 +14,18 @@ import pandas as pd
 
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.parsing.bad_columns import BadColumn, read_all
-from selection.data.parsing.categories import is_declared_categorical, merge_spellings, with_known_spellings
+from selection.data.parsing.categories import (
+    is_declared_categorical,
+    merge_spellings,
+    with_flags_as_numbers,
+    with_known_spellings,
+)
 from selection.data.parsing.column import Column, columns_of
-from selection.data.parsing.mixed_columns import checked_numbers, mixed_column_error
-from selection.data.parsing.numerals import PERCENT_SIGNS
+from selection.data.parsing.description_rows import check_no_description_rows
+from selection.data.parsing.mixed_columns import checked_hours, checked_numbers, is_meant_as_numbers, mixed_column_error
 from selection.data.parsing.summary_rows import check_no_summary_rows
+from selection.data.parsing.times import HOURS
+from selection.data.parsing.units import PERCENT_SIGNS, is_money, unit_key
 from selection.data.sheet import NO_HEADER_ADVICE, Sheet, default_name, list_names
 from selection.data.spec import DataSpec
 
@@ -29,10 +36,10 @@ Values: TypeAlias = np.ndarray | pd.Categorical | pd.Series  # a column of numbe
 class Schema:
     """How the first file was read. A run stores it as JSON, for `predict`."""
 
-    kinds: dict[str, str] = field(default_factory=dict)  # number, category, date or clock
+    kinds: dict[str, str] = field(default_factory=dict)  # number, category, date, hours, or clock (in data.time)
     levels: dict[str, list[str]] = field(default_factory=dict)
     date_formats: dict[str, str] = field(default_factory=dict)
-    units: dict[str, str] = field(default_factory=dict)  # such as $ or %
+    units: dict[str, str] = field(default_factory=dict)  # such as $ or kg
     decimal: str | None = None
     separator: str | None = None
     headerless: list[int] | None = None  # the number of columns, and the target's index among them
@@ -47,24 +54,31 @@ class Precedent:
     left_out: dict[str, str]
     kinds: dict[str, str]
     guessed: dict[str, str]
+    old_rules: bool = False  # see `compat.replays.reads_by_old_rules`
 
 
 class Reader:
     """The parser of one sheet's columns. The first file's reader fills `schema`, and later ones follow it."""
 
-    def __init__(self, sheet: Sheet, spec: DataSpec, schema: Schema) -> None:
+    def __init__(self, sheet: Sheet, spec: DataSpec, schema: Schema, precedent: Precedent | None = None) -> None:
         if schema.headerless and spec.header is False:
             width, target_index = schema.headerless
             sheet = _named_as_first_file(sheet, width, target_index)
         self.sheet = sheet
         self.spec = spec
         self.schema = schema
+        self.precedent = precedent
         self._all_columns = columns_of(sheet, spec)
         self.columns = {column.name: column for column in self._all_columns}
 
     def check_rows(self, categorical: Collection[str]) -> None:
-        """Refuse rows of totals. In a column that the user calls `categorical`, "Total" is a level like any other."""
-        check_no_summary_rows([each for each in self._all_columns if each.name not in categorical and each.is_readable])
+        """Refuse rows that are no data. In a column that the user calls `categorical`, any text is a level."""
+        if self.precedent:  # its run has used these very rows
+            return
+        passed_over = {*categorical, *self.sheet.beside}
+        columns = [each for each in self._all_columns if each.name not in passed_over and each.is_readable]
+        check_no_summary_rows(columns)
+        check_no_description_rows(columns)
 
     def check_named_once(self, name: str) -> None:
         """Refuse a name that several columns share. Names of unused columns are not checked, and may repeat."""
@@ -74,7 +88,7 @@ class Reader:
             raise BadColumn(f"{self.sheet.label} has more than one column named {name!r}.", fix, remedies)
 
     def guess_kind(self, name: str) -> str:
-        """Return "number", "date" or "category", going by the cells. Numbers mixed with other text are an error."""
+        """Return a column's kind, going by its cells. Numbers with slips, or in several units, are an error."""
         column = self.columns[name]
         if is_declared_categorical(column):
             return "category"
@@ -82,12 +96,13 @@ class Reader:
             return "number"
         if column.is_date:
             return "date"
-        error = mixed_column_error(column)
-        if not error:
+        if not is_meant_as_numbers(column):
             return "category"
+        if column.holds_times:
+            return HOURS
         if column.without_unit[1]:
             return "number"
-        raise error
+        raise mixed_column_error(column)
 
     def learn(self, name: str, kind: str, *, as_spelled: bool = False, is_label: bool = False) -> Values:
         """Parse a column of the first file as `kind`, and record that in the schema.
@@ -98,8 +113,10 @@ class Reader:
         self.schema.kinds[name] = kind
         if kind == "number" and (unit := column.without_unit[1] or column.duration_unit):
             self.schema.units[name] = unit
+        if kind == HOURS:
+            self.schema.units[name] = HOURS
         if kind != "category":
-            return self._values(name, column)
+            return self._values(name, kind, column)
         levels = column.levels()
         if not as_spelled:
             levels = merge_spellings(levels, column, is_label)
@@ -120,27 +137,35 @@ class Reader:
         name_in_file = self.sheet.find(name, "data")
         self.check_named_once(name_in_file)
         column = self.columns[name_in_file]
-        if self.schema.kinds[name] == "number" and column.is_readable:
+        kind = self.schema.kinds[name]
+        if kind == HOURS and column.is_numeric:  # hours already, or stored durations
+            kind = "number"
+        if kind == "number" and column.is_readable:
+            column = with_flags_as_numbers(column)
             _check_has_numbers(column)
-        values = self._values(name, column)
+        values = self._values(name, kind, column)
+        if kind == HOURS:
+            return values
         if isinstance(values, np.ndarray):
             unit = self.schema.units.get(name)
             _check_unit(column, values, unit)
             return values / column.ticks_per(unit)
         return values
 
-    def _values(self, name: str, column: Column) -> Values:
-        kind = self.schema.kinds[name]
+    def _values(self, name: str, kind: str, column: Column) -> Values:
         if kind == "number":
             bare, unit = column.without_unit
             return checked_numbers(bare, self._number_style(bare, unit))
+        if kind == HOURS:
+            return checked_hours(column)
         if kind == "clock":
             return column.hours_of_day()
         if kind == "date":
             values, pattern = column.dates(self.spec.date_format, self.schema.date_formats.get(name))
             self.schema.date_formats.setdefault(name, pattern)
             return values
-        return with_known_spellings(column.levels(), self.schema.levels[name])
+        old_rules = bool(self.precedent and self.precedent.old_rules)
+        return with_known_spellings(column.levels(), self.schema.levels[name], flags_are_numbers=not old_rules)
 
     def _number_style(self, column: Column, unit: str | None) -> str:
         """Return the style of the column's numbers."""
@@ -160,9 +185,8 @@ class Reader:
         if not column.has_point_or_comma:
             return "point"  # either style gives the same numbers
         style = self._style_of_the_rest(column, is_amount=bool(unit))
-        is_money = unit is not None and unit not in PERCENT_SIGNS
         # Money seldom has three decimals, and often keeps its own country's marks in a foreign file.
-        if style and not (is_money and column.plain and column.plain.style == style):
+        if style and not (is_money(unit or "") and column.plain and column.plain.style == style):
             return style
         has_mark = np.array(["." in text or "," in text for text in column.distinct.texts])
         raise SelectionError(
@@ -210,7 +234,7 @@ def _check_has_numbers(column: Column) -> None:
 def _check_unit(column: Column, values: np.ndarray, known: str | None) -> None:
     """Refuse a further file's numbers if their unit is not the `known` one, or they may be fractions for percent."""
     unit = column.without_unit[1]
-    if unit and unit != known:
+    if unit and unit_key(unit) != unit_key(known or ""):
         before = f"was in {known}" if known else "had no unit"
         raise SelectionError(f"{column} is in {unit}, but in training it {before}. Write it as it was then.")
     if known in PERCENT_SIGNS and not unit and 0 < np.abs(np.nan_to_num(values)).max() <= 1:

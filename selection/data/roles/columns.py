@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.parsing.reader import Precedent, Reader, Values
-from selection.data.roles.non_features import ROW_NUMBER, reason_to_leave_out, target_copies
+from selection.data.roles.non_features import DOUBTFUL, reason_to_leave_out, target_copies
 from selection.data.spec import DataSpec
 
 DROPPED = "data.drop"  # the one reason to leave a column out that is no guess
@@ -107,6 +107,6 @@ def _guess_left_out(reader: Reader, features: list[str], target: str, wanted: Co
     guessable = [name for name in features if name not in wanted and name not in reader.sheet.repeated_names]
     reasons = {name: reason_to_leave_out(reader.columns[name], reader.columns[target]) for name in guessable}
     left_out = {name: reason for name, reason in reasons.items() if reason}
-    if len(left_out) == len(features):  # then 1, 2, 3, … is what the user means to predict from, such as a day
-        return {name: reason for name, reason in left_out.items() if reason != ROW_NUMBER}
+    if len(left_out) == len(features):  # then such as 1, 2, 3, … is what the user means to predict from
+        return {name: reason for name, reason in left_out.items() if reason not in DOUBTFUL}
     return left_out

@@ -8,13 +8,13 @@ import pandas as pd
 
 from selection.data.parsing.categories import holds_text_codes
 from selection.data.parsing.column import Column
-from selection.data.parsing.mixed_columns import mixed_column_error
 from selection.data.parsing.reader import Values
-from selection.data.roles.row_labels import INDEX_NAME, is_row_number, is_saved_index, is_unnamed_first
+from selection.data.roles.identifiers import NEARLY_UNIQUE, is_account_number, reason_for_text
+from selection.data.roles.row_labels import is_row_number, is_saved_index
 
-ROW_NUMBER = "a row number"
+_ROW_NUMBER, _ACCOUNT_NUMBER = "a row number", "an account number or id"
+DOUBTFUL = _ROW_NUMBER, _ACCOUNT_NUMBER, NEARLY_UNIQUE  # reasons that do not hold if no other feature is left
 
-_LEAST_IDENTIFIERS = 3  # fewer texts often all differ by chance
 _TRIAL_ROWS = 200  # the first rows rule out nearly every column as a copy
 _PERFECT_CORRELATION = 1 - 1e-12
 _PROBED_ROWS = 5000  # more than there can be classes, so that one of them repeats
@@ -23,6 +23,8 @@ _NEAR_A_LINE = 0.01  # of a feature's range
 
 def reason_to_leave_out(column: Column, target: Column) -> str | None:
     """Return why a column is not a feature by default, or None. An unreadable one is reported later."""
+    if column.name in column.sheet.beside:
+        return column.sheet.beside[column.name]
     if is_saved_index(column, column.sheet):
         return "a row index"
     if not column.is_readable:
@@ -30,23 +32,14 @@ def reason_to_leave_out(column: Column, target: Column) -> str | None:
     if column.plain_numbers is not None and np.isnan(column.plain_numbers).all():
         return "empty"
     if is_row_number(column, target):
-        return ROW_NUMBER
+        return _ROW_NUMBER
     if column.is_date:
         return "dates"
-    is_text = not column.is_numeric or holds_text_codes(column)
-    if not is_text:
-        return None
-
-    counts = column.distinct.counts
-    rows = len(column.row_numbers)
-    if len(counts) == 1 and counts[0] == rows:
+    if column.is_numeric and not holds_text_codes(column):
+        return _ACCOUNT_NUMBER if is_account_number(column) else None
+    if column.distinct.counts.tolist() == [len(column.row_numbers)]:
         return "the same in every row"
-    if counts.max() == 1 and len(counts) >= max(_LEAST_IDENTIFIERS, rows / 2):
-        labels_rows = is_unnamed_first(column.name, column.sheet) or INDEX_NAME.fullmatch(column.name)
-        # Measurements differ in every row too.
-        if labels_rows or holds_text_codes(column) or not mixed_column_error(column):
-            return "different in every row"
-    return None
+    return reason_for_text(column)
 
 
 def target_copies(values: dict[str, Values], features: list[str], target: str) -> dict[str, bool]:

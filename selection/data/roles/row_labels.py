@@ -16,10 +16,10 @@ _NAME_OF_A_LEVEL = re.compile(r"index|level_\d+|Unnamed: \d+")  # by pandas' res
 _MOST_LEVELS = 3  # of a pandas MultiIndex
 _R_INDEX_NAME = "X"  # as R's read.csv names one
 _FEW_COLUMNS = 3  # among so few, X is more likely the feature
-_LEAST_ROWS = 8  # fewer whole numbers often rise by chance
+LEAST_ROWS = 8  # fewer whole numbers often rise by chance
 _TRIAL_ROWS = 20  # the first rows rule out most columns quickly
 _MOST_TRIAL_REPEATS = 2
-_LEAST_DISTINCT = 0.95  # of the rows. Counts and ages repeat more
+NEARLY_ALL = 0.95  # of the rows have a value of their own in an id. Counts and ages repeat more
 _MOST_MEAN_STEP = 5  # numbers that grow faster are amounts
 
 
@@ -33,10 +33,10 @@ def is_saved_index(column: Column, sheet: Sheet) -> bool:
     if name == _R_INDEX_NAME and len(sheet.names) > _FEW_COLUMNS:
         return np.array_equal(values, 1 + np.arange(len(values)))
     if is_unnamed_first(name, sheet) or _GENERATED_NAME.fullmatch(name):
-        return _are_whole(values)
-    if name in _index_levels(sheet) and len(np.unique(values)) >= _LEAST_ROWS:  # fewer may be grades or indicators
-        return _are_whole(values)
-    return bool(INDEX_NAME.fullmatch(name)) and _are_whole(values) and len(np.unique(values)) == len(values)
+        return are_whole(values)
+    if name in _index_levels(sheet) and len(np.unique(values)) >= LEAST_ROWS:  # fewer may be grades or indicators
+        return are_whole(values)
+    return bool(INDEX_NAME.fullmatch(name)) and are_whole(values) and len(np.unique(values)) == len(values)
 
 
 def _index_levels(sheet: Sheet) -> list[str]:
@@ -90,10 +90,10 @@ def _may_be_numbering(values: np.ndarray) -> bool:
     if len(set(first)) < len(first) - _MOST_TRIAL_REPEATS and first != sorted(first):
         return False
     known = values[~np.isnan(values)]
-    if len(known) < len(values) / 2 or np.ptp(known) > _MOST_MEAN_STEP * len(values) or not _are_whole(known):
+    if len(known) < len(values) / 2 or np.ptp(known) > _MOST_MEAN_STEP * len(values) or not are_whole(known):
         return False
     distinct = len(np.unique(known))
-    return distinct >= _LEAST_ROWS and bool(distinct >= _LEAST_DISTINCT * len(known) or (np.diff(known) >= 0).all())
+    return distinct >= LEAST_ROWS and bool(distinct >= NEARLY_ALL * len(known) or (np.diff(known) >= 0).all())
 
 
 def _is_serial(values: np.ndarray) -> bool:
@@ -104,11 +104,11 @@ def _is_serial(values: np.ndarray) -> bool:
     if len(set(first)) < len(first):  # missing values do not count as repeats, since NaN != NaN
         return False
     known = values[~np.isnan(values)]
-    if len(known) < max(_LEAST_ROWS, len(values) / 2) or not _are_whole(known):
+    if len(known) < max(LEAST_ROWS, len(values) / 2) or not are_whole(known):
         return False
     steps = np.diff(known)
     return bool((steps > 0).all() or (steps < 0).all() or (np.diff(np.sort(known)) == 1).all())
 
 
-def _are_whole(values: np.ndarray) -> bool:
+def are_whole(values: np.ndarray) -> bool:
     return bool((np.isfinite(values) & (values == values.round())).all())

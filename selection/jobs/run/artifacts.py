@@ -99,10 +99,13 @@ def write_artifacts(
         with _optional("model"):
             model = _final_model(study)
             packed = made.model or serialised(model)
-            save_model(model, packed, study.data.dataset, estimator_libraries(settings), folder / "model")
+            save_model(
+                model, packed, study.data.dataset, settings.data, estimator_libraries(settings), folder / "model"
+            )
     if draws := {grid.name: grid.draws for grid in study.search.procedure.grids if grid.draws}:
         (folder / "draws.json").write_text(json.dumps(draws), encoding="utf-8")
-    reading = {"schema": asdict(study.data.dataset.schema), "training": training.facts}  # for new rows
+    dataset = study.data.dataset
+    reading = {"schema": asdict(dataset.schema), "training": training.facts, "old_rules": dataset.old_rules}
     write_pages(result, stored_settings(settings), reading, pictures, store_file, folder)
 
 

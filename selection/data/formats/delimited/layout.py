@@ -64,6 +64,8 @@ def find_layout(lines: list[str], separator: str, spec: DataSpec, wanted: Collec
         header = _without_comment_mark(head[first], width, wanted)
         if width == len(header) + 1 and _has_row_names(sample, lines[lines_above[start] :]):
             header = ["", *header]  # R's write.table gives them no name
+        if is_blank(header[width:]):  # a separator at the end of the header alone
+            header = header[:width]
         width = len(header)
 
     return Layout(
