@@ -128,7 +128,9 @@ def test_the_served_model_reads_flags_spellings_and_missing_values_as_predict_do
     assert of_another_model.pandas_types() == [float]  # only our own model's schema takes any type
 
 
-def test_a_served_model_reads_rows_as_predict_does(cli):
+def test_a_served_model_reads_dates_units_and_flags_as_in_training(cli):
+    import mlflow
+
     rows = (f"{row % 28 + 1:02}/0{row % 3 + 1}/2024,{row % 2 == 0},{row % 7} kg,{row % 5},{row}.5" for row in range(40))
     write("t.csv", "\n".join(["day,member,load,x,y", *rows]))
     keys = "data.columns=[day,member,load,x]", "data.na_values=[-9,lost]", "families=[linear]", "tracking.plots=false"

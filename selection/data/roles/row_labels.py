@@ -19,7 +19,7 @@ _FEW_COLUMNS = 3  # among so few, X is more likely the feature
 LEAST_ROWS = 8  # fewer whole numbers often rise by chance
 _TRIAL_ROWS = 20  # the first rows rule out most columns quickly
 _MOST_TRIAL_REPEATS = 2
-NEARLY_ALL = 0.95  # of the rows have a value of their own in an id. Counts and ages repeat more
+NEARLY_ALL = 0.9  # of the rows have a value of their own in an id. Counts and ages repeat more
 _MOST_MEAN_STEP = 5  # numbers that grow faster are amounts
 
 
