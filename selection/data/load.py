@@ -16,7 +16,7 @@ from selection.data import embedded
 from selection.data.dataset import Dataset
 from selection.data.formats.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
-from selection.data.parsing.reader import Precedent, Schema
+from selection.data.parsing.reader import Precedent, Schema, uses_old_rules
 from selection.data.roles.target import class_of_interest, on_log_scale
 from selection.data.sparse import labelled_sparse, sparse_dataset, sparse_like
 from selection.data.spec import PATH_KEYS, DataSpec, TestSpec
@@ -111,10 +111,9 @@ def _load_file(
 ) -> Dataset:
     in_roles = spec.target, spec.group, *spec.time_columns, spec.weight, test.column, *(spec.columns or ())
     wanted = [name for name in in_roles if name]
-    old_rules = bool(precedent and precedent.old_rules)
     with ThreadPoolExecutor(1) as background:  # hashing a large file takes a tenth as long as reading it
         hashes = background.submit(_file_hashes, spec)
-        source = read_file(path, "data.path", _with_stored_guesses(spec, precedent), wanted, old_rules)
+        source = read_file(path, "data.path", _with_stored_guesses(spec, precedent), wanted, uses_old_rules(precedent))
         if isinstance(source, SparseFile):
             dataset = sparse_dataset(source, spec, implied_task, test)
         else:

@@ -6,12 +6,11 @@ import pandas as pd
 
 from selection.data.formats.arrow import arrow_sheet
 from selection.data.frames import arrow_table
+from selection.data.parsing.dates import ISO
 from selection.data.parsing.reader import Reader, Schema
 from selection.data.sheet import MISSING
 from selection.data.spec import DataSpec
 from selection.encoding import Prepare
-
-_KEYS = {"na_values", "default_na", "date_format"}  # the others say how a file is written, and MLflow has parsed it
 
 
 def how_to_read(schema: Schema, spec: DataSpec, names: list[str]) -> dict[str, Any]:
@@ -20,9 +19,13 @@ def how_to_read(schema: Schema, spec: DataSpec, names: list[str]) -> dict[str, A
         part: {name: value for name, value in getattr(schema, part).items() if name in names}
         for part in ("kinds", "units", "date_formats")
     }
-    # 1.234 has a decimal point when a program sends it, whatever the training file had.
+    # A program that sends 1.234 means a decimal point, even if the training file had commas.
     decimal = None if "comma" in (spec.decimal_style, schema.decimal) else "point"
-    return {"schema": by_column | {"decimal": decimal}, "data": spec.model_dump(include=_KEYS)}
+    keys = spec.model_dump(include={"na_values", "default_na"})
+    # A caller sees no notice, so the order of day and month is not guessed again.
+    patterns = set(by_column["date_formats"].values()) - {ISO}
+    keys["date_format"] = patterns.pop() if len(patterns) == 1 else None
+    return {"schema": by_column | {"decimal": decimal}, "data": keys}
 
 
 def read_sent_rows(rows: pd.DataFrame, prepare: Prepare, stored: dict[str, Any] | None) -> pd.DataFrame:
@@ -32,6 +35,9 @@ def read_sent_rows(rows: pd.DataFrame, prepare: Prepare, stored: dict[str, Any] 
     stored = stored or _as_the_model_shows(prepare, names, levels)
     sheet = arrow_sheet(arrow_table(rows[[name for name in names if name in rows]].reset_index(drop=True)), "the input")
     reader = Reader(sheet, DataSpec(**stored["data"]), Schema(**stored["schema"], levels=levels))
+    # One row cannot show whether 0.5 is a fraction, so a bare number among percentages is taken as it is.
+    bare = {name for name, column in reader.columns.items() if column.plain and not column.duration_unit}
+    reader.schema.units = {name: unit for name, unit in reader.schema.units.items() if name not in bare}
     return pd.DataFrame(reader.follow(names, "the model uses"), pd.RangeIndex(len(rows)))
 
 

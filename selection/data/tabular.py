@@ -17,11 +17,11 @@ from selection.data.dataset import Dataset, Rows
 from selection.data.formats.files import file_hash, part_hash, read_file
 from selection.data.formats.libsvm import SparseFile
 from selection.data.parsing.bad_columns import read_all
-from selection.data.parsing.categories import holds_class_codes, holds_text_codes
+from selection.data.parsing.categories import holds_class_codes, holds_text_codes, is_declared_categorical
 from selection.data.parsing.column import Column
 from selection.data.parsing.dates import disguised_date
-from selection.data.parsing.mixed_columns import FEW_LEVELS
-from selection.data.parsing.reader import Precedent, Reader, Schema, Values
+from selection.data.parsing.mixed_columns import FEW_LEVELS, is_text_among_numbers, mixed_column_error
+from selection.data.parsing.reader import Precedent, Reader, Schema, Values, uses_old_rules
 from selection.data.parsing.times import are_clock_times
 from selection.data.parsing.units import is_sign
 from selection.data.roles.columns import (
@@ -86,7 +86,7 @@ def table_dataset(
         unused=_unused_columns(reader, roles),
         group=roles.group,
         weight=roles.weight,
-        old_rules=bool(precedent and precedent.old_rules),
+        old_rules=uses_old_rules(precedent),
     )
     if roles.flag:
         dataset = with_flagged_test(dataset, reader.columns[roles.flag], test.value)
@@ -202,7 +202,18 @@ def _kind(name: str, reader: Reader, roles: Roles) -> str:
     if name in roles.categorical or name == roles.group:
         return "category"
     are_codes = holds_class_codes(column) if name == roles.target else holds_text_codes(column)
-    return "category" if are_codes else reader.guess_kind(name)
+    if are_codes:
+        return "category"
+    kind = reader.guess_kind(name)
+    may_be_regression = name == roles.target and reader.spec.task != "classification"
+    if (
+        may_be_regression
+        and kind == "category"
+        and not is_declared_categorical(column)
+        and is_text_among_numbers(column)
+    ):
+        raise mixed_column_error(column)  # or its slips would make each number a class
+    return kind
 
 
 def _time_kind(column: Column, date_format: str | None) -> str:
@@ -276,7 +287,7 @@ def _further_reader(
     """Open a further file, and return a reader that follows the first file's `schema`."""
     # Levels must be read as they are spelled, even if in this file they all look like numbers.
     with_levels = spec.model_copy(update={"categorical": [*schema.levels, *as_text]})
-    sheet = read_file(path, key, with_levels, wanted, old_rules=bool(precedent and precedent.old_rules))
+    sheet = read_file(path, key, with_levels, wanted, uses_old_rules(precedent))
     if isinstance(sheet, SparseFile):
         raise SelectionError(f"{sheet.label} is LIBSVM, but the training data are a table. Use the same format.")
     reader = Reader(sheet, spec, schema, precedent)

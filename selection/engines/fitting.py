@@ -71,8 +71,8 @@ def _check_column_names(model: Any, names: Iterable[str]) -> None:
         barred = _BARRED_IN_NAMES.get(library, "")
         if refused := [name for name in names if set(str(name)) & set(barred)]:
             raise SelectionError(
-                f"{library} takes no column whose name holds any of {' '.join(barred)}, as does "
-                f"{listing(map(repr, refused))}. Rename such columns, or give the family encode: true."
+                f"{library} refuses the column name {listing(map(repr, refused))}, since a name may hold none of "
+                f"{barred!r}. Rename such columns, or give the family encode: true."
             )
 
 

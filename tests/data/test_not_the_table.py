@@ -6,7 +6,7 @@ import pytest
 from helpers import write
 from reading import lines, message, read, saved, workbook
 
-from selection.data.load import load
+from selection.data.load import load, load_like
 from selection.data.parsing.reader import Precedent
 from selection.data.spec import DataSpec
 
@@ -23,6 +23,7 @@ def with_column(name, values):
     ("name", "values"),
     [
         ("CustomerID", SIX_DIGITS),
+        ("account no", RANDOM.permutation(800)[:40] + 100),
         ("Policy No.", SIX_DIGITS * 1.0),
         ("ID_client", [f"{number:08}" for number in SIX_DIGITS // 70]),
         ("card_number", [f"400000000000{number}1" for number in SIX_DIGITS]),
@@ -52,7 +53,7 @@ def test_what_may_measure_something_is_kept(name, values, caplog):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("pid", SIX_DIGITS), ("cell number", SIX_DIGITS // 300), ("atomic number", RANDOM.permutation(80)[:40] + 10)],
+    [("pid", SIX_DIGITS), ("cell number", SIX_DIGITS // 100), ("atomic number", RANDOM.permutation(80)[:40] + 10)],
 )
 def test_a_doubtful_id_is_kept_with_a_notice(name, values, caplog):
     assert with_column(name, values).features == ["a", name] and f"{name!r} may be an id" in caplog.text
@@ -73,7 +74,8 @@ def test_empty_columns(rows):
     }
 
 
-LEGEND = [["y", "the outcome"], ["1", "male"], ["2", "female"], ["Total", "40"], ["a", "a reading"]] * 3
+LEGEND = [["y", "the outcome"], ["1", "male"], ["2", "female"], ["Total", "40"], ["a", "a reading"]]
+LEGEND += [[str(code), f"region {code}"] for code in range(10)]
 
 
 @pytest.mark.parametrize("names", [["", "", ""], ["", "Key", "Meaning"], ["", ""]], ids=["blank", "named", "touching"])
@@ -97,6 +99,13 @@ def test_data_after_a_blank_column_are_kept(values):
     assert read(TABLE.assign(**{"": None, "more": values}).to_csv(index=False)).features == ["a", "more"]
 
 
+def test_a_measurement_of_the_first_rows_is_no_legend():
+    early = pd.DataFrame({"": None, "dose": [5, 10, 20] * 4, "arm": ["low", "high"] * 6, "mass": np.arange(12) / 3})
+    assert read(TABLE.join(early).to_csv(index=False)).features == ["a", "dose", "arm", "mass"]
+    noted = early[["", "mass"]].assign(note=[f"note {row}" for row in range(12)])
+    assert read(TABLE.join(noted).to_csv(index=False)).features == ["a", "mass"]
+
+
 SURVEY = pd.DataFrame({name: RANDOM.choice(["Never", "Seldom", "Daily"], 50) for name in ("q1", "q2", "y")})
 
 
@@ -113,7 +122,7 @@ def test_rows_that_describe_the_columns_are_named(described):
     rows = list(range(2, 2 + len(described)))
     for content in (frame.to_csv(index=False, sep="\t"), saved(lambda file: frame.to_excel(file, index=False))):
         text = message(content)
-        assert f"row {', '.join(map(str, rows))} seems" in text and f"data.skip_rows={rows}".replace(" ", "") in text
+        assert f"row {', '.join(map(str, rows))} seem to" in text and f"data.skip_rows={rows}".replace(" ", "") in text
         assert read(skip_rows=rows).rows.y.tolist() == SURVEY["y"].tolist()
     run = read(categorical=list(SURVEY))
     precedent = Precedent(run.features, {}, run.schema.kinds, run.guessed)
@@ -127,10 +136,18 @@ def test_a_survey_with_dates_and_numbers_gets_the_same_advice():
     assert "'data.skip_rows=[2,3]'" in message(content)
 
 
-def test_a_rare_answer_in_the_first_row_is_data():
+def test_ticked_boxes_do_not_hide_such_a_row():
+    boxes = {name: RANDOM.choice([name, ""], 50) for name in ("Bus", "Car", "Bike", "Train")}
+    header, *body = SURVEY.assign(**boxes).to_csv(index=False).splitlines()
+    assert "'data.skip_rows=[2]'" in message(lines(header, "Response,Response,Response,Bus,Car,Bike,Train", *body))
+
+
+def test_rare_answers_in_the_first_row_are_data():
     frame = SURVEY.assign(name=[f"person {row}" for row in range(50)])
-    frame.loc[0, "q1"] = "Hourly"
-    assert len(read(frame.to_csv(index=False)).rows) == 50
+    frame.loc[0, ["q1", "q2"]] = "Hourly"
+    dataset = read(frame.to_csv(index=False))
+    new = load_like(write("new.csv", frame[["q1", "q2"]].to_csv()), DataSpec(), dataset.schema, ["q1", "q2"], [])[0]
+    assert len(dataset.rows) == len(new) == 50
 
 
 @pytest.mark.parametrize(
@@ -139,12 +156,12 @@ def test_a_rare_answer_in_the_first_row_is_data():
         [["Name", "Label"], ["y", "outcome"], ["a", "reading"]],
         [["y", "outcome"], ["a", "reading"]],
         [["No", "Name", "Code"], [1, "y", "no"], [2, "a", 1], [2, "a", 2]],
-        [["a", "y"], ["a reading", "the outcome"], ["number", "text"]],
+        [["a", "y"], ["a reading", "the outcome"], ["mm", "0 = no, 1 = yes"]],
         [["Target:", "y"]],
     ],
     ids=["listed", "no header", "with codes", "across", "a note"],
 )
 def test_the_sheet_with_the_target_above_data_is_read(codebook):
-    data = [["Study 4"], ["a", "y"], *TABLE.to_numpy().tolist()]
-    dataset = read(workbook(Variables=codebook, Answers=data, Copy=data[1:]))
+    data = [["Study 4"], ["mm", "text"], ["a", "y"], *TABLE.to_numpy().tolist()]
+    dataset = read(workbook(Variables=codebook, Answers=data, Copy=data[2:]))
     assert dataset.guessed["sheet"] == "Answers" and len(dataset.rows) == 40

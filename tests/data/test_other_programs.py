@@ -158,6 +158,11 @@ def test_arff_rows_as_weka_reads_them(row):
     assert_clean(read(head + lines(*(row.format(*cells) for cells in FRAME.astype(object).fillna("?").to_numpy()))))
 
 
+def test_a_percent_sign_in_an_arff_value_starts_no_comment():
+    head = lines("@relation p", "@attribute y real", "@attribute a string", "@data")
+    assert read(head + lines("1.5,%a", "2.5, %b % note", "3.5,50%") * 2).schema.levels["a"] == ["%a", "%b", "50%"]
+
+
 def test_arff_row_weights_are_a_column_for_data_weight(caplog):
     content = ARFF_HEAD + lines("1,tea,2,{0.5}", "", "% none", "2,café,4.5", "{0 3,2 7} {4}", "5,tea,1")
     assert read(content).features == ["size", "kind"] and "data.weight=row_weight" in caplog.text

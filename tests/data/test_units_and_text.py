@@ -37,8 +37,10 @@ def new_rows(schema, *cells):
         (["Rs. 500", "Rs 20", "75", "Rs. 1,250.50"], [500, 20, 75, 1250.5], "Rs."),
         (['13.3"', '15.6"', '17"', '14"'], [13.3, 15.6, 17, 14], '"'),
         (["6:30 PM", "12:15 am", "9 a.m.", "12:45 pm"], [18.5, 0.25, 9, 12.75], "hours (6:30 PM is 18.5)"),
+        (["₹1,50,000", "₹12,34,567.5", "₹9,000", "₹5"], [150000, 1234567.5, 9000, 5], "₹"),
+        (["7.3 l/100km", "8 l/100km", "9 L/100km", "11 l/100km"], [7.3, 8, 9, 11], "l/100km"),
         (["02:30:00", "26:00:00", "0:00:36", "-1:30:00"], [2.5, 26, 0.01, -1.5], "hours"),
-        (["1 hr 30 mins", "19h", "45m", "2h15"], [1.5, 19, 0.75, 2.25], "hours"),
+        (["1 hr 30 mins", "8,784h", "45m", "2h15"], [1.5, 8784, 0.75, 2.25], "hours"),
         (["PT1H30M", "P1DT2H", "PT36S", "P2D"], [1.5, 26, 0.01, 48], "hours"),
         (["1:12.0", "0:36.0", "30:00.0", "6:00.00"], [0.02, 0.01, 0.5, 0.1], "hours"),
     ],
@@ -76,6 +78,8 @@ def test_times_in_a_workbook_and_in_parquet():
         ("{} km/kg", "{}.5 kmpl", "'0 km/kg' (row 2), '1.5 kmpl' (row 3)"),
         ("{} mW", "{} MW", "more than one unit"),
         ("{} Mb", "{} MB", "more than one unit"),
+        ("{} mM", "{} mm", "more than one unit"),
+        ("{} Mbps", "{} MBps", "more than one unit"),
         ("{} min", "{} h", "more than one unit"),
         ("{}.5", "{}k", "more than one unit"),
         ("{}.5 kg", "{}.5", "holds numbers, but also '0.5 kg'"),
@@ -132,13 +136,19 @@ def test_many_different_codes_among_numbers_are_text(code, caplog):
 
 @pytest.mark.parametrize(
     ("numbers", "slips"),
-    [(range(30), 5), ([1, 2, 3, 4, 5] * 60, 8), (np.arange(30) + 0.5, 12)],
-    ids=["few", "rare", "decimals"],
+    [(range(30), 5), ([1, 2, 3, 4, 5] * 60, 8), (range(92), 8), ([f".{number}" for number in range(30)], 12)],
+    ids=["few", "rare", "a tenth", "decimals"],
 )
 def test_slips_still_stop_the_run(numbers, slips):
     assert "but also 'x' (row 2)" in message(
         column(["x" * size for size in range(1, slips + 1)] + [*map(str, numbers)])
     )
+
+
+def test_words_never_make_classes_of_a_numeric_target_unasked():
+    content = lines("a,y", *(f"{row % 7},{row % 20 if row % 4 else 'x' * (row % 28 + 1)}" for row in range(84)))
+    assert "'y' holds numbers, but also 'x'" in message(content)
+    assert read(task="classification").task == "classification"
 
 
 def test_labels_with_a_unit_stay_as_written_in_the_target():
@@ -161,6 +171,19 @@ def test_new_rows_are_in_the_unit_of_the_training_rows():
     assert load_like("new.parquet", DataSpec(), schema, ["a"], [])[0]["a"].tolist() == [0.75]
     with pytest.raises(SelectionError, match="holds times, but also '5 kg'"):
         new_rows(schema, "5 kg")
+
+
+def test_new_dates_keep_the_order_of_day_and_month(caplog):
+    schema = read(numbered("{}/01/2024"), columns=["a"]).schema
+    for cell in ("06/03/2024", "06-03-24", "06.03.2024 00:00", "2024-03-06"):
+        assert new_rows(schema, cell) == [pd.Timestamp("2024-03-06", tz="UTC")]
+    assert not caplog.text
+    assert new_rows(schema, "06/03/2024", "06/23/2024")[0].month == 6 and "is read as %m/%d/%Y" in caplog.text
+
+
+def test_amounts_that_become_text_get_a_notice(caplog):
+    read(column([f"{row} kg" if row % 4 else f"approx {row}" for row in range(40)] * 2))
+    assert "is read as text" in caplog.text and "'approx 0' (row 2)" in caplog.text
 
 
 def test_true_and_false_are_one_and_zero():

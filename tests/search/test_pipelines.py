@@ -213,12 +213,15 @@ def test_a_level_that_training_lacked_reaches_the_pipelines_own_encoder():
 
 @pytest.mark.parametrize(
     ("model", "named"),
-    [(XGBClassifier(n_estimators=2), "'bmi<30', 'w [kg]'. R"), (LGBMClassifier(verbose=-1), "'a:b', 'w [kg]'. R")],
+    [
+        (XGBClassifier(n_estimators=2), "'bmi<30', 'w [kg]', since"),
+        (LGBMClassifier(verbose=-1), "'a:b', 'w [kg]', since"),
+    ],
     ids=["xgboost", "lightgbm"],
 )
 def test_names_that_a_library_refuses_are_named(model, named):
     X = pd.DataFrame(dict.fromkeys(("bmi<30", "fine", "a:b", "w [kg]"), NUMBERS.iloc[:, 0]))
     with pytest.raises(SelectionError) as caught:
         SelectionCV([Family(model, encode=False)], cv=2).fit(X, LABELS)
-    assert f"as does {named}" in str(caught.value)
+    assert f"column name {named}" in str(caught.value)
     assert SelectionCV([Family(model, encode=True)], cv=2).fit(X, LABELS).predict(X).shape == LABELS.shape

@@ -17,6 +17,7 @@ from pages import artifacts_of
 from pytest import approx
 from samples import classes, numbers, ridges
 
+from selection import SelectionError
 from selection.tracking.location import Location
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("store")]
@@ -131,11 +132,11 @@ def test_the_served_model_reads_flags_spellings_and_missing_values_as_predict_do
 def test_a_served_model_reads_dates_units_and_flags_as_in_training(cli):
     import mlflow
 
-    rows = (f"{row % 28 + 1:02}/0{row % 3 + 1}/2024,{row % 2 == 0},{row % 7} kg,{row % 5},{row}.5" for row in range(40))
+    rows = (f"{row % 28 + 1:02}/0{row % 3 + 1}/2024,{row % 2 == 0},{row % 7}%,{row % 5},{row}.5" for row in range(40))
     write("t.csv", "\n".join(["day,member,load,x,y", *rows]))
     keys = "data.columns=[day,member,load,x]", "data.na_values=[-9,lost]", "families=[linear]", "tracking.plots=false"
     result = cli.json("data.path=t.csv", "data.target=y", *keys)
-    write("new.csv", "day,member,load,x\n01/02/2024,1,3 kg,-9\n02/03/2024,0,lost,2\n")
+    write("new.csv", "day,member,load,x\n01/02/2024,1,3%,-9\n02/03/2024,0,lost,2\n")
     write("clean.csv", "day,member,load,x\n2024-02-01,True,3,\n2024-03-02,False,,2\n")
     answer = cli("predict", result["run_id"], "clean.csv")
     assert cli("predict", result["run_id"], "new.csv") == answer
@@ -146,5 +147,9 @@ def test_a_served_model_reads_dates_units_and_flags_as_in_training(cli):
     for file in ("new.csv", "clean.csv"):
         for options in ({}, {"dtype": object}):
             assert model.predict(pd.read_csv(file, **options)) == approx(expected)
+    one_row = pd.read_csv("clean.csv")[:1]
+    assert model.predict(one_row.assign(load=0.5)) == model.predict(one_row.assign(load="0.5%"))
+    with pytest.raises(SelectionError, match="06/23/2024"):
+        model.predict(pd.read_csv("new.csv").assign(day=["01/02/2024", "06/23/2024"]))
     (folder / "reading.json").unlink()  # as in format 2
     assert mlflow.pyfunc.load_model(str(folder)).predict(pd.read_csv("clean.csv")) == approx(expected)

@@ -19,7 +19,7 @@ from selection.data.parsing.categories import (
     with_leading_zeros,
 )
 from selection.data.parsing.cells import batches
-from selection.data.parsing.mixed_columns import is_text_among_numbers
+from selection.data.parsing.mixed_columns import is_text_among_numbers, words_among_numbers
 from selection.data.parsing.reader import Reader, Values
 from selection.data.parsing.times import HOURS
 from selection.data.roles.columns import DROPPED, Roles
@@ -49,7 +49,10 @@ def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> N
             'To use them, declare a TF-IDF family: see "Free text" in docs/recipes.md.'
         )
     if units := [_in_unit(name, reader, values[name]) for name in reader.schema.units]:
-        notice(f"{reader.sheet.label}: read as numbers, each in its own unit: {listing(units)}.")
+        notice(
+            f"{reader.sheet.label}: read as numbers, each in its own unit: {listing(units, 30)}. "
+            "data.categorical keeps a column as text."
+        )
     features = {name: values[name] for name in roles.features}
     _notice_text_codes(reader, [name for name in features if name not in roles.categorical])
     _notice_labelled_numbers(reader, features | {roles.target: values[roles.target]})
@@ -71,7 +74,8 @@ def _in_unit(name: str, reader: Reader, values: Values) -> str:
     text, distinct = f"{name!r} in {reader.schema.units[name]}", reader.columns[name].distinct
     if reader.schema.kinds[name] != HOURS:
         return text
-    return f"{text} ({distinct.texts[0]} is {values[np.argmax(distinct.codes == 0)]:.3g})"
+    row = np.nanargmax(values)
+    return f"{text} ({distinct.texts[distinct.codes[row]]} is {values[row]:.4g})"
 
 
 def _notice_text_codes(reader: Reader, names: list[str]) -> None:
@@ -80,7 +84,7 @@ def _notice_text_codes(reader: Reader, names: list[str]) -> None:
     codes = [each.name for each in columns if holds_text_codes(each)]
     for column in columns:
         if column.name not in codes and is_text_among_numbers(column):
-            others = column.quote(column.non_numbers(column.likeliest_style()), 2)
+            others = column.quote(words_among_numbers(column), 2)
             notice(
                 f"{column} is read as text, since many cells are no numbers, such as {others}. "
                 "data.categorical ends this notice."

@@ -20,8 +20,8 @@ _KINDS = {"numeric": "numeric", "real": "numeric", "integer": "numeric", "string
 _DATA = re.compile(r"^[ \t]*@data\b.*", re.IGNORECASE | re.MULTILINE)
 _ROW = re.compile(r"^[ \t]*+[^\s%]", re.MULTILINE)
 _UNUSUAL = re.compile(r"[%{}]|[^\s,][ \t]++[^\s,]")  # else a row is values with commas between them
-# A % inside a word starts no comment, since people leave 50% unquoted.
-_TOKEN = re.compile(rf"(?P<comment>(?<![^\s,}}'\"])%.*)|{_WORD}|\S")
+# A % starts no comment where it is part of a value, since people leave 50% unquoted.
+_TOKEN = re.compile(rf"(,)[ \t]*+(%[^\s,{{}}]*+)|(?<![^\s}}'\"])%.*|({_WORD}|\S)")
 _WEIGHT_COLUMN = "row_weight"
 
 
@@ -60,7 +60,7 @@ def _plain_row(line: str) -> tuple[str, float | None]:
     """Return a row for the arff library, which takes no comment, weight or tab; and the row's weight, if it has one."""
     if not _UNUSUAL.search(line):
         return line.strip(), None
-    tokens = [token[0] for token in _TOKEN.finditer(line) if not token["comment"]]
+    tokens = [token for groups in _TOKEN.findall(line) for token in groups if token]
     weight = None
     if len(tokens) > 3 and tokens[-3::2] == ["{", "}"] and NUMBER.fullmatch(tokens[-2]):
         weight, tokens = float(tokens[-2]), tokens[: -4 if tokens[-4] == "," else -3]

@@ -12,7 +12,7 @@ import pyarrow as pa
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.formats import ods
 from selection.data.formats.assemble import assemble_sheet
-from selection.data.formats.header import HEAD_ROWS, find_first_row, head_length, header_rank
+from selection.data.formats.header import HEAD_ROWS, find_first_row, head_length, wanted_above_data
 from selection.data.parsing.numerals import number_text
 from selection.data.sheet import Sheet, list_names, tidy
 from selection.data.spec import DataSpec
@@ -77,8 +77,8 @@ def _choose_worksheet(
         head = _as_text((_first_columns(worksheets[name]) if transpose else worksheets[name])[:HEAD_ROWS])
         if not head:
             return (-1,)
-        is_above_data, count, is_first = header_rank(head, wanted)
-        return count > 0, is_above_data, name not in hidden, count, is_first and count > 0
+        count, is_above_data = wanted_above_data(head, wanted)
+        return count > 0, is_above_data, name not in hidden, count
 
     return max(worksheets, key=rank)
 

@@ -22,6 +22,7 @@ _SAMPLE_COLUMNS = 50  # enough to tell names from data
 _FEW_ROWS = 8  # up to this many, titles and notes may be most of the rows
 _LEAST_STEPS = 3  # of equal size, in names that are a scale
 _LEAST_UNEVEN_STEPS = 8  # if the steps differ in size
+_MOST_CODES = 10  # that a codebook lists for one column, on average. A class has more rows
 NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
 
 
@@ -70,17 +71,18 @@ def count_wanted(cells: Iterable[str], wanted: Collection[str]) -> int:
     return len(_casefolded(cells) & _casefolded(wanted)) if wanted else 0
 
 
-def header_rank(head: list[Row], wanted: Collection[str]) -> tuple[bool, int, bool]:
-    """Describe the row with the most wanted names: whether it lies above data, their count, and whether it is first.
+def wanted_above_data(head: list[Row], wanted: Collection[str]) -> tuple[int, bool]:
+    """Return the most wanted names that one row holds, and whether data lie below them.
 
-    A codebook lists the same names down a column. Below one are other names, and above it is a row that is as full.
+    A codebook lists the names down a column. Below one are other names: each once, or once for each of its codes.
     """
     counts = [count_wanted(row, wanted) for row in head]
     at = counts.index(max(counts))
     named = [position for position, cell in enumerate(head[at]) if count_wanted([cell], wanted)]
     below = [row[position] for position in named for row in head[at + 1 :] if row[position].strip()]
-    are_data = len(set(below)) < len(below) or not all(cell[0].isalpha() for cell in below)
-    return are_data, counts[at], all(_count_filled(row) < _count_filled(head[at]) for row in head[:at])
+    words = {cell for cell in below if cell[0].isalpha()}
+    is_first = all(_count_filled(row) < _count_filled(head[at]) for row in head[:at])
+    return counts[at], len(words) < len(below) / (2 if is_first else _MOST_CODES)
 
 
 def is_blank(row: Row) -> bool:

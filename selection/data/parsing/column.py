@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from selection.base.errors import SelectionError
+from selection.base.errors import SelectionError, notice
 from selection.core.table import level_name
 from selection.data.parsing import dates, numerals, times, units
 from selection.data.parsing.bad_columns import BadColumn
@@ -192,6 +192,11 @@ class Column:
         return not self.plain and times.are_times(self.distinct.texts[:_SAMPLE_TEXTS])
 
     @cached_property
+    def hours(self) -> np.ndarray:
+        """Each distinct text in hours, or NaN if it is no time."""
+        return times.in_hours(self.distinct.texts)
+
+    @cached_property
     def _numbers_by_style(self) -> dict[str, np.ndarray]:
         numbers = numerals.parse_in_each_style(self.distinct.texts)
         if self.sheet.has_typed_numbers and self.spec.decimal_style == "comma":
@@ -216,8 +221,8 @@ class Column:
             return pd.to_datetime(self.cells.to_pandas(), utc=True), dates.ISO
         texts = self.distinct.texts
         readings = {given: dates.parse(texts, given)} if given else self._dates_by_format
-        if known in readings:
-            readings = {known: readings[known]}
+        if known and not given:
+            readings = dates.most_like(known, readings)
         if given and known and readings[given].isna().all() and dates.ISO in self._dates_by_format:
             readings = {dates.ISO: self._dates_by_format[dates.ISO]}  # programs send these, whatever people typed
 
@@ -227,6 +232,8 @@ class Column:
             pattern, parsed = "", pd.Series([pd.NaT] * len(texts))
         self._check_all_dates(parsed, was_guessed=bool(readings) and not given)
         self._check_readings_agree(readings, pattern)
+        if known and not given and dates.swaps_day_and_month(known, pattern):
+            notice(f"{self} is read as {pattern}, since some of its dates cannot be {known}, as they were in training.")
         return parsed.reindex(self.distinct.codes).reset_index(drop=True), pattern
 
     @cached_property

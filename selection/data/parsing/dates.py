@@ -58,6 +58,22 @@ def plausible_readings(texts: Sequence[str], patterns: Iterable[str]) -> dict[st
     }
 
 
+def most_like(known: str, readings: dict[str, pd.Series]) -> dict[str, pd.Series]:
+    """Return a further file's reading in the `known` pattern; else those with its order of day and month; else all."""
+    if known in readings:
+        return {known: readings[known]}
+    return {key: each for key, each in readings.items() if _order(key) == _order(known)} or readings
+
+
+def swaps_day_and_month(one: str, other: str) -> bool:
+    return {_order(one), _order(other)} == {"dmy", "mdy"}
+
+
+def _order(pattern: str) -> str:
+    """Return the order of a pattern's day, month and year, such as "dmy". A month in words is left out."""
+    return "".join(re.findall("%([dmyY])", pattern)).lower()
+
+
 def disguised_date(numbers: list[str]) -> str | None:
     """Return a pattern under which numbers like 01.2000 or 18012020 are dates that sort differently, if any."""
     if not all(re.fullmatch(r"\d\d?\.\d{4}|\d{4}\.\d\d?|\d{7,8}", text) for text in numbers):

@@ -1,7 +1,7 @@
 """Detect rows under the header that describe the columns, such as units, or the questions of a survey.
 
 A cell stands out if it is text above numbers, or the only one of its kind above levels that repeat. A row describes
-the columns if it holds no number, and most of the cells that could stand out do.
+the columns if it holds no number, and nearly all of the cells that could stand out do.
 """
 
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ from selection.data.parsing.bad_columns import override
 from selection.data.parsing.column import Column
 
 MOST_NOTE_ROWS = 3  # of units or notes, at the top or bottom of a table
+_ODDS = 3  # so many cells must stand out for each that is ordinary
 _LONE_SHARE = 0.05  # where more of a column's cells are the only ones of their kind, one more shows nothing
 
 
@@ -25,7 +26,7 @@ def check_no_description_rows(columns: Sequence[Column]) -> None:
         return
     verdicts = np.array([_stand_out(column) for column in texts])  # (columns, rows): 1, 0, or NaN for no evidence
     for_it, against = (verdicts == 1).sum(axis=0), (verdicts == 0).sum(axis=0)
-    count = int(np.cumprod(for_it > np.maximum(against, 1)).sum())
+    count = int(np.cumprod(for_it > np.maximum(_ODDS * against, 1)).sum())
     if not count:
         return
     example = texts[int(np.argmax(verdicts[:, 0] == 1))]
@@ -33,7 +34,7 @@ def check_no_description_rows(columns: Sequence[Column]) -> None:
     quoted = example.quote(np.arange(len(example.distinct.texts)) == example.distinct.codes[0])
     skipping = override("skip_rows", map(str, rows), example.spec)
     raise SelectionError(
-        f"{example.sheet.label}, row {listing(rows)} seems to describe the columns, as does {quoted} in "
+        f"{example.sheet.label}: the cells of row {listing(rows)} seem to describe the columns, such as {quoted} in "
         f"{example.name!r}. Delete such rows, or leave them out with {skipping}. "
         "If they are data, name their columns of text in data.categorical."
     )
@@ -46,6 +47,7 @@ def _stand_out(column: Column) -> np.ndarray:
     below = below[below >= 0]
     is_text, is_lone = column.non_numbers(column.likeliest_style()), distinct.counts == 1
     for is_odd in (is_text, is_lone):
-        if len(below) and is_odd[below].mean() <= _LONE_SHARE:
+        # The column of a ticked box holds nothing but its own description.
+        if len(below) and len(distinct.texts) > 1 and is_odd[below].mean() <= _LONE_SHARE:
             return np.append(is_odd, np.nan)[first]
     return np.full(len(first), np.nan)

@@ -18,10 +18,10 @@ from selection.data.parsing.description_rows import MOST_NOTE_ROWS
 
 FEW_LEVELS = 10  # so few distinct texts may be meant as categories
 _FEW = 5  # so few distinct words may be slips; so few numbers may be levels, like 1 to 5 beside "unsure"
-_SLIP_SHARE = 0.05  # of the cells, or of the distinct texts. More words may be slips too, if they are so rare
+_SLIP_SHARE = 0.15  # of the cells, or of the distinct texts. More words may be slips too, if they are so rare
 _FEW_AMOUNTS = 3  # so few amounts are levels, like 5 mg and 10 mg
 _MOST_UNITS = 3  # whole numbers in more wrappings are codes, like the seats 12A to 12F
-_DECIMALS = re.compile(r"\W*+\d++[.,]\d++(?![.,]\d)")
+_DECIMALS = re.compile(r"\W*?\d*+[.,]\d++(?![.,]\d)")
 _PLACEHOLDERS = {".", "-", "--", "–", "—"}  # often typed for a missing number
 
 
@@ -30,7 +30,7 @@ def is_meant_as_numbers(column: Column) -> bool:
     texts, is_number = column.distinct.texts, ~column.non_numbers(column.likeliest_style())
     if len(texts) > _FEW_AMOUNTS and _are_all_amounts(column):
         return True
-    is_amount = is_number | _are_amounts(column, is_number)
+    is_amount = ~words_among_numbers(column)
     if _are_many(column, ~is_amount) and not _have_decimals(texts, is_amount):
         return False
     return _are_mostly_numbers(column, is_number) or bool(is_amount.sum() > max(FEW_LEVELS, len(texts) / 2))
@@ -38,15 +38,20 @@ def is_meant_as_numbers(column: Column) -> bool:
 
 def is_text_among_numbers(column: Column) -> bool:
     """Whether most of a text column's cells are numbers, as with tickets, so that a user may not expect text."""
+    is_word = words_among_numbers(column)
+    return (~is_word).sum() > FEW_LEVELS and _are_many(column, is_word) and _are_mostly_numbers(column, ~is_word)
+
+
+def words_among_numbers(column: Column) -> np.ndarray:
+    """Return, for each distinct text, whether it is neither a number nor an amount."""
     is_number = ~column.non_numbers(column.likeliest_style())
-    return not is_number.all() and _are_mostly_numbers(column, is_number)
+    return np.asarray(~(is_number | _are_amounts(column, is_number)))
 
 
 def _are_all_amounts(column: Column) -> bool:
     """Whether every text is a time, or a number in the one unit, or a sum of money or a percentage."""
-    texts = column.distinct.texts
     if column.holds_times:
-        return not np.isnan(times.in_hours(texts)).any()
+        return not np.isnan(column.hours).any()
     return column.without_unit[0].is_numeric or all(units.is_sign(each or "") for each in column.wrappings)
 
 
@@ -54,7 +59,7 @@ def _are_amounts(column: Column, is_number: np.ndarray) -> np.ndarray:
     """Return, for each distinct text, whether it is a time or a number in a wrapping."""
     texts = column.distinct.texts
     if column.holds_times:
-        return ~np.isnan(times.in_hours(texts))
+        return ~np.isnan(column.hours)
     is_wrapped = np.array([each is not None for each in column.wrappings], bool)
     wrappings = set(itertools.compress(column.wrappings, is_wrapped & ~is_number))
     are_codes = len(wrappings) > _MOST_UNITS and not _have_decimals(texts, is_wrapped)
@@ -109,10 +114,9 @@ def checked_hours(column: Column) -> np.ndarray:
             "Write them all like 0:59:30, or name the column in data.drop.",
             {"drop": [column.name]},
         )
-    hours = times.in_hours(texts)
-    if np.isnan(hours).any():
-        raise _slips_error(column, np.isnan(hours), "times")
-    return column.distinct.by_row(hours, missing=np.nan)
+    if np.isnan(column.hours).any():
+        raise _slips_error(column, np.isnan(column.hours), "times")
+    return column.distinct.by_row(column.hours, missing=np.nan)
 
 
 def mixed_column_error(column: Column) -> BadColumn:
@@ -125,7 +129,7 @@ def mixed_column_error(column: Column) -> BadColumn:
     examples = column.quote(np.isin(np.arange(len(is_number)), list(firsts.values())))
     return BadColumn(
         f"{column} holds numbers with more than one unit or other marks, such as {examples}.",
-        "Write them in one unit, or name the column in data.categorical or data.drop.",
+        "Write them bare or in one unit, or name the column in data.categorical or data.drop.",
         {"categorical" if len(is_number) <= limits.LEVELS else "drop": [column.name]},
     )
 

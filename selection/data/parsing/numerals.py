@@ -71,6 +71,7 @@ def _parse(cells: Cells, marks: _Marks) -> np.ndarray:
 def _pattern(marks: _Marks) -> str:
     decimal = rf"\{marks.decimal}"
     thousands = rf"(\{marks.thousands}\d{{3}})+|([{_OTHER_THOUSANDS_MARKS}]\d{{3}})+"
-    whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}))"
+    lakhs = r"|[1-9]\d?(,\d\d)+,\d{3}" if marks.thousands == "," else ""  # 1,50,000, as in India
+    whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}){lakhs})"
     finite = rf"({whole}({decimal}\d*)?|{decimal}\d+)([eE][+-]?\d+)?"
     return rf"^[+-]?({finite}|(?i:inf|infinity))$"

@@ -57,6 +57,10 @@ class Precedent:
     old_rules: bool = False  # see `compat.replays.reads_by_old_rules`
 
 
+def uses_old_rules(precedent: Precedent | None) -> bool:
+    return precedent is not None and precedent.old_rules
+
+
 class Reader:
     """The parser of one sheet's columns. The first file's reader fills `schema`, and later ones follow it."""
 
@@ -78,7 +82,8 @@ class Reader:
         passed_over = {*categorical, *self.sheet.beside}
         columns = [each for each in self._all_columns if each.name not in passed_over and each.is_readable]
         check_no_summary_rows(columns)
-        check_no_description_rows(columns)
+        if not self.schema.kinds:  # in a further file, a level may be rare and still known
+            check_no_description_rows(columns)
 
     def check_named_once(self, name: str) -> None:
         """Refuse a name that several columns share. Names of unused columns are not checked, and may repeat."""
@@ -164,8 +169,9 @@ class Reader:
             values, pattern = column.dates(self.spec.date_format, self.schema.date_formats.get(name))
             self.schema.date_formats.setdefault(name, pattern)
             return values
-        old_rules = bool(self.precedent and self.precedent.old_rules)
-        return with_known_spellings(column.levels(), self.schema.levels[name], flags_are_numbers=not old_rules)
+        return with_known_spellings(
+            column.levels(), self.schema.levels[name], flags_are_numbers=not uses_old_rules(self.precedent)
+        )
 
     def _number_style(self, column: Column, unit: str | None) -> str:
         """Return the style of the column's numbers."""

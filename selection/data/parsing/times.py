@@ -10,12 +10,13 @@ HOURS = "hours"
 NANOSECONDS = {HOURS: 3600 * 10**9, "seconds": 10**9, "milliseconds": 10**6, "microseconds": 10**3, "nanoseconds": 1}
 
 _CLOCK = re.compile(r"(\d\d?)(?:[:.h]([0-5]\d)(?:[:.]([0-5]\d(?:\.\d{1,9})?))?)? ?(?:([ap])\.?m\.?)?", re.IGNORECASE)
-_N = r"\d++(?:[.,]\d++)?"
+_N = r"\d{1,9}+(?:[.,]\d{1,9}+)?"
+_THOUSANDS = re.compile(r",(?=\d{3} ?[dhm])", re.IGNORECASE)  # as in 8,784h 16m
 # The days before a colon's form are as Python and pandas write them: "1 day, 2:30:00" and "-1 days +23:00:00".
 _WITH_COLONS = re.compile(
-    rf"(?:(?P<d>-?\d++) days?,? \+?|(?P<minus>-))?(?P<h>\d++):(?P<m>[0-5]\d)(?::(?P<s>(?=[0-5]\d\b){_N}))?"
+    r"(?:(?P<d>-?\d{1,9}) days?,? \+?|(?P<minus>-))?(?P<h>\d{1,9}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:[.,]\d++)?))?"
 )
-_LAP = re.compile(r"(?P<m>\d++):(?P<s>[0-5]\d[.,]\d++)")  # only seconds have decimals
+_LAP = re.compile(r"(?P<m>\d{1,9}):(?P<s>[0-5]\d[.,]\d++)")  # only seconds have decimals
 _IN_WORDS = re.compile(
     rf"""(?:P(?=T|\d++D))?
     (?:(?P<d>{_N})\ ?d(?:ays?)?[\ ,]*+)?T?
@@ -67,7 +68,7 @@ def in_rival_forms(texts: Sequence[str]) -> list[str]:
 def _hours(text: str) -> float:
     if text == "0":  # the same in any unit
         return 0
-    match = _WITH_COLONS.fullmatch(text) or _LAP.fullmatch(text) or _IN_WORDS.fullmatch(text)
+    match = _WITH_COLONS.fullmatch(text) or _LAP.fullmatch(text) or _IN_WORDS.fullmatch(_THOUSANDS.sub("", text))
     if not match or not match.lastindex:
         return hour_of_day(text) if text[-1:] in "mM." else math.nan  # with am or pm
     parts = match.groupdict()

@@ -15,7 +15,7 @@ PERCENT_SIGNS = ("%", "‰")
 _CURRENCY_SIGNS = "".join(sign for sign in map(chr, range(0x2100)) if unicodedata.category(sign) == "Sc")
 _SIGN = rf"[A-Z]{{0,3}}[{_CURRENCY_SIGNS}]|[%‰]"  # the letters are those of R$ and US$
 _CURRENCY = r"USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?"  # other letters before a number make it a code
-_WORD = r"(?:[^\W\d_]|[°/\"])(?:[^\W\d_]|[°/·.]|(?:(?<=m)|(?<=ft))\^?[23])*+"
+_WORD = r"(?:[^\W\d_]|[°/\"])(?:[^\W\d_]|/\d++(?=[^\W\d_])|[°/·.]|(?:(?<=m)|(?<=ft))\^?[23])*+"
 # A further word with a capital belongs to a name, as in 12 Main Street.
 _UNIT_IN_WORDS = rf"(?:(?i:sq|cu)\.? )?{_WORD}(?: (?![A-Z][a-z]){_WORD}){{0,2}}"
 _AMOUNT = re.compile(
@@ -81,9 +81,12 @@ def _split(text: str) -> tuple[str, str] | None:
 
 
 def unit_key(unit: str) -> str:
-    """Return a unit without its plural, its final period and its letter case, except where that is mW against MW."""
+    """Return a unit without its plural, its final period and its letter case, except that of M and B near its start.
+
+    Those tell mega and molar from milli and metre, and bytes from bits.
+    """
     singular = re.sub(r"(?<=\w\w)[sS]$", "", unit.rstrip("."))
-    return re.sub(r"^[mM]|[bB]$|(.)", lambda letter: letter[1].lower() if letter[1] else letter[0], singular)
+    return "".join(letter if letter in "MB" and at < 2 else letter.lower() for at, letter in enumerate(singular))
 
 
 def is_sign(unit: str) -> bool:

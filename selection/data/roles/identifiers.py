@@ -12,11 +12,12 @@ from selection.data.roles.row_labels import INDEX_NAME, LEAST_ROWS, NEARLY_ALL, 
 NEARLY_UNIQUE = "different in nearly every row"
 
 _LEAST_NAMES = 3  # fewer texts often all differ by chance
-_LEAST_ACCOUNT = 100  # an atomic number or a number of children is smaller
+_LEAST_ACCOUNT = 10_000  # a mass number or a cell number is seldom so large
 # The last word says what a column holds: "account number" is one, and "account balance" and "number of visits" are not.
-_ID_WORD = r"(id|account|acct|number|no|nr|code|key)"
-_ID_NAME = re.compile(rf"(.* )?{_ID_WORD}|id .*")
-_LIKE_AN_ID_NAME = re.compile(rf".*{_ID_WORD}|id .*")  # pid and userid, but also lipid
+_SURE_WORDS, _OTHER_WORDS = "id|account|acct", "number|num|no|nr"
+_SURE_NAME = re.compile(rf"(.* )?({_SURE_WORDS})( ({_OTHER_WORDS}))?|id .*")
+_ID_NAME = re.compile(rf"(.* )?({_SURE_WORDS}|{_OTHER_WORDS})|id .*")
+_LIKE_AN_ID_NAME = re.compile(rf".*({_SURE_WORDS}|{_OTHER_WORDS}|code|key)|id .*")  # pid, but also lipid
 
 
 def reason_for_text(column: Column) -> str | None:
@@ -41,7 +42,8 @@ def is_account_number(column: Column) -> bool:
         return False
     digits = {len(str(int(end))) for end in (values.min(), values.max())}
     is_padded_to_one_width = len(set(map(len, column.distinct.texts))) == 1
-    return (len(digits) == 1 or is_padded_to_one_width) and values.max() >= _LEAST_ACCOUNT
+    is_sure = values.max() >= _LEAST_ACCOUNT or _SURE_NAME.fullmatch(_words(column.name)) is not None
+    return is_sure and (len(digits) == 1 or is_padded_to_one_width)
 
 
 def may_be_an_id(column: Column) -> bool:
