@@ -98,7 +98,7 @@ def time_series(results):
     power.loc[len(power) - 24 :, "demand"] += 1000  # what is not yet known when the last row is forecast
     power.to_csv("power.csv", index=False)
     exec(re.search(r"```python\n(.*?)```", RECIPES[time_series], re.DOTALL)[1], {})
-    assert pd.read_csv("ahead.csv").drop(columns="demand").to_numpy()[-1, 2:] == approx(
+    assert pd.read_csv("ahead.csv").drop(columns="demand").to_numpy()[-1, 2:].astype(float) == approx(
         before.drop(columns="demand").to_numpy()[-1, 2:]
     )
 

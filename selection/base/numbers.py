@@ -72,5 +72,10 @@ def percent(share: float) -> str:
     return f"{share:.{decimals}%}"
 
 
+def short_percent(share: float) -> str:
+    """Return a share as a percentage of at most two digits."""
+    return percent(share) if 100 * share < _LEAST_PERCENTAGE else f"{100 * share:.2g}%"
+
+
 def confidence(delta: float) -> str:
     return f"{100 * (1 - delta):g}%"

@@ -16,6 +16,8 @@ from selection.base.errors import SelectionError, did_you_mean, listing
 Cells: TypeAlias = pa.Array | pa.ChunkedArray  # of text, unless the format has types
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NAN", "NULL", "null", "NaT")
+FEW_LEVELS = 10  # so few distinct values may well be classes, doses or codes
+SEVERAL_LEVELS = 20  # so many whole numbers can still be
 _TEXT_TYPES = pa.string(), pa.large_string()
 _NAMES_SHOWN = 20
 _CHARACTERS_SHOWN = 100

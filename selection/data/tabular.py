@@ -20,7 +20,7 @@ from selection.data.parsing.bad_columns import read_all
 from selection.data.parsing.categories import holds_class_codes, holds_text_codes, is_declared_categorical
 from selection.data.parsing.column import Column
 from selection.data.parsing.dates import disguised_date
-from selection.data.parsing.mixed_columns import FEW_LEVELS, is_text_among_numbers, mixed_column_error
+from selection.data.parsing.mixed_columns import is_text_among_numbers, mixed_column_error
 from selection.data.parsing.reader import Precedent, Reader, Schema, Values, uses_old_rules
 from selection.data.parsing.times import are_clock_times
 from selection.data.parsing.units import is_sign
@@ -33,7 +33,7 @@ from selection.data.roles.columns import (
 )
 from selection.data.roles.rows import usable_rows, with_flagged_test
 from selection.data.roles.target import TargetType, choose_target_type
-from selection.data.sheet import Sheet, default_name, find_name, list_names
+from selection.data.sheet import FEW_LEVELS, Sheet, default_name, find_name, list_names
 from selection.data.spec import DataSpec, TestSpec
 
 _TIME_SAMPLE_TEXTS = 1000
@@ -201,17 +201,16 @@ def _kind(name: str, reader: Reader, roles: Roles) -> str:
         return "number"
     if name in roles.categorical or name == roles.group:
         return "category"
-    are_codes = holds_class_codes(column) if name == roles.target else holds_text_codes(column)
-    if are_codes:
+    if name == roles.target:
+        return _target_kind(column, reader)
+    return "category" if holds_text_codes(column) else reader.guess_kind(name)
+
+
+def _target_kind(column: Column, reader: Reader) -> str:
+    if holds_class_codes(column) or is_declared_categorical(column):
         return "category"
-    kind = reader.guess_kind(name)
-    may_be_regression = name == roles.target and reader.spec.task != "classification"
-    if (
-        may_be_regression
-        and kind == "category"
-        and not is_declared_categorical(column)
-        and is_text_among_numbers(column)
-    ):
+    kind = reader.guess_kind(column.name)
+    if kind == "category" and reader.spec.task != "classification" and is_text_among_numbers(column):
         raise mixed_column_error(column)  # or its slips would make each number a class
     return kind
 

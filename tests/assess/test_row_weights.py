@@ -71,7 +71,7 @@ def test_the_classes_of_rows_that_weigh_nothing_move_no_number(loss):
 def test_a_class_is_rare_by_its_weight():
     sample = classes(ROWS, shares=(0.5,))
     result = untracked(*saved(sample, np.where(sample.y, 1, 24)), "families=[logistic]")
-    assert "'1' is rare (4.0% of rows)" in {each["name"]: each["text"] for each in result["cautions"]}["rare_class"]
+    assert "'1' is rare (4% of rows)" in {each["name"]: each["text"] for each in result["cautions"]}["rare_class"]
 
 
 @pytest.mark.slow

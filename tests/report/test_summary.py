@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from pytest import approx
 from samples import classes, numbers, run_on
 
-from selection.base.numbers import percent, rounded, rounded_up
+from selection.base.numbers import percent, rounded, rounded_up, short_percent
 from selection.core.losses import LOSSES
 from selection.report.terminal.summary import markdown_summary, terminal_summary
 from selection.report.text import aligned, told_apart
@@ -215,3 +215,4 @@ def test_a_share_of_nearly_nothing_has_no_exponent():
     rate = LOSSES["zero_one"].reading
     assert [rate.text(share) for share in (5.6e-154, 2e-6, 0)] == ["<0.0001%", "0.000200%", "0%"]
     assert [percent(share) for share in (5.6e-154, 0.00012)] == ["<0.0001%", "0.012%"]
+    assert [short_percent(share) for share in (5.6e-154, 0.06)] == ["<0.0001%", "6%"]

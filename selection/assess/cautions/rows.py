@@ -10,7 +10,7 @@ from selection.assess.evidence import Evidence
 from selection.assess.scored_model import ScoredModel
 from selection.assess.study import Study
 from selection.base.errors import counted, listing
-from selection.base.numbers import percent
+from selection.base.numbers import short_percent
 from selection.core.folds import Scheme
 from selection.core.losses.base import RowLoss, class_shares
 
@@ -179,6 +179,6 @@ def rare_class(study: ScoredModel) -> str | None:
     if (only := study.only_class_predicted) is not None:
         effect = f"and the winner only ever predicts {only!r}"
     return (
-        f"The class {str(problem.classes[shares.argmin()])!r} is rare ({percent(shares.min())} of rows), "
+        f"The class {str(problem.classes[shares.argmin()])!r} is rare ({short_percent(shares.min())} of rows), "
         f"{effect}. loss=balanced_error or loss=auc_error weighs it fairly."
     )

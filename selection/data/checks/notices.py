@@ -25,12 +25,12 @@ from selection.data.parsing.times import HOURS
 from selection.data.roles.columns import DROPPED, Roles
 from selection.data.roles.identifiers import may_be_an_id
 from selection.data.roles.row_labels import follows_target_order
+from selection.data.sheet import FEW_LEVELS
 from selection.data.spec import DataSpec
 
 _LEAST_ROWS = 3  # that hold a sentinel
 _LEAST_SHARE = 0.001  # of all rows, likewise
 _MOST_SENTINELS = 3  # beside each other, as -7, -8 and -9 say why a value is missing
-_FEW_VALUES = 10  # among so few, like doses, a far one is usual
 _FAR_STEPS = 10  # "far", in median steps between the other values
 _LEAST_DISTANCE = 3  # the year 99 follows 98
 _NINES = re.compile(r"-?9([9.]*[6-9])?")  # like 9, 99, 998 or -999.9
@@ -156,7 +156,7 @@ def _may_hold_sentinels(block: np.ndarray) -> np.ndarray:
     low, high = np.fmin.reduce(block, axis=1)[:, None], np.fmax.reduce(block, axis=1)[:, None]
     low_count, high_count = (block == low).sum(axis=1), (block == high).sum(axis=1)
     below_zero = (low[:, 0] < 0) & (low_count > 1) & (high[:, 0] > 0)
-    may_be_far = ((low[:, 0] != 0) & (low_count > 1)) | ((high[:, 0] >= _FEW_VALUES - 1) & (high_count > 1))
+    may_be_far = ((low[:, 0] != 0) & (low_count > 1)) | ((high[:, 0] >= FEW_LEVELS - 1) & (high_count > 1))
     if not may_be_far.any():
         return np.asarray(may_be_far)
     # If the other values span less than their distance to a sentinel, the middle of the range lies between the two.
@@ -194,4 +194,5 @@ def _are_sentinels(outer: np.ndarray, others: np.ndarray) -> bool:
         return True
     if are_the_only_negatives or all(_NINES.fullmatch(level_name(value)) for value in outer):
         return bool(distance >= max(np.ptp(others), _LEAST_DISTANCE))
-    return bool(len(others) > _FEW_VALUES and distance > np.ptp(others))
+    # Among a few values, like doses, a far one is usual.
+    return bool(len(others) > FEW_LEVELS and distance > np.ptp(others))

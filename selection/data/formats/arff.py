@@ -47,13 +47,9 @@ def read_arff(text: bytes, label: str) -> Sheet:
     nominal = [name for name, kind in file["attributes"] if isinstance(kind, list)]
     if all(weight is None for weight in weights):
         return typed_sheet(label, names, columns, categories=nominal)
-    columns.append(
-        pa.array([1.0 if weight is None else weight for row, weight in zip(rows, weights, strict=True) if row])
-    )
-    sheet = typed_sheet(label, [*names, _WEIGHT_COLUMN], columns, categories=nominal)
-    return replace(
-        sheet, beside={_WEIGHT_COLUMN: f"the file's row weights, which data.weight={_WEIGHT_COLUMN} applies"}
-    )
+    by_row = [1.0 if weight is None else weight for row, weight in zip(rows, weights, strict=True) if row]
+    sheet = typed_sheet(label, [*names, _WEIGHT_COLUMN], [*columns, pa.array(by_row)], categories=nominal)
+    return replace(sheet, beside={_WEIGHT_COLUMN: f"row weights, which data.weight={_WEIGHT_COLUMN} applies"})
 
 
 def _plain_row(line: str) -> tuple[str, float | None]:

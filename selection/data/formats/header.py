@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable
 
 from selection.base.errors import SelectionError, listing, notice
 from selection.data.parsing.dates import may_be_years
-from selection.data.sheet import TRANSPOSE_ADVICE, Cells, tidy
+from selection.data.sheet import FEW_LEVELS, TRANSPOSE_ADVICE, Cells, tidy
 from selection.data.spec import DataSpec
 
 Row = list[str]
@@ -22,7 +22,6 @@ _SAMPLE_COLUMNS = 50  # enough to tell names from data
 _FEW_ROWS = 8  # up to this many, titles and notes may be most of the rows
 _LEAST_STEPS = 3  # of equal size, in names that are a scale
 _LEAST_UNEVEN_STEPS = 8  # if the steps differ in size
-_MOST_CODES = 10  # that a codebook lists for one column, on average. A class has more rows
 NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d++)?")
 
 
@@ -74,7 +73,7 @@ def count_wanted(cells: Iterable[str], wanted: Collection[str]) -> int:
 def wanted_above_data(head: list[Row], wanted: Collection[str]) -> tuple[int, bool]:
     """Return the most wanted names that one row holds, and whether data lie below them.
 
-    A codebook lists the names down a column. Below one are other names: each once, or once for each of its codes.
+    A codebook lists the names down a column. Below one are other names: each once, or once for each of its few codes.
     """
     counts = [count_wanted(row, wanted) for row in head]
     at = counts.index(max(counts))
@@ -82,7 +81,7 @@ def wanted_above_data(head: list[Row], wanted: Collection[str]) -> tuple[int, bo
     below = [row[position] for position in named for row in head[at + 1 :] if row[position].strip()]
     words = {cell for cell in below if cell[0].isalpha()}
     is_first = all(_count_filled(row) < _count_filled(head[at]) for row in head[:at])
-    return counts[at], len(words) < len(below) / (2 if is_first else _MOST_CODES)
+    return counts[at], len(words) < len(below) / (2 if is_first else FEW_LEVELS)
 
 
 def is_blank(row: Row) -> bool:

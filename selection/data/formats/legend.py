@@ -20,10 +20,11 @@ def legend_positions(names: Sequence[str], columns: Sequence[Cells]) -> list[int
     column parts it from all that are not short. One with a name and decimals is a measurement, wherever it stands.
     """
     is_unnamed = [_NO_NAME.fullmatch(name) is not None for name in names]
-    if not any(is_unnamed):
-        return []
+    half = len(columns[0]) / 2
+    if all(_span(cells) >= half for cells in itertools.compress(columns, is_unnamed)):
+        return []  # which saves time in a wide table
     spans = [_span(cells) for cells in columns]
-    short = {position for position, span in enumerate(spans) if 0 < span < len(columns[0]) / 2}
+    short = {position for position, span in enumerate(spans) if 0 < span < half}
     apart = {position for position in short if is_unnamed[position]}
     for _, positions in itertools.groupby(range(len(names)), lambda at: is_unnamed[at] and not spans[at]):
         block = {position for position in positions if spans[position]}

@@ -20,10 +20,10 @@ from selection.core.table import number_key, sole_by
 from selection.data.parsing.cells import batches, concatenated
 from selection.data.parsing.column import Column
 from selection.data.parsing.plain import PlainNumbers
+from selection.data.sheet import SEVERAL_LEVELS
 
 _BOOLEANS = {"true": ("yes", "on", "1"), "false": ("no", "off", "0")}
 _FLAGS = {"true": 1.0, "false": 0.0}
-_MOST_CLASS_CODES = 20
 _CODE_SAMPLE_CELLS = 1000
 _PADDED_CODE = r"^ *0\d{2,} *$"  # two digits are more often a month or an hour
 _SAMPLED_TEXTS, _WORDS = 200, 5  # names and addresses have fewer words than free text
@@ -139,7 +139,7 @@ def holds_class_codes(column: Column) -> bool:
     """Whether a target holds a few whole numbers that name classes: padded like 01, or stored as text."""
     if column.plain is None or column.is_typed_number:
         return False
-    if len(np.unique(column.plain.values[:_CODE_SAMPLE_CELLS])) > _MOST_CLASS_CODES:
+    if len(np.unique(column.plain.values[:_CODE_SAMPLE_CELLS])) > SEVERAL_LEVELS:
         return False
     texts = column.distinct.texts
     return holds_text_codes(column) or (all(text.isdigit() for text in texts) and any(map(_is_padded, texts)))

@@ -15,8 +15,8 @@ from selection.data.parsing import times, units
 from selection.data.parsing.bad_columns import BadColumn, override
 from selection.data.parsing.column import QUOTED_CHARACTERS, Column
 from selection.data.parsing.description_rows import MOST_NOTE_ROWS
+from selection.data.sheet import FEW_LEVELS
 
-FEW_LEVELS = 10  # so few distinct texts may be meant as categories
 _FEW = 5  # so few distinct words may be slips; so few numbers may be levels, like 1 to 5 beside "unsure"
 _SLIP_SHARE = 0.15  # of the cells, or of the distinct texts. More words may be slips too, if they are so rare
 _FEW_AMOUNTS = 3  # so few amounts are levels, like 5 mg and 10 mg
@@ -38,6 +38,8 @@ def is_meant_as_numbers(column: Column) -> bool:
 
 def is_text_among_numbers(column: Column) -> bool:
     """Whether most of a text column's cells are numbers, as with tickets, so that a user may not expect text."""
+    if len(column.distinct.texts) <= FEW_LEVELS:  # which saves time in a wide table
+        return False
     is_word = words_among_numbers(column)
     return (~is_word).sum() > FEW_LEVELS and _are_many(column, is_word) and _are_mostly_numbers(column, ~is_word)
 

@@ -169,9 +169,8 @@ class Reader:
             values, pattern = column.dates(self.spec.date_format, self.schema.date_formats.get(name))
             self.schema.date_formats.setdefault(name, pattern)
             return values
-        return with_known_spellings(
-            column.levels(), self.schema.levels[name], flags_are_numbers=not uses_old_rules(self.precedent)
-        )
+        flags_are_numbers = not uses_old_rules(self.precedent)
+        return with_known_spellings(column.levels(), self.schema.levels[name], flags_are_numbers)
 
     def _number_style(self, column: Column, unit: str | None) -> str:
         """Return the style of the column's numbers."""

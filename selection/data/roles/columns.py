@@ -107,6 +107,6 @@ def _guess_left_out(reader: Reader, features: list[str], target: str, wanted: Co
     guessable = [name for name in features if name not in wanted and name not in reader.sheet.repeated_names]
     reasons = {name: reason_to_leave_out(reader.columns[name], reader.columns[target]) for name in guessable}
     left_out = {name: reason for name, reason in reasons.items() if reason}
-    if len(left_out) == len(features):  # then such as 1, 2, 3, … is what the user means to predict from
+    if len(left_out) == len(features):  # then the user means to predict from one, such as a day 1, 2, 3, …
         return {name: reason for name, reason in left_out.items() if reason not in DOUBTFUL}
     return left_out

@@ -31,7 +31,7 @@ def reason_for_text(column: Column) -> str | None:
         return None  # measurements differ in every row too
     if different == filled:
         return "different in every row"
-    # Names start with a letter. Such as 120/80 may repeat because they measure something.
+    # Names start with a letter. A text such as 120/80 may be a measurement.
     are_names = sum(text[:1].isalpha() for text in distinct.texts) > different / 2
     return NEARLY_UNIQUE if are_names or _ID_NAME.fullmatch(_words(column.name)) else None
 

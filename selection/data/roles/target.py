@@ -13,8 +13,8 @@ from selection.core.table import level_name
 from selection.data.dataset import Dataset, Rows
 from selection.data.parsing.categories import levels_meant
 from selection.data.parsing.reader import Values
+from selection.data.sheet import FEW_LEVELS, SEVERAL_LEVELS
 
-_FEW, _SEVERAL = 10, 20  # distinct whole numbers: up to the first, classes; up to the second, possibly
 _TRIAL_ROWS = 1000  # the first rows usually show that a target is no set of classes
 
 
@@ -98,7 +98,7 @@ def _has_fractions(values: np.ndarray) -> bool:
 def _choose_task(values: Values, name: str, asked: str, implied: str | None) -> str:
     known = values[~pd.isna(values)]
     may_be_amounts = asked != "classification" and isinstance(known, np.ndarray)
-    if may_be_amounts and len(np.unique(known[:_TRIAL_ROWS])) > _SEVERAL:
+    if may_be_amounts and len(np.unique(known[:_TRIAL_ROWS])) > SEVERAL_LEVELS:
         return "regression"
     distinct = pd.unique(known)
     if len(distinct) < 2:
@@ -115,8 +115,8 @@ def _choose_task(values: Values, name: str, asked: str, implied: str | None) -> 
         task = asked
     elif len(distinct) == 2:
         task = implied or "classification"
-    elif len(distinct) <= _SEVERAL and not _has_fractions(distinct):
-        task = implied or ("classification" if len(distinct) <= min(_FEW, len(values) / 3) else "regression")
+    elif len(distinct) <= SEVERAL_LEVELS and not _has_fractions(distinct):
+        task = implied or ("classification" if len(distinct) <= min(FEW_LEVELS, len(values) / 3) else "regression")
         other = "regression" if task == "classification" else "classification"
         notice(
             f"The target {name!r} holds {len(distinct)} distinct whole numbers, which could be classes or "
@@ -124,7 +124,7 @@ def _choose_task(values: Values, name: str, asked: str, implied: str | None) -> 
         )
     else:
         task = "regression"
-    if task == "classification" and len(distinct) > min(limits.CLASSES, max(len(values) / 2, _FEW)):
+    if task == "classification" and len(distinct) > min(limits.CLASSES, max(len(values) / 2, FEW_LEVELS)):
         raise SelectionError(
             f"The target {name!r} has {len(distinct):,} distinct values in {len(values):,} rows, too many to be "
             f"classes (the limit is {limits.CLASSES:,}, and half the rows). Use numbers with data.task=regression, "

@@ -95,16 +95,14 @@ def write_artifacts(
             tables.write(plot_tables(study), previews=False)
             pictures = made.pictures or _draw(result, tables, in_sweep)
             _write_pngs(pictures, folder / "plots")
+    dataset = study.data.dataset
     if settings.tracking.model:
         with _optional("model"):
             model = _final_model(study)
             packed = made.model or serialised(model)
-            save_model(
-                model, packed, study.data.dataset, settings.data, estimator_libraries(settings), folder / "model"
-            )
+            save_model(model, packed, dataset, settings.data, estimator_libraries(settings), folder / "model")
     if draws := {grid.name: grid.draws for grid in study.search.procedure.grids if grid.draws}:
         (folder / "draws.json").write_text(json.dumps(draws), encoding="utf-8")
-    dataset = study.data.dataset
     reading = {"schema": asdict(dataset.schema), "training": training.facts, "old_rules": dataset.old_rules}
     write_pages(result, stored_settings(settings), reading, pictures, store_file, folder)
 
