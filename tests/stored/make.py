@@ -1,7 +1,7 @@
 """Write an archive of what this version stores, once: python tests/stored/make.py format_N
 
 Under the name faults_N, it stores runs that meet the faults of format 1 instead; under format_N_files, runs on
-files that are read in another way since format 1. From format 2, the runs are those of `LATER_RUNS`.
+files that are read in another way since format 1. Each format has its own list of runs, for what is new in it.
 It uses only the public interface, so that any released commit can run it.
 """
 
@@ -37,7 +37,7 @@ RUNS = [
     [*NUMBERS, "families=[filtered]", "data.columns=[z,w]"],
 ]
 # Between them they have each kind of stored model, table and part of the result.
-LATER_RUNS = [
+RUNS_2 = [
     [*CLASSES, "families=[lasso]", "loss=log_loss", "data.positive=yes", "test.fraction=0.25", "tracking.plots=true"],
     [*CLASSES, "families=[boosting]", "families.boosting.grid.max_iter=[3,6]", "families.boosting.sample=1"],
     [*CLASSES, "families=[logistic]", "features=forward", "features.floating=true", "cv@outer=holdout"],
@@ -47,6 +47,14 @@ LATER_RUNS = [
     ["data.path=sizes.csv", "data.target=size", "families=[spline]", "data.transform=log", "data.weight=weight"],
     [*NUMBERS, "families=[encoded]"],
     [*NUMBERS[1:], "features=best_subset", "permutations=9"],  # on a DataFrame
+]
+BLENDED = "data.path=blended.csv", "blend=true"
+RUNS_3 = [
+    [*BLENDED, "data.target=label", "data.drop=[y]", "families=[logistic,knn]", "loss=log_loss", "tracking.plots=true"],
+    [*BLENDED, "data.target=y", "data.drop=[label]", "families=[ridge,knn]", "families.knn.grid.n_neighbors=[1]"],
+    [*CLASSES, "families=[spline]", "test.fraction=0.25"],
+    [*NUMBERS, "families=[svm]", "families.svm.grid.C=[1,10]"],
+    ["data.path=typed.csv", "data.target=y", "data.na_values=[-9]", "families=[linear]"],
 ]
 ENCODED = """
 estimator: {_target_: sklearn.linear_model.Ridge}
@@ -107,6 +115,8 @@ PLACES = {  # the columns of the store that hold paths, by their tables
     "logged_models": "artifact_location",
     "datasets": "dataset_source",
     "params": "value",
+    "tags": "value",
+    "logged_model_tags": "tag_value",
 }
 
 
@@ -152,6 +162,44 @@ def write_inputs():
     return rows
 
 
+def write_typed_file(rows):
+    """A unit, lengths of time, flags, a code for a missing value, and account numbers."""
+    typed = rows[["y"]].assign(
+        load=rows["z"].map("{} kg".format),
+        stay=[f"{row % 9}h {row % 50}m" for row in rows.index],
+        member=rows["kind"] == "q",
+        x=rows["x"].fillna(-9),
+        account=1000 + 37 * rows.index % 101,
+    )
+    typed.to_csv("typed.csv", index=False)
+
+
+def write_blended_files():
+    """A sum and a product, so that a linear model and neighbours each find a part, and their blend wins."""
+    random = np.random.default_rng(2)
+    for name, count in (("blended.csv", 300), ("later.csv", 60)):
+        X = pd.DataFrame(random.normal(size=(count, 6)).round(2)).add_prefix("x")
+        y = (X.sum(axis=1) + 2 * X["x0"] * X["x1"] + random.normal(0, 0.3, count)).round(2)
+        X.assign(y=y, label=np.where(y > 0, "yes", "no")).to_csv(name, index=False)
+
+
+def evaluate_and_export(run_id):
+    """The entries of an evaluation of the run on other rows, and of the run's export, whose name stands for an id."""
+    evaluation = json.loads(printed_by("evaluate", run_id, "later.csv", "threshold=0.3", "format=json"))["run_id"]
+    printed_by("export", run_id, "output=run.zip", "with_data=true")
+    return {name: predicted(name, "later.csv", []) | {"copy_of": run_id} for name in (evaluation, "run.zip")}
+
+
+def printed_by(*arguments):
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        assert main(list(arguments)) == 0
+    return printed.getvalue()
+
+
+def predicted(run_id, file, flags):
+    return {"file": file, "flags": flags, "predictions": printed_by("predict", run_id, file, *flags)}
+
+
 def store_run(overrides):
     """The run's id, and what `predict` prints for its own file."""
     if overrides[0].startswith("data.path"):
@@ -161,9 +209,7 @@ def store_run(overrides):
         file = "rows.csv"
         result = selection.run([*COMMON, *overrides], data=pd.read_csv(file))
     allowed = ["allow=selection", "allow=functools", "allow=sklearn"] if "families=[filtered]" in overrides else []
-    with contextlib.redirect_stdout(io.StringIO()) as printed:
-        assert main(["predict", result["run_id"], file, *allowed]) == 0
-    return result["run_id"], {"file": file, "flags": allowed, "predictions": printed.getvalue()}
+    return result["run_id"], predicted(result["run_id"], file, allowed)
 
 
 def pickle_searches(rows, is_first_format):
@@ -205,10 +251,16 @@ if __name__ == "__main__":
         elif archive.name.endswith("files"):
             write_files(rows)
             expected = dict(map(store_run, FILES))
+        elif archive.name == "format_3":
+            write_typed_file(rows)
+            write_blended_files()
+            pickle_searches(rows, is_first_format=False)
+            expected = dict(map(store_run, RUNS_3))
+            expected |= evaluate_and_export(next(iter(expected)))
         else:
             is_first_format = archive.name.startswith("format_1")
             pickle_searches(rows, is_first_format)
-            expected = dict(map(store_run, RUNS if is_first_format else LATER_RUNS))
+            expected = dict(map(store_run, RUNS if is_first_format else RUNS_2))
         Path("expected.json").write_text(json.dumps(expected))
         neutral(folder)
         shutil.make_archive(str(archive), "zip")

@@ -15,6 +15,7 @@ from helpers import client, saved_views
 from pages import Page
 from pytest import approx
 
+from selection.compat.replays import reads_by_old_rules
 from selection.tracking.opening import open_store
 from selection.tracking.views import ranked_links
 
@@ -27,10 +28,11 @@ def test_what_a_release_stored_still_opens(cli, fixture, tmp_path, monkeypatch):
     zipfile.ZipFile(fixture).extractall(tmp_path / "project")
     monkeypatch.chdir(tmp_path / "project")
     expected = json.loads(Path("expected.json").read_text())
-    winners = {run["run_id"]: run["best"]["family"] for run in cli.json("compare", *expected)["runs"]}
-    assert winners.keys() == expected.keys()
+    run_ids = [name for name, entry in expected.items() if "copy_of" not in entry]  # which are not ranked again
+    winners = {run["run_id"]: run["best"]["family"] for run in cli.json("compare", *run_ids)["runs"]}
+    assert winners.keys() == set(run_ids)
     for run_id, entry in expected.items():
-        if winners[run_id] in ("forest", "boosting") and not sklearn.__version__.startswith("1.9."):
+        if winners.get(run_id) in ("forest", "boosting") and not sklearn.__version__.startswith("1.9."):
             continue  # the archives are of 1.9, and 1.10 stores trees and bins columns in another way
         if isinstance(entry, list):  # the first archive holds only numbers
             entry = {"file": "rows.csv", "flags": [], "predictions": "\n".join(map(str, ["prediction", *entry]))}
@@ -50,7 +52,7 @@ def test_a_model_that_this_scikit_learn_cannot_load_names_the_one_that_can(cli, 
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("name", ["format_1_more.zip", "format_2.zip"])
+@pytest.mark.parametrize("name", ["format_1_more.zip", "format_2.zip", "format_3.zip"])
 def test_a_pickled_search_predicts_and_keeps_its_results(name):
     zipfile.ZipFile(HERE / name).extractall()
     rows = pd.read_csv("rows.csv")
@@ -81,6 +83,32 @@ def test_a_report_of_format_2_has_its_figures(cli):
     for run_id, figures in ((first, {"roc", "importance", "coefficient_path"}), (last, {"path", "permutation"})):
         cli("report", run_id)
         assert figures <= set(Page().figures) and len(Page().table("coefficients"))
+
+
+@pytest.mark.slow
+def test_format_3_has_its_reports_and_serves_its_models(cli):
+    import mlflow
+
+    zipfile.ZipFile(HERE / "format_3.zip").extractall()
+    expected = json.loads(Path("expected.json").read_text())
+    *_, typed, evaluation, export = expected
+    assert cli.json("compare", export)["runs"][0]["best"]["family"] == "blend"
+    for name in (evaluation, export):
+        cli("report", name)
+        assert {"roc", "calibration"} <= set(Page().figures) and "blend" in Page().text
+    model = mlflow.pyfunc.load_model(str(next(Path("mlruns").glob(f"*/{typed}/artifacts/model"))))
+    then = pd.read_csv(io.StringIO(expected[typed]["predictions"]))["prediction"]
+    assert model.predict(pd.read_csv("typed.csv")) == approx(then.to_numpy())
+
+
+@pytest.mark.slow
+def test_the_replay_of_a_replay_reads_by_the_first_runs_rules(cli):
+    zipfile.ZipFile(HERE / "format_1_files.zip").extractall()
+    old = next(iter(json.loads(Path("expected.json").read_text())))
+    new = cli.json("data.path=numbered.csv", "data.target=label", "families=[logistic]", "tracking.plots=false")
+    for result, is_old in ((cli.json("reproduce", old), True), (new, False)):
+        (file,) = Path("mlruns").glob(f"*/{result['run_id']}/artifacts/reading.json")
+        assert reads_by_old_rules(json.loads(file.read_bytes())) == is_old
 
 
 @pytest.mark.slow
