@@ -99,7 +99,7 @@ def time_series(results):
     power.to_csv("power.csv", index=False)
     exec(re.search(r"```python\n(.*?)```", RECIPES[time_series], re.DOTALL)[1], {})
     assert pd.read_csv("ahead.csv").drop(columns="demand").to_numpy()[-1, 2:].astype(float) == approx(
-        before.drop(columns="demand").to_numpy()[-1, 2:]
+        before.drop(columns="demand").to_numpy()[-1, 2:].astype(float)
     )
 
 
