@@ -54,6 +54,11 @@ def lacks_predictions(result: Result) -> bool:
     return result["format"] == 1
 
 
+def lacks_effects(result: Result) -> bool:
+    """Whether the run stored no effect curves, and its importances only where it drew them."""
+    return result["format"] < 3
+
+
 def has_outdated_estimates(result: Result) -> bool:
     """Whether the run's estimates and intervals come from methods that have been corrected since."""
     return result["format"] == 1

@@ -1,4 +1,7 @@
-"""Save a caller's DataFrame as a Parquet file, so that workers and replays read it like any other data file."""
+"""Save a caller's DataFrame as a Parquet file, so that workers and replays read it like any other data file.
+
+The rows that are sent to a served model are converted in the same way, and not saved.
+"""
 
 from numbers import Number
 from pathlib import Path

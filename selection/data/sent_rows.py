@@ -12,6 +12,8 @@ from selection.data.sheet import MISSING
 from selection.data.spec import DataSpec
 from selection.encoding import Prepare
 
+READING = "reading.json"  # in a stored model's folder, with what `how_to_read` gives
+
 
 def how_to_read(schema: Schema, spec: DataSpec, names: list[str]) -> dict[str, Any]:
     """Return what a stored model must know to read these columns, as JSON. Their levels are in the model itself."""

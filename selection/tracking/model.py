@@ -17,15 +17,13 @@ from selection.base.errors import SelectionError, listing, notice, one_line
 from selection.base.secrets import redact
 from selection.config.estimators import TRUSTED, locate, only_computes, within
 from selection.data.dataset import Dataset
-from selection.data.sent_rows import how_to_read
+from selection.data.sent_rows import READING, how_to_read
 from selection.data.spec import DataSpec
 
 _NEEDED = ("mlflow", "scikit-learn", "numpy", "scipy", "pandas", "numba", "skops")
 _PLAIN_TYPES = ("numpy.dtype", "scipy.sparse", "collections.OrderedDict", "numpy.random")
 # Histogram boosting holds these to check its columns. What a partial wraps is checked separately.
 _PLAIN_CALLABLES = ("functools.partial", "sklearn.utils.validation.check_array")
-
-READING = "reading.json"  # in the model's folder: how it reads the rows that it is sent
 
 Serialised = tuple[bytes, dict[str, Any]]
 

@@ -11,8 +11,7 @@ from mlflow.types import Schema
 
 from selection.base.errors import SelectionError, notice
 from selection.data.checks.new_rows import notices_on_new_rows
-from selection.data.sent_rows import read_sent_rows
-from selection.tracking.model import READING
+from selection.data.sent_rows import READING, read_sent_rows
 
 
 def predictions(model: Any, X: Any) -> pd.DataFrame:

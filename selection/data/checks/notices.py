@@ -54,7 +54,7 @@ def notice_reading(reader: Reader, roles: Roles, values: dict[str, Values]) -> N
             "data.categorical keeps a column as text."
         )
     features = {name: values[name] for name in roles.features}
-    _notice_text_codes(reader, [name for name in features if name not in roles.categorical])
+    _notice_numbers_read_as_text(reader, [name for name in features if name not in roles.categorical])
     _notice_labelled_numbers(reader, features | {roles.target: values[roles.target]})
     if reader.spec.columns is None:
         _notice_padded_numbers(reader, [name for name in features if reader.schema.kinds[name] == "number"])
@@ -78,7 +78,7 @@ def _in_unit(name: str, reader: Reader, values: Values) -> str:
     return f"{text} ({distinct.texts[distinct.codes[row]]} is {values[row]:.4g})"
 
 
-def _notice_text_codes(reader: Reader, names: list[str]) -> None:
+def _notice_numbers_read_as_text(reader: Reader, names: list[str]) -> None:
     columns = [reader.columns[name] for name in names if name in reader.schema.levels]
     columns = [each for each in columns if not is_declared_categorical(each)]
     codes = [each.name for each in columns if holds_text_codes(each)]

@@ -125,8 +125,7 @@ def holds_text_codes(column: Column) -> bool:
     """
     if column.name not in column.sheet.declared.texts or (column.plain and column.plain.has_mark):
         return False
-    is_number = ~column.non_numbers(column.likeliest_style())  # with a decimal point or comma, whichever reads more
-    numbers = list(itertools.compress(column.distinct.texts, is_number))
+    numbers = list(itertools.compress(column.distinct.texts, column.is_number))
     if not numbers or not all(text.isdigit() for text in numbers):
         return False
     _, unit = column.without_unit

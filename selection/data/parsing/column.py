@@ -203,6 +203,11 @@ class Column:
             numbers["comma"] = np.where(np.isnan(numbers["comma"]), numbers["point"], numbers["comma"])
         return numbers
 
+    @cached_property
+    def is_number(self) -> np.ndarray:
+        """For each distinct text, whether it is a number, with a decimal point or comma: whichever reads more."""
+        return ~self.non_numbers(self.likeliest_style())
+
     def non_numbers(self, style: str) -> np.ndarray:
         """Return, for each distinct text, whether it is not a number in this style."""
         return np.isnan(self._numbers_by_style[style])

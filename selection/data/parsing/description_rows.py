@@ -45,7 +45,7 @@ def _stand_out(column: Column) -> np.ndarray:
     distinct = column.distinct
     first, below = distinct.codes[:MOST_NOTE_ROWS], distinct.codes[MOST_NOTE_ROWS:]
     below = below[below >= 0]
-    is_text, is_lone = column.non_numbers(column.likeliest_style()), distinct.counts == 1
+    is_text, is_lone = ~column.is_number, distinct.counts == 1
     for is_odd in (is_text, is_lone):
         # The column of a ticked box holds nothing but its own description.
         if len(below) and len(distinct.texts) > 1 and is_odd[below].mean() <= _LONE_SHARE:

@@ -27,13 +27,13 @@ _PLACEHOLDERS = {".", "-", "--", "–", "—"}  # often typed for a missing numb
 
 def is_meant_as_numbers(column: Column) -> bool:
     """Whether a column that is not all plain numbers must still not become categories."""
-    texts, is_number = column.distinct.texts, ~column.non_numbers(column.likeliest_style())
+    texts = column.distinct.texts
     if len(texts) > _FEW_AMOUNTS and _are_all_amounts(column):
         return True
     is_amount = ~words_among_numbers(column)
     if _are_many(column, ~is_amount) and not _have_decimals(texts, is_amount):
         return False
-    return _are_mostly_numbers(column, is_number) or bool(is_amount.sum() > max(FEW_LEVELS, len(texts) / 2))
+    return _are_mostly_numbers(column, column.is_number) or bool(is_amount.sum() > max(FEW_LEVELS, len(texts) / 2))
 
 
 def is_text_among_numbers(column: Column) -> bool:
@@ -46,8 +46,7 @@ def is_text_among_numbers(column: Column) -> bool:
 
 def words_among_numbers(column: Column) -> np.ndarray:
     """Return, for each distinct text, whether it is neither a number nor an amount."""
-    is_number = ~column.non_numbers(column.likeliest_style())
-    return np.asarray(~(is_number | _are_amounts(column, is_number)))
+    return np.asarray(~(column.is_number | _are_amounts(column)))
 
 
 def _are_all_amounts(column: Column) -> bool:
@@ -57,13 +56,13 @@ def _are_all_amounts(column: Column) -> bool:
     return column.without_unit[0].is_numeric or all(units.is_sign(each or "") for each in column.wrappings)
 
 
-def _are_amounts(column: Column, is_number: np.ndarray) -> np.ndarray:
+def _are_amounts(column: Column) -> np.ndarray:
     """Return, for each distinct text, whether it is a time or a number in a wrapping."""
     texts = column.distinct.texts
     if column.holds_times:
         return ~np.isnan(column.hours)
     is_wrapped = np.array([each is not None for each in column.wrappings], bool)
-    wrappings = set(itertools.compress(column.wrappings, is_wrapped & ~is_number))
+    wrappings = set(itertools.compress(column.wrappings, is_wrapped & ~column.is_number))
     are_codes = len(wrappings) > _MOST_UNITS and not _have_decimals(texts, is_wrapped)
     return is_wrapped & (not are_codes)
 
@@ -123,7 +122,7 @@ def checked_hours(column: Column) -> np.ndarray:
 
 def mixed_column_error(column: Column) -> BadColumn:
     """Return the error for a column that is meant as numbers, and has no one unit."""
-    is_number = ~column.non_numbers(column.likeliest_style())
+    is_number = column.is_number
     if _are_mostly_numbers(column, is_number):
         return _slips_error(column, ~is_number)
     # The first text of each wrapping shows what is mixed.

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from selection.base.errors import counted
 from selection.base.numbers import as_given, confidence
-from selection.compat.stored_runs import NOT_KEPT
+from selection.compat.stored_runs import NOT_KEPT, lacks_effects
 from selection.core.estimates import best_rows
 from selection.core.result import Result, fitted_target
 from selection.report.plots.canvas import (
@@ -113,7 +113,7 @@ def _explanation(result: Result, tables: StoredTables, name: str) -> pd.DataFram
         return None
     if (table := tables.read(name)) is not None:
         return table
-    is_old = result["format"] < 3 or result["evaluates"]
+    is_old = lacks_effects(result) or result["evaluates"]
     raise NotStored(NOT_KEPT if is_old else "the loss is undefined on the rows, or the model refuses altered ones")
 
 
