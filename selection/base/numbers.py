@@ -62,6 +62,11 @@ def percentage(value: float, width: float | None = None) -> str:
     return f"<{_LEAST_PERCENTAGE}%" if 0 < value < _LEAST_PERCENTAGE else f"{rounded(value, width)}%"
 
 
+def percentage_up(value: float) -> str:
+    """Return an upper bound in percent as `rounded_up` does, with its sign, and never with an exponent."""
+    return f"{_LEAST_PERCENTAGE if 0 < value < _LEAST_PERCENTAGE else rounded_up(value)}%"
+
+
 def percent(share: float) -> str:
     """Return a share as a percentage, with decimals where it is small, or would round to 100%."""
     if share in (0, 1) or 0.095 <= share < 0.995:

@@ -216,3 +216,4 @@ def test_a_share_of_nearly_nothing_has_no_exponent():
     assert [rate.text(share) for share in (5.6e-154, 2e-6, 0)] == ["<0.0001%", "0.000200%", "0%"]
     assert [percent(share) for share in (5.6e-154, 0.00012)] == ["<0.0001%", "0.012%"]
     assert [short_percent(share) for share in (5.6e-154, 0.06)] == ["<0.0001%", "6%"]
+    assert [Measure(rate).at_most(share) for share in (5.6e-154, 0.12341, 0)] == ["0.0001%", "12.4%", "0%"]

@@ -6,7 +6,7 @@ An `error` is always in the loss's own units. A `width` is that of the figure's 
 import math
 from dataclasses import dataclass
 
-from selection.base.numbers import Number, rounded_up
+from selection.base.numbers import Number, percentage_up, rounded_up
 from selection.core.losses import LOSSES
 from selection.core.losses.base import Reading
 from selection.core.result import Result, fitted_target, ranked_places
@@ -78,7 +78,7 @@ class Measure:
         return f"{figure} points of {self.name}" if self.reading.is_percentage else f"{figure} {self.name}"
 
     def at_most(self, error: float) -> str:
-        return rounded_up(self.value(error)) + self.unit
+        return (percentage_up if self.reading.is_percentage else rounded_up)(self.value(error))
 
     def width(self, low: float | None, high: float | None) -> float | None:
         return None if low is None or high is None else abs(self.value(high) - self.value(low))
